@@ -13,6 +13,8 @@ from itertools import takewhile
 from benchmarks.chaos.report import FULL_SIZE, Report
 from benchmarks.chaos.schedule import Outcome, play, play_untraced, prepare_process
 
+_SPAWN = multiprocessing.get_context("spawn")  # gRPC does not survive a fork.
+
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.chaos", description=__doc__)
@@ -49,14 +51,23 @@ def _outcomes(seeds: range, jobs: int) -> Iterator[Outcome]:
     stopped: list[int] = []
     for number in signal.SIGINT, signal.SIGTERM:
         signal.signal(number, lambda received, _: stopped.append(received))
-    # gRPC does not survive a fork.
-    pool = ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn"), prepare_process)
+    pool = ProcessPoolExecutor(jobs, _SPAWN, prepare_process, (_cores(jobs),))
     try:
         yield from takewhile(lambda _: not stopped, pool.map(play_untraced, seeds))
     except BrokenProcessPool:
         print("A process that was playing schedules has ended.", file=sys.stderr)
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def _cores(jobs: int) -> "multiprocessing.Queue[int] | None":
+    """One for each process, if the run is to use them all. Only Linux can keep a process to one."""
+    if not hasattr(os, "sched_getaffinity") or len(os.sched_getaffinity(0)) != jobs:
+        return None
+    cores: multiprocessing.Queue[int] = _SPAWN.Queue()
+    for core in os.sched_getaffinity(0):
+        cores.put(core)
+    return cores
 
 
 def _positive(text: str) -> int:

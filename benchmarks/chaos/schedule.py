@@ -2,6 +2,7 @@
 
 import gc
 import logging
+import os
 import signal
 import traceback
 from collections import Counter
@@ -10,11 +11,13 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from functools import partial
+from multiprocessing import Queue
 from pathlib import Path
 from random import Random
 from tempfile import TemporaryDirectory
 
 from benchmarks.chaos.baton import Runner
+from benchmarks.chaos.caches import caches
 from benchmarks.chaos.channel import direct_channels
 from benchmarks.chaos.crew import Crew
 from benchmarks.chaos.diary import Diary
@@ -23,7 +26,6 @@ from benchmarks.chaos.judge.endings import unfinished
 from benchmarks.chaos.mail import Mail
 from benchmarks.chaos.others import Others
 from benchmarks.chaos.people import People
-from benchmarks.chaos.points import cached_points
 from benchmarks.chaos.scenario import Scenario
 from benchmarks.chaos.seams import gated_bot
 from benchmarks.chaos.seeds import scenario_of
@@ -80,7 +82,7 @@ def _play(
         box = stack.enter_context(Sandbox())
         if not over_sockets:
             stack.enter_context(direct_channels(box))
-            stack.enter_context(cached_points())
+            stack.enter_context(caches())
         with closing(_Schedule(box, Path(folder), scenario, random)) as schedule:
             schedule.play(has_faults=has_faults)
         diary = schedule.diary
@@ -97,7 +99,9 @@ def _play(
     )
 
 
-def prepare_process() -> None:
+def prepare_process(cores: "Queue[int] | None" = None) -> None:
+    if cores:  # Its threads take turns, which is quicker on one core.
+        os.sched_setaffinity(0, {cores.get()})
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent process prints the figures so far.
     gc.freeze()
     gc.set_threshold(50_000, 10, 10)
