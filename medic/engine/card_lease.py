@@ -25,7 +25,10 @@ def lease(ctx: Context, card_id: str) -> Card | None:
             until = max(backoff.until, now + SKEW * 2)
             ctx.store.commit(card.but(not_before=until).due(now))
             return None
-        return ctx.store.commit(card.but(not_before=now + LEASE).due(now))
+        if card.is_leased:
+            since = card.late_posts_since or card.posting_since
+            card = card.but(lease_lapsed_at=now, late_posts_since=since)
+        return ctx.store.commit(card.but(is_leased=True, not_before=now + LEASE).due(now))
 
     return retry_conflicts(take)
 

@@ -11,7 +11,7 @@ from medic.engine.card_lease import LeaseLostError, again, amend, check_lease, l
 from medic.engine.card_shelf import shelve
 from medic.engine.card_thread import Thread
 from medic.engine.context import SOON, Context
-from medic.engine.ledger import LEASE
+from medic.engine.ledger import FROZEN_FOR, LEASE
 from medic.errors import NotFoundError, PermanentError, TemporaryError
 from medic.model.chart import Picture
 from medic.model.incident import State
@@ -64,13 +64,17 @@ class _Drawer:
         self._controls = ctx.controls()
         owners = (owner_of(ctx.config, each) for each in self._members)
         self._owners = tuple(dict.fromkeys(owner.member for owner in owners if owner))
+        self._late_calls_until = card.lease_lapsed_at and card.lease_lapsed_at + FROZEN_FOR
+        self._is_after_late_calls = ctx.is_due(self._late_calls_until)
 
     def draw(self) -> None:
         if not self._members:  # The message stays as it was last drawn.
             self._finish(())
             return
         ctx, card, drawing = self._ctx, self._card, self._drawing()
-        message = Posted(card.channel, card.ts) if card.channel and card.ts else self._lost_post()
+        message = Posted(card.channel, card.ts) if card.channel and card.ts else None
+        if message is None and card.posting_since:  # Of two, a late poster deletes the later.
+            message = next(iter(self._posts(card.posting_since)), None)
         is_new, picture = message is None, picture_for(ctx, self._members)
         if message is None:
             message = self._post(drawing)
@@ -78,11 +82,14 @@ class _Drawer:
             try:
                 self._update(message, drawing, picture)
             except NotFoundError:  # It has been deleted, or is too old to edit.
-                gone = {"ts": None, "posting_since": None, "not_before": None}
-                self._amend(lambda c: c.but(**gone).due(ctx.clock()) if c.ts == card.ts else c)
+                self._amend(self._without_message)
                 return
         if not card.ts:
             self._adopt(message, is_new=is_new)
+        if self._is_after_late_calls and card.late_posts_since:
+            for late in self._posts(card.late_posts_since):
+                if late != message:
+                    ctx.slack.delete(late)
         thread = Thread(ctx, self._card, self._members, message)
         next_times = [thread.reply(self._owners), thread.escalate(self._controls)]
         order_chart(ctx, self._members)
@@ -124,17 +131,22 @@ class _Drawer:
             keep_slate(ctx, slate)
         return drawing
 
-    def _lost_post(self) -> Posted | None:
+    def _without_message(self, latest: Card) -> Card:
+        if latest.ts != self._card.ts:
+            return latest
+        is_taken_over = latest.is_leased and latest.not_before != self._card.not_before
+        gone = latest.but(ts=None, posting_since=None, not_before=None, is_leased=is_taken_over)
+        return gone.due(self._ctx.clock())
+
+    def _posts(self, since: datetime) -> list[Posted]:
         card = self._card
-        if card.posting_since is None:
-            return None
         channel = card.channel or _default_channel(self._ctx)
         try:
-            return self._ctx.slack.find(channel, card.id, card.posting_since - LEASE)
+            return self._ctx.slack.find(channel, card.id, since - LEASE)
         except PermanentError as error:
             # Without the history scope, two cards are better than none.
             logger.warning("cannot look for an earlier post of card %s: %s", card.id, error)
-            return None
+            return []
 
     def _post(self, drawing: Drawing) -> Posted:
         default = _default_channel(self._ctx)
@@ -174,14 +186,17 @@ class _Drawer:
         card, now = self._card, self._ctx.clock()
         is_asking = any(each.state is State.PROPOSED for each in self._members)
         recheck_at = now + RECHECK if is_asking else None
-        next_at = min(filter(None, (*next_times, recheck_at)), default=None)
+        repair_at = None if self._is_after_late_calls else self._late_calls_until
+        next_at = min(filter(None, (*next_times, recheck_at, repair_at)), default=None)
 
         def drawn(latest: Card) -> Card:
             if latest.not_before != card.not_before:
                 return again(latest, now)
             rest = now + SOON if len(card.members) > FEW else None
             done = latest.but(drawn=card.wanted, fault="", not_before=rest, due_at=next_at)
-            done = done.but(kept_until=kept_until(self._members, now))
+            done = done.but(is_leased=False, kept_until=kept_until(self._members, now))
+            if self._is_after_late_calls:
+                done = done.but(lease_lapsed_at=None, late_posts_since=None)
             return done.due(now) if latest.wanted > card.wanted else done
 
         self._amend(drawn)
@@ -209,6 +224,6 @@ def _rest(ctx: Context, leased: Card, fault: Exception, wait: timedelta) -> None
     def rested(latest: Card) -> Card:
         if latest.not_before != leased.not_before:
             return again(latest, now)
-        return latest.but(fault=mask(str(fault)), not_before=now + wait).due(now)
+        return latest.but(fault=mask(str(fault)), is_leased=False, not_before=now + wait).due(now)
 
     amend(ctx, leased.id, rested)

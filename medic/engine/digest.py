@@ -72,7 +72,7 @@ class _Poster:
         if not (week_to and channel):
             return None
         try:
-            return self._ctx.slack.find(channel, _key(week_to), week_to - LEASE)
+            return next(iter(self._ctx.slack.find(channel, _key(week_to), week_to - LEASE)), None)
         except PermanentError as error:
             # Without the history scope, two digests are better than none.
             logger.warning("cannot look for an earlier post of the digest: %s", error)

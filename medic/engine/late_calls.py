@@ -55,18 +55,39 @@ def _follow(ctx: Context, incident: Incident, call: LateCall) -> Incident | None
     assert isinstance(procedure, Procedure)
     is_applying = incident.state is State.APPLYING
     if is_applying and not isinstance(procedure, Resizing):
-        return None
+        return _report_overwrite(ctx, incident, call, procedure)
     try:
         if call.operation and not procedure.operation(call.operation).done:
             if waited >= FOLLOWED_FOR:
                 return ctx.ledger.amend(rest)
             wait = SOON if waited < SHOWS_WITHIN else LONGEST_POLL
             return None if is_applying else ctx.ledger.postpone(incident, wait)
+        if reported := _report_overwrite(ctx, incident, call, procedure):
+            return reported
         if mended := _mend(ctx, rest, attempt, call, procedure):
             return mended
     except PermanentError:  # As when the resource has been deleted.
         return ctx.ledger.amend(rest)
     return ctx.ledger.amend(rest) if call.operation or waited >= SHOWS_WITHIN else None
+
+
+def _report_overwrite(
+    ctx: Context, incident: Incident, call: LateCall, procedure: Procedure
+) -> Incident | None:
+    """A late call may set a copy's replicas at any step of a redeploy, or after its end."""
+    if not isinstance(procedure, Redeploying):
+        return None
+    conflict = procedure.conflicting_counts(incident.attempts[call.attempt - 1].approved_at)
+    if not conflict or conflict == call.reported:
+        return None
+    calls = (
+        each.but(reported=conflict) if each.attempt == call.attempt else each
+        for each in incident.late_calls
+    )
+    incident = incident.but(late_calls=tuple(calls))
+    return ctx.ledger.record(
+        incident, "late_step", summary=f"Somebody has {conflict}.", notify=True
+    )
 
 
 def _mend(
@@ -92,8 +113,8 @@ def _settle_again(ctx: Context, incident: Incident, redeploying: Redeploying) ->
     try:
         if change.replacement not in redeploying.models or redeploying.is_settled():
             return None
-    except OvertakenError as lost:
-        return ctx.ledger.record(incident, "late_step", summary=str(lost), notify=True)
+    except OvertakenError:  # `_report_overwrite` tells people.
+        return None
     note = f"A call that had been held up has raised the floor of model {change.replacement}."
     if incident.attempt.outcome is Outcome.FAILED:
         note = f"{note} Set it back to {change.replicas}."

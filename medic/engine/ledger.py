@@ -16,6 +16,8 @@ from medic.store.base import ConflictError, Store
 
 LEASE = timedelta(minutes=2)
 """How long a crash can hold up a record."""
+FROZEN_FOR = timedelta(minutes=15)
+"""How long a worker that has gone silent may still send the call that it was about to send."""
 
 ChainT = TypeVar("ChainT", Incident, Controls)
 

@@ -90,6 +90,13 @@ def refused(
     return ctx.ledger.record(watching, Outcome.REFUSED, *refunded, *noted, summary=why)
 
 
+def unsent(ctx: Context, incident: Incident, why: str) -> Incident:
+    """The change is still approved, and goes through policy and the limits from the start."""
+    incident, refunded = _refund(ctx, incident)
+    incident = incident.with_attempt(sent_at=None, move=None).but(note=why, due_at=ctx.clock())
+    return ctx.ledger.record(incident, "held", *refunded)
+
+
 def withheld(ctx: Context, incident: Incident, why: str, alike: Sequence[str] = ()) -> Incident:
     incident = incident.with_attempt(outcome=Outcome.DROPPED, result=f"Not sent. {why}")
     return _ask_again(ctx, incident, [], alike)

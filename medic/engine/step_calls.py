@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from medic.engine import outcomes
 from medic.engine.changes.action import Receipt, Send, Step
 from medic.engine.context import SOON, Context
-from medic.errors import BusyError, PermanentError, TemporaryError
+from medic.errors import BusyError, NotFoundError, PermanentError, TemporaryError
 from medic.model.incident import Incident, LateCall, Move, State
 from medic.model.quota import is_quota_refusal
 from medic.store.base import retry_conflicts
@@ -71,6 +71,8 @@ class Call:
         why, move = f"{doing} was refused. {answer}", move.but(refusals=move.refusals + 1)
         may_pass = isinstance(answer, BusyError) and not is_quota_refusal(why)
         if not (may_pass and self.step.is_repeatable):
+            if self.is_first and isinstance(answer, NotFoundError):
+                return outcomes.dropped(ctx, latest, State.SUPERSEDED, f"It is gone. {answer}")
             if self.is_first:
                 return outcomes.refused(ctx, latest, why, answer)
             if move.refusals >= MAX_REFUSALS:

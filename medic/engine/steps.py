@@ -21,7 +21,7 @@ from medic.engine.changes.action import (
 from medic.engine.changes.grounds import UnreadError
 from medic.engine.context import LONGEST_POLL, SOON, Context
 from medic.engine.empty_endpoints import end_with_alarm
-from medic.engine.ledger import LEASE
+from medic.engine.ledger import FROZEN_FOR, LEASE
 from medic.engine.reversals import rest_again
 from medic.engine.sending import SEARCH_FOR, is_too_late
 from medic.engine.step_calls import Call, with_presumed_call
@@ -107,7 +107,7 @@ class _Walk:
                 raise OvertakenError(f"taken back a step that was done ({step.doing.lower()})")
             if not (step.is_repeatable or move.refusal):
                 return self._wait(SEARCH_FOR)
-            if move.is_taken or not self.ctx.is_due(move.sent_at + _backoff(move)):
+            if move.is_taken or not self.ctx.is_due(move.sent_at + _backoff(move, step)):
                 return self._wait()
             if move.is_unclear and step.is_under_way():
                 return self._wait()
@@ -120,8 +120,8 @@ class _Walk:
         if move.sends >= (MAX_FIRST_SENDS if is_for_a_person else MAX_SENDS):
             return self._stop_trying()
         if is_for_a_person and self.ctx.is_due(move.since + FIRST_WITHIN):
-            why = "Not sent. It has been held up for over an hour, so it needs a new approval."
-            return outcomes.refused(self.ctx, self.incident, why)
+            why = "It has been held up for over an hour, so the bot checks it again before sending."
+            return outcomes.unsent(self.ctx, self.incident, why)
         return self._send(send)
 
     def _prepare_first(self) -> Send | None:
@@ -226,5 +226,7 @@ class _Walk:
         return self.ctx.ledger.record(held, "held", notify=True)
 
 
-def _backoff(move: Move) -> timedelta:
+def _backoff(move: Move, step: Step) -> timedelta:
+    if move.is_awaited and step.waits_for_silent_worker:
+        return FROZEN_FOR
     return min(SOON * (1 << (move.sends - 1)), LONGEST_POLL)

@@ -120,6 +120,8 @@ class LateCall(Model):
     operation: str | None = None
     is_presumed: bool = False
     """Whether its worker has not been heard from, and may never have sent it."""
+    reported: str = Field(default="", exclude_if=is_empty)
+    """What people were last told of changes that it may have overwritten."""
 
 
 class Attempt(Model):
@@ -242,7 +244,7 @@ class Dispute(Model):
 
 class Incident(Record):
     kind = "incident"
-    version = 5
+    version = 6
 
     resource: Resource
     display_name: str | None = None

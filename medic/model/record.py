@@ -51,7 +51,7 @@ class Card(Record):
     """One Slack message. It is redrawn from its incidents until `drawn` reaches `wanted`."""
 
     kind = "card"
-    version = 3
+    version = 4
 
     members: tuple[str, ...]
     group: str | None = None
@@ -74,6 +74,11 @@ class Card(Record):
     """Why Slack did not take the last drawing."""
     not_before: AwareDatetime | None = None
     """The end of a drawer's lease, or of a rest."""
+    is_leased: bool = False
+    lease_lapsed_at: AwareDatetime | None = None
+    """When it was last taken from a worker that had not finished, and may still post or update."""
+    late_posts_since: AwareDatetime | None = None
+    """Set if such a worker was about to post it."""
     due_at: AwareDatetime | None = None
     kept_until: AwareDatetime | None = None
     """Set by a drawing that found all of its incidents at rest."""

@@ -173,12 +173,9 @@ class Slack:
                 fault = TemporaryError if _is_passing(reply.status) else PermanentError
                 raise fault(f"Slack refused an upload: HTTP {reply.status}")
 
-    def find(self, channel: str, card: str, since: datetime) -> Posted | None:
-        """The card's message, if a post whose answer was lost did go through.
-
-        Of two it is the earlier, as a drawer that posts late deletes its own.
-        """
-        found = None
+    def find(self, channel: str, card: str, since: datetime) -> list[Posted]:
+        """The card's messages, the oldest first. It finds a post whose answer was lost."""
+        found: list[Posted] = []
         with _faults():
             pages = self._web.conversations_history(
                 channel=channel,
@@ -191,7 +188,7 @@ class Slack:
                     metadata = message.get("metadata", {})
                     ours = metadata.get("event_type") == EVENT_TYPE
                     if ours and metadata.get("event_payload", {}).get("card") == card:
-                        found = Posted(channel, message["ts"])
+                        found.insert(0, Posted(channel, message["ts"]))
         return found
 
     def answer(

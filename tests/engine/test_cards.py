@@ -1,9 +1,13 @@
 """Slack's faults delay a card, and nothing else."""
 
+from datetime import timedelta
+
 import pytest
 
 from medic.engine.cards import redraw
 from medic.errors import TemporaryError
+from medic.model.record import Card
+from tests.team import choices
 
 
 @pytest.mark.parametrize("error", ["500", "429", "internal_error", "not_in_channel"])
@@ -109,3 +113,33 @@ def test_a_second_drawer_waits_for_the_first(team):
     team.submit()
     team.until("proposed")
     assert len(team.box.slack.messages) == 1
+
+
+class Died(BaseException):
+    """Nothing of the bot's catches it."""
+
+
+@pytest.mark.parametrize("call", ["post", "update"])
+def test_the_card_is_repaired_after_a_frozen_worker_has_sent_late_and_died(team, monkeypatch, call):
+    team.submit()
+    team.until("proposed")
+    if call == "post":
+        team.box.slack.delete(team.card)
+    slack = team.bot.context.slack
+
+    def frozen(*arguments):
+        monkeypatch.undo()
+        team.box.tick(3)
+        team.click("Dismiss")
+        team.box.tick(9)
+        getattr(slack, call)(*arguments)
+        raise Died
+
+    monkeypatch.setattr(slack, call, frozen)
+    team.box.skip(timedelta(minutes=15))
+    with pytest.raises(Died):
+        redraw(team.bot.context, team.incident.card)
+    assert any(choices(each) for each in team.box.slack.messages)
+    team.box.tick(6)
+    assert "Dismissed" in team.card.text
+    assert team.bot.store.require(Card, team.incident.card).due_at is None

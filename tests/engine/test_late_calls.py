@@ -5,16 +5,22 @@ from datetime import timedelta
 import pytest
 
 from medic.engine.advance import advance
+from medic.model.audit import AuditRecord
 from medic.model.incident import State
 from medic.sandbox import ModelNeeds, NotebookNeeds, Traffic
+from medic.store import queries
 from tests.engine.test_steps import RESIZE, acting, approve, at_step
 
 
-def others_work_until(team, state, minutes=150):
-    id = acting(team).id
+def others_work_for(team, minutes):
     for _ in range(minutes):
         team.box.skip(timedelta(minutes=1))
-        advance(team.bot.context, id)
+        advance(team.bot.context, acting(team).id)
+
+
+def others_work_until(team, state, minutes=150):
+    for _ in range(minutes):
+        others_work_for(team, minutes=1)
         if acting(team).state == state:
             return
     raise AssertionError(f"never {state}: {acting(team).state}, {acting(team).note}")
@@ -209,6 +215,39 @@ def test_a_stop_is_mended_though_its_worker_is_frozen_again_afterwards(team, tro
     approve(team)
     team.box.tick(6)
     assert state_of(team, name)[0] == "ACTIVE"
+
+
+def test_a_stop_is_not_sent_again_while_its_worker_may_only_be_frozen(team, troubles, freeze):
+    name = troubles.full_notebook()
+    team.expects_nacks = True
+    freeze("notebooks", "stop", lambda: others_work_for(team, minutes=14), die)
+    approve(team)
+    team.box.tick(10)
+    assert (team.sent, state_of(team, name)[0]) == (RESIZE, "ACTIVE")
+
+
+@pytest.mark.parametrize("has_ended", [False, True])
+def test_a_copys_replicas_that_a_late_call_overwrites_are_reported_once(
+    team, troubles, freeze, has_ended
+):
+    name = troubles.oom_endpoint(per_minute=3400, max_replicas=10, age=timedelta(hours=3))
+    team.box.endpoints.set_needs(name, ModelNeeds(ram_gb=8))
+    change = acting(team).offers[0].plan.change
+    team.expects_nacks = True
+
+    def somebody_scales_the_copy():
+        if has_ended:
+            team.box.endpoints.undeploy(name, change.deployed_model, {change.replacement: 100})
+            others_work_until(team, "superseded")
+        team.box.endpoints.scale(name, 7, 9, change.replacement)
+        others_work_for(team, minutes=3)
+
+    freeze("vertex", "set_replicas", somebody_scales_the_copy, die)
+    approve(team)
+    team.box.tick(40)
+    trail = team.bot.store.query(AuditRecord, queries.AUDIT)
+    late = [each.summary for each in trail if each.event == "late_step"]
+    assert sum("min 7, max 9, then to" in each for each in late) == 1
 
 
 def test_it_is_reported_if_its_worker_dies(team, troubles, freeze):

@@ -110,14 +110,27 @@ def test_a_copy_is_undeployed_once_another_operation_on_it_has_ended(team, troub
     ]
 
 
-def test_a_raise_that_a_pause_has_held_for_hours_needs_a_new_approval(team, name):
+@pytest.mark.parametrize(("approver", "sent"), [("U0ONCALL", [SCALE]), ("U0OTHER", [])])
+def test_a_raise_that_a_pause_has_held_for_hours_is_checked_from_the_start(
+    team, name, approver, sent
+):
     team.box.faults.inject(SCALE)
     team.click()
+    reserved = team.bot.books.tally().usd_today(team.box.now)
     team.command("pause")
     team.wait(hours=2)
     team.command("resume")
-    team.box.tick()
-    assert (team.incident.state, team.sent) == ("proposed", [])
+    team.configure_slack({"approvers": [approver]})
+    team.box.tick(2)
+    assert team.sent == sent
+    assert team.bot.books.tally().usd_today(team.box.now) == (reserved if sent else 0)
+
+
+def test_a_raise_is_not_offered_again_once_vertex_says_that_its_model_is_gone(team, name):
+    team.box.faults.inject(SCALE, error="NOT_FOUND")
+    team.click()
+    assert (team.incident.state, team.choices) == ("superseded", [])
+    assert team.bot.books.tally().usd_today(team.box.now) == 0
 
 
 def test_the_same_counts_set_by_somebody_else_are_not_the_bots_to_expire(team, name):

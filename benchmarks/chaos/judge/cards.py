@@ -3,9 +3,7 @@
 import html
 import json
 from collections import Counter
-from datetime import timedelta
 
-from benchmarks.chaos.diary import Handling
 from benchmarks.chaos.judge.facts import Facts, Ruling
 from medic.model.chart import Charting
 from medic.model.incident import Incident
@@ -15,8 +13,6 @@ from medic.sandbox import Message
 from medic.slack.blocks import image
 from medic.slack.card import Scene, draw
 from medic.slack.shared_card import draw_shared
-
-_PAST_A_LEASE = timedelta(seconds=90)
 
 
 def check(facts: Facts, ruling: Ruling) -> None:
@@ -44,19 +40,13 @@ def _card(facts: Facts, ruling: Ruling, id: str, members: list[Incident]) -> Non
     ruling.counts["cards: shared" if is_shared else "cards: single"] += 1
 
     live = _posts(facts.box.slack.messages, id)
-    if len(live) > 1 and _was_struck_twice(facts, "slack.post"):
-        ruling.allow("a drawer frozen at the wire, then struck again, left a second card")
-    elif len(live) > 1:
+    if len(live) > 1:
         ruling.violate("card", f"{id} is in the channel {len(live)} times")
     elif not live and any(each.blocks == blocks for each in _posts(facts.diary.deleted, id)):
         ruling.allow("a card deleted after its last drawing stayed deleted")
     elif not live:
         ruling.violate("card", f"{id} is not in the channel")
-    elif live[0].blocks == blocks:
-        pass
-    elif blocks in live[0].versions and _was_struck_twice(facts, "slack.update"):
-        ruling.allow("a drawer frozen at the wire, then struck again, left an old drawing")
-    else:
+    elif live[0].blocks != blocks:
         ruling.violate("card", f"{id} does not show how things ended: {live[0].text}")
 
     if live and not is_shared:
@@ -76,15 +66,3 @@ def _replies(facts: Facts, ruling: Ruling, message: Message, incident: Incident)
 
 def _posts(messages: list[Message], card: str) -> list[Message]:
     return [m for m in messages if m.metadata and m.metadata["event_payload"]["card"] == card]
-
-
-def _was_struck_twice(facts: Facts, call: str) -> bool:
-    """Whether a drawer made this call after its lease, and a second fault kept it from mending."""
-
-    def struck(handling: Handling) -> bool:
-        for index, first in enumerate(handling.mishaps):
-            if first.point == f"before {call}" and first.length >= _PAST_A_LEASE:
-                return any(each.kind != "freeze" for each in handling.mishaps[index + 1 :])
-        return False
-
-    return any(map(struck, facts.diary.handlings))

@@ -93,6 +93,8 @@ class Step(NamedTuple):
     """Whether the steps before it are better left in place if it fails."""
     is_followed_if_late: bool = False
     """Whether it can do harm by landing after the incident has moved on. See `late_calls`."""
+    waits_for_silent_worker: bool = False
+    """Whether a second call is put off while the first call's worker may only be frozen."""
 
 
 @dataclass

@@ -80,6 +80,8 @@ class _OnNotebook(Procedure):
             lambda: done_if(self.state == STOPPED),
             prepare,
             is_followed_if_late=True,
+            # Nothing on a stopped notebook shows whether its user or a late call has stopped it.
+            waits_for_silent_worker=True,
         )
 
     def _starting(self, name: str = "start") -> Step:

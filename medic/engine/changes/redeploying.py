@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import partial
 
 from medic.diagnosis.serving import health, strain
@@ -122,17 +122,22 @@ class Redeploying(OnEndpoint):
         return done_if(self._copy.replicas == self.change.replicas)
 
     def _require_own_counts(self) -> None:
+        if conflict := self.conflicting_counts(self.incident.attempt.approved_at):
+            raise OvertakenError(conflict)
+
+    def conflicting_counts(self, since: datetime) -> str:
         """The bot sets the copy's replicas twice, the second time to what the plan says."""
-        change, since = self.change, self.incident.attempt.approved_at
+        change = self.change
         try:
             counts = counts_set(self.ctx, change.endpoint, change.replacement, since)
         except PermanentError:
-            return
-        if len(set(counts) - {change.replicas}) > 1:
-            raise OvertakenError(
-                "changed the copy's replicas while the bot was changing them, and may have to do "
-                f"it again. They were set to {', then to '.join(map(str, counts))}"
-            )
+            return ""
+        if len(set(counts) - {change.replicas}) < 2:
+            return ""
+        return (
+            "changed the copy's replicas while the bot was changing them, and may have to do "
+            f"it again. They were set to {', then to '.join(map(str, counts))}"
+        )
 
     def _settle(self) -> Send:
         if self._copy.replicas.max != self.change.replicas.max:
