@@ -7,11 +7,11 @@ import functions_framework
 from cloudevents.http import CloudEvent
 from flask import Request
 
-from handlers import collector
-from handlers.own_log import credentials_in_one_line
-from handlers.wiring import running_bot
+from handlers import gc_tuning
+from medic.app.own_log import credentials_in_one_line
+from medic.app.wiring import running_bot
 
-collector.hold_back()
+gc_tuning.hold_back()
 
 
 @functions_framework.cloud_event
@@ -30,7 +30,7 @@ def on_work(event: CloudEvent) -> None:
 
     with credentials_in_one_line():
         work(running_bot(), event.data)
-    collector.resume()
+    gc_tuning.resume()
 
 
 @functions_framework.http
@@ -38,7 +38,7 @@ def on_slack(request: Request) -> tuple[str, int]:
     from handlers.slack import answer
 
     reply = answer(running_bot(), request)
-    collector.resume()
+    gc_tuning.resume()
     return reply
 
 
@@ -47,4 +47,4 @@ def _take_in(event: CloudEvent) -> None:
 
     with credentials_in_one_line():
         receive(running_bot(plans=False), event.data)
-    collector.resume()
+    gc_tuning.resume()

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
-from handlers.cli.demo.functions import child, free_ports, wait_for_port
+from medic.cli.demo.functions import child, free_ports, wait_for_port
 
 
 class NoEmulatorError(Exception):

@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, Any
 
 from benchmarks.rig import REGION, T4
 from benchmarks.rig.store import CountedStore
-from handlers.wiring import Bot
+from medic.app.wiring import Bot
 from medic.engine.advance import advance
 from medic.engine.patrol import patrol, patrol_id
 from medic.errors import TemporaryError
@@ -35,7 +35,7 @@ Figures = dict[str, float]
 
 def populate(box: "Sandbox", endpoints: int, jobs: int, notebooks: int) -> None:
     """One in 20 is idle or starved, and one in 500 is failing or hung."""
-    from handlers.cli.demo.stories import custom_job
+    from medic.cli.demo.stories import custom_job
     from medic.sandbox import Needs, NotebookNeeds, Traffic
 
     week = timedelta(days=9)
@@ -98,7 +98,7 @@ def work(environ: dict[str, str], task: str) -> Figures:
 
 
 def main() -> None:
-    from handlers.cli.demo.stage import configure
+    from medic.cli.demo.setup import configure
     from medic.sandbox import Sandbox
 
     parser = argparse.ArgumentParser(description=__doc__)

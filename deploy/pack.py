@@ -20,7 +20,7 @@ PRODUCT = (
     "main.py",
     "requirements.txt",
     "handlers/**/*.py",
-    "handlers/config/keys.toml",
+    "medic/app/config/keys.toml",
     "playbooks/**/*.py",
     "medic/**/*.py",
     "medic/diagnosis/logs/signatures/*.yaml",
@@ -29,7 +29,7 @@ PRODUCT = (
     "medic/reports/templates/*.css",
 )
 """What is not named stays out, so that a key left in the checkout is never uploaded."""
-NOT_FOR_FUNCTIONS = ("handlers/cli/", "medic/sandbox/")
+NOT_FOR_FUNCTIONS = ("medic/cli/", "medic/sandbox/")
 _STRAY = re.compile(r"(^|/)(\.|test_|conftest)|_test\.py$")
 
 

@@ -7,11 +7,11 @@ from threading import Thread
 
 from PIL import Image
 
-from handlers.cli.demo.stories import named
-from handlers.cli.demo.web.desk import Desk, Stop
-from handlers.cli.demo.web.director import Director
-from handlers.cli.demo.web.server import serve
-from tests import chromium
+from medic.cli.demo.stories import named
+from medic.cli.demo.web.mailbox import Desk, Stop
+from medic.cli.demo.web.runner import Director
+from medic.cli.demo.web.server import serve
+from tests.support import chromium
 
 PICTURE = Path(__file__).with_suffix(".png")
 WIDTH = 680

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from handlers.registry import known_playbooks
+from medic.app.playbook_registry import known_playbooks
 from medic.diagnosis.advice import advice_for, title
 from medic.diagnosis.logs.catalogue import built_in
 from medic.model import Cause

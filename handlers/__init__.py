@@ -1,1 +1,1 @@
-"""The ways in: function handlers, the command line, and the wiring behind both."""
+"""The handlers of the four Cloud Functions in `main.py`."""

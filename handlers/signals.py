@@ -9,14 +9,14 @@ from collections.abc import Callable, Mapping
 from functools import lru_cache
 from typing import Any
 
-from handlers.alerts import read_alert
-from handlers.budgets import read_budget
-from handlers.envelope import load_json, open_envelope
-from handlers.fields import Fields
-from handlers.logs import RepeatError, read_entry
-from handlers.resources import IgnoredError, OwnLogError
-from handlers.wiring import Bot
-from medic.engine.signal_publisher import SignalPublisher
+from handlers.payloads.alerts import read_alert
+from handlers.payloads.budgets import read_budget
+from handlers.payloads.envelope import load_json, open_envelope
+from handlers.payloads.fields import Fields
+from handlers.payloads.logs import RepeatError, read_entry
+from handlers.payloads.resources import IgnoredError, OwnLogError
+from medic.app.wiring import Bot
+from medic.engine.intake.signal_publisher import SignalPublisher
 from medic.errors import InputError
 from medic.model.config import Config
 from medic.model.signal import Kind, Signal, Source

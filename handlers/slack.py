@@ -9,7 +9,7 @@ from functools import lru_cache
 
 from flask import Request
 
-from handlers.wiring import Bot
+from medic.app.wiring import Bot
 from medic.errors import InputError, TemporaryError
 from medic.slack.signature import SignedRequest
 

@@ -6,23 +6,23 @@ from datetime import UTC, datetime, timedelta
 from functools import partial
 from typing import Any
 
-from handlers.envelope import Delivery, open_envelope
-from handlers.published_signals import read_published
-from handlers.resources import IgnoredError
+from handlers.payloads.envelope import Delivery, open_envelope
+from handlers.payloads.published_signals import read_published
+from handlers.payloads.resources import IgnoredError
 from handlers.signals import watched
-from handlers.wiring import Bot, sources
+from medic.app.wiring import Bot, sources
 from medic.engine.advance import advance
-from medic.engine.cards import redraw
-from medic.engine.ceilings.checking import check_ceiling
-from medic.engine.charts import make_chart
-from medic.engine.digest import post_digest
-from medic.engine.intake import Register, discreet_signal
-from medic.engine.log_quotes import quotable
-from medic.engine.outbox import copy_chain
+from medic.engine.audit.outbox import copy_chain
+from medic.engine.check_ceiling import check_ceiling
+from medic.engine.commands.clicks import count_click
+from medic.engine.commands.slash import obey, run_errand
+from medic.engine.intake.intake import Register, discreet_signal
+from medic.engine.intake.log_quotes import quotable
+from medic.engine.notify.cards import redraw
+from medic.engine.notify.charts import make_chart
+from medic.engine.notify.digest import post_digest
 from medic.engine.patrol import patrol
 from medic.engine.queue import WARM, Work
-from medic.engine.slack_requests import count_click
-from medic.engine.slash import obey, run_errand
 from medic.engine.tick import tick
 from medic.errors import InputError, TemporaryError
 from medic.model.signal import Signal

@@ -19,8 +19,8 @@ from medic.model import (
 from medic.workloads.allocations import failed_allocation_gb, torch_memory
 from medic.workloads.history import times_recurred
 from medic.workloads.jobs import Pool, pools
+from medic.workloads.machine_changes import Move, moving_plan, possible_moves, present_shape
 from medic.workloads.machines import USABLE_VRAM, Catalogue, choices
-from medic.workloads.moves import Move, moving_plan, possible_moves, present_shape
 from medic.workloads.reruns import RERUN_PERMISSIONS, rerunnable
 from medic.workloads.sizing import more_vram
 

@@ -20,10 +20,10 @@ from medic.model import (
 )
 from medic.model.masking import mask
 from medic.model.plan import span
+from medic.workloads.cmdline.loaders import loader_workers
 from medic.workloads.jobs import Pool
-from medic.workloads.loaders import loader_workers
+from medic.workloads.machine_changes import Move, moving_plan, possible_moves, present_shape
 from medic.workloads.machines import Catalogue, choices
-from medic.workloads.moves import Move, moving_plan, possible_moves, present_shape
 from medic.workloads.reruns import RERUN_PERMISSIONS, rerunnable
 from medic.workloads.scheduling import on_flex_start, on_persistent_resource
 

@@ -24,8 +24,8 @@ from medic.workloads.allocations import failed_allocation_gb
 from medic.workloads.history import reruns, times_failed
 from medic.workloads.jobs import Pool, pools
 from medic.workloads.leaks import steady_climb
+from medic.workloads.machine_changes import Move, moving_plan, possible_moves, present_shape
 from medic.workloads.machines import Catalogue, choices
-from medic.workloads.moves import Move, moving_plan, possible_moves, present_shape
 from medic.workloads.reruns import RERUN_PERMISSIONS, rerunnable
 from medic.workloads.scheduling import on_flex_start
 from medic.workloads.sizing import more_ram

@@ -24,7 +24,7 @@ def pytest_collection_finish():
 @pytest.fixture
 def team(tmp_path, failed_work):
     from medic.sandbox import Sandbox
-    from tests.team import Team
+    from tests.support.team import Team
 
     with Sandbox() as box:
         team = Team(box, tmp_path)
@@ -65,7 +65,7 @@ def _emulator(name, folder):
 
 @pytest.fixture(scope="module")
 def browser():
-    from tests import chromium
+    from tests.support import chromium
 
     if chromium.PATH is None:
         (pytest.fail if os.environ.get("MEDIC_REQUIRE_BROWSER") else pytest.skip)("needs Chromium")
@@ -76,7 +76,7 @@ def browser():
 @pytest.fixture
 def medic(monkeypatch, capsys):
     """Runs the command in this process."""
-    from tests.command import run
+    from tests.support.command import run
 
     return lambda *args, stdin=b"": run(monkeypatch, capsys, args, stdin)
 
@@ -99,8 +99,8 @@ def _no_waiting_for_the_disk():
 
 @pytest.fixture(scope="module")
 def alone():
-    """Calls a function of tests.peaks in a process that does nothing else."""
-    from tests.peaks import new_process
+    """Calls a function of tests.support.peaks in a process that does nothing else."""
+    from tests.support.peaks import new_process
 
     with new_process() as process:
         yield lambda *call: process.submit(*call).result()

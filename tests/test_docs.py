@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from handlers.config import load_config
+from medic.app.config import load_config
 from medic.model.config import Config
 from medic.model.limits import Limits
 

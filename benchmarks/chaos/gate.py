@@ -4,10 +4,10 @@ from collections.abc import Callable
 from datetime import timedelta
 from typing import TypeVar
 
-from benchmarks.chaos.baton import Runner
-from benchmarks.chaos.diary import Diary, Handling, Landing, Mishap
-from benchmarks.chaos.sight import Sight
-from benchmarks.chaos.weather import Weather, is_changing
+from benchmarks.chaos.events import Diary, Handling, Landing, Mishap
+from benchmarks.chaos.faults import Weather, is_changing
+from benchmarks.chaos.resource_state import Sight
+from benchmarks.chaos.scheduler import Runner
 from medic.errors import TemporaryError
 from medic.model.base import Json
 from medic.sandbox import Sandbox

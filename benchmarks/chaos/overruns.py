@@ -13,8 +13,8 @@ from benchmarks.chaos.scenario import (
     Scenario,
     batch_job,
 )
-from handlers.cli.demo.pipeline import nightly_pipeline
-from handlers.cli.demo.stories import REGION, custom_job
+from medic.cli.demo.pipeline import nightly_pipeline
+from medic.cli.demo.stories import REGION, custom_job
 from medic.model.base import Json
 from medic.sandbox import BatchNeeds, Needs, Sandbox
 

@@ -4,7 +4,7 @@ from collections import Counter
 from datetime import datetime, timedelta
 from random import Random
 
-from benchmarks.chaos.diary import Click, Command, Diary
+from benchmarks.chaos.events import Click, Command, Diary
 from benchmarks.chaos.scenario import ABOVE_LIMIT, APPROVERS, GROUP, Scenario
 from medic.model.base import Json
 from medic.sandbox import Message, Sandbox

@@ -7,9 +7,9 @@ from functools import partial
 from random import Random
 from typing import Any, Literal
 
-from handlers.cli.demo.pipeline import nightly_pipeline
-from handlers.cli.demo.stories import REGION, custom_job
-from handlers.registry import known_playbooks
+from medic.app.playbook_registry import known_playbooks
+from medic.cli.demo.pipeline import nightly_pipeline
+from medic.cli.demo.stories import REGION, custom_job
 from medic.model.base import Json
 from medic.sandbox import BatchNeeds, Crash, Needs, Sandbox, Traffic
 

@@ -16,23 +16,23 @@ from pathlib import Path
 from random import Random
 from tempfile import TemporaryDirectory
 
-from benchmarks.chaos.baton import Runner
 from benchmarks.chaos.caches import caches
 from benchmarks.chaos.channel import direct_channels
-from benchmarks.chaos.crew import Crew
-from benchmarks.chaos.diary import Diary
+from benchmarks.chaos.deliveries import Mail
+from benchmarks.chaos.events import Diary
+from benchmarks.chaos.faults import Weather
+from benchmarks.chaos.gated_bot import gated_bot
+from benchmarks.chaos.instances import Crew
 from benchmarks.chaos.judge import judge
 from benchmarks.chaos.judge.endings import unfinished
-from benchmarks.chaos.mail import Mail
-from benchmarks.chaos.others import Others
+from benchmarks.chaos.other_changes import Others
 from benchmarks.chaos.people import People
 from benchmarks.chaos.scenario import Scenario
-from benchmarks.chaos.seams import gated_bot
+from benchmarks.chaos.scheduler import Runner
 from benchmarks.chaos.seeds import scenario_of
 from benchmarks.chaos.stories import story_named
-from benchmarks.chaos.weather import Weather
-from handlers.cli.demo.stage import configure
-from handlers.wiring import Bot
+from medic.app.wiring import Bot
+from medic.cli.demo.setup import configure
 from medic.sandbox import Sandbox
 
 MINUTE = timedelta(minutes=1)

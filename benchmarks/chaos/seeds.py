@@ -2,10 +2,10 @@
 
 from random import Random
 
+from benchmarks.chaos.limit_scenarios import TIGHT
 from benchmarks.chaos.overruns import overrun
 from benchmarks.chaos.scenario import Scenario, invent, lingering
 from benchmarks.chaos.stories import STORIES, tell
-from benchmarks.chaos.tight import TIGHT
 
 
 def scenario_of(seed: int, random: Random) -> Scenario:

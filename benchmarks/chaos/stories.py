@@ -7,7 +7,7 @@ from random import Random
 from typing import Any, NamedTuple
 
 from benchmarks.chaos.scenario import ABOVE_LIMIT, CASE_LABEL, GPU, Case, Kind, Scenario
-from handlers.cli.demo.stories import REGION, custom_job
+from medic.cli.demo.stories import REGION, custom_job
 from medic.sandbox import ModelNeeds, Needs, NotebookNeeds, Sandbox, Traffic
 
 ZONE = f"{REGION}-a"

@@ -11,8 +11,8 @@ from benchmarks.rig import REGION
 from benchmarks.rig.install import Install, installed
 from benchmarks.rig.past import copies
 from benchmarks.rig.process import Process
-from medic.engine import digest
-from medic.engine.reporting import LOOK_BACK
+from medic.engine.notify import digest
+from medic.engine.notify.report_data import LOOK_BACK
 from medic.model.digest import WEEK, Digest
 from medic.model.limits import DAY
 from medic.sandbox import Crash, Needs, Traffic

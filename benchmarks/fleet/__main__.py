@@ -15,7 +15,7 @@ from rich.console import Console
 
 from benchmarks.fleet import fixers
 from benchmarks.fleet.jobs import CATALOGUE, Case, fleet, is_fixable
-from handlers.cli.output import table
+from medic.cli.output import table
 from medic.model import Json
 from medic.sandbox import Sandbox
 from medic.workloads.jobs import hours_run, pools, stem

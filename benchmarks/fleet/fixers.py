@@ -12,9 +12,9 @@ from werkzeug.test import create_environ
 from benchmarks.fleet.jobs import CATALOGUE, Case
 from benchmarks.rig.inside import work_or_raise
 from handlers import signals, slack
-from handlers.cli.demo.stage import APPROVER, configure
-from handlers.cli.demo.stories import REGION
-from handlers.wiring import Bot
+from medic.app.wiring import Bot
+from medic.cli.demo.setup import APPROVER, configure
+from medic.cli.demo.stories import REGION
 from medic.model import Json
 from medic.model.incident import Incident
 from medic.sandbox import Sandbox

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from random import Random
 from typing import NamedTuple
 
-from handlers.cli.demo.stories import custom_job
+from medic.cli.demo.stories import custom_job
 from medic.model import Json
 from medic.model.machines import CatalogueSettings
 from medic.sandbox import Crash, Needs, Sandbox

@@ -17,7 +17,7 @@ from werkzeug.test import EnvironBuilder
 
 from benchmarks.rig.store import CountedStore
 from handlers import signals, slack, work
-from handlers.wiring import Bot
+from medic.app.wiring import Bot
 
 
 class _Instance:
@@ -57,7 +57,7 @@ def work_or_raise(bot: Bot, push: Any) -> None:
 
 
 def medic(words: Sequence[str]) -> None:
-    from handlers.cli import app
+    from medic.cli import app
 
     with Path(os.devnull).open("w") as nowhere, redirect_stdout(nowhere):
         status = app(list(words), standalone_mode=False)

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 from benchmarks.rig import REGION, T4, inside
 from benchmarks.rig.process import Process
-from handlers.cli.demo.stage import APPROVER, configure
-from handlers.cli.demo.stories import custom_job
+from medic.cli.demo.setup import APPROVER, configure
+from medic.cli.demo.stories import custom_job
 from medic.model.incident import Incident
 from medic.sandbox import Needs, Sandbox
 from medic.sandbox.world import Json

@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.speed import peers, training_log
 from benchmarks.speed.figures import Figure, in_turn
-from handlers.cli.logfiles import read_log
+from medic.cli.logfiles.read import read_log
 from medic.diagnosis.rules import diagnose
 from medic.model.diagnosis import Cause
 from medic.model.evidence import Evidence, Workload
@@ -22,7 +22,7 @@ LINES = 10_000
 SHORT_LINES = 60
 
 _ROOT = Path(__file__).parents[2]
-_MEDIC = "from handlers.cli import main; main()"
+_MEDIC = "from medic.cli import main; main()"
 # Anything beyond the import would look for credentials.
 _CUSTODIAN = """
 import c7n_gcp.handler

@@ -15,8 +15,8 @@ from unittest.mock import patch
 from benchmarks import emulators
 from benchmarks.speed.instance import Instance, request, started
 from deploy.pack import contents
-from handlers.cli.demo.stage import configure
-from handlers.wiring import Bot
+from medic.app.wiring import Bot
+from medic.cli.demo.setup import configure
 from medic.model.base import Json
 from medic.model.record import Subject
 from medic.sandbox import Sandbox

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from handlers.cli.demo.functions import START_SECONDS, child, free_ports
+from medic.cli.demo.functions import START_SECONDS, child, free_ports
 
 AS_JSON = {"Content-Type": "application/json"}
 

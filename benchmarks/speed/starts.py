@@ -10,7 +10,7 @@ from benchmarks.speed.figures import Figure, in_turn
 from benchmarks.speed.install import Install, installed, pushed
 from benchmarks.speed.instance import request
 from handlers import signals
-from handlers.cli.demo.stories import REGION, custom_job
+from medic.cli.demo.stories import REGION, custom_job
 from medic.model.base import Json
 from medic.sandbox import Needs
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from datetime import timedelta
 from typing import Any, NamedTuple
 
 from medic.cloud.calls import ONCE, reads, rest_json
@@ -26,6 +27,8 @@ _FIELDS = {
     Kind.ENDPOINT: "endpoints",
 }
 _LISTING = {kind: reads(f"aiplatform.{COLLECTIONS[kind]}.list") for kind in _FIELDS}
+LIST_LAG = timedelta(minutes=10)
+"""How long a new job may take to show in a list."""
 
 
 class Page(NamedTuple):

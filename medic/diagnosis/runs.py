@@ -14,8 +14,8 @@ from medic.model.plan import span
 from medic.model.run import Phase, Run
 from medic.model.signal import WORKLOADS, Kind
 from medic.model.signatures import SignatureSettings
+from medic.workloads.child_jobs import Part, failed_parts
 from medic.workloads.kinds import kind_of
-from medic.workloads.parts import Part, failed_parts
 from medic.workloads.scheduling import on_spot
 
 MEMORY = "ml.googleapis.com/training/memory/utilization"

@@ -6,19 +6,19 @@ from contextlib import suppress
 from datetime import timedelta
 
 from medic.diagnosis.signals import diagnose_signal
-from medic.engine.aftercare import look_after
-from medic.engine.allowance import AllowanceSpentError
-from medic.engine.apply import apply
-from medic.engine.await_quota import await_quota
-from medic.engine.cards import redraw
+from medic.engine.apply.apply import apply
+from medic.engine.apply.late_calls import due_for_late_calls, follow_late_call
+from medic.engine.apply.outcomes import unconfirmed
+from medic.engine.audit.outbox import copy_chain
 from medic.engine.context import LONGEST_POLL, SOON, Context
-from medic.engine.late_calls import due_for_late_calls, follow_late_call
+from medic.engine.follow_up.await_quota import await_quota
+from medic.engine.follow_up.follow_up import look_after
+from medic.engine.gather.log_quota import AllowanceSpentError
 from medic.engine.ledger import LEASE
-from medic.engine.outbox import copy_chain
-from medic.engine.outcomes import unconfirmed
-from medic.engine.propose import await_decision
-from medic.engine.verify import verify
-from medic.engine.watch import watch
+from medic.engine.notify.cards import redraw
+from medic.engine.propose.propose import await_decision
+from medic.engine.verify.verify import verify
+from medic.engine.watch.watch import watch
 from medic.errors import PermanentError, TemporaryError
 from medic.model.incident import Incident, Stall, State
 from medic.model.masking import mask

@@ -9,15 +9,15 @@ from medic.cloud.audit_log import AuditLog
 from medic.cloud.clock import Clock
 from medic.cloud.inventory import Inventory
 from medic.cloud.jobs import Jobs
+from medic.cloud.log_reader import Telemetry
 from medic.cloud.monitoring import Monitoring
 from medic.cloud.notebooks import Notebooks
 from medic.cloud.quotas import Quotas
 from medic.cloud.storage import Storage
-from medic.cloud.telemetry import Telemetry
 from medic.cloud.vertex import Vertex
+from medic.engine.decide.policy import Case
 from medic.engine.ledger import Ledger
-from medic.engine.policy import Case
-from medic.engine.waiting_line import WaitingLine
+from medic.engine.log_queue import WaitingLine
 from medic.model.config import Config
 from medic.model.controls import Controls
 from medic.model.incident import Incident, State

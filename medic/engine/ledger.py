@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from typing import TypeVar
 
 from medic.cloud.clock import Clock
-from medic.engine.seating import seat
+from medic.engine.card_assignment import seat
 from medic.model.audit import AuditRecord, Outbox, audit_id
 from medic.model.base import Json
 from medic.model.controls import Controls

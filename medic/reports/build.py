@@ -13,7 +13,7 @@ from medic.model.survey import Survey, Waste
 from medic.reports import outcomes
 from medic.reports.caveats import caveats
 from medic.reports.money import Entry, entries
-from medic.reports.question import Owned, Question
+from medic.reports.query import Owned, Question
 from medic.reports.report import (
     ChangeRow,
     Estimate,

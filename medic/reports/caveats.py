@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 
-from medic.reports.in_force import LONGEST
+from medic.reports.active_changes import LONGEST
 from medic.reports.report import Report, SurveyRow
 from medic.reports.words import age, counted, dollars
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from medic.model.ceiling import Stage
 from medic.model.changes import CancelJob, CreateJob
 from medic.model.incident import Attempt, Incident, Outcome
-from medic.reports.in_force import Stretch, added_by, in_place_at, stretches
-from medic.reports.question import HOUR, Period
+from medic.reports.active_changes import Stretch, added_by, in_place_at, stretches
+from medic.reports.query import HOUR, Period
 from medic.reports.report import Side
 
 CANCELLED_JOB = timedelta(hours=8)

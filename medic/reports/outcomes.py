@@ -7,7 +7,7 @@ from statistics import median
 
 from medic.model.diagnosis import Cause
 from medic.model.incident import Attempt, Incident, Outcome, State
-from medic.reports.question import Period
+from medic.reports.query import Period
 from medic.reports.report import Bucket, CauseRow, DiagnosisRow, Fixes, PlaybookRow
 
 _BUCKET_DAYS = (1, 7, 28, 364)

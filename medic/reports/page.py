@@ -6,8 +6,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from medic.diagnosis.advice import title
 from medic.reports import words
+from medic.reports.active_changes import LONGEST, STOPPED_NOTEBOOK
 from medic.reports.charts import Chart, chart
-from medic.reports.in_force import LONGEST, STOPPED_NOTEBOOK
 from medic.reports.money import CANCELLED_JOB
 from medic.reports.report import Report, WasteRow
 

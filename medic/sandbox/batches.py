@@ -13,12 +13,12 @@ from google.rpc import code_pb2
 from medic.sandbox import stderr
 from medic.sandbox.billing import Billing
 from medic.sandbox.collection import Cancellable
-from medic.sandbox.fate import Failure
 from medic.sandbox.job_rules import check_common
 from medic.sandbox.logs import Logs
 from medic.sandbox.machines import provision
 from medic.sandbox.quotas import Quotas, serving
 from medic.sandbox.run import start_early
+from medic.sandbox.run_result import Failure
 from medic.sandbox.world import DEVELOPER, MINUTE, SECOND, Json, Process, Proto, World
 
 _OUTPUT_ONLY = {

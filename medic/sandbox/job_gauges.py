@@ -7,7 +7,7 @@ from functools import partial
 from typing import TypeAlias
 
 from medic.sandbox.descriptors import TRAINING
-from medic.sandbox.fate import Fate
+from medic.sandbox.run_result import Fate
 from medic.sandbox.site import Site
 from medic.sandbox.thresholds import Probe
 from medic.sandbox.world import MINUTE, Proto

@@ -10,11 +10,11 @@ from google.cloud.aiplatform_v1beta1 import Scheduling
 from medic.sandbox import job_rules
 from medic.sandbox.checkpoints import Checkpoints
 from medic.sandbox.collection import Cancellable
-from medic.sandbox.fate import Fate
 from medic.sandbox.job_gauges import ACCELERATOR
 from medic.sandbox.needs import Needs, Program
 from medic.sandbox.quotas import Quotas, demand
 from medic.sandbox.run import Run
+from medic.sandbox.run_result import Fate
 from medic.sandbox.site import Script, Site, Trial
 from medic.sandbox.thresholds import Threshold, ThresholdPolicy
 from medic.sandbox.world import DEVELOPER, Json, Proto

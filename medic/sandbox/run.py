@@ -10,10 +10,10 @@ from google.rpc import code_pb2
 
 from medic.sandbox import stderr
 from medic.sandbox.checkpoints import STEP, Checkpoints
-from medic.sandbox.fate import Failure, Fate, exited, stockout
 from medic.sandbox.job_gauges import measure
 from medic.sandbox.job_rules import pools
 from medic.sandbox.needs import Needs
+from medic.sandbox.run_result import Failure, Fate, exited, stockout
 from medic.sandbox.site import Script, Site, Trial
 from medic.sandbox.thresholds import Probe
 from medic.sandbox.world import MINUTE, SECOND, Process, Proto

@@ -1,9 +1,9 @@
 """What one region of one project pays for, and what it could save. Every figure is an estimate."""
 
 from medic.savings.costs import running
+from medic.savings.job_runs import LOOK_BACK
+from medic.savings.observations import Sighting
 from medic.savings.ranking import waste_of
-from medic.savings.sightings import Sighting
-from medic.savings.stints import LOOK_BACK
 from medic.savings.usage import READINGS
 
 __all__ = ["LOOK_BACK", "READINGS", "Sighting", "running", "waste_of"]

@@ -5,7 +5,7 @@ from collections import Counter
 from medic.model.survey import Waste, WasteKind
 from medic.model.thresholds.savings import SavingsThresholds
 from medic.savings.estimates import paid
-from medic.savings.sightings import waste
+from medic.savings.observations import waste
 from medic.savings.usage import HOURS_A_WEEK, Use
 
 _NEARLY_ALL = 0.99

@@ -8,8 +8,8 @@ from medic.model.plan import HOURS_A_MONTH
 from medic.model.survey import Waste, WasteKind
 from medic.model.thresholds.savings import SavingsThresholds
 from medic.savings.estimates import between
-from medic.savings.sightings import item_of, waste
-from medic.savings.stints import LOOK_BACK, Stint, is_on_reservation
+from medic.savings.job_runs import LOOK_BACK, Stint, is_on_reservation
+from medic.savings.observations import item_of, waste
 from medic.savings.usage import HOURS_A_WEEK, Use
 
 _ONE_YEAR, _THREE_YEARS = 0.37, 0.55

@@ -9,8 +9,8 @@ from medic.model.evidence import Workload
 from medic.model.run import Run
 from medic.model.survey import Running
 from medic.savings.estimates import SPOT_OFF
-from medic.savings.sightings import Sighting, gleaned, item_of
-from medic.workloads import appraisal, notebooks
+from medic.savings.observations import Sighting, gleaned, item_of
+from medic.workloads import estimates, notebooks
 from medic.workloads.endpoints import deployments
 from medic.workloads.jobs import pools
 from medic.workloads.machines import Catalogue, catalogue
@@ -61,7 +61,7 @@ def charges_of(sighting: Sighting, prices: Catalogue) -> Iterator[Charge]:
 
 
 def job_price(job: Json, prices: Catalogue) -> float | None:
-    return appraisal.usd_per_hour(job, prices) if pools(job) else None
+    return estimates.usd_per_hour(job, prices) if pools(job) else None
 
 
 def _model_charges(endpoint: Json, prices: Catalogue) -> Iterator[Charge]:

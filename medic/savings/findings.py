@@ -13,7 +13,7 @@ from medic.model.plan import HOURS_A_MONTH, span
 from medic.model.survey import Waste, WasteKind
 from medic.savings.costs import charges_of
 from medic.savings.estimates import Estimate, paid
-from medic.savings.sightings import Sighting, item_of, waste
+from medic.savings.observations import Sighting, item_of, waste
 from medic.workloads.machines import catalogue
 from medic.workloads.scheduling import on_spot
 

@@ -9,10 +9,10 @@ from medic.model.survey import Waste, WasteKind
 from medic.savings.bursts import could_use_batch
 from medic.savings.commitments import steady_serving, steady_training
 from medic.savings.findings import by_finding, found
+from medic.savings.job_runs import Stint, families
+from medic.savings.observations import Sighting, gleaned
 from medic.savings.sharing import could_share_pool, sharers
-from medic.savings.sightings import Sighting, gleaned
 from medic.savings.spot import could_use_spot, spot_without_checkpoints
-from medic.savings.stints import Stint, families
 from medic.savings.usage import uses
 from medic.workloads.machines import catalogue
 

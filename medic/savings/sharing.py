@@ -11,7 +11,7 @@ from medic.model.base import digest
 from medic.model.survey import Waste, WasteKind
 from medic.model.thresholds.savings import SavingsThresholds
 from medic.savings.estimates import paid
-from medic.savings.sightings import gleaned, waste
+from medic.savings.observations import gleaned, waste
 from medic.savings.usage import Use
 
 _MOST_LOAD = 0.6

@@ -9,8 +9,8 @@ from medic.model.plan import Resume, span
 from medic.model.run import Phase
 from medic.model.survey import Waste, WasteKind
 from medic.savings.estimates import SPOT_OFF, SPOT_WORDS, between, paid
-from medic.savings.sightings import item_of, waste
-from medic.savings.stints import LOOK_BACK, Stint
+from medic.savings.job_runs import LOOK_BACK, Stint
+from medic.savings.observations import item_of, waste
 from medic.workloads.checkpoints import checkpoint_folders, has_resume_rule, outlook
 from medic.workloads.jobs import pools
 from medic.workloads.scheduling import on_spot

@@ -14,7 +14,7 @@ from medic.model.evidence import Reading, Series
 from medic.model.masking import mask
 from medic.model.plan import HOURS_A_MONTH
 from medic.model.survey import Item
-from medic.savings.sightings import Sighting, item_of
+from medic.savings.observations import Sighting, item_of
 from medic.workloads.endpoints import described
 from medic.workloads.machines import Catalogue
 

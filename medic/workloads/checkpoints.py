@@ -9,9 +9,9 @@ from medic.model.base import Json, dig
 from medic.model.config import ResumeRule, ResumeSettings
 from medic.model.masking import mask
 from medic.model.plan import Resume
-from medic.workloads.batch_names import leaf, plain
+from medic.workloads.cmdline.batch_names import leaf, plain
+from medic.workloads.cmdline.settings import Launch, Setting
 from medic.workloads.jobs import Pool, pools, stem
-from medic.workloads.settings import Launch, Setting
 
 MAX_FOLDERS = 5
 OVERWRITES = "It could overwrite or delete the checkpoints there."

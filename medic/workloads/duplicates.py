@@ -5,10 +5,10 @@ from enum import IntEnum
 
 from medic.model.base import Json, dig
 from medic.workloads import pipelines
-from medic.workloads.batch_names import BatchNames, leaf, plain
+from medic.workloads.cmdline.batch_names import BatchNames, leaf, plain
+from medic.workloads.cmdline.settings import Launch
 from medic.workloads.families import family_of
 from medic.workloads.jobs import pools, stem
-from medic.workloads.settings import Launch
 
 _INCIDENTAL = re.compile(
     r"(out|output|save|log|logging)(_?(dir|path|uri))?|(run|job|exp|experiment)_?(name|id)"

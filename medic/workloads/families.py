@@ -3,9 +3,9 @@
 import re
 
 from medic.model.base import Json, dig, digest
-from medic.workloads.batch_names import BatchNames, leaf, plain
+from medic.workloads.cmdline.batch_names import BatchNames, leaf, plain
+from medic.workloads.cmdline.settings import Launch
 from medic.workloads.jobs import pools, stem
-from medic.workloads.settings import Launch
 
 # Dates, counters and hashes tell runs apart. Sizes, as in `llama-70b`, tell programs apart.
 _RUN_MARK = re.compile(r"(run|v|try|[0-9]+t)?[0-9]+z?|(?=.*[0-9])[0-9a-f]{6,}")

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 
 from medic.model.base import Json, dig
 from medic.workloads import pipelines
-from medic.workloads.batch_names import leaf
+from medic.workloads.cmdline.batch_names import leaf
+from medic.workloads.cmdline.settings import Launch
 from medic.workloads.jobs import pools
-from medic.workloads.settings import Launch
 
 _OUTPUT = re.compile(
     r"(\w+_)?(out|outputs?|save|export|dest|destination|results?|sink)"

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
+from medic.workloads.machine_changes import Move
 from medic.workloads.machines import Shape
-from medic.workloads.moves import Move
 
 
 def more_ram(moves: Iterable[Move], *, wanted_gb: float, above_gb: float) -> Move | None:

@@ -7,7 +7,7 @@ import pytest
 from google.cloud import aiplatform_v1beta1 as vertex
 
 from medic.cloud.clients import Clients
-from medic.cloud.telemetry import Telemetry
+from medic.cloud.log_reader import Telemetry
 from medic.model.signal import Resource
 from medic.sandbox import Sandbox
 from tests.sandbox.test_batches import batch
@@ -146,7 +146,7 @@ def test_an_entry_decodes_where_the_sandbox_has_not_loaded_its_type(box):
     program = f"""
 from datetime import datetime
 from medic.cloud.clients import Clients
-from medic.cloud.telemetry import Telemetry
+from medic.cloud.log_reader import Telemetry
 from medic.model.signal import Resource
 job = Resource.model_validate_json({NIGHTLY.model_dump_json()!r})
 telemetry = Telemetry(Clients("{box.grpc_address}"))

@@ -15,14 +15,14 @@ from google.api_core import exceptions
 from google.auth.exceptions import DefaultCredentialsError, RefreshError
 from google.oauth2.credentials import Credentials
 
-from handlers import wiring
-from handlers.cli.demo.functions import SOURCE
+from medic.app import wiring
+from medic.cli.demo.functions import SOURCE
 from medic.cloud import calls
 from medic.cloud.credentials import credentials, lacks_quota_project
 from medic.errors import CredentialsError, PermanentError, TemporaryError
 from medic.model.masking import mask
 from medic.sign_in import KEY_FILE, SET_QUOTA_PROJECT, SIGN_IN
-from tests import payloads
+from tests.support import payloads
 
 pytestmark = pytest.mark.filterwarnings("ignore:The load_credentials_from_file")
 

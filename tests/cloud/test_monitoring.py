@@ -8,7 +8,7 @@ from medic.cloud.monitoring import Monitoring
 from medic.errors import TemporaryError
 from medic.model.evidence import Reading
 from medic.model.signal import Kind, Resource
-from tests.payloads import RESPONSE_COUNT
+from tests.support.payloads import RESPONSE_COUNT
 
 
 def test_a_partial_answer_is_not_taken_for_no_requests():

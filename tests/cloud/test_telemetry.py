@@ -2,10 +2,10 @@ from types import SimpleNamespace
 
 from google.cloud.logging_v2.types import ListLogEntriesResponse, LogEntry
 
-from medic.cloud.telemetry import Telemetry
+from medic.cloud.log_reader import Telemetry
 from medic.diagnosis.logs import line_of
 from medic.model.signal import Resource
-from tests.serving import NOW
+from tests.support.serving import NOW
 
 
 def test_an_entry_that_json_cannot_hold_keeps_its_text_and_its_neighbours():

@@ -9,16 +9,16 @@ from pathlib import Path
 
 import pytest
 
-from handlers.config import load_config
 from handlers.slack import WARM_PATH
 from handlers.work import HEARTBEAT
+from medic.app.config import load_config
 from medic.cloud.audit_log import LOG_ID
 from medic.engine.queue import WARM
 from medic.store.queries import COLLECTION, QUERIES
-from tests import payloads
 from tests.deploy.module import ACT_AS, DEPLOY, PERMISSIONS, RUNTIME, SINK, granted, passes
 from tests.deploy.test_alerts import assert_understood
 from tests.deploy.test_runtime import takers
+from tests.support import payloads
 
 CONFIGS = {
     "everything": "tests/configs/everything.yaml",

@@ -10,11 +10,11 @@ from contextlib import ExitStack
 import pytest
 import yaml
 
-from handlers.cli.demo.functions import child, free_ports, wait_for_port
-from handlers.cli.demo.stage import APPROVER, configure
-from handlers.cli.demo.stories import custom_job
-from handlers.wiring import Bot
 from handlers.work import HEARTBEAT
+from medic.app.wiring import Bot
+from medic.cli.demo.functions import child, free_ports, wait_for_port
+from medic.cli.demo.setup import APPROVER, configure
+from medic.cli.demo.stories import custom_job
 from medic.model.incident import Incident
 from medic.sandbox import Needs, Sandbox
 from medic.store import queries

@@ -6,8 +6,8 @@ from handlers.signals import read_signal
 from medic.model.signal import PACE, SERVING, Kind
 from medic.sandbox.descriptors import DESCRIPTORS, ENDPOINT, RESOURCE_LABELS
 from medic.sandbox.filters import Filter
-from tests import payloads
 from tests.deploy.module import ALERTS
+from tests.support import payloads
 
 LABELS = {
     "project_id": "acme-ml",

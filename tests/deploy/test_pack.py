@@ -4,7 +4,7 @@ import zipfile
 
 import pytest
 
-from handlers.registry import known_playbooks
+from medic.app.playbook_registry import known_playbooks
 from tests.deploy.module import DEPLOY, ROOT
 
 PACK = runpy.run_path(str(DEPLOY / "pack.py"))

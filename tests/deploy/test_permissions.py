@@ -7,7 +7,7 @@ from importlib import import_module
 import pytest
 
 import medic.cloud
-from handlers.registry import known_playbooks
+from medic.app.playbook_registry import known_playbooks
 from medic.cloud.calls import CHANGE_PERMISSIONS, OWN_PERMISSIONS, READ_PERMISSIONS
 from medic.model.config import WATCHED_BY_DEFAULT, Config
 from tests.deploy.module import PERMISSIONS, ROOT, granted, permissions_for

@@ -5,10 +5,10 @@ from contextlib import suppress
 import pytest
 import yaml
 
-from handlers.resources import IgnoredError
+from handlers.payloads.resources import IgnoredError
 from handlers.signals import read_signal
 from tests.deploy.module import ROOT, passes
-from tests.payloads import ENDPOINT, ENDPOINT_LABELS, entry, job_entry
+from tests.support.payloads import ENDPOINT, ENDPOINT_LABELS, entry, job_entry
 
 SERIAL = "projects/acme-ml/logs/serialconsole.googleapis.com%2Fserial_port_1_output"
 KILLED = "[ 812.4] Out of memory: Killed process 2051 (python) total-vm:18234112kB"

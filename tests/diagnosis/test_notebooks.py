@@ -6,7 +6,7 @@ from medic.diagnosis.rules import diagnose
 from medic.model import Cause
 from medic.model.evidence import LogLine
 from medic.workloads.notebooks import machine_spec
-from tests.usage import DAY, T4, ago, evidence, machine, notebook, said, series
+from tests.support.usage import DAY, T4, ago, evidence, machine, notebook, said, series
 
 KILLED = "[812.4] Out of memory: Killed process 1234 (python) total-vm:30000000kB"
 STILL = [0.01] * DAY

@@ -13,7 +13,7 @@ from medic.model import Evidence, Workload
 from medic.model.signal import Kind, Resource
 from medic.model.thresholds import Thresholds
 from medic.sandbox import Needs, NotebookNeeds, Sandbox
-from tests.usage import T4, pool
+from tests.support.usage import T4, pool
 
 JOBS = [
     (pool(), {}, "none"),

@@ -8,7 +8,7 @@ from medic.diagnosis.rules import diagnose
 from medic.diagnosis.runs import MEMORY
 from medic.model import Evidence, Point, Series, Workload
 from medic.model.base import instant
-from tests.specs import job
+from tests.support.specs import job
 
 KILLED = "The replica workerpool0-0 exited with a non-zero status of 137."
 STOCKOUT = "Resources are insufficient in region: us-central1."

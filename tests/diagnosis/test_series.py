@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 
 from medic.diagnosis.series import series_of
-from tests.serving import metric
+from tests.support.serving import metric
 
 EXPLICIT = {"explicitBuckets": {"bounds": [100, 200, 400]}}
 LINEAR = {"linearBuckets": {"numFiniteBuckets": 9, "width": 100, "offset": 100}}

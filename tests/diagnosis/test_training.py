@@ -5,7 +5,7 @@ from medic.diagnosis.training import diagnose_training, health, readings
 from medic.model import Bucket, Cause
 from medic.model.evidence import LogLine
 from medic.model.thresholds import Thresholds
-from tests.usage import ago, evidence, job, pool, replica, said
+from tests.support.usage import ago, evidence, job, pool, replica, said
 
 NO_GPU = pool(gpu=None)
 OOM = LogLine("torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 512.00 MiB.")

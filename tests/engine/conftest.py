@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 
 from medic.sandbox import ModelNeeds, Needs, NotebookNeeds, Traffic
-from tests.team import REGION
+from tests.support.team import REGION
 
 ZONE = f"{REGION}-a"
 T4 = {"machineType": "n1-standard-8", "acceleratorType": "NVIDIA_TESLA_T4", "acceleratorCount": 1}

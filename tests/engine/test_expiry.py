@@ -8,11 +8,11 @@ from itertools import combinations
 
 import pytest
 
-from handlers.cli.audit_outcome import judge
-from handlers.cli.audit_survey import survey
+from medic.cli.audit.read_chains import survey
+from medic.cli.audit.verify_result import judge
 from medic.cloud.audit_log import Copy
-from medic.engine.card_lease import again
-from medic.engine.intake import Register
+from medic.engine.intake.intake import Register
+from medic.engine.notify.card_lease import again
 from medic.errors import PermanentError
 from medic.model.audit import Outbox
 from medic.model.record import Card

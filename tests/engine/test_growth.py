@@ -7,9 +7,9 @@ import pytest
 from benchmarks.rig.store import CountedStore
 from medic.cloud import inventory
 from medic.cloud.inventory import Inventory
-from medic.engine.waiting_line import MINUTE, WaitingLine
-from tests import history
-from tests.engine.patrol.beat import BROKEN
+from medic.engine.log_queue import MINUTE, WaitingLine
+from tests.engine.patrol.patrol_runner import BROKEN
+from tests.support import history
 
 
 @pytest.fixture

@@ -5,8 +5,8 @@ import json
 import pytest
 
 from handlers.signals import read_signal
-from tests.command import run
-from tests.payloads import ENDPOINT, ENDPOINT_LABELS, alert, budget, entry, job_entry
+from tests.support.command import run
+from tests.support.payloads import ENDPOINT, ENDPOINT_LABELS, alert, budget, entry, job_entry
 
 SECRET = "canary00FAKE11canary22"
 PLANTED = f"\x1b]0;title\x07\x1b[2J\u202e token={SECRET}"

@@ -9,8 +9,8 @@ from datetime import timedelta
 import pytest
 
 from handlers import signals
-from tests import payloads
-from tests.targets import call, event
+from tests.support import payloads
+from tests.support.targets import call, event
 
 SIGN_IN = """
     certifi cffi charset_normalizer cryptography google.auth google.oauth2 idna requests urllib3
@@ -21,7 +21,7 @@ PUBSUB = """
     opentelemetry packaging proto typing_extensions
 """
 PUBLISH = f"""{SIGN_IN} {PUBSUB}
-    handlers.collector handlers.own_log handlers.wiring medic.errors medic.sign_in
+    handlers.gc_tuning medic.app.own_log medic.app.wiring medic.errors medic.sign_in
     medic.cloud.credentials medic.cloud.pubsub medic.engine.queue
 """
 SLACK = f"{PUBLISH} slack_sdk handlers.slack medic.slack.signature"
@@ -31,7 +31,7 @@ FIRESTORE = """
 """
 INTAKE = f"""{PUBLISH}
     annotated_types pydantic pydantic_core typing_inspection yaml
-    handlers medic.model medic.engine.signal_publisher
+    handlers medic.model medic.engine.intake.signal_publisher
     medic.diagnosis.advice medic.diagnosis.logs medic.workloads.allocations
 """
 TICK = f"""{INTAKE} {FIRESTORE}

@@ -10,14 +10,22 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from handlers.envelope import load_json, open_envelope
-from handlers.resources import IgnoredError
+from handlers.payloads.envelope import load_json, open_envelope
+from handlers.payloads.resources import IgnoredError
 from handlers.signals import read_signal, receive
 from medic.errors import InputError
 from medic.model.signal import Signal
 from medic.slack.links import page_url
-from tests.payloads import ENDPOINT, ENDPOINT_LABELS, alert, budget, entry, job_alert, job_entry
-from tests.payloads import message as published
+from tests.support.payloads import (
+    ENDPOINT,
+    ENDPOINT_LABELS,
+    alert,
+    budget,
+    entry,
+    job_alert,
+    job_entry,
+)
+from tests.support.payloads import message as published
 
 PAYLOADS = st.sampled_from(
     [

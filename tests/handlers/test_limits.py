@@ -6,13 +6,13 @@ from pathlib import Path
 
 import pytest
 
-from handlers.documents import MAX_CONFIG_BYTES, MAX_SAVED_BYTES, MAX_YAML_BYTES, parse
-from handlers.envelope import MAX_EVENT_BYTES, load_json
-from handlers.fields import MAX_DEPTH
+from handlers.payloads.envelope import MAX_EVENT_BYTES, load_json
 from handlers.signals import receive
+from medic.app.documents import MAX_CONFIG_BYTES, MAX_SAVED_BYTES, MAX_YAML_BYTES, parse
+from medic.app.nesting import MAX_DEPTH
 from medic.workloads.file_checks import MAX_CHARACTERS, MAX_VALUES
-from tests.command import run
-from tests.payloads import job_entry, message
+from tests.support.command import run
+from tests.support.payloads import job_entry, message
 
 
 def bomb(form):

@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests import payloads
-from tests.targets import call, event
+from tests.support import payloads
+from tests.support.targets import call, event
 
 
 def test_intake_loads_no_playbook_and_so_outlives_a_broken_one(team):

@@ -5,7 +5,7 @@ from datetime import timedelta
 
 import pytest
 
-from handlers.cli.demo.stage import APPROVER
+from medic.cli.demo.setup import APPROVER
 from medic.engine.queue import Work
 from medic.sandbox import BatchNeeds, Needs
 from tests.stories import test_batches, test_pipelines

@@ -9,15 +9,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from handlers.envelope import open_envelope
-from handlers.fields import Fields
-from handlers.logs import read_entry
-from handlers.resources import IgnoredError
+from handlers.payloads.envelope import open_envelope
+from handlers.payloads.fields import Fields
+from handlers.payloads.logs import read_entry
+from handlers.payloads.resources import IgnoredError
 from handlers.signals import read_signal, receive
-from handlers.wiring import Bot
+from medic.app.wiring import Bot
 from medic.errors import InputError
 from medic.model.signal import Signal
-from tests.payloads import (
+from tests.support.payloads import (
     ENDPOINT,
     ENDPOINT_LABELS,
     alert,

@@ -11,10 +11,10 @@ import pytest
 from flask import Request
 
 from handlers.slack import answer
-from handlers.wiring import Bot
 from handlers.work import work
-from tests import payloads
-from tests.relay import relay
+from medic.app.wiring import Bot
+from tests.support import payloads
+from tests.support.relay import relay
 
 
 def signed(team, body, age=0, secret=None):

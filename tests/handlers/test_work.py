@@ -4,7 +4,7 @@ import pytest
 
 from handlers.work import work
 from medic.errors import TemporaryError
-from tests import payloads
+from tests.support import payloads
 
 
 @pytest.mark.parametrize("error", [TemporaryError("Slack is down."), KeyError("a bug")])

@@ -1,7 +1,7 @@
 """Puts a playbook to whatever the rules make of some evidence."""
 
 from medic.diagnosis.rules import diagnose
-from tests.usage import evidence
+from tests.support.usage import evidence
 
 
 def plans(playbook, resource, *metrics, options=None, **more):

@@ -3,7 +3,7 @@ import pytest
 from medic.model import NoFixError
 from playbooks.cancel_job import CancelStuckJob
 from tests.playbooks.measured import plans
-from tests.usage import job, pool, replica
+from tests.support.usage import job, pool, replica
 
 STILL = replica(0, 0.01)
 

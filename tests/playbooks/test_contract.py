@@ -7,12 +7,12 @@ import pytest
 
 import medic.cloud.audit_log
 import medic.cloud.jobs
+import medic.cloud.log_reader
 import medic.cloud.notebooks
 import medic.cloud.quotas
 import medic.cloud.storage
-import medic.cloud.telemetry
 import medic.cloud.vertex  # noqa: F401 (importing a call declares its permissions)
-from handlers.registry import known_playbooks
+from medic.app.playbook_registry import known_playbooks
 from medic.cloud.calls import CHANGE_PERMISSIONS, OWN_PERMISSIONS, READ_PERMISSIONS
 
 DOCS = Path(__file__).parents[2] / "docs"

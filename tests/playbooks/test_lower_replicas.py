@@ -3,7 +3,7 @@ import pytest
 from medic.diagnosis.rules import diagnose
 from medic.model import NoFixError
 from playbooks.lower_replicas import LowerReplicas, LowerReplicasOptions
-from tests.serving import days, evidence, model, on, series
+from tests.support.serving import days, evidence, model, on, series
 
 
 def plans(deployed, cores=0.1, gpu=None, **options):

@@ -5,7 +5,7 @@ from medic.workloads.patch import patched
 from playbooks.more_cpu import MoreCpu
 from tests.playbooks.cases import KNOWN, hardware, lines
 from tests.playbooks.measured import plans
-from tests.usage import job, pool, replica
+from tests.support.usage import job, pool, replica
 
 STARVED = replica(0.25, 0.98, period=5)
 

@@ -3,7 +3,7 @@ import pytest
 from medic.diagnosis.rules import diagnose
 from medic.model import NoFixError
 from playbooks.raise_replicas import RaiseReplicas, RaiseReplicasOptions
-from tests.serving import burst, evidence, model, series
+from tests.support.serving import burst, evidence, model, series
 
 CPU_AT_80 = [
     {"metricName": "aiplatform.googleapis.com/prediction/online/cpu/utilization", "target": 80}

@@ -5,7 +5,7 @@ from medic.model import Cause, NoFixError, Tried
 from medic.model.evidence import LogLine
 from medic.workloads.endpoints import redeployed
 from playbooks.redeploy import Redeploy, RedeployOptions
-from tests.serving import days, evidence, memory, model, on, series
+from tests.support.serving import days, evidence, memory, model, on, series
 
 HOST = "MemoryError"
 GPU = "torch.OutOfMemoryError: CUDA out of memory. Tried to allocate {} GiB"

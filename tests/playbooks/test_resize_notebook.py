@@ -9,7 +9,7 @@ from medic.sandbox.workbench.shapes import shape_of
 from playbooks.resize_notebook import ResizeShortNotebook
 from tests.playbooks.cases import KNOWN, L4, T4, V100
 from tests.playbooks.measured import plans
-from tests.usage import machine, notebook
+from tests.support.usage import machine, notebook
 
 RAM, CPU, BOTH = (machine(*use, period=5) for use in ((0.3, 95), (0.99, 30), (0.99, 95)))
 KILLED = [LogLine("Out of memory: Killed process 1234 (python)")]

@@ -1,6 +1,6 @@
 from playbooks.stop_notebook import StopIdleNotebook
 from tests.playbooks.measured import plans
-from tests.usage import DAY, T4, machine, notebook
+from tests.support.usage import DAY, T4, machine, notebook
 
 IDLE = machine([0.01] * DAY, period=15)
 

@@ -3,7 +3,7 @@ import pytest
 from medic.diagnosis.rules import diagnose
 from medic.model import NoFixError, Options
 from playbooks.undeploy import Undeploy
-from tests.serving import days, evidence, model, series
+from tests.support.serving import days, evidence, model, series
 
 
 def plan(split, *models, **endpoint):

@@ -3,7 +3,7 @@ import pytest
 from medic.model.incident import State
 from medic.model.rules import Selector
 from medic.reports import words
-from tests.history import (
+from tests.support.history import (
     PLACE,
     RERUN,
     at,

@@ -7,8 +7,19 @@ from hypothesis import strategies as st
 from medic.model import changes
 from medic.model.incident import State
 from medic.reports.money import reaches
-from medic.reports.question import Period
-from tests.history import CANCEL, NOW, RERUN, STOP, UNDEPLOY, at, attempt, incident, report, scale
+from medic.reports.query import Period
+from tests.support.history import (
+    CANCEL,
+    NOW,
+    RERUN,
+    STOP,
+    UNDEPLOY,
+    at,
+    attempt,
+    incident,
+    report,
+    scale,
+)
 
 
 def money(*incidents, **options):

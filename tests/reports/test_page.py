@@ -7,7 +7,7 @@ from datetime import timedelta
 import pytest
 
 from medic.reports.page import render
-from tests.history import HOSTILE, PLACE, busy_month, report
+from tests.support.history import HOSTILE, PLACE, busy_month, report
 
 PHONE, DESK = 320, 1200
 STICKING_OUT = """() => [...document.querySelectorAll("main *:not(svg svg *)")].filter(each => {

@@ -11,7 +11,7 @@ from medic.model.evidence import Evidence, Workload
 from medic.sandbox import Sandbox
 from medic.sandbox.serving import Traffic, bursts
 from medic.savings import READINGS, Sighting, waste_of
-from medic.savings.sightings import item_of
+from medic.savings.observations import item_of
 
 HOUR, DAY = timedelta(hours=1), timedelta(days=1)
 TRAFFIC = {

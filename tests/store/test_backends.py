@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from handlers.cli.demo.functions import free_ports
+from medic.cli.demo.functions import free_ports
 from medic.cloud.clients import Clients
 from medic.errors import TemporaryError
 from medic.model.config import FirestoreSettings
@@ -15,7 +15,7 @@ from medic.store.firestore import FirestoreStore
 from medic.store.queries import DUE, INCIDENTS, firestore_indexes
 from medic.store.rows import RecordError
 from medic.store.sqlite import SqliteStore
-from tests import history
+from tests.support import history
 
 NOW = datetime(2026, 12, 1, tzinfo=UTC)
 

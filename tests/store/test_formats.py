@@ -11,12 +11,12 @@ from medic.model.ceiling import CeilingCheck
 from medic.model.chart import Charting
 from medic.model.controls import Controls
 from medic.model.digest import Digest
-from medic.model.errand import Errand
 from medic.model.incident import Incident
 from medic.model.limits import Tally
 from medic.model.patrol import Patrol
 from medic.model.quota import Refusals
 from medic.model.record import Allowance, Backoff, Card, Precedent, Slate, Subject
+from medic.model.slash_command import Errand
 from medic.model.survey import Survey
 from medic.slack.card import Scene, draw
 from medic.store.rows import Row, decode, encode

@@ -2,9 +2,9 @@
 
 import pytest
 
-from handlers.cli.demo.stories import custom_job
+from medic.cli.demo.stories import custom_job
 from medic.sandbox import Crash, Needs
-from tests import payloads
+from tests.support import payloads
 
 SPEC = custom_job("ranker", {"machineType": "n1-standard-8"}, [])["jobSpec"]
 HUNGRY = Needs(minutes=6, ram_gb=41)

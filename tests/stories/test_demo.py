@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from handlers.cli.demo.stories import STORIES
+from medic.cli.demo.stories import STORIES
 
 MEDIC = Path(sys.executable).with_name("medic")
 

@@ -9,15 +9,15 @@ from pathlib import Path
 import pytest
 from google.pubsub_v1 import PublisherClient, SubscriberClient
 
-from handlers.cli.demo.functions import serve_functions
-from handlers.cli.demo.stage import APPROVER, configure
-from handlers.cli.demo.stories import REGION, crashes
-from handlers.wiring import Bot
+from medic.app.wiring import Bot
+from medic.cli.demo.functions import serve_functions
+from medic.cli.demo.setup import APPROVER, configure
+from medic.cli.demo.stories import REGION, crashes
 from medic.model.audit import AuditRecord
 from medic.model.incident import Incident
 from medic.sandbox import Needs, Sandbox
 from medic.store import queries
-from tests.team import choices
+from tests.support.team import choices
 
 PATIENCE = 60
 TARGETS = {"alerts": "on_alert", "logs": "on_log", "work": "on_work"}

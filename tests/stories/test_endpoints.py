@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pytest
 
-from tests import payloads
+from tests.support import payloads
 
 
 def replicas(team, name, kind="dedicated"):

@@ -4,8 +4,8 @@ import copy
 
 import pytest
 
-from handlers.cli.demo.stories import crashes, custom_job
-from handlers.registry import known_playbooks
+from medic.app.playbook_registry import known_playbooks
+from medic.cli.demo.stories import crashes, custom_job
 from medic.cloud.calls import READ_PERMISSIONS
 from medic.sandbox import Crash, Needs
 

@@ -1,4 +1,4 @@
-from handlers.cli.demo.stories import REGION
+from medic.cli.demo.stories import REGION
 from medic.sandbox import ModelNeeds
 
 

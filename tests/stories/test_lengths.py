@@ -8,7 +8,7 @@ import pytest
 
 from medic.model.run import Run
 from medic.sandbox import Needs
-from tests.team import REGION
+from tests.support.team import REGION
 
 RESUMING = ["--output_dir=gs://acme-ml-runs/llm", "--resume_from_checkpoint=true"]
 LATE = Needs(

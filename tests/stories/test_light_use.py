@@ -5,7 +5,7 @@ from datetime import timedelta
 
 import pytest
 
-from handlers.cli.demo.stories import REGION
+from medic.cli.demo.stories import REGION
 from medic.cloud.calls import READ_PERMISSIONS
 from medic.sandbox import NotebookNeeds
 

@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import pytest
 
-from handlers.cli.demo.stories import REGION, custom_job
+from medic.cli.demo.stories import REGION, custom_job
 from medic.cloud.clients import Clients
 from medic.cloud.inventory import Inventory
 from medic.sandbox import Needs, Sandbox
 from tests.stories.test_pipelines import COMPILED, start
-from tests.team import HUNGRY, SWEEP
+from tests.support.team import HUNGRY, SWEEP
 
 OUT = "--output_dir=gs://acme-ml-runs/model"
 LARGER = {"machineType": "n1-highmem-8"}

@@ -13,10 +13,10 @@ from google.api_core.exceptions import GoogleAPICallError
 from google.cloud import aiplatform_v1beta1 as api
 from google.protobuf.json_format import MessageToDict
 
-from handlers.cli.demo.stories import REGION
+from medic.cli.demo.stories import REGION
 from medic.sandbox import ModelNeeds, Traffic
-from medic.workloads.by_hand import commands
-from tests.team import APPROVER, choices
+from medic.workloads.manual import commands
+from tests.support.team import APPROVER, choices
 
 pytestmark = pytest.mark.skipif(
     not (shutil.which("jq") and shutil.which("curl")), reason="needs curl and jq"

@@ -11,14 +11,14 @@ from datetime import timedelta
 
 import requests
 
-from handlers.cli.demo.functions import SOURCE, child, free_ports, wait_for_port
-from handlers.cli.demo.stage import APPROVER
-from medic.engine import controls
+from medic.cli.demo.functions import SOURCE, child, free_ports, wait_for_port
+from medic.cli.demo.setup import APPROVER
+from medic.engine.approve import controls
 from medic.model.audit import AuditRecord
 from medic.model.incident import Incident
 from medic.sandbox import Needs, Sandbox
 from medic.store import queries
-from tests.team import Team
+from tests.support.team import Team
 
 JOBS, AFFORDABLE, WORKERS = 6, 3, 4
 

@@ -5,13 +5,13 @@ from datetime import timedelta
 
 import pytest
 
-from handlers.cli.demo.stories import REGION
+from medic.cli.demo.stories import REGION
 from medic.diagnosis.metrics import readings
 from medic.model.signal import WORKLOADS, Kind
 from medic.model.thresholds import Thresholds
 from medic.sandbox import ModelNeeds, Needs, NotebookNeeds, Traffic
 from medic.sandbox.descriptors import AGENT, COMPUTE, ONLINE, TRAINING
-from tests.engine.patrol.beat import T4, Beat
+from tests.engine.patrol.patrol_runner import T4, Beat
 
 DAY = timedelta(days=1)
 ZONE = f"{REGION}-a"

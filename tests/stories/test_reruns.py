@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import pytest
 
-from handlers.registry import known_playbooks
+from medic.app.playbook_registry import known_playbooks
 from medic.model.base import instant
 from medic.sandbox import Crash, Needs
 

@@ -4,9 +4,9 @@ from datetime import timedelta
 
 import pytest
 
-from handlers.cli.demo.stories import REGION, named
+from medic.cli.demo.stories import REGION, named
 from medic.diagnosis.rules import diagnose
-from medic.engine.observe import observe
+from medic.engine.gather.metrics import observe
 from medic.model.diagnosis import Cause
 from medic.model.signal import Resource
 from medic.sandbox import ModelNeeds, Traffic, bursts

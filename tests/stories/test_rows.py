@@ -3,8 +3,8 @@
 import pytest
 from rich.console import Console
 
-from handlers.cli.demo.play import Ending, Play
-from handlers.cli.demo.stories import STORIES, named
+from medic.cli.demo.play import Ending, Play
+from medic.cli.demo.stories import STORIES, named
 from medic.sandbox import Needs
 from tests.deploy import module
 

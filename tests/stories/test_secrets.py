@@ -8,13 +8,13 @@ from datetime import timedelta
 
 import pytest
 
-from handlers.cli.demo.stage import REGIONS
-from handlers.cli.demo.stories import REGION, custom_job
+from medic.cli.demo.setup import REGIONS
+from medic.cli.demo.stories import REGION, custom_job
 from medic.sandbox import BatchNeeds, Crash, Needs
 from medic.workloads.jobs import pools
-from tests.payloads import ENDPOINT, ENDPOINT_LABELS, entry, job_entry
 from tests.stories import test_batches, test_children, test_pipelines
-from tests.team import HUNGRY
+from tests.support.payloads import ENDPOINT, ENDPOINT_LABELS, entry, job_entry
+from tests.support.team import HUNGRY
 
 T4 = {"machineType": "n1-standard-8", "acceleratorType": "NVIDIA_TESLA_T4", "acceleratorCount": 1}
 VRAM = Needs(minutes=10, gpu_base_gb=6, gpu_gb_per_sample=0.4, checkpoint_every_minutes=1)

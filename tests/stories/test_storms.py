@@ -8,8 +8,8 @@ from medic.model.incident import Verdict
 from medic.sandbox import Crash, Needs
 from medic.slack.card import Scene
 from medic.slack.shared_card import draw_shared
-from tests.payloads import job_entry
-from tests.team import HUNGRY, SWEEP
+from tests.support.payloads import job_entry
+from tests.support.team import HUNGRY, SWEEP
 
 
 def crash(last_line):

@@ -2,7 +2,7 @@ import pytest
 
 from medic.model import Bucket
 from medic.workloads.buckets import MAX_BUCKETS, Distance, buckets_of, distance
-from tests.usage import job, pool
+from tests.support.usage import job, pool
 
 
 def test_buckets_are_found_wherever_the_program_is_given_them():

@@ -2,7 +2,7 @@ import pytest
 
 from medic.model.config import ResumeSettings
 from medic.workloads.checkpoints import checkpoint_folders, newest_checkpoint, outlook
-from tests.specs import job, pool
+from tests.support.specs import job, pool
 
 OUT = "gs://bkt/run/"
 SAVED = {OUT: ["checkpoint-900/model.bin", "checkpoint-1000/model.bin", "log.txt"]}

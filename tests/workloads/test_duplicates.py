@@ -1,7 +1,7 @@
 import pytest
 
 from medic.workloads.duplicates import likeness
-from tests.specs import job, pool
+from tests.support.specs import job, pool
 
 ARGS = ["a.yaml", "--lr", "0.1", "--batch_size=32", "--output_dir=gs://b/1"]
 FAILED = job(pool("n1-standard-8", *ARGS), name="ranker-0301")

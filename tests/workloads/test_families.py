@@ -1,7 +1,7 @@
 import pytest
 
 from medic.workloads.families import family_of
-from tests.specs import job, pool
+from tests.support.specs import job, pool
 
 
 def family(name="ranker-llama-7b", image="r.io:5000/p/train:1", script="train.py"):

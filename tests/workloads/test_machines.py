@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from handlers.config import load_config
+from medic.app.config import load_config
 from medic.errors import InputError
 from medic.model.machines import CatalogueSettings
 from medic.workloads.machines import catalogue

@@ -1,7 +1,7 @@
 import pytest
 
 from medic.workloads.outputs import outputs, shared_place
-from tests.specs import job, pool
+from tests.support.specs import job, pool
 
 
 def writing(*args, base=None):

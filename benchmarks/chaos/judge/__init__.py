@@ -1,6 +1,6 @@
 """Holds a finished schedule to the promises. It uses none of the engine's code."""
 
-from benchmarks.chaos.diary import Diary
+from benchmarks.chaos.events import Diary
 from benchmarks.chaos.judge import (
     audit,
     authority,
@@ -12,9 +12,9 @@ from benchmarks.chaos.judge import (
     money,
     procedures,
     repeats,
+    reversals,
     serving,
-    stranded,
-    ways_back,
+    unsent_raises,
 )
 from benchmarks.chaos.judge.facts import Facts, Ruling
 from benchmarks.chaos.scenario import Scenario
@@ -26,8 +26,8 @@ def judge(box: Sandbox, store: Store, scenario: Scenario, diary: Diary) -> Rulin
     facts, ruling = Facts(box, store, scenario, diary), Ruling()
     for bug in diary.bugs:
         ruling.violate("bug", bug)
-    of_stories = (procedures, lost_changes, serving, ways_back) if scenario.story else ()
-    of_all = (repeats, authority, limits, money, ceilings, stranded, endings, cards, audit)
+    of_stories = (procedures, lost_changes, serving, reversals) if scenario.story else ()
+    of_all = (repeats, authority, limits, money, ceilings, unsent_raises, endings, cards, audit)
     for promise in (*of_all, *of_stories):
         promise.check(facts, ruling)
     ruling.counts["messages handled"] = len(diary.handlings)

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
 
-from benchmarks.chaos.diary import Landing
+from benchmarks.chaos.events import Landing
+from benchmarks.chaos.resource_state import Bounds, bounds
 from benchmarks.chaos.scenario import Case
-from benchmarks.chaos.sight import Bounds, bounds
 from medic.model.base import Json
 from medic.sandbox import Change
 

@@ -1,6 +1,6 @@
 """No action without authority: the mode, the right clicks for that very plan, and no pause."""
 
-from benchmarks.chaos.diary import Moment
+from benchmarks.chaos.events import Moment
 from benchmarks.chaos.judge.actions import PROMPTLY, Action, Deed
 from benchmarks.chaos.judge.consent import approvals
 from benchmarks.chaos.judge.facts import Facts, Ruling

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 
-from benchmarks.chaos.diary import Click, Moment
+from benchmarks.chaos.events import Click, Moment
 from benchmarks.chaos.judge.actions import Action, Deed, attempt_of
 from benchmarks.chaos.judge.consent import approvals, may_click, usd_on_button
 from benchmarks.chaos.judge.delays import MINUTE, kept_from_stopping

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 
-from benchmarks.chaos.diary import Click
+from benchmarks.chaos.events import Click
 from benchmarks.chaos.judge.actions import Action, Deed, words
 from benchmarks.chaos.judge.facts import Facts
 from benchmarks.chaos.scenario import APPROVERS

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 
+from benchmarks.chaos.faults import CHANGING
 from benchmarks.chaos.judge.facts import Facts, Ruling
 from benchmarks.chaos.scenario import Case
-from benchmarks.chaos.weather import CHANGING
 from medic.model.incident import Incident, Outcome, State
 from medic.store.base import Store
 

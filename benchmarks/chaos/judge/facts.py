@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from benchmarks.chaos.diary import Diary, Landing, Moment, Touch
+from benchmarks.chaos.events import Diary, Landing, Moment, Touch
 from benchmarks.chaos.judge.actions import Action, Deed, attempt_of
+from benchmarks.chaos.resource_state import Sight
 from benchmarks.chaos.scenario import CASE_LABEL, Case, Scenario
-from benchmarks.chaos.sight import Sight
 from medic.model.base import Json
 from medic.model.incident import Incident
 from medic.model.limits import Limits

@@ -8,11 +8,11 @@ from datetime import timedelta
 from itertools import chain, pairwise
 from typing import NamedTuple
 
-from benchmarks.chaos.diary import Moment
+from benchmarks.chaos.events import Moment
 from benchmarks.chaos.judge.actions import Action
 from benchmarks.chaos.judge.delays import undisturbed
 from benchmarks.chaos.judge.facts import Facts, Ruling
-from benchmarks.chaos.sight import Bounds
+from benchmarks.chaos.resource_state import Bounds
 
 _AT_ONCE = timedelta(minutes=4)
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from google.cloud.aiplatform_v1beta1 import MachineSpec
 from google.protobuf.json_format import ParseDict
 
-from benchmarks.chaos.diary import Click, Moment
+from benchmarks.chaos.events import Click, Moment
 from benchmarks.chaos.judge.actions import Deed
 from benchmarks.chaos.judge.ceilings import (
     HALF_A_CENT,

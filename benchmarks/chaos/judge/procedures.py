@@ -3,11 +3,11 @@
 from collections import Counter
 from itertools import pairwise
 
-from benchmarks.chaos.diary import Moment
+from benchmarks.chaos.events import Moment
+from benchmarks.chaos.faults import CHANGING
 from benchmarks.chaos.judge.actions import Action, Deed
 from benchmarks.chaos.judge.facts import Facts, Ruling
 from benchmarks.chaos.judge.repeats import REPEATED_STEP
-from benchmarks.chaos.weather import CHANGING
 
 _ONCE = ("StopInstance", "CreateCustomJob", "MutateDeployedModel")
 _AS_IT_STANDS = ("Deployed now", "The notebook is", "The job is", "The old job is")

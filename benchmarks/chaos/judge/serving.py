@@ -3,7 +3,7 @@
 from datetime import timedelta
 from itertools import pairwise
 
-from benchmarks.chaos.diary import Moment
+from benchmarks.chaos.events import Moment
 from benchmarks.chaos.judge.actions import Action
 from benchmarks.chaos.judge.delays import undisturbed
 from benchmarks.chaos.judge.facts import Facts, Ruling

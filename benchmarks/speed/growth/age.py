@@ -9,7 +9,7 @@ from benchmarks.rig.install import HUNGRY, NO_PATROL, Install, installed
 from benchmarks.rig.past import SPAN, Original, add_history, original
 from benchmarks.rig.process import Process
 from benchmarks.speed.figures import Figure, in_turn
-from medic.engine.controls import MAX_WINDOWS
+from medic.engine.approve.controls import MAX_WINDOWS
 from medic.model.controls import Controls, Window
 from medic.model.limits import DAY, Tally
 from medic.model.rules import Selector

@@ -10,8 +10,8 @@ from benchmarks.rig.past import Original, add_history, copies, original
 from benchmarks.rig.process import Process
 from benchmarks.speed.figures import Figure
 from benchmarks.speed.growth.tenfold import Gauge, tenfold
-from handlers.wiring import Bot
-from medic.engine.outbox import AT_ONCE
+from medic.app.wiring import Bot
+from medic.engine.audit.outbox import AT_ONCE
 
 INCIDENTS = 150
 AUDIT_RECORDS = 280

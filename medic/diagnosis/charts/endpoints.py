@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from datetime import timedelta
 
 from medic.diagnosis.charts.deployed import Deployed
-from medic.diagnosis.charts.shares import share
+from medic.diagnosis.charts.utilization import share
 from medic.diagnosis.serving import metrics as names
 from medic.diagnosis.serving.traffic import ONE_CORE
 from medic.model.changes import Change

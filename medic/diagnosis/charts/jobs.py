@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from medic.diagnosis.charts.shares import line_of, share
+from medic.diagnosis.charts.utilization import line_of, share
 from medic.diagnosis.gauges import WHOLE_CORE, averaged, gauges
 from medic.diagnosis.training.usage import CPU, Usage
 from medic.model.chart import Level, Panel

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from medic.diagnosis.charts.shares import line_of, share
+from medic.diagnosis.charts.utilization import line_of, share
 from medic.diagnosis.gauges import Gauge
 from medic.diagnosis.notebooks.usage import Usage
 from medic.model.chart import Level, Line, Panel

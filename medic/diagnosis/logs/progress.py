@@ -17,7 +17,7 @@ from medic.model.base import Json
 from medic.model.evidence import LogLine
 from medic.model.progress import Progress, Totals
 from medic.model.run import Run
-from medic.workloads.totals import totals_of
+from medic.workloads.cmdline.totals import totals_of
 
 TAIL_ENTRIES = 3000
 """As many as the bot reads of a job's log at most."""

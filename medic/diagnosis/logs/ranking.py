@@ -7,7 +7,7 @@ from medic.diagnosis.advice import advice_for
 from medic.diagnosis.logs.excerpts import excerpt
 from medic.diagnosis.logs.findings import Finding
 from medic.diagnosis.logs.signature import Role
-from medic.diagnosis.logs.specifics import specific_advice
+from medic.diagnosis.logs.specific_advice import specific_advice
 from medic.diagnosis.logs.timeline import Timeline
 from medic.model.diagnosis import Cause, Confidence, Diagnosis
 from medic.model.evidence import Workload

@@ -4,7 +4,6 @@ metrics → traffic (by the minute) → failures, starts, memory, slowness; heal
         → usage (over days) → waste
 """
 
-from medic.diagnosis.serving.accounts import account
 from medic.diagnosis.serving.checks import (
     floor_needed,
     has_classes,
@@ -15,6 +14,7 @@ from medic.diagnosis.serving.checks import (
 )
 from medic.diagnosis.serving.metrics import RESPONSES, readings
 from medic.diagnosis.serving.rules import diagnose_endpoint, diagnose_serving
+from medic.diagnosis.serving.summary import account
 from medic.diagnosis.serving.traffic import survey
 
 __all__ = [

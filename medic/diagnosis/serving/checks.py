@@ -6,7 +6,7 @@ from statistics import fmean, median
 
 from medic.diagnosis.series import MINUTE
 from medic.diagnosis.serving import metrics as names
-from medic.diagnosis.serving.classes import unusual_from
+from medic.diagnosis.serving.code_classes import unusual_from
 from medic.diagnosis.serving.findings import duration
 from medic.diagnosis.serving.metrics import LATENCIES, MODEL, RECENT, RESPONSES, of_endpoint
 from medic.diagnosis.serving.responses import ANY_4XX, ANY_5XX, FEW_ERRORS, UNCODED, percent

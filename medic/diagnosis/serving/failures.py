@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from statistics import fmean
 
-from medic.diagnosis.serving.classes import explained
+from medic.diagnosis.serving.code_classes import explained
 from medic.diagnosis.serving.findings import failures, finding, replica_counts
 from medic.diagnosis.serving.responses import (
     CALLERS_4XX,

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 from datetime import datetime, timedelta
 
-from medic.diagnosis.serving.classes import explained
+from medic.diagnosis.serving.code_classes import explained
 from medic.diagnosis.serving.findings import failures, finding
 from medic.diagnosis.serving.metrics import GB, RAM, RECENT, VRAM
 from medic.diagnosis.serving.responses import ANY_5XX

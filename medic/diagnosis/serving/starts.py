@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from medic.diagnosis.series import MINUTE
-from medic.diagnosis.serving.classes import explained
+from medic.diagnosis.serving.code_classes import explained
 from medic.diagnosis.serving.findings import failures, finding, replica_counts
 from medic.diagnosis.serving.metrics import RECENT
 from medic.diagnosis.serving.responses import FEW_ERRORS

@@ -8,7 +8,7 @@ from statistics import fmean
 from medic.diagnosis.gauges import DELAY
 from medic.diagnosis.series import MINUTE
 from medic.diagnosis.serving import metrics as names
-from medic.diagnosis.serving.classes import sorted_out
+from medic.diagnosis.serving.code_classes import sorted_out
 from medic.diagnosis.serving.metrics import RECENT, STALE, by_model
 from medic.diagnosis.serving.responses import Responses
 from medic.diagnosis.serving.samples import Samples, Track

@@ -9,7 +9,7 @@ from statistics import fmean
 
 from medic.diagnosis.series import MINUTE
 from medic.diagnosis.serving import metrics as names
-from medic.diagnosis.serving.classes import unusual_from
+from medic.diagnosis.serving.code_classes import unusual_from
 from medic.diagnosis.serving.memory import is_reserved
 from medic.diagnosis.serving.metrics import COARSE, GB, by_model
 from medic.diagnosis.serving.responses import FEW_ERRORS, Responses

@@ -4,7 +4,7 @@ from collections import deque
 from dataclasses import replace
 from datetime import datetime, timedelta
 
-from medic.diagnosis.training.stillness import hung
+from medic.diagnosis.training.hangs import hung
 from medic.diagnosis.training.timed_log import TimedLog
 from medic.diagnosis.training.usage import Usage
 from medic.model.diagnosis import Cause, Diagnosis

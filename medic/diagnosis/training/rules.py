@@ -4,8 +4,8 @@ from datetime import datetime
 
 from medic.diagnosis.gauges import gauges
 from medic.diagnosis.training.cpu_bound import cpu_bound
+from medic.diagnosis.training.hangs import gpu_unused, hung
 from medic.diagnosis.training.starvation import input_starvation
-from medic.diagnosis.training.stillness import gpu_unused, hung
 from medic.diagnosis.training.usage import ACCELERATOR, CPU, Usage
 from medic.model.diagnosis import Diagnosis, Health
 from medic.model.evidence import Evidence

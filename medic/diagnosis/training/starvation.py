@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from medic.diagnosis.advice import advice_for
 from medic.diagnosis.gauges import WHOLE_CORE, Stretch
-from medic.diagnosis.training.stillness import has_just_stopped, is_accelerator_still
+from medic.diagnosis.training.hangs import has_just_stopped, is_accelerator_still
 from medic.diagnosis.training.storage import check_buckets
 from medic.diagnosis.training.usage import RECEIVED, Load, Usage
 from medic.diagnosis.training.waste import idled
@@ -12,7 +12,7 @@ from medic.model.base import when
 from medic.model.diagnosis import Cause, Confidence, Diagnosis
 from medic.model.masking import mask
 from medic.model.thresholds.training import TrainingThresholds
-from medic.workloads.loaders import loader_workers
+from medic.workloads.cmdline.loaders import loader_workers
 
 
 def input_starvation(usage: Usage) -> Diagnosis | None:

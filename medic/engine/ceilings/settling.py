@@ -3,8 +3,8 @@
 from datetime import datetime
 
 from medic.engine.ceilings.reserving import closed
+from medic.engine.ceilings.spent import read_spending
 from medic.engine.context import Context
-from medic.engine.spent import read_spending
 from medic.model.base import Json
 from medic.model.ceiling import Stage
 from medic.model.incident import Attempt, Incident, Outcome, State

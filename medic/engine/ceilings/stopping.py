@@ -5,8 +5,8 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from medic.engine.ceilings.reserving import reserved_again
+from medic.engine.ceilings.spent import read_spending
 from medic.engine.context import LONGEST_POLL, SOON, Context
-from medic.engine.spent import read_spending
 from medic.errors import BusyError, PermanentError
 from medic.model.base import Json, when
 from medic.model.ceiling import Ceiling, CeilingWatch, Stage

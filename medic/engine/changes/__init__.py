@@ -2,8 +2,8 @@
 
 from medic.engine.changes.action import Action, Procedure
 from medic.engine.changes.cancelling import Cancelling, Replacing
+from medic.engine.changes.deployments import Deploying, Undeploying
 from medic.engine.changes.notebooks import Resizing, Starting, Stopping
-from medic.engine.changes.placing import Deploying, Undeploying
 from medic.engine.changes.redeploying import Redeploying
 from medic.engine.changes.reruns import Resubmitting
 from medic.engine.changes.scaling import Scaling

@@ -14,7 +14,7 @@ from medic.engine.changes.action import (
     StaleError,
     Step,
 )
-from medic.engine.changes.grounds import require_cause
+from medic.engine.changes.preconditions import require_cause
 from medic.engine.changes.reruns import CREATE, Resubmitting, with_doubt
 from medic.engine.once import read_once
 from medic.errors import PermanentError

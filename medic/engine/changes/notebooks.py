@@ -15,9 +15,9 @@ from medic.engine.changes.action import (
     done_if,
     started,
 )
-from medic.engine.changes.grounds import require_cause
+from medic.engine.changes.preconditions import require_cause
 from medic.engine.context import SKEW
-from medic.engine.observe import look_for, measure
+from medic.engine.gather.metrics import look_for, measure
 from medic.engine.once import forget, read_once
 from medic.errors import PermanentError
 from medic.model.base import Json, instant

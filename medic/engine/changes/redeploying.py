@@ -16,8 +16,8 @@ from medic.engine.changes.action import (
     done_if,
     started,
 )
-from medic.engine.changes.grounds import recent, require_calm, require_cause
 from medic.engine.changes.on_endpoint import OnEndpoint, counts_set
+from medic.engine.changes.preconditions import recent, require_calm, require_cause
 from medic.errors import PermanentError
 from medic.model.base import Json
 from medic.model.changes import Redeploy, Replicas

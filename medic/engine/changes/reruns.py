@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from medic.cloud.jobs import Job
 from medic.engine.changes.action import Checked, OutdatedError, Receipt, StaleError
 from medic.engine.context import Context
-from medic.engine.discretion import WITHHELD
-from medic.engine.job_evidence import evidence_of_spec, list_folders
-from medic.engine.kin import look_alikes
+from medic.engine.decide.planning import shown_job
+from medic.engine.decide.redaction import WITHHELD
+from medic.engine.gather.failed_job import evidence_of_spec, list_folders
+from medic.engine.gather.related_jobs import look_alikes
+from medic.engine.gather.writers import Writer, claims, listed_writers, unlisted_writers
 from medic.engine.once import read_once
-from medic.engine.planning import shown_job
-from medic.engine.writers import Writer, claims, listed_writers, unlisted_writers
 from medic.errors import PermanentError
 from medic.model.base import Json
 from medic.model.changes import CreateJob

@@ -14,9 +14,9 @@ from medic.engine.changes.action import (
     done_if,
     started,
 )
-from medic.engine.changes.grounds import require_calm, require_cause
 from medic.engine.changes.on_endpoint import OnEndpoint
-from medic.engine.observe import look_for, measure
+from medic.engine.changes.preconditions import require_calm, require_cause
+from medic.engine.gather.metrics import look_for, measure
 from medic.model.base import Json
 from medic.model.changes import Replicas, SetReplicas
 from medic.model.diagnosis import Cause, Confidence

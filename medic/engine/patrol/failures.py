@@ -5,8 +5,8 @@ from datetime import datetime, timedelta
 
 from medic.cloud.filters import Condition, created, in_state
 from medic.engine.context import Context
-from medic.engine.intake import Register
-from medic.engine.patrol.shift import Shift
+from medic.engine.intake.intake import Register
+from medic.engine.patrol.run import Shift
 from medic.model.incident import Incident
 from medic.model.patrol import Stage
 from medic.model.record import Subject

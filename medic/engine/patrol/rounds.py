@@ -6,11 +6,11 @@ from datetime import datetime
 
 from medic.engine.context import SOON, Context
 from medic.engine.patrol import surveys
+from medic.engine.patrol.backlog import give_turns
+from medic.engine.patrol.checks import look_long, look_recent
 from medic.engine.patrol.failures import find_failures
-from medic.engine.patrol.looks import look_long, look_recent
+from medic.engine.patrol.run import OutOfTimeError, Shift, StaleTokenError
 from medic.engine.patrol.schedule import next_round, without
-from medic.engine.patrol.shift import OutOfTimeError, Shift, StaleTokenError
-from medic.engine.patrol.shortlist import give_turns
 from medic.errors import PermanentError, TemporaryError
 from medic.model.patrol import Look, Patrol, Stage
 from medic.store.base import ConflictError

@@ -3,11 +3,11 @@
 from datetime import datetime, timedelta
 
 from medic.diagnosis.serving import RESPONSES, has_classes, health, survey
-from medic.engine.changes.grounds import TRIAL
+from medic.engine.apply.outcomes import failed, unconfirmed
+from medic.engine.apply.overwrites import overwritten, put_back
+from medic.engine.changes.preconditions import TRIAL
 from medic.engine.context import SOON, Context
-from medic.engine.observe import look_for, measure
-from medic.engine.outcomes import failed, unconfirmed
-from medic.engine.overwrites import overwritten, put_back
+from medic.engine.gather.metrics import look_for, measure
 from medic.engine.verify.verdicts import hurt, in_place, inconclusive, look_again, overtaken, worked
 from medic.errors import PermanentError
 from medic.model.base import Json

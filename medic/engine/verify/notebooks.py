@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 
 from medic.diagnosis.notebooks import health
 from medic.engine.context import LONGEST_POLL, Context
-from medic.engine.observe import observe
+from medic.engine.gather.metrics import observe
 from medic.engine.verify.verdicts import inconclusive, look_again, overtaken, worked
 from medic.model.changes import ResizeNotebook
 from medic.model.incident import Incident, Outcome

@@ -3,12 +3,12 @@
 from datetime import datetime, timedelta
 
 from medic.diagnosis.training import health
-from medic.engine.allowance import AllowanceSpentError
+from medic.engine.approve.known_fixes import lessons
 from medic.engine.ceilings.settling import settled, stopped
+from medic.engine.ceilings.spent import read_rerun
 from medic.engine.context import SOON, Context
-from medic.engine.observe import look_for, measure
-from medic.engine.precedents import lessons
-from medic.engine.spent import read_rerun
+from medic.engine.gather.log_quota import AllowanceSpentError
+from medic.engine.gather.metrics import look_for, measure
 from medic.engine.verify.verdicts import inconclusive, look_again, worked
 from medic.model.base import Json
 from medic.model.ceiling import Stage

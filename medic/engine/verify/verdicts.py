@@ -1,10 +1,10 @@
 """Fixed, not fixed or inconclusive, and what follows from each."""
 
+from medic.engine.apply.outcomes import streak_of, unconfirmed
+from medic.engine.approve.active_changes import stand, with_author
+from medic.engine.approve.offers import offer
+from medic.engine.approve.reversals import reverse, state_after
 from medic.engine.context import Context
-from medic.engine.offers import offer
-from medic.engine.outcomes import streak_of, unconfirmed
-from medic.engine.reversals import reverse, state_after
-from medic.engine.standings import stand, with_author
 from medic.model.diagnosis import Cause
 from medic.model.incident import Incident, Outcome, State
 from medic.model.plan import Reversal

@@ -10,7 +10,7 @@ from medic.sandbox.aggregation import Stretch
 from medic.sandbox.descriptors import AGENT, COMPUTE
 from medic.sandbox.metrics import Metrics, minute_of, moment_of
 from medic.sandbox.workbench.shapes import Shape
-from medic.sandbox.workbench.spell import Spell
+from medic.sandbox.workbench.uptime import Spell
 from medic.sandbox.world import whole_minute
 
 MEMORY = AGENT + "memory/percent_used"

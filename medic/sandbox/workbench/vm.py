@@ -10,7 +10,7 @@ from medic.sandbox.thresholds import Probe
 from medic.sandbox.workbench.gauges import Gauges
 from medic.sandbox.workbench.needs import NotebookNeeds
 from medic.sandbox.workbench.shapes import shape_of
-from medic.sandbox.workbench.spell import KILLED_AFTER, TRIED_EVERY, Spell
+from medic.sandbox.workbench.uptime import KILLED_AFTER, TRIED_EVERY, Spell
 from medic.sandbox.world import MINUTE, Process, Proto
 
 _BACK_AT_WORK = 5 * MINUTE

@@ -1,7 +1,6 @@
 """Vertex AI Pipelines. Playbooks plan for a stand-in CustomJob, and `Step` carries it over."""
 
 from medic.workloads.pipelines.files import check_pipeline, is_pipeline
-from medic.workloads.pipelines.given import task_inputs
 from medic.workloads.pipelines.launches import launched_job
 from medic.workloads.pipelines.periods import times, with_times_of
 from medic.workloads.pipelines.runs import (
@@ -12,6 +11,7 @@ from medic.workloads.pipelines.runs import (
     submittable,
 )
 from medic.workloads.pipelines.step import Step
+from medic.workloads.pipelines.task_inputs import task_inputs
 from medic.workloads.pipelines.tasks import Task, failed_tasks
 
 __all__ = [

@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from medic.model import Json
 from medic.model.run import Phase, Run
 from medic.workloads.pipelines.graph import Node
+from medic.workloads.pipelines.placeholders import Resolver
 from medic.workloads.pipelines.runs import BILLING_LABEL, section
 from medic.workloads.pipelines.tasks import STEP_JOB, Task, tasks
-from medic.workloads.pipelines.texts import Resolver
 
 _JOB_ID = re.compile(r"/customJobs/([0-9]+)")
 

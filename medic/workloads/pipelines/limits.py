@@ -8,8 +8,8 @@ from medic.model import Difference, Json, NoFixError, Put
 from medic.workloads.machines import Catalogue, Shape
 from medic.workloads.pipelines.graph import Node
 from medic.workloads.pipelines.inputs import Place
+from medic.workloads.pipelines.placeholders import Resolver, Text, spelled
 from medic.workloads.pipelines.runs import section
-from medic.workloads.pipelines.texts import Resolver, Text, spelled
 
 _DEFAULT_MACHINE = "e2-standard-4"
 _MAX_CPUS, _MAX_GB = 96, 624

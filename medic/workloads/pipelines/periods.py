@@ -13,9 +13,9 @@ from typing import Any, NamedTuple
 
 from medic.model import Json, NoFixError
 from medic.workloads.pipelines.graph import graph
+from medic.workloads.pipelines.placeholders import Resolver
 from medic.workloads.pipelines.runs import submittable
 from medic.workloads.pipelines.tasks import tasks
-from medic.workloads.pipelines.texts import Resolver
 
 SCHEDULE_TIME = "{{$.pipeline_job_schedule_time_utc}}"
 CREATE_TIME = "{{$.pipeline_job_create_time_utc}}"

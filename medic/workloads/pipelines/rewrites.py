@@ -10,8 +10,8 @@ from medic.model import NoFixError, Put, Splice
 from medic.model.masking import mask
 from medic.workloads.pipelines.graph import Node
 from medic.workloads.pipelines.inputs import Place
-from medic.workloads.pipelines.readers import Reading
-from medic.workloads.pipelines.texts import Span, Text, Way, quote
+from medic.workloads.pipelines.placeholders import Span, Text, Way, quote
+from medic.workloads.pipelines.task_reads import Reading
 
 
 @dataclass(frozen=True)

@@ -12,20 +12,20 @@ from medic.model.limits import HOUR
 from medic.model.masking import mask
 from medic.model.run import Phase, Run
 from medic.model.start import lacked_machines
-from medic.workloads.by_hand.rerunning import rerun
 from medic.workloads.machines import Catalogue, catalogue
+from medic.workloads.manual.rerunning import rerun
 from medic.workloads.pipelines import periods
-from medic.workloads.pipelines.carrying import Carried, carry
+from medic.workloads.pipelines.cache_forecast import forecast, listed
 from medic.workloads.pipelines.durations import Durations
+from medic.workloads.pipelines.edits import Carried, carry
 from medic.workloads.pipelines.graph import Node, graph
 from medic.workloads.pipelines.limits import Limits
-from medic.workloads.pipelines.others import with_others
-from medic.workloads.pipelines.readers import Reading, reading
-from medic.workloads.pipelines.repeats import forecast, listed
+from medic.workloads.pipelines.other_tasks import with_others
+from medic.workloads.pipelines.placeholders import Resolver
 from medic.workloads.pipelines.runs import own_labels, pipeline_digest, pipeline_name
-from medic.workloads.pipelines.stand_in import StandIn
+from medic.workloads.pipelines.step_as_job import StandIn
+from medic.workloads.pipelines.task_reads import Reading, reading
 from medic.workloads.pipelines.tasks import Task, failures, tasks
-from medic.workloads.pipelines.texts import Resolver
 from medic.workloads.reruns import sentences
 
 _ABOUT_THE_MACHINE = re.compile(r"workerpool0 .*(machine|GPU|disk)")

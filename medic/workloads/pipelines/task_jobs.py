@@ -6,8 +6,8 @@ from medic.model import Json, NoFixError
 from medic.workloads.machines import Catalogue
 from medic.workloads.pipelines.graph import Node
 from medic.workloads.pipelines.limits import Limits
-from medic.workloads.pipelines.stand_in import StandIn
-from medic.workloads.pipelines.texts import Resolver
+from medic.workloads.pipelines.placeholders import Resolver
+from medic.workloads.pipelines.step_as_job import StandIn
 
 _ON_OTHER_MACHINES = ("BatchPredictionJob", "HyperparameterTuningJob", "DeployModel")
 

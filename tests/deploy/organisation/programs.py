@@ -2,7 +2,7 @@
 
 import sys
 
-from tests.handlers.cli.doctor.shell import check_flags
+from tests.cli.doctor.shell import check_flags
 
 _PROGRAM = f"""#!{sys.executable} -IS
 import http.client, json, os, sys

@@ -8,7 +8,7 @@ from medic.diagnosis.logs import diagnose_log
 from medic.model import Cause, Confidence, Workload
 from medic.model.diagnosis import Stage
 from medic.model.evidence import LogLine
-from tests.peaks import peak_of_diagnosing
+from tests.support.peaks import peak_of_diagnosing
 
 OOM = "torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2.00 GiB."
 WATCHDOG = "[Rank 0] Watchdog caught collective operation timeout: WorkNCCL(SeqNum=8)"

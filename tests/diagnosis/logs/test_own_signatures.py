@@ -4,7 +4,7 @@ import textwrap
 
 import pytest
 
-from handlers.config import load_config
+from medic.app.config import load_config
 from medic.diagnosis.logs import diagnose_log
 from medic.diagnosis.logs.catalogue import catalogue_for
 from medic.errors import InputError
@@ -140,7 +140,7 @@ class TestConfig:
         (tmp_path / "medic.yaml").write_text("signatures:\n")
         script = (
             "import pathlib, sys\n"
-            "from handlers.config import load_config\n"
+            "from medic.app.config import load_config\n"
             "from medic.diagnosis.logs.catalogue import built_in\n"
             "load_config(pathlib.Path(sys.argv[1]))\n"
             "print(built_in.cache_info().currsize, 're2' in sys.modules)"

@@ -4,11 +4,11 @@ from datetime import timedelta
 
 import pytest
 
-from handlers.cli.caveats import SavedLog
+from medic.cli.diagnose.caveats import SavedLog
 from medic.diagnosis.logs.progress import progress_in
 from medic.model.base import instant
 from medic.model.evidence import LogLine
-from tests.specs import START, job, pool
+from tests.support.specs import START, job, pool
 
 LOSS = "{'loss': 1.9, 'grad_norm': 0.4, 'learning_rate': 0.0002, 'epoch': %s}"
 

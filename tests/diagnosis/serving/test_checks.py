@@ -4,7 +4,7 @@ import pytest
 
 from medic.diagnosis.serving import floor_needed, has_recovered, health, readings, strain
 from medic.model.thresholds import Thresholds
-from tests.serving import NOW, evidence, latency, model, series
+from tests.support.serving import NOW, evidence, latency, model, series
 
 SINCE = NOW - timedelta(minutes=8)
 BEFORE = series(ages=range(8, 30))

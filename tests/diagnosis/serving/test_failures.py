@@ -7,7 +7,7 @@ from medic.diagnosis.rules import diagnose
 from medic.diagnosis.serving import readings
 from medic.model.evidence import LogLine
 from medic.model.thresholds import Thresholds
-from tests.serving import NOW, evidence, latency, metric, model, on, series
+from tests.support.serving import NOW, evidence, latency, metric, model, on, series
 
 
 @pytest.mark.parametrize(

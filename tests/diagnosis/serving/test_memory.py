@@ -2,7 +2,7 @@ import pytest
 
 from medic.diagnosis.rules import diagnose
 from medic.model.evidence import LogLine
-from tests.serving import evidence, memory, metric, model, on, series
+from tests.support.serving import evidence, memory, metric, model, on, series
 
 AGES = range(30)
 CRASHING = series({"200": 800, "503": 200}, cores=1.5, gpu=0.3, ages=AGES)

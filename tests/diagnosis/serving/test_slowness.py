@@ -1,7 +1,7 @@
 import pytest
 
 from medic.diagnosis.rules import diagnose
-from tests.serving import evidence, latency, model, on, series
+from tests.support.serving import evidence, latency, model, on, series
 
 L4 = on("g2-standard-8", "NVIDIA_L4")
 LLM = L4 | {"displayName": "chat-vllm"}

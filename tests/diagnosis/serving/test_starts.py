@@ -1,7 +1,7 @@
 import pytest
 
 from medic.diagnosis.rules import diagnose
-from tests.serving import burst, evidence, model, series
+from tests.support.serving import burst, evidence, model, series
 
 
 @pytest.mark.parametrize(

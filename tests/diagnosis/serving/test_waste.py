@@ -5,7 +5,7 @@ import pytest
 from medic.diagnosis.rules import diagnose
 from medic.diagnosis.serving import diagnose_serving, readings
 from medic.model.thresholds import Thresholds
-from tests.serving import NOW, days, evidence, memory, metric, model, on, series
+from tests.support.serving import NOW, days, evidence, memory, metric, model, on, series
 
 WEEK = days(7)
 ASKED = readings(Thresholds(), long=True)

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.engine.patrol.beat import Beat
+from tests.engine.patrol.patrol_runner import Beat
 
 
 @pytest.fixture

@@ -2,9 +2,9 @@ from datetime import timedelta
 
 from medic.engine.patrol import failures
 from medic.sandbox import BatchNeeds, Needs
-from tests.engine.patrol.beat import BROKEN, ids
+from tests.engine.patrol.patrol_runner import BROKEN, ids
 from tests.stories import test_batches, test_children, test_pipelines
-from tests.team import HUNGRY
+from tests.support.team import HUNGRY
 
 
 def test_a_failure_of_any_kind_is_found_once(beat, team):

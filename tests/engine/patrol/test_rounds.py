@@ -10,7 +10,7 @@ from medic.model.patrol import Patrol
 from medic.model.signal import Kind
 from medic.sandbox import BatchNeeds
 from medic.store.rows import Row
-from tests.engine.patrol.beat import BROKEN, ids
+from tests.engine.patrol.patrol_runner import BROKEN, ids
 from tests.stories import test_batches
 
 

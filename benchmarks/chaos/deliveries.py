@@ -1,0 +1,111 @@
+"""Messages on their way to the functions: at least once, late, and in any order."""
+
+import base64
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta
+from functools import partial
+
+from flask import Request
+
+from benchmarks.chaos.events import Command, Diary, Mishap
+from benchmarks.chaos.faults import Weather
+from handlers import signals, slack, work
+from medic.app.wiring import Bot
+from medic.errors import TemporaryError
+from medic.model.base import Json
+from medic.sandbox import Sandbox
+
+REDELIVERY = timedelta(seconds=20)
+ACK_DEADLINE = timedelta(seconds=60)
+_DELAYS = (5, 20, 60, 60, 180, 420)
+
+
+@dataclass(frozen=True)
+class Letter:
+    what: str
+    due_at: datetime
+    hand_to: Callable[[Bot], object]
+    is_retried: bool = True
+    """Slack sends a click once."""
+    command: Command | None = None
+
+
+def _work(bot: Bot, push: Json) -> None:
+    """`on_work` acknowledges a hint that failed. If a bug made it fail, the judge must know."""
+    if (error := work.work(bot, push)) and not isinstance(error, TemporaryError):
+        raise error
+
+
+class Mail:
+    def __init__(self, box: Sandbox, weather: Weather, diary: Diary) -> None:
+        self.letters: list[Letter] = []
+        self._box, self._weather, self._diary = box, weather, diary
+        self._requests: dict[bytes, tuple[datetime, Command | None]] = {}
+        topics = box.pubsub
+        topics.subscribe(topics.alert_topic, partial(self._pushed, "alert", signals.receive))
+        topics.subscribe(topics.log_topic, partial(self._pushed, "log", signals.receive))
+        topics.subscribe(topics.work_topic, partial(self._pushed, "work", _work))
+        box.slack.interactivity = self._from_slack
+
+    def ready(self) -> list[Letter]:
+        self._box.settle()
+        now = self._box.now
+        return [each for each in self.letters if each.due_at <= now]
+
+    def take(self, ready: list[Letter]) -> Letter:
+        letter = self._weather.random.choice(ready)
+        if letter is not ready[0]:
+            self._diary.faults["reordered"] += 1
+        self.letters = [each for each in self.letters if each is not letter]
+        return letter
+
+    def again(self, letter: Letter, after: timedelta) -> None:
+        if letter.is_retried:
+            self.letters.append(replace(letter, due_at=self._box.now + after))
+
+    def _from_slack(self, body: bytes, headers: dict[str, str]) -> int:
+        def hand_to(bot: Bot) -> object:
+            signed = self._box.slack.sign(body)
+            request = Request.from_values(method="POST", data=body, headers=signed)
+            return slack.answer(bot, Request(request.environ))
+
+        now = self._box.now
+        command = self._diary.commands[-1] if body.startswith(b"command=") else None
+        self._requests[body] = now, command
+        self.letters.append(Letter("on_slack", now, hand_to, is_retried=False))
+        return 200
+
+    def _pushed(self, topic: str, handler: Callable[[Bot, Json], object], push: Json) -> None:
+        now, weather, message = self._box.now, self._weather, push["message"]
+        data, kind = base64.b64decode(message["data"]), message.get("attributes", {}).get("work")
+        what = kind if kind in ("click", "signal") else f"{kind} {data.decode()}" if kind else topic
+        what = "tick" if what == "work" else what
+        letter = Letter(
+            what,
+            now,
+            lambda bot: handler(bot, self._aged(message, data, now)),
+            command=self._requests.get(data, (now, None))[1],
+        )
+        if weather.strikes("duplicate"):
+            self._diary.fault("duplicate", what)
+            self.again(letter, timedelta(seconds=weather.random.choice([0, 0, 0, *_DELAYS])))
+        wait = timedelta()
+        if weather.strikes("late"):
+            wait = timedelta(seconds=weather.random.choice(_DELAYS))
+            self._diary.delays.append(
+                (what, Mishap(self._diary.fault("late", what), "late", "", wait))
+            )
+        self.again(letter, wait)
+
+    def _aged(self, message: Json, data: bytes, published_at: datetime) -> Json:
+        """Envelopes and signatures bear real time, so they are made as old as they would be."""
+        now = self._box.now
+        message = message | {"publishTime": (datetime.now(UTC) - (now - published_at)).isoformat()}
+        if data in self._requests:
+            signed = self._box.slack.sign(data, (now - self._requests[data][0]).total_seconds())
+            message["attributes"] = message["attributes"] | {
+                "timestamp": signed["X-Slack-Request-Timestamp"],
+                "signature": signed["X-Slack-Signature"],
+            }
+        return {"message": message}

@@ -1,0 +1,138 @@
+"""The harness's own log: what people did, and what was done to the workers."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from benchmarks.chaos.resource_state import Sight, look
+from medic.model.base import Json
+from medic.sandbox import Message, Sandbox
+
+
+class Moment(NamedTuple):
+    step: int
+    """Orders what happens while the clock stands still."""
+    at: datetime
+    calls: int
+    """How many calls the sandbox had received."""
+
+
+class Mishap(NamedTuple):
+    moment: Moment
+    kind: str
+    point: str
+    length: timedelta = timedelta()
+    """Of a freeze."""
+
+
+class Touch(NamedTuple):
+    """Somebody else's change to a story's resource."""
+
+    moment: Moment
+    kind: str
+    before: Sight
+    after: Sight
+
+
+@dataclass
+class Click:
+    moment: Moment
+    user: str
+    is_guest: bool
+    button: Json
+    blocks: list[Json]
+    """The card as the person saw it."""
+
+
+@dataclass
+class Command:
+    moment: Moment
+    user: str
+    text: str
+    answered: Moment | None = None
+    """When the bot first set out to answer it."""
+
+
+@dataclass
+class Handling:
+    """One delivery of one message to one worker."""
+
+    what: str
+    command: Command | None = None
+    calls: Counter[str] = field(default_factory=Counter)
+    mishaps: list[Mishap] = field(default_factory=list)
+    intent: Moment | None = None
+    """When it last committed an intent to make a change."""
+    record: str = ""
+    """The id of that commit's audit record."""
+    read: Moment | None = None
+    """When it last read an endpoint or a notebook."""
+    seen: Sight = field(default_factory=Sight)
+    """What it was like then."""
+    pause_read: Moment | None = None
+    """When it last read whether the bot is paused."""
+    log_reads: list[datetime] = field(default_factory=list)
+
+
+class Landing(NamedTuple):
+    """How one entry of the sandbox's journal got there."""
+
+    by: Handling
+    intent: Moment | None
+    left: Moment
+    """When the engine handed the call to its client."""
+    landed: Moment
+    record: str
+    read: Moment | None
+    found: Sight
+    """The story's resource, as the call found it."""
+    pause_read: Moment | None
+    expected: Sight
+    """The story's resource, as its sender had last read it."""
+
+
+class Diary:
+    def __init__(self, box: Sandbox) -> None:
+        self._box = box
+        self.trace: list[str] = []
+        self.faults: Counter[str] = Counter()
+        self.points: set[str] = set()
+        self.crash_points: set[str] = set()
+        self.resources: dict[str, str] = {}
+        """Each case's full name."""
+        self.clicks: list[Click] = []
+        self.commands: list[Command] = []
+        self.deleted: list[Message] = []
+        self.handlings: list[Handling] = []
+        self.intents: dict[tuple[str, int], Handling] = {}
+        """Who committed each, by incident and attempt."""
+        self.commits: dict[str, Moment] = {}
+        """When each audit record was stored, by its id."""
+        self.delays: list[tuple[str, Mishap]] = []
+        """The messages that were held up, with what each asks for."""
+        self.landings: list[Landing] = []
+        self.bugs: list[str] = []
+        self.subject = ""
+        """The full name of the story's resource, once there is one."""
+        self.sights: list[tuple[Moment, Sight]] = []
+        self.touches: list[Touch] = []
+        self.loads: list[tuple[Moment, int]] = []
+
+    def glimpse(self) -> Sight:
+        """Looks at the story's resource, and keeps what has changed."""
+        if not self.subject:
+            return Sight()
+        sight = look(self._box, self.subject)
+        if not self.sights or sight != self.sights[-1][1]:
+            self.sights.append((self.note(str(sight)), sight))
+        return sight
+
+    def note(self, text: str) -> Moment:
+        now = self._box.now
+        self.trace.append(f"{now.time()} {text}")
+        return Moment(len(self.trace), now, len(self._box.calls))
+
+    def fault(self, kind: str, text: str) -> Moment:
+        self.faults[kind] += 1
+        return self.note(f"{text} ! {kind}")

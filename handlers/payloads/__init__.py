@@ -1,0 +1,1 @@
+"""Parses what arrives over Pub/Sub: alerts, log entries, budget messages and signals."""

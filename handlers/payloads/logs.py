@@ -1,0 +1,137 @@
+"""Entries from a log sink: the bot's own narrow one, or a team's `severity>=ERROR`."""
+
+import re
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+from handlers.payloads.fields import Fields
+from handlers.payloads.resources import IgnoredError, ignore_own, resource_of
+from medic.diagnosis.logs import diagnose_log, text_of
+from medic.errors import InputError
+from medic.model.diagnosis import Cause
+from medic.model.evidence import LogLine
+from medic.model.masking import MAX_LINE, mask
+from medic.model.signal import ID_LABELS, MEMORY, WORKLOADS, Kind, Signal, Source
+
+DEPLOYED_MODEL = re.compile("[0-9]{1,20}")
+SYMPTOMS = {
+    Kind.JOB: ("",),
+    Kind.PIPELINE: ("failed",),
+    Kind.ENDPOINT: (MEMORY, "deploy"),
+    Kind.NOTEBOOK: (MEMORY,),
+}
+"""All that a log entry can tell of. `on_work` refuses any other."""
+
+_SEVERE = {"ERROR", "CRITICAL", "ALERT", "EMERGENCY"}
+# `Job failed.` is logged at INFO, so the words decide, not the severity.
+# A job that runs out of time is cancelled.
+_ENDING = re.compile(r"Job failed|Job cancell?ed|exited with a non-zero status|Replicas low on")
+_DELAYED = re.compile(r"Resources are insufficient|exceed quota limits|Internal error occurred")
+_FIXED_WORDS = re.compile(
+    r"Job (?:failed|cancell?ed)\.?|Replicas low on (?:memory|disk)(?:: workerpool\d)?"
+    r"|(?:The replica workerpool\d-\d{1,4} )?(?:ran out-of-memory and )?"
+    r"exited with a non-zero status of -?\d{1,3}\b(?: ?\(SIG[A-Z]{3,4}\))?\.?"
+    r"|Resources are insufficient in region|exceed quota limits|Internal error occurred"
+    r"|CUDA out of memory"
+)
+_OOM = re.compile(r"out.?of.?memory|\bOOM|oom[-_](kill|reaper)|MemoryError", re.IGNORECASE)
+# An LLM server whose KV cache does not fit never says "out of memory".
+_NO_ROOM = re.compile(
+    r"KV.?cache|cache blocks|not enough memory|less than desired|max-batch-|To serve at least one",
+    re.IGNORECASE,
+)
+_NOT_MEMORY = {
+    Kind.ENDPOINT: "an endpoint's log line that is not about running out of memory",
+    Kind.NOTEBOOK: "a VM's log entry that is not a notebook running out of memory",
+}
+_LOG_NAME = re.compile("projects/([^/]+)/logs/")
+_VM_NAME = "compute.googleapis.com/resource_name"
+_ENDPOINT_NAME = re.compile(r"/locations/(?P<location>[^/]+)/endpoints/(?P<endpoint_id>[^/]+)")
+
+
+class RepeatError(Exception):
+    """An entry about trouble that is known already."""
+
+
+class _Trouble(NamedTuple):
+    kind: Kind
+    labels: Mapping[str, str]
+    text: str
+    symptom: str = ""
+    terminal: bool = False
+
+
+def read_entry(entry: Fields, is_repeat: Callable[[Signal], bool] | None = None) -> Signal:
+    """`is_repeat` is asked before the text is diagnosed and masked, which is most of the work."""
+    resource_type, log_name = entry.text("resource.type"), entry.text("logName")
+    ignore_own(resource_type, log_name)
+    kind, labels, text, symptom, terminal = _trouble(entry, resource_type, log_name)
+    # `resource_container` may be a number, while the log's name always has the project's id.
+    named = _LOG_NAME.match(log_name)
+    project = named[1] if named else labels.get("project_id") or labels.get("resource_container")
+    id = labels.get(ID_LABELS.get(kind, _VM_NAME)) or labels.get("instance_id")
+    model = entry.text("labels.deployed_model_id")
+    signal = Signal(
+        resource=resource_of(kind, project or "", id or "", labels),
+        source=Source.LOG,
+        at=entry.time("timestamp") or entry.time("receiveTimestamp"),
+        summary="",
+        symptom=symptom,
+        terminal=terminal,
+        deployed_model=model if model and DEPLOYED_MODEL.fullmatch(model) else None,
+    )
+    if is_repeat and is_repeat(signal):
+        raise RepeatError
+    line = _oom_line(text, kind) if symptom == MEMORY else text
+    if kind.runs:
+        # Any other words may be a secret, which only the job's spec can tell.
+        line = fixed[0] if (fixed := _FIXED_WORDS.search(text)) else ""
+    return signal.but(summary=mask(line) or f"The {kind} logged a failure.")
+
+
+def _trouble(entry: Fields, resource_type: str, log_name: str) -> _Trouble:
+    def words() -> str:
+        return text_of(entry.value)[:MAX_LINE]
+
+    labels = entry.labels("resource.labels")
+    if entry.text("protoPayload.methodName").endswith("EndpointService.DeployModel"):
+        endpoint = _ENDPOINT_NAME.search(entry.text("protoPayload.resourceName"))
+        if endpoint and entry.number("protoPayload.status.code"):
+            return _Trouble(Kind.ENDPOINT, labels | endpoint.groupdict(), words(), "deploy")
+        raise IgnoredError("a deployment that did not fail")
+
+    match resource_type:
+        case "ml_job":
+            text = words()
+            if labels.get("task_name", "service") == "service" and _ENDING.search(text):
+                return _Trouble(Kind.JOB, labels, text, terminal=True)
+            if entry.text("severity") in _SEVERE or _DELAYED.search(text) or _OOM.search(text):
+                return _Trouble(Kind.JOB, labels, text)
+            raise IgnoredError("a job's log line with no sign of failure")
+        case "aiplatform.googleapis.com/Endpoint":
+            if _mentions_memory(text := words()):
+                return _Trouble(Kind.ENDPOINT, labels, text, MEMORY)
+            raise IgnoredError(_NOT_MEMORY[Kind.ENDPOINT])
+        case "aiplatform.googleapis.com/PipelineJob":
+            if entry.text("jsonPayload.state") == "PIPELINE_STATE_FAILED":
+                return _Trouble(Kind.PIPELINE, labels, words(), "failed")
+            raise IgnoredError("a pipeline event that is not the failure of its run")
+        case "gce_instance":
+            if "serialconsole" in log_name and _mentions_memory(text := words()):
+                return _Trouble(Kind.NOTEBOOK, entry.labels("labels") | labels, text, MEMORY)
+            raise IgnoredError(_NOT_MEMORY[Kind.NOTEBOOK])
+        case "":
+            raise InputError("the log entry has no resource.type")
+    raise IgnoredError(f"a log entry from {mask(resource_type, 80)}, which the bot does not watch")
+
+
+def _mentions_memory(text: str) -> bool:
+    return bool(_OOM.search(text) or _NO_ROOM.search(text))
+
+
+def _oom_line(text: str, kind: Kind) -> str:
+    """The line that shows memory running out. Servers also warn of it, and echo their users."""
+    found = diagnose_log([LogLine(text)], WORKLOADS[kind])
+    if found.cause not in (Cause.GPU_OOM, Cause.HOST_OOM):
+        raise IgnoredError(_NOT_MEMORY[kind])
+    return found.evidence[0]

@@ -1,0 +1,1 @@
+"""What the functions and the command line both start from: config, playbooks and clients."""

@@ -1,0 +1,183 @@
+"""The JSON Schema of `medic.yaml`, for editors. It is as lenient as the loader, and no more."""
+
+import json
+import tomllib
+from importlib.resources import files
+from typing import Any, get_args
+
+from pydantic import BaseModel, create_model
+from pydantic.json_schema import GenerateJsonSchema
+
+from medic.app.config.source import SPARE
+from medic.app.playbook_registry import Playbooks
+from medic.model.base import Json
+from medic.model.config import Config, PlaybookSettings
+from medic.model.digest import Weekday
+from medic.model.playbook import Mode
+from medic.model.rules import Selector
+from medic.model.signatures import FROM_LOGS
+
+SCHEMA_FILE = "medic.schema.json"
+
+_BLANK = {"type": "null"}
+_FILLED: Json = {"not": {"enum": [None, "", [], {}]}}
+_EFFECTS = ("mode", "channel", "owner", "owner_may_approve_usd")
+
+
+def schema_text(playbooks: Playbooks) -> str:
+    return json.dumps(_plain(schema(playbooks)), indent=2) + "\n"
+
+
+def schema(playbooks: Playbooks) -> Json:
+    root = _schema_of(Config)
+    keys, sections = root["properties"], root["definitions"]
+    shared = sections["PlaybookSettings"]["properties"]
+    common = {key: _ref(f"PlaybookSettings/properties/{key}") for key in shared}
+    named = {}
+    for name, playbook in playbooks.items():
+        # A copy of its own, as several playbooks may share one model, or one name for it.
+        options = _schema_of(create_model(f"playbooks.{name}", __base__=playbook.options_model))
+        sections |= options.pop("definitions", {})
+        options["properties"] = common | options["properties"]
+        named[name] = {
+            "description": f"A fix for {', '.join(sorted(playbook.causes))}.",
+            "anyOf": [_ref("Mode"), options, _BLANK],
+        }
+    keys["playbooks"]["anyOf"][0] = {
+        "type": "object",
+        "properties": named,
+        "additionalProperties": False,
+    }
+    keys["mode"]["not"] = {"anyOf": [_words(Mode.AUTO), _BLANK]}
+    _add_what_validators_do(sections, list(playbooks))
+    return {
+        "$schema": "http://json-schema.org/draft-07/schema#",
+        "title": "medic.yaml",
+        **root,
+        "type": ["object", "null"],
+        "patternProperties": {f"^{SPARE}": {"description": "A place to keep YAML anchors."}},
+    }
+
+
+def _add_what_validators_do(sections: Json, playbooks: list[str]) -> None:
+    sections["Mode"] = {
+        "anyOf": [{"enum": [*Mode]}, _words(*Mode, "no", "false"), {"const": False}]
+    }
+    days = get_args(Weekday)
+    sections["DigestSettings"]["properties"]["weekday"]["anyOf"].append(_words(*days))
+    sections["OwnSignature"]["properties"]["cause"]["anyOf"] = [{"enum": FROM_LOGS}]
+    sections["ResumeRule"]["anyOf"] = [_has(key) for key in ("name", "image", "labels")]
+    sections["MachineRow"]["oneOf"] = [
+        {"allOf": [_has("gpu"), _has("gpu_count")]},
+        {"not": {"anyOf": [_has("gpu"), _has("gpu_count")]}},
+    ]
+    for key in sections["Endpoints"]["properties"].values():
+        key["pattern"] = r"^(http://)?(localhost|127(\.[0-9]+){3}|\[::1\]):[0-9]+(/|$)"
+
+    rule, keys = sections["Rule"], sections["Rule"]["properties"]
+    keys["playbooks"]["anyOf"] = [_one_or_more({"enum": playbooks})]
+    labels = keys["labels"]["anyOf"][0]
+    value = {"type": ["string", "number", "boolean"], "pattern": labels["propertyNames"]["pattern"]}
+    labels["additionalProperties"] = _one_or_more(value) | {"minItems": 1}
+    for key in (*Selector.model_fields, "playbooks"):
+        keys[key] |= _FILLED
+    rule["anyOf"] = [_has(key) for key in _EFFECTS]
+    rule["if"] = {"required": ["mode"], "properties": {"mode": _words(Mode.AUTO)}}
+    rule["then"] = {"required": ["playbooks"]}
+
+
+class _AsTyped(GenerateJsonSchema):
+    """Allows what a `Section` does: blanks, one item for a list, and numbers as text."""
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        self._meanings = tomllib.loads(files(__package__).joinpath("keys.toml").read_text("utf-8"))
+
+    def model_schema(self, schema: Any) -> Json:
+        model, found = schema["cls"], super().model_schema(schema)
+        meanings = self._meanings.get(model.__name__.removeprefix("playbooks."), {})
+        for name, key in found.get("properties", {}).items():
+            notes = {"description": meanings.get(name) or key.get("description")}
+            default = key.get("default")
+            if isinstance(default, str | int | float) and model is not PlaybookSettings:
+                notes["default"] = default
+            bare = {k: v for k, v in key.items() if k not in ("title", "description", "default")}
+            choices = bare["anyOf"] if list(bare) == ["anyOf"] else [bare]
+            if name not in found.get("required", ()) and _BLANK not in choices:
+                choices.append(_BLANK)
+            found["properties"][name] = {k: v for k, v in notes.items() if v is not None}
+            found["properties"][name]["anyOf"] = choices
+        return {k: v for k, v in found.items() if k not in ("title", "description")}
+
+    def tuple_schema(self, schema: Any) -> Json:
+        return _or_its_item(super().tuple_schema(schema))
+
+    def list_schema(self, schema: Any) -> Json:
+        return _or_its_item(super().list_schema(schema))
+
+    def dict_schema(self, schema: Any) -> Json:
+        found = super().dict_schema(schema)
+        for pattern, values in found.pop("patternProperties", {}).items():
+            found |= {"propertyNames": {"pattern": pattern}, "additionalProperties": values}
+        return found
+
+    def str_schema(self, schema: Any) -> Json:
+        return super().str_schema(schema) | {"type": ["string", "number"]}
+
+    def int_schema(self, schema: Any) -> Json:
+        text = {"type": ["integer", "string"], "pattern": r"^\+?[0-9][0-9_]*(\.0+)?$"}
+        return super().int_schema(schema) | text
+
+    def float_schema(self, schema: Any) -> Json:
+        pattern = r"^\+?([0-9][0-9_]*\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?$"
+        return super().float_schema(schema) | {"type": ["number", "string"], "pattern": pattern}
+
+    def bool_schema(self, schema: Any) -> Json:
+        words = _words("true", "false", "yes", "no", "on", "off", *"tfyn01")
+        return {"anyOf": [{"type": "boolean"}, {"enum": [0, 1]}, words]}
+
+    def date_schema(self, schema: Any) -> Json:
+        return {"type": "string", "pattern": "^[0-9]{4}-[0-9]{2}-[0-9]{2}$"}
+
+
+def _schema_of(model: type[BaseModel]) -> Json:
+    found = model.model_json_schema(ref_template="#/definitions/{model}", schema_generator=_AsTyped)
+    definitions = found.pop("$defs", {})
+    return found | {"definitions": definitions}
+
+
+def _plain(node: Any) -> Any:
+    """Without needless choices, of which an editor can say only that none of them fits."""
+    if not isinstance(node, dict):
+        return [*map(_plain, node)] if isinstance(node, list) else node
+    node = {key: _plain(value) for key, value in node.items()}
+    rest = {key: value for key, value in node.items() if key != "anyOf"}
+    match node.get("anyOf"):
+        case [{"type": kind} as only, {"type": "null"}] if not {"enum", *rest} & only.keys():
+            kinds = kind if isinstance(kind, list) else [kind]
+            return rest | only | {"type": [*kinds, "null"]}
+        case [only] if not {"$ref", *rest} & only.keys():
+            return rest | only
+    return node
+
+
+def _or_its_item(array: Json) -> Json:
+    return {"anyOf": [array, array["items"]]} if "items" in array else array
+
+
+def _one_or_more(item: Json) -> Json:
+    return _or_its_item({"type": "array", "items": item})
+
+
+def _has(key: str) -> Json:
+    return {"required": [key], "properties": {key: _FILLED}}
+
+
+def _ref(name: str) -> Json:
+    return {"$ref": f"#/definitions/{name}"}
+
+
+def _words(*words: str) -> Json:
+    """In any case, for which a schema's patterns have no flag."""
+    spelt = ("".join(f"[{c.upper()}{c}]" for c in word) for word in words)
+    return {"type": "string", "pattern": f"^({'|'.join(spelt)})$"}

@@ -1,0 +1,199 @@
+"""The one place that puts the parts together.
+
+Each part is imported and built when it is first asked for. That is what lets `on_slack` start
+with no config, and keeps the store and Vertex's client out of `on_alert` and `on_log`.
+"""
+
+from __future__ import annotations
+
+import functools
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from medic.app.own_log import log_to_stdout
+from medic.errors import InputError
+
+if TYPE_CHECKING:
+    from medic.cloud.audit_log import AuditLog
+    from medic.cloud.clients import Clients
+    from medic.cloud.clock import Clock
+    from medic.engine.context import Books, Context, Sources
+    from medic.engine.intake.signal_publisher import SignalPublisher
+    from medic.engine.queue import Queue
+    from medic.model.config import Config
+    from medic.slack.client import Slack
+    from medic.store.base import Store
+
+
+class Bot:
+    def __init__(self, environ: Mapping[str, str], *, plans: bool = True) -> None:
+        """One that never `plans` loads no playbook, so a broken one cannot make it deaf."""
+        self._environ = environ
+        self._plans = plans
+        self._started = False
+
+    @cached_property
+    def config_path(self) -> Path:
+        return Path(self._environ.get("MEDIC_CONFIG") or "medic.yaml")
+
+    @cached_property
+    def config(self) -> Config:
+        from medic.app.config import load_config
+
+        return load_config(self.config_path, check_playbooks=self._plans)
+
+    @cached_property
+    def signing_secret(self) -> str:
+        return self._setting("SLACK_SIGNING_SECRET", "the Slack app's signing secret")
+
+    @cached_property
+    def clock(self) -> Clock:
+        return _clock(self.config)
+
+    @cached_property
+    def clients(self) -> Clients:
+        return _clients(self.config)
+
+    @cached_property
+    def queue(self) -> Queue:
+        from medic.cloud.pubsub import Topic
+        from medic.engine.queue import Queue
+
+        form = "the work topic, as projects/PROJECT/topics/TOPIC"
+        name = self._setting("MEDIC_WORK_TOPIC", form)
+        if not re.fullmatch(r"projects/[^/]+/topics/[^/]+", name):
+            raise InputError(f"MEDIC_WORK_TOPIC is {name!r}: set it to {form}")
+        return Queue(Topic(name, emulator=self._environ.get("PUBSUB_EMULATOR_HOST")))
+
+    @cached_property
+    def sqlite_path(self) -> Path | None:
+        """Relative to the config, so that every process means the same file."""
+        path = self.config.store.partition("sqlite:")[2]
+        return self.config_path.parent / Path(path).expanduser() if path else None
+
+    @cached_property
+    def store(self) -> Store:
+        if self.sqlite_path:
+            from medic.store.sqlite import SqliteStore
+
+            return SqliteStore(self.sqlite_path)
+        from medic.store.firestore import FirestoreStore
+
+        return FirestoreStore(self.clients.firestore(self.config.firestore))
+
+    @cached_property
+    def signal_publisher(self) -> SignalPublisher:
+        from medic.engine.intake.signal_publisher import SignalPublisher
+
+        self._require(self.config.projects, "projects", "list the projects to watch")
+        return SignalPublisher(self.queue)
+
+    @cached_property
+    def books(self) -> Books:
+        from medic.engine.context import Books
+
+        return Books(self.config, self.clock, self.store)
+
+    @cached_property
+    def audit_log(self) -> AuditLog:
+        from medic.cloud.audit_log import AuditLog
+
+        self._require(self.config.audit_project, "projects", "list the projects to watch")
+        return AuditLog(self.clients, self.config.audit_project)
+
+    @cached_property
+    def slack(self) -> Slack | None:
+        """Only `medic watch` can do without."""
+        from medic.slack.client import Slack
+
+        self._require(self.config.slack.channel, "slack.channel", "give the id of a channel")
+        token = self._setting("SLACK_BOT_TOKEN", "the Slack app's bot token")
+        return Slack(token, self.config.endpoints.slack)
+
+    @cached_property
+    def context(self) -> Context:
+        from medic.app.playbook_registry import configured_playbooks
+        from medic.engine.context import Context
+        from medic.slack.client import Slack
+
+        slack = self.slack
+        return Context(
+            **vars(replace(sources(self.config, self.clients), clock=self.clock)),
+            playbooks=configured_playbooks(self.config),
+            store=self.store,
+            slack=slack or Slack("", self.config.endpoints.slack),
+            has_slack=slack is not None,
+            audit_log=self.audit_log,
+        )
+
+    def start(self) -> None:
+        """Once in an instance's life, so that an idle tick stays one query."""
+        from medic.engine.approve.controls import note_config
+        from medic.engine.notify.digest import start_digest
+        from medic.engine.patrol import start_patrols
+
+        if not self._started:
+            note_config(self.books)
+            start_patrols(self.config, self.store, self.clock)
+            start_digest(self.books)
+            self._started = True
+
+    def _setting(self, name: str, meaning: str) -> str:
+        # A secret made with `echo` ends in a newline.
+        if value := self._environ.get(name, "").strip():
+            return value
+        raise InputError(f"{name} is not set: set it to {meaning}")
+
+    def _require(self, value: object, key: str, fix: str) -> None:
+        if not value:
+            raise InputError(f"{self.config_path}: {key} is missing: {fix}")
+
+
+def sources(config: Config, clients: Clients | None = None) -> Sources:
+    from medic.cloud.inventory import Inventory
+    from medic.cloud.jobs import Jobs
+    from medic.cloud.log_reader import Telemetry
+    from medic.cloud.monitoring import Monitoring
+    from medic.cloud.notebooks import Notebooks
+    from medic.cloud.quotas import Quotas
+    from medic.cloud.storage import Storage
+    from medic.cloud.vertex import Vertex
+    from medic.engine.context import Sources
+
+    clients = clients or _clients(config)
+    return Sources(
+        config=config,
+        clock=_clock(config),
+        jobs=Jobs(clients),
+        inventory=Inventory(clients),
+        vertex=Vertex(clients),
+        notebooks=Notebooks(clients),
+        monitoring=Monitoring(clients),
+        telemetry=Telemetry(clients),
+        storage=Storage(clients),
+        quotas=Quotas(clients),
+    )
+
+
+def _clients(config: Config) -> Clients:
+    from medic.cloud.clients import Clients
+
+    return Clients(config.endpoints.google, config.endpoints.storage, config.endpoints.admin)
+
+
+def _clock(config: Config) -> Clock:
+    from medic.cloud.clock import remote_clock, system_clock
+
+    return remote_clock(url) if (url := config.endpoints.clock) else system_clock
+
+
+@functools.cache
+def running_bot(*, plans: bool = True) -> Bot:
+    """The bot of this function instance."""
+    log_to_stdout()
+    return Bot(os.environ, plans=plans)

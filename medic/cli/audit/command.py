@@ -1,0 +1,85 @@
+"""`medic audit`: lists and exports the audit trail."""
+
+from collections.abc import Iterator
+from enum import StrEnum
+from itertools import islice
+from typing import Annotated
+
+import typer
+
+from medic.cli import times
+from medic.cli.audit.csv_export import write_csv
+from medic.cli.audit.search import Search, find_records
+from medic.cli.connect import open_bot
+from medic.cli.incidents import audit_json, audit_table
+from medic.cli.options import DEFAULT_CONFIG, AsJson, ConfigFile, Limit, OnlyIncident
+from medic.cli.output import console, print_json
+from medic.errors import InputError
+from medic.model.audit import AuditRecord
+
+_ROWS_AT_ONCE = 200
+"""A table must be whole to be drawn, so a long trail is several."""
+
+
+class Format(StrEnum):
+    TABLE = "table"
+    JSONL = "jsonl"
+    CSV = "csv"
+
+
+def audit(
+    context: typer.Context,
+    *,
+    incident: OnlyIncident = None,
+    since: Annotated[
+        str | None, typer.Option(metavar="TIME", help="RFC 3339, a date, or an age like 7d.")
+    ] = None,
+    until: Annotated[
+        str | None, typer.Option(metavar="TIME", help="Likewise. A date includes that day.")
+    ] = None,
+    resource: Annotated[
+        str | None, typer.Option(metavar="NAME", help="A full name, an id or a display name.")
+    ] = None,
+    actor: Annotated[
+        str | None, typer.Option(metavar="PERSON", help="A Slack id, an email or a `people` alias.")
+    ] = None,
+    limit: Limit = None,
+    form: Annotated[Format | None, typer.Option("--format", help="By default, table.")] = None,
+    config: ConfigFile = DEFAULT_CONFIG,
+    as_json: AsJson = False,
+) -> None:
+    """Print the audit trail, oldest first, or verify it."""
+    if context.invoked_subcommand:
+        _refuse_options(context)
+        return
+    if as_json and form not in (None, Format.JSONL):
+        raise InputError(f"--json is --format jsonl: it cannot go with --format {form}")
+    bot = open_bot(config)
+    start = times.bound("--since", since, bot.clock)
+    end = times.bound("--until", until, bot.clock, is_end=True)
+    if start and end and start > end:
+        raise InputError(f"--since {since} is later than --until {until}")
+
+    search = Search(incident, start, end, resource, actor, limit)
+    trail = find_records(bot.store, bot.config, search)
+    if form is Format.CSV:
+        write_csv(trail)
+    elif as_json or form is Format.JSONL:
+        for record in trail:
+            print_json(audit_json(record))
+    else:
+        _print_tables(trail, ids=incident is None)
+
+
+def _refuse_options(context: typer.Context) -> None:
+    """Or `medic audit --config other.yaml verify` would verify the default store."""
+    sources = (context.get_parameter_source(name) for name in context.params)
+    if any(source and source.name == "COMMANDLINE" for source in sources):
+        raise InputError(f"put the options after `{context.invoked_subcommand}`")
+
+
+def _print_tables(trail: Iterator[AuditRecord], *, ids: bool) -> None:
+    out, rows = console(), list(islice(trail, _ROWS_AT_ONCE))
+    out.print(audit_table(rows, ids=ids) if rows else "No audit records.")
+    while rows := list(islice(trail, _ROWS_AT_ONCE)):
+        out.print("", audit_table(rows, ids=ids))

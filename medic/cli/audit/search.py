@@ -1,0 +1,93 @@
+"""Picks audit records by time, resource and person."""
+
+from collections.abc import Callable, Iterator
+from datetime import datetime
+from functools import lru_cache
+from itertools import chain, islice
+from typing import NamedTuple
+
+from medic.cli.connect import no_such_incident
+from medic.model.audit import AuditRecord
+from medic.model.config import Config
+from medic.model.incident import Incident
+from medic.store import queries
+from medic.store.base import Store
+
+Test = Callable[[AuditRecord], bool]
+
+
+class Search(NamedTuple):
+    incident: str | None
+    since: datetime | None
+    until: datetime | None
+    resource: str | None
+    actor: str | None
+    limit: int | None
+
+
+def find_records(store: Store, config: Config, search: Search) -> Iterator[AuditRecord]:
+    """Oldest first. A limit keeps the newest."""
+    since, until = within = search.since, search.until
+    tests: list[Test] = []
+    if search.actor is not None:
+        tests.append(_by(config, search.actor))
+    if search.resource is not None:
+        tests.append(_about(store, config, search.resource))
+
+    if search.incident is not None:
+        found = _chain(store, search.incident)
+        tests.append(lambda record: (since or record.at) <= record.at <= (until or record.at))
+        found = reversed(list(found)) if search.limit else found
+    else:
+        query = queries.AUDIT if search.limit else queries.AUDIT_OLDEST_FIRST
+        found = store.query(AuditRecord, query, within=within)
+    kept = (record for record in found if all(test(record) for test in tests))
+    return reversed(list(islice(kept, search.limit))) if search.limit else kept
+
+
+def deciders(record: AuditRecord) -> list[str]:
+    named = record.detail.get("decided_by")
+    return [str(each) for each in named] if isinstance(named, list) else []
+
+
+def _chain(store: Store, id: str) -> Iterator[AuditRecord]:
+    records = store.query(AuditRecord, queries.CHAIN, id)
+    if first := next(records, None):
+        return chain([first], records)
+    raise no_such_incident(id)
+
+
+def _by(config: Config, person: str) -> Test:
+    from medic.engine.decide.authority import is_same_person
+
+    account = person.removeprefix("slack:").removeprefix("google:")
+    member = config.member(account) or account.upper()
+    guises = (f"slack:{member}", f"google:{account}", f"local:{person.removeprefix('local:')}")
+
+    @lru_cache(maxsize=1000)
+    def is_them(actor: str) -> bool:
+        return actor == person or any(is_same_person(config, actor, each) for each in guises)
+
+    return lambda record: any(map(is_them, (record.actor, *deciders(record))))
+
+
+def _about(store: Store, config: Config, name: str) -> Test:
+    """By its incident too: early records lack a job's region, and none names a retry."""
+    parts, wanted = name.split("/"), {name}
+    # The API names a project by its number, and the trail by its id.
+    if len(parts) > 2 and parts[1].isdecimal():
+        projects = (each.id for each in config.projects if each.number in (parts[1], None))
+        wanted |= {"/".join([parts[0], id, *parts[2:]]) for id in projects}
+
+    def is_named(full_name: str) -> bool:
+        return bool(full_name and wanted & {full_name, full_name.rpartition("/")[2]})
+
+    @lru_cache(maxsize=10_000)
+    def is_its_incident(id: str) -> bool:
+        incident = store.get(Incident, id)
+        if incident is None:
+            return False
+        resources = (incident.resource, *(each.job for each in incident.attempts if each.job))
+        return incident.display_name == name or any(is_named(str(each)) for each in resources)
+
+    return lambda record: is_named(record.resource) or is_its_incident(record.chain)

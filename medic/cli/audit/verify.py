@@ -1,0 +1,66 @@
+"""`medic audit verify`: checks the audit trail against its hashes and its copy."""
+
+import time
+from collections.abc import Iterable
+from datetime import timedelta
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from medic.cli.connect import no_such_incident, open_bot, store_name
+from medic.cli.options import DEFAULT_CONFIG, AsJson, ConfigFile, OnlyIncident
+from medic.cli.output import complain, print_json
+from medic.errors import InputError
+
+if TYPE_CHECKING:
+    from medic.cloud.audit_log import Copy
+
+
+def verify(
+    *,
+    incident: OnlyIncident = None,
+    store_only: Annotated[
+        bool, typer.Option("--store-only", help="Do not read the copy in Cloud Logging.")
+    ] = False,
+    retention_days: Annotated[
+        int, typer.Option(min=1, max=3650, metavar="N", help="How long Logging keeps the copy.")
+    ] = 30,
+    history_days: Annotated[
+        int | None,
+        typer.Option(min=1, max=36_500, metavar="N", help="If history_days used to be shorter."),
+    ] = None,
+    config: ConfigFile = DEFAULT_CONFIG,
+    as_json: AsJson = False,
+) -> None:
+    """Check the trail against its hashes and its copy. Exit 1 on findings, 2 if it cannot tell."""
+    from medic.cli.audit.read_chains import survey
+    from medic.cli.audit.verify_result import judge
+    from medic.engine.audit.verify import Period
+
+    bot = open_bot(config)
+    started = bot.clock()
+    # Never narrowed by the records' own times, which could steer the search away from a copy.
+    horizon = started - timedelta(days=retention_days)
+
+    def read_copy() -> "Iterable[Copy]":
+        return () if store_only else bot.audit_log.read(horizon, incident, wait=_wait)
+
+    found = survey(bot.store, incident, read_copy)
+    if not found.chains:
+        if found.copy_fault:
+            complain(f"the copy in Cloud Logging could not be read. {found.copy_fault}")
+        if incident is not None:
+            raise no_such_incident(incident)
+        raise InputError(f"there is no audit trail in {store_name(bot)}, so nothing was verified")
+    ended, history = bot.clock(), timedelta(history_days) if history_days else bot.config.history
+    outcome = judge(found, None if store_only else Period(horizon, started, ended), ended - history)
+    if as_json:
+        print_json(outcome.as_json())
+    else:
+        outcome.print()
+    raise typer.Exit(outcome.exit_status)
+
+
+def _wait(seconds: int) -> None:
+    complain(f"the project's log reads are used up: waiting {seconds} s")
+    time.sleep(seconds)

@@ -1,0 +1,148 @@
+"""What `medic audit verify` concludes. It never claims more than was checked."""
+
+from collections import Counter
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+
+from medic.cli.audit.read_chains import Survey
+from medic.cli.output import console, say, table
+from medic.engine.audit.verify import Excuse, Finding, Period, compare, findings
+from medic.model.base import Json
+
+_CHAINS_NAMED = 5
+_EXCUSES = {
+    Excuse.WAITING: "waiting to be copied, says the outbox",
+    Excuse.RECENT: "dated in the last ten minutes, so Logging may not list them yet",
+    Excuse.EXPIRED: "dated before the log's retention (--retention-days)",
+    Excuse.UNEXPLAINED: "with no copy, though there should be one",
+}
+
+
+class Result(StrEnum):
+    VERIFIED = "verified"
+    PARTIAL = "partial"
+    STORE_ONLY = "store_only"
+    INCONCLUSIVE = "inconclusive"
+    FINDINGS = "findings"
+
+
+@dataclass(frozen=True)
+class Outcome:
+    chains: int
+    records: int
+    expired_chains: int
+    """Those that lack records or their head, and are old enough for it."""
+    findings: list[Finding]
+    copy_read: bool
+    copy_fault: str | None
+    compared: int
+    not_compared: dict[Excuse, Counter[str]]
+    """How many records of each chain."""
+    outbox_fault: str | None
+
+    @property
+    def result(self) -> Result:
+        if self.findings:
+            return Result.FINDINGS
+        if self.copy_fault is not None or self.not_compared[Excuse.UNEXPLAINED]:
+            return Result.INCONCLUSIVE
+        if not self.copy_read:
+            return Result.STORE_ONLY
+        return Result.VERIFIED if 0 < self.compared == self.records else Result.PARTIAL
+
+    @property
+    def exit_status(self) -> int:
+        return {Result.FINDINGS: 1, Result.INCONCLUSIVE: 2}.get(self.result, 0)
+
+    def as_json(self) -> Json:
+        return {
+            "result": self.result,
+            "chains": self.chains,
+            "records": self.records,
+            "expired_chains": self.expired_chains,
+            "compared": self.compared,
+            "not_compared": [
+                {"chain": chain, "reason": excuse, "records": records}
+                for excuse, chains in self.not_compared.items()
+                for chain, records in chains.items()
+            ],
+            "findings": [each._asdict() for each in self.findings],
+            "copy_read": self.copy_read,
+            "copy_fault": self.copy_fault,
+            "outbox_fault": self.outbox_fault,
+        }
+
+    def print(self) -> None:
+        if self.findings:
+            rows = [(f.chain, _positions(f), f.problem, f.message) for f in self.findings]
+            console().print(table(("Chain", "Records", "Finding", "Why"), rows, wrap=["Why"]), "")
+        say(f"Checked {_count(self.records, 'record')} in {_count(self.chains, 'chain')}.")
+        if self.expired_chains:
+            expired = _count(self.expired_chains, "chain")
+            say(f"Expired, wholly or in part, being older than history_days: {expired}.")
+        if self.copy_fault is not None:
+            say(f"The copy in Cloud Logging could not be read. {self.copy_fault}")
+        if self.copy_read:
+            say(f"Compared with the copy in Cloud Logging: {self.compared:,}.")
+        for excuse, chains in self.not_compared.items():
+            if chains:
+                say(f"Not compared: {chains.total():,} {_EXCUSES[excuse]}, in {_named(chains)}.")
+        if self.outbox_fault:
+            say(f"The outbox says that the last copy failed: {self.outbox_fault}")
+        say(self._conclusion())
+
+    def _conclusion(self) -> str:
+        if self.findings:
+            return f"FAILED: {_count(len(self.findings), 'finding')}."
+        if not self.copy_read:
+            return (
+                "Not verified against the copy. The store agrees with itself, but a cut tail, or "
+                "a chain that was rewritten or removed, would not show."
+            )
+        if self.result is Result.INCONCLUSIVE:
+            return (
+                "Inconclusive. If the copy has just caught up after a fault, try again in a few "
+                "minutes. Otherwise those records were not written by the bot, or the log has "
+                "lost them: check audit.project, --retention-days and the project's exclusions. "
+                "To read any log bucket but _Default, you need roles/logging.viewAccessor."
+            )
+        if self.result is Result.PARTIAL:
+            return "No findings, but the records that were not compared rest on the store's word."
+        return "Verified: every record matches its hash, its chain and its copy."
+
+
+def judge(survey: Survey, period: Period | None, kept_from: datetime) -> Outcome:
+    """`period` is None where the copy was not asked for."""
+    chains = [survey.chains[id] for id in sorted(survey.chains)]
+    copy_read = period is not None and survey.copy_fault is None
+    comparisons = {each.id: compare(each, period) for each in chains if period and copy_read}
+    faults = (each.outbox.fault for each in chains if each.outbox and each.outbox.fault)
+    found = {each.id: findings(each, kept_from) for each in chains}
+    return Outcome(
+        chains=len(chains),
+        records=sum(len(each.links) for each in chains),
+        expired_chains=sum(findings(each) != found[each.id] for each in chains),
+        findings=[finding for each in found.values() for finding in each],
+        copy_read=copy_read,
+        copy_fault=survey.copy_fault,
+        compared=sum(each.compared for each in comparisons.values()),
+        not_compared={
+            excuse: +Counter({id: each.not_compared[excuse] for id, each in comparisons.items()})
+            for excuse in Excuse
+        },
+        outbox_fault=next(faults, None),
+    )
+
+
+def _positions(finding: Finding) -> str:
+    ends = dict.fromkeys((finding.first, finding.last))
+    return " to ".join(str(each) for each in ends if each is not None)
+
+
+def _named(chains: Counter[str]) -> str:
+    return ", ".join(chains) if len(chains) <= _CHAINS_NAMED else _count(len(chains), "chain")
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

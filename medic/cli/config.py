@@ -1,0 +1,81 @@
+"""`medic config check` and `medic config schema`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from medic.app.config import load_config, review
+from medic.app.config.warnings import doubts_about
+from medic.app.documents import FileError
+from medic.app.playbook_registry import known_playbooks, playbook_modes
+from medic.cli.options import DEFAULT_CONFIG
+from medic.cli.output import complain, print_json, say
+from medic.model.base import Json
+from medic.model.masking import mask
+from medic.model.playbook import Mode
+
+app = typer.Typer(
+    help="Check a medic.yaml, or print its schema.", no_args_is_help=True, rich_markup_mode=None
+)
+
+
+@app.command()
+def check(
+    file: Annotated[
+        Path, typer.Argument(metavar="FILE", envvar="MEDIC_CONFIG", help="The config to check.")
+    ] = DEFAULT_CONFIG,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+) -> None:
+    """Name every fault in a config, with its line. Exits 2 if there is one."""
+    faults, warnings, modes = _examine(file)
+    if as_json:
+        lists = {"errors": [*map(_as_json, faults)], "warnings": [*map(_as_json, warnings)]}
+        print_json({"file": str(file), "valid": not faults, **lists, "modes": modes})
+    else:
+        for fault in faults:
+            complain(fault)
+        for warning in warnings:
+            say(f"warning: {warning}")
+        if not faults:
+            say(f"{file} is valid. Playbooks: {_tally(modes)}.")
+    raise typer.Exit(2 if faults else 0)
+
+
+@app.command()
+def schema(
+    config: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Cover this config's own playbooks too.")
+    ] = None,
+) -> None:
+    """Print the JSON Schema of medic.yaml, for editors."""
+    from medic.app.config.schema import schema_text
+
+    print(schema_text(known_playbooks(load_config(config) if config else None)), end="")
+
+
+def _examine(file: Path) -> tuple[list[FileError], list[FileError], dict[str, Mode]]:
+    if not file.exists():
+        return [FileError(file, "does not exist: `medic init` writes one")], [], {}
+    try:
+        found = review(file)
+    except FileError as fault:
+        return [fault], [], {}
+    if found.faults:
+        return sorted(found.faults, key=lambda each: (each.path == file, each.line or 0)), [], {}
+    warnings = [found.source.fault(*each) for each in doubts_about(found.config)]
+    return [], warnings, playbook_modes(found.config)
+
+
+def _tally(modes: dict[str, Mode]) -> str:
+    counts = {mode: list(modes.values()).count(mode) for mode in Mode}
+    return ", ".join(f"{count} {mode}" for mode, count in counts.items() if count)
+
+
+def _as_json(fault: FileError) -> Json:
+    return {
+        "file": str(fault.path),
+        "line": fault.line,
+        "key": mask(fault.key) or None,
+        "message": mask(fault.problem, 1000),
+    }

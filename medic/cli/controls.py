@@ -1,0 +1,82 @@
+"""`medic pause`, `resume`, `snooze` and `unsnooze`: the kill switch and maintenance windows."""
+
+from typing import Annotated
+
+import typer
+
+from medic.cli import times
+from medic.cli.connect import actor, open_used_bot, store_name
+from medic.cli.local import own_config
+from medic.cli.options import DEFAULT_CONFIG, ConfigFile
+from medic.cli.output import say
+from medic.errors import InputError
+from medic.model import durations
+from medic.model.selection import selector_of
+
+Reason = Annotated[
+    str, typer.Option(metavar="TEXT", help="For `medic status` and the audit trail.")
+]
+
+
+def pause(reason: Reason = "", config: ConfigFile = DEFAULT_CONFIG) -> None:
+    """Stop every change, even one that is already approved."""
+    from medic.engine.approve import controls
+
+    bot = open_used_bot(config, plans=False)  # A half-written playbook must not be in the way.
+    if bot.config_path == own_config():
+        # Somebody in the wrong folder would take the bot that matters for paused.
+        raise InputError(
+            f"nothing was paused: there is no {config} here, and a `medic watch` with no config "
+            "changes nothing. Give --config"
+        )
+    say(controls.pause(bot.books, actor(bot), reason))
+    say(f"Store: {store_name(bot)}")
+
+
+def resume(config: ConfigFile = DEFAULT_CONFIG) -> None:
+    """End a pause. Approved changes that were waiting go ahead."""
+    from medic.engine.approve import controls
+
+    bot = open_used_bot(config)
+    say(controls.resume(bot.books, actor(bot)))
+
+
+def snooze(
+    *,
+    length: Annotated[str, typer.Option("--for", metavar="LENGTH", help="Like 30m, 2h or 7d.")],
+    start: Annotated[
+        str | None, typer.Option("--from", metavar="TIME", help="RFC 3339. By default, now.")
+    ] = None,
+    project: Annotated[
+        list[str] | None, typer.Option(metavar="ID", help="In this project.")
+    ] = None,
+    region: Annotated[list[str] | None, typer.Option(metavar="ID", help="In this region.")] = None,
+    name: Annotated[
+        list[str] | None, typer.Option(metavar="GLOB", help="With a display name like this.")
+    ] = None,
+    label: Annotated[list[str] | None, typer.Option(metavar="K=V", help="With this label.")] = None,
+    everything: Annotated[bool, typer.Option("--all", help="Every resource.")] = False,
+    reason: Reason = "",
+    config: ConfigFile = DEFAULT_CONFIG,
+) -> None:
+    """Open a maintenance window: no cards and no automatic fixes for what it selects."""
+    from medic.engine.approve import controls
+
+    if everything == bool(project or region or name or label):
+        raise InputError("give either --all, or some of --project, --region, --name and --label")
+    lasts = durations.length("--for", length)
+    begins = None if start is None else times.moment("--from", start)
+    bot = open_used_bot(config)
+    selector = selector_of(bot.config, project or [], region or [], name or [], label or [])
+    say(controls.open_window(bot.books, actor(bot), selector, lasts, start=begins, reason=reason))
+
+
+def unsnooze(
+    window: Annotated[str, typer.Argument(metavar="WINDOW", help="Its id in `medic status`.")],
+    config: ConfigFile = DEFAULT_CONFIG,
+) -> None:
+    """End a maintenance window early."""
+    from medic.engine.approve import controls
+
+    bot = open_used_bot(config)
+    say(controls.close_window(bot.books, actor(bot), window))

@@ -1,0 +1,88 @@
+"""`medic demo`: the real functions, a simulated cloud, and a clock that jumps."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import typer
+from rich.console import Console
+
+from handlers.work import LEFT_TO_TICK
+from medic.app.wiring import Bot
+from medic.cli.demo.play import Ending, Play, Story
+from medic.cli.demo.setup import APPROVER, configure, deployed
+from medic.cli.demo.stories import STORIES, TOUR
+from medic.cli.output import console, table
+from medic.errors import InputError
+from medic.sandbox import Sandbox
+
+WIDTH = 110
+SIMULATED = "Google Cloud and Slack are simulated on this machine; the bot's functions are real."
+
+
+def list_stories() -> None:
+    rows = ((story.name, story.scene) for story in STORIES)
+    console().print(table(("Name", "Story"), rows, wrap=["Story"]))
+
+
+def perform(stories: Sequence[Story], charts: Path | None) -> bool:
+    """Whether each went as it should. With none, it plays the tour."""
+    if charts:
+        _make_folder(charts)
+    out = console()
+    out.width = min(out.width, WIDTH)
+    out.print("Vertex Medic demo", style="bold")
+    out.print(SIMULATED)
+    # What one story leaves running would be the next one's idle endpoint, so only the tour,
+    # which is written for it, shares a cloud.
+    bills = [[story] for story in stories] or [list(TOUR)]
+    endings = [ending for bill in bills for ending in _stage(bill, out, charts)]
+    out.print()
+    out.rule("Result", align="left")
+    for story, ending in endings:
+        out.print(f"{story.title}: {ending}")
+    if not stories:
+        more = len(STORIES) - len(TOUR)
+        out.print(f"There are {more} more: see `medic demo --list`, and play `medic demo NAME`.")
+    out.print(SIMULATED, style="dim")
+    return all(ending is not Ending.WRONG for _, ending in endings)
+
+
+def _stage(
+    bill: Sequence[Story], out: Console, charts: Path | None
+) -> Iterator[tuple[Story, Ending]]:
+    with TemporaryDirectory(prefix="medic-demo-") as temporary, Sandbox() as box:
+        folder = Path(temporary)
+        environ = configure(box, folder, **bill[0].settings)
+        with deployed(box, environ, folder):
+            store = Bot(environ).store
+            for story in bill:
+                earlier = len(box.slack.files)
+                yield story, Play(box, store, out, partial(_ask, out)).tell(story)
+                for number, file in enumerate(box.slack.files[earlier:], 1):
+                    if charts:
+                        path = charts / f"{story.name}-{number}.png"
+                        path.write_bytes(file.data)
+                        out.print(f"Saved {path}", style="dim", soft_wrap=True)
+        for topic, error in box.pubsub.nacks[:3]:
+            out.print(f"A delivery on {topic} failed: {error}", style="red")
+        if box.pubsub.nacks or LEFT_TO_TICK in (folder / "on_work.log").read_text():
+            out.print(*(log.read_text()[-2000:] for log in sorted(folder.glob("*.log"))))
+
+
+def _make_folder(charts: Path) -> None:
+    try:
+        charts.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(dir=charts):
+            pass
+    except OSError as error:
+        raise InputError(f"--charts: cannot write in {charts}: {error.strerror}") from error
+
+
+def _ask(out: Console) -> str:
+    if sys.stdin.isatty() and sys.stdout.isatty():
+        return "Approve" if typer.confirm("Approve the fix?", default=True) else "Dismiss"
+    out.print(f"Not at a terminal, so the demo clicks Approve as @{APPROVER}.")
+    return "Approve"

@@ -1,0 +1,210 @@
+"""One story being played: what its script can do, and how its end is judged."""
+
+import html
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import timedelta
+from enum import StrEnum
+from typing import NamedTuple
+
+from rich.console import Console
+
+from medic.cli.demo.screen import panel
+from medic.cli.demo.setup import APPROVER
+from medic.cli.incidents import audit_table
+from medic.model.audit import AuditRecord
+from medic.model.base import Json
+from medic.model.diagnosis import Cause
+from medic.model.incident import Incident, State
+from medic.model.patrol import PatrolSettings
+from medic.model.record import Card
+from medic.sandbox import Message, Sandbox
+from medic.store import queries
+from medic.store.base import Store
+
+PATIENCE = timedelta(hours=4)
+"""For any one thing that a script waits for."""
+MINUTES_TO_LOOK = 2
+"""Before the person on call opens a card. Its chart arrives meanwhile."""
+
+
+class Story(NamedTuple):
+    name: str
+    title: str
+    scene: str
+    script: Callable[["Play"], None]
+    switches_on: tuple[str, ...] = ()
+    """The playbooks that it needs and that only watch by default."""
+
+    @property
+    def settings(self) -> Json:
+        return {"playbooks": dict.fromkeys(self.switches_on, "approve")}
+
+
+class Check(NamedTuple):
+    claim: str
+    holds: bool
+
+
+class Ending(StrEnum):
+    HEALTHY = "healthy"
+    ADVISED = "advised, as it should be"
+    WRONG = "NOT healthy"
+
+
+class _DerailedError(Exception):
+    """The rest of the script makes no sense after what has happened."""
+
+
+class Play:
+    def __init__(
+        self,
+        box: Sandbox,
+        store: Store,
+        out: Console,
+        decide: Callable[[], str] = lambda: "Approve",
+    ) -> None:
+        """`decide` gives the label of the button to press on an offer."""
+        self.box = box
+        self.checks: list[Check] = []
+        self._store, self._out, self._decide = store, out, decide
+        self._earlier = {each.id for each in store.query(Incident, queries.INCIDENTS)}
+        self._first_message, self._first_change = len(box.slack.messages), len(box.changes)
+        self._look_alikes: dict[str, str] = {}
+        self._replies_shown = 0
+
+    def tell(self, story: Story) -> Ending:
+        """How it went, by the sandbox's account and the bot's."""
+        self._out.print()
+        self._out.rule(f"{story.title}: {story.scene}", align="left")
+        for name in story.switches_on:
+            self._out.print(f"By default {name} only watches. This story sets it to approve.")
+        self.box.tick()  # The bot was there before the trouble.
+        patrolled_by = self.box.now + PatrolSettings().every
+        with suppress(_DerailedError):
+            story.script(self)
+        if self.box.now <= patrolled_by:  # Silence proves nothing until the patrol has looked.
+            self.box.skip(patrolled_by - self.box.now)
+            self.wait(MINUTES_TO_LOOK)
+        self._judge_silence()
+        if incident := self._find():
+            self._out.print(audit_table(self._store.query(AuditRecord, queries.CHAIN, incident.id)))
+        for claim, holds in self.checks:
+            mark, style = ("✓", "green") if holds else ("✗ Not so:", "red")
+            self._out.print(f"{mark} {claim}", style=style)
+        if not all(check.holds for check in self.checks):
+            return Ending.WRONG
+        return Ending.ADVISED if self.incident.state is State.ADVISED else Ending.HEALTHY
+
+    def beside(self, name: str, look_alike: str) -> None:
+        """Names the healthy resource that must get no card and no change."""
+        self._look_alikes[name.rpartition("/")[2]] = look_alike
+        self._out.print(f"Beside it, and healthy: {look_alike}.")
+
+    def say(self, text: str) -> None:
+        self._out.print(f"{self.box.now:%H:%M} {text}")
+
+    def jump(self, span: timedelta) -> None:
+        self.box.skip(span)
+        self._out.print(f"The clock jumps to {self.box.now:%d %b %H:%M}.", style="dim")
+
+    def expect(self, claim: str, holds: object) -> None:
+        self.checks.append(Check(claim, bool(holds)))
+
+    def expect_on_card(self, *phrases: str) -> None:
+        shown = html.unescape(str(self.card.blocks))
+        for phrase in phrases:
+            self.expect(f"The card says “{phrase}”.", phrase in shown)
+
+    def until(self, what: str, has_happened: Callable[[Incident], object]) -> None:
+        """Lets time pass, and decides on each offer, until this is true of the incident."""
+        deadline = self.box.now + PATIENCE
+        while self.box.now < deadline:
+            if (incident := self._find()) and has_happened(incident):
+                return
+            if incident and incident.state is State.PROPOSED:
+                self._answer()
+            else:
+                self.box.skip(lull(incident))
+                self.wait(1)
+        self.expect(f"By {deadline:%H:%M}, {what}.", False)
+        raise _DerailedError
+
+    def follow(self, cause: Cause, ending: State, by: str = "") -> None:
+        """Sees the incident to its end. `by` is the playbook that should have been applied."""
+        self.until("an incident has a card and ends", lambda incident: incident.ended_at)
+        self._show("The same card" if self.incident.attempts else "Slack")
+        incident = self.incident
+        applied = {each.plan.playbook for each in incident.attempts}
+        found = incident.attempts[0].diagnosis if applied else incident.diagnosis
+        self.expect(
+            f"The cause is {cause}, and the incident ends {ending}{f' by {by}' if by else ''}.",
+            found and found.cause is cause and incident.state is ending and applied == {by} - {""},
+        )
+        if not self.checks[-1].holds:
+            raise _DerailedError
+
+    def wait(self, minutes: int) -> None:
+        for _ in range(minutes):
+            self.box.tick()
+            replies = self.card.replies if self._find() else []
+            for reply in replies[self._replies_shown :]:
+                self.say(f"In the card's thread: {html.unescape(reply.text)}")
+            self._replies_shown = len(replies)
+
+    @property
+    def incident(self) -> Incident:
+        incident = self._find()
+        assert incident, "a script first waits for one"
+        return incident
+
+    @property
+    def card(self) -> Message:
+        return self.messages[0]
+
+    @property
+    def messages(self) -> list[Message]:
+        return self.box.slack.messages[self._first_message :]
+
+    def _find(self) -> Incident | None:
+        """The incident on the story's first card."""
+        posted = (
+            each
+            for each in reversed(self._carded() if self.messages else [])
+            if self._store.require(Card, str(each.card)).ts == self.card.ts
+        )
+        return next(posted, None)
+
+    def _carded(self) -> list[Incident]:
+        """A pipeline's steps have incidents too, which hand over without a card."""
+        incidents = self._store.query(Incident, queries.INCIDENTS)
+        return [each for each in incidents if each.card and each.id not in self._earlier]
+
+    def _show(self, title: str) -> None:
+        self.wait(MINUTES_TO_LOOK)
+        self._out.print(panel(self.card.blocks, f"{title}, {self.box.now:%H:%M}"))
+
+    def _answer(self) -> None:
+        self._show("Slack")
+        buttons = {each["action_id"].capitalize(): each for each in reversed(self.card.buttons)}
+        if "Approve" in buttons:
+            self.box.slack.click(self.card, buttons[self._decide()], user=APPROVER)
+            self.box.settle()
+
+    def _judge_silence(self) -> None:
+        touched = {each.resource.id for each in self._carded()}
+        touched |= {each.name.rpartition("/")[2] for each in self.box.changes[self._first_change :]}
+        for id, look_alike in self._look_alikes.items():
+            self.expect(f"No card and no change for {look_alike}.", id not in touched)
+        for other in self.messages[1:]:
+            self._out.print(panel(other.blocks, "Another card"))
+        # A second signal of the same trouble gets a card that only points to the first.
+        if sum(each.state is not State.SUPERSEDED for each in self._carded()) > 1:
+            self.expect("Only one card calls for attention.", False)
+
+
+def lull(incident: Incident | None) -> timedelta:
+    """How much time to skip before the next tick, as the bot is only waiting."""
+    if incident is None or incident.state not in (State.APPLYING, State.VERIFYING):
+        return timedelta()
+    return timedelta(minutes=19 if incident.attempt.job else 3)

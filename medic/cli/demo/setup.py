@@ -1,0 +1,51 @@
+"""What connects the bot to the sandbox: config and environment, and nothing else."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from medic.cli.demo.functions import serve_functions
+from medic.sandbox import Sandbox
+
+APPROVER = "U0ONCALL"
+REGIONS = ("europe-west4", "us-central1")
+
+
+def configure(box: Sandbox, folder: Path, **settings: Any) -> dict[str, str]:
+    """Write a `medic.yaml` for the sandbox, and return the environment that goes with it."""
+    config = {
+        "projects": [{"id": box.project, "regions": list(REGIONS)}],
+        "slack": {"channel": box.slack.channel, "approvers": [APPROVER]},
+        "store": "sqlite:medic.db",
+        "endpoints": {
+            "google": box.grpc_address,
+            "storage": box.storage_url,
+            "slack": box.slack_url,
+            "identity": box.identity_url,
+            "admin": box.admin_url,
+            "clock": box.clock_url,
+        },
+    }
+    path = folder / "medic.yaml"
+    path.write_text(yaml.safe_dump(config | settings))
+    return {
+        "MEDIC_CONFIG": str(path),
+        "MEDIC_WORK_TOPIC": box.pubsub.work_topic,
+        "SLACK_BOT_TOKEN": box.slack.token,
+        "SLACK_SIGNING_SECRET": box.slack.signing_secret,
+        "PUBSUB_EMULATOR_HOST": box.grpc_address,
+        "NO_GCE_CHECK": "true",
+    }
+
+
+@contextmanager
+def deployed(box: Sandbox, environ: Mapping[str, str], logs: Path) -> Iterator[None]:
+    with serve_functions(environ, logs) as urls:
+        box.pubsub.subscribe(box.pubsub.alert_topic, urls["on_alert"])
+        box.pubsub.subscribe(box.pubsub.log_topic, urls["on_log"])
+        box.pubsub.subscribe(box.pubsub.work_topic, urls["on_work"])
+        box.slack.interactivity = urls["on_slack"]
+        yield

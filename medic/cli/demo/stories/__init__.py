@@ -1,0 +1,31 @@
+"""Every story. Each has a trouble, a healthy look-alike, and the sandbox's own test of its end."""
+
+from difflib import get_close_matches
+
+from medic.cli.demo.play import Story
+from medic.cli.demo.stories import cost, crashes, follow_up, notebooks, serving, training
+from medic.cli.demo.stories.fixtures import REGION, custom_job
+from medic.errors import InputError
+
+__all__ = ["REGION", "STORIES", "TOUR", "custom_job", "named"]
+
+TOUR = crashes.TOUR
+"""What plain `medic demo` plays."""
+STORIES = (
+    *crashes.STORIES,
+    *serving.STORIES,
+    *training.STORIES,
+    *notebooks.STORIES,
+    *cost.STORIES,
+    *follow_up.STORIES,
+)
+
+
+def named(name: str) -> Story:
+    known = {story.name: story for story in STORIES}
+    spelt = name.lower().replace("_", "-")
+    if spelt in known:
+        return known[spelt]
+    nearest = [each for each in known if spelt in each] or get_close_matches(spelt, known)
+    hint = f"did you mean {' or '.join(nearest[:4])}? " if spelt and nearest else ""
+    raise InputError(f"there is no story {name!r}: {hint}`medic demo --list` names them")

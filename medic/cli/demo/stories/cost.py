@@ -1,0 +1,140 @@
+"""Money spent on nothing."""
+
+import json
+from datetime import timedelta
+
+from medic.cli.demo.play import Play, Story
+from medic.cli.demo.stories.fixtures import (
+    REGION,
+    ZONE,
+    deployed_on,
+    expect_no_change,
+    expect_served,
+    floor_of,
+    machine,
+    submit,
+)
+from medic.model.diagnosis import Cause
+from medic.model.incident import State
+from medic.sandbox import ModelNeeds, Needs, NotebookNeeds, Sandbox, Traffic, bursts, daily
+
+_HOUR, _DAY = timedelta(hours=1), timedelta(days=1)
+_A100 = "NVIDIA_TESLA_A100"
+
+
+def _idle_endpoint(play: Play) -> None:
+    endpoints = play.box.endpoints
+    name = endpoints.deploy(REGION, "churn-v1", "n1-standard-8", traffic=Traffic(0), age=9 * _DAY)
+    nightly = Traffic(bursts(400, every=_DAY, lasting=_HOUR), holds=_HOUR)
+    other = endpoints.deploy(REGION, "night-scorer", traffic=nightly, age=9 * _DAY)
+    play.beside(other, "an endpoint that is quiet for 23 hours of each day")
+    play.follow(Cause.IDLE, State.FIXED, by="undeploy")
+    play.expect("Nothing is deployed on it.", not deployed_on(play.box, name))
+    play.expect_on_card(":deployModel")
+
+
+def _idle_notebook(play: Play) -> None:
+    notebooks = play.box.notebooks
+    left, by_night = NotebookNeeds(in_use=False), NotebookNeeds(hours=(22, 6))
+    name = notebooks.create(
+        ZONE, "gus-demo", "n1-standard-8", left, gpu="NVIDIA_TESLA_T4", age=3 * _DAY
+    )
+    other = notebooks.create(ZONE, "hal-sydney", needs=by_night, age=3 * _DAY)
+    play.beside(other, "a notebook that is used only at night")
+    play.follow(Cause.IDLE, State.FIXED, by="stop_notebook")
+    play.expect("It is stopped.", notebooks.get(name)["state"] == "STOPPED")
+    play.expect("No work was running on it.", not notebooks.killed_busy_kernel(name))
+
+
+def high_floor(play: Play) -> str:
+    endpoints = play.box.endpoints
+    light, heavy = (Traffic(daily(300, peak), holds=_HOUR) for peak in (1700, 4600))
+    name = endpoints.deploy(REGION, "search-ranker", "n1-standard-8", 8, 10, light, age=4 * _DAY)
+    other = endpoints.deploy(REGION, "ads-ranker", "n1-standard-8", 8, 10, heavy, age=4 * _DAY)
+    play.beside(other, "an endpoint that needs the same floor at its daily peak")
+    return name
+
+
+def _oversized_floor(play: Play) -> None:
+    name = high_floor(play)
+    play.follow(Cause.OVERSIZED, State.FIXED, by="lower_replicas")
+    play.expect("The floor is lower.", floor_of(play.box, name) < 8)
+    expect_served(play, name)
+
+
+def _oversized_gpu(play: Play) -> None:
+    def on_a100(name: str, needs: ModelNeeds, per_minute: int) -> str:
+        return play.box.endpoints.deploy(
+            REGION,
+            name,
+            "a2-highgpu-1g",
+            1,
+            2,
+            Traffic(per_minute),
+            needs=needs,
+            accelerator=_A100,
+            age=4 * _DAY,
+        )
+
+    name = on_a100("embedder", ModelNeeds(ram_gb=4, vram_gib=5, busy_vram_gib=1), 50)
+    other = on_a100("reranker", ModelNeeds(ram_gb=4, vram_gib=31, busy_vram_gib=2), 50)
+    play.beside(other, "a model that is as quiet, but needs an A100's memory")
+    play.follow(Cause.OVERSIZED, State.FIXED, by="redeploy")
+    gpus = [each["machineSpec"].get("acceleratorType") for each in deployed_on(play.box, name)]
+    play.expect("It is off the A100.", _A100 not in gpus)
+    expect_served(play, name)
+
+
+def _budget(play: Play) -> None:
+    box = play.box
+    submit(box, "llm-pretrain", machine("a2-highgpu-1g", _A100), Needs(minutes=600))
+    box.endpoints.deploy(REGION, "search-ranker", "n1-standard-8", 2, 4, Traffic(1000))
+    box.notebooks.create(ZONE, "ana-eda")
+    play.beside("platform", "a budget whose messages cross nothing")
+    play.wait(5)
+    for cost in (9130.5, 9152.25):  # Billing says it again, several times a day.
+        _report_spend(box, "platform", 2400)
+        _report_spend(box, "research", cost, alertThresholdExceeded=0.9)
+        play.wait(2)
+    play.follow(Cause.BUDGET, State.ADVISED)
+    play.expect_on_card("llm-pretrain")
+    expect_no_change(play)
+
+
+def _report_spend(box: Sandbox, budget: str, cost: float, **crossed: float) -> None:
+    message = {
+        "budgetDisplayName": f"ML {budget}",
+        "costAmount": cost,
+        "costIntervalStart": f"{box.now:%Y-%m}-01T08:00:00Z",
+        "budgetAmount": 10_000,
+        "budgetAmountType": "SPECIFIED_AMOUNT",
+        "currencyCode": "USD",
+    }
+    data = json.dumps(message | crossed).encode()
+    box.pubsub.publish(box.pubsub.alert_topic, data, budgetId=budget, schemaVersion="1.0")
+
+
+STORIES = (
+    Story(
+        "idle-endpoint",
+        "Idle endpoint",
+        "No request has come for nine days.",
+        _idle_endpoint,
+        ("undeploy",),
+    ),
+    Story("idle-notebook", "Idle notebook", "A notebook with a GPU was left on.", _idle_notebook),
+    Story(
+        "oversized-floor",
+        "Oversized floor",
+        "Eight replicas do the work of three.",
+        _oversized_floor,
+    ),
+    Story(
+        "oversized-gpu",
+        "Oversized GPU",
+        "A small model has an A100 to itself.",
+        _oversized_gpu,
+        ("redeploy",),
+    ),
+    Story("budget", "Budget", "Spending passes 90% of a budget.", _budget),
+)

@@ -1,0 +1,128 @@
+"""Jobs that fail, and an endpoint that is swamped.
+
+A function that takes the sandbox starts a trouble, and returns the test of its end.
+"""
+
+from collections.abc import Callable
+from datetime import timedelta
+
+from medic.cli.demo.pipeline import nightly_pipeline
+from medic.cli.demo.play import Play, Story
+from medic.cli.demo.stories.fixtures import REGION, has_succeeded, machine, submit
+from medic.model.diagnosis import Cause
+from medic.model.incident import State
+from medic.model.signal import Source
+from medic.sandbox import Needs, Sandbox, Traffic
+
+IsHealthy = Callable[[], bool]
+
+_N1 = machine("n1-standard-8")
+_T4 = machine("n1-standard-8", "NVIDIA_TESLA_T4")
+
+
+def host_oom(box: Sandbox) -> IsHealthy:
+    args = ["--input=gs://acme-ml-data/events"]
+    submit(box, "churn-features", _N1, Needs(minutes=90, ram_gb=41), args)
+    return lambda: has_succeeded(box, "churn-features")
+
+
+def gpu_oom(box: Sandbox) -> IsHealthy:
+    args = ["--per_device_train_batch_size", "32", "--gradient_accumulation_steps", "2"]
+    needs = Needs(minutes=30, gpu_base_gb=6, gpu_gb_per_sample=0.8)
+    submit(box, "ranker-finetune", _T4, needs, args)
+    return lambda: has_succeeded(box, "ranker-finetune")
+
+
+def pipeline_oom(box: Sandbox) -> IsHealthy:
+    box.pipelines.submit(REGION, nightly_pipeline(), {"train": Needs(minutes=30, ram_gb=41)})
+    return lambda: box.pipelines.all()[-1]["state"] == "PIPELINE_STATE_SUCCEEDED"
+
+
+def traffic_spike(box: Sandbox) -> IsHealthy:
+    name = box.endpoints.deploy(REGION, "fraud-scorer", "n1-standard-4", 2, 2, Traffic(900))
+    box.endpoints.set_traffic(name, Traffic(3300))
+    return lambda: box.endpoints.error_share(name) == 0
+
+
+def _host_oom(play: Play) -> None:
+    is_healthy = host_oom(play.box)
+    snug = submit(play.box, "sessionise", _N1, Needs(minutes=20, ram_gb=27))
+    play.beside(snug, "a job that only just fits the same machine")
+    play.follow(Cause.HOST_OOM, State.FIXED, by="more_memory")
+    play.expect("The rerun succeeded.", is_healthy())
+
+
+def _gpu_oom(play: Play) -> None:
+    is_healthy = gpu_oom(play.box)
+    snug = submit(play.box, "tagger", _T4, Needs(gpu_base_gb=6, gpu_gb_per_sample=1))
+    play.beside(snug, "a job that nearly fills its T4")
+    play.follow(Cause.GPU_OOM, State.FIXED, by="smaller_batch")
+    play.expect("The second rerun succeeded.", is_healthy())
+
+
+def _late_oom(play: Play) -> None:
+    args = ["--output_dir=gs://acme-ml-runs/summariser", "--resume_from_checkpoint=true"]
+    needs = Needs(minutes=20 * 60, ram_gb=150, ram_peak_minute=19 * 60, checkpoint_every_minutes=25)
+    submit(play.box, "summariser", machine("n1-highmem-16"), needs, args)
+    steady = Needs(minutes=20 * 60, ram_gb=90, log_every_minutes=20)
+    other = submit(play.box, "translator", machine("n1-highmem-16"), steady)
+    play.beside(other, "a job that is just as long")
+    play.jump(timedelta(hours=19))
+    play.follow(Cause.HOST_OOM, State.FIXED, by="more_memory")
+    play.expect("The rerun succeeded, from the checkpoint.", has_succeeded(play.box, "summariser"))
+
+
+def _pipeline_oom(play: Play) -> None:
+    other = nightly_pipeline("stock-forecast")
+    sound = play.box.pipelines.submit(REGION, other, {"train": Needs(minutes=10)})
+    play.beside(sound, "a pipeline whose steps all fit")
+    is_healthy = pipeline_oom(play.box)
+    play.follow(Cause.HOST_OOM, State.FIXED, by="more_memory")
+    play.expect("The pipeline's rerun succeeded.", is_healthy())
+
+
+def _traffic_spike(play: Play) -> None:
+    is_healthy = traffic_spike(play.box)
+    roomy = play.box.endpoints.deploy(REGION, "spam-filter", "n1-standard-4", 2, 6, Traffic(900))
+    play.box.endpoints.set_traffic(roomy, Traffic(1800))
+    play.beside(roomy, "an endpoint whose autoscaler keeps up")
+    play.follow(Cause.SERVING_OVERLOAD, State.FIXED, by="raise_replicas")
+    play.expect("Every request is served.", is_healthy())
+
+
+def _lost_event(play: Play) -> None:
+    box = play.box
+    box.logs.lose(submit(box, "dedupe", _N1, Needs(minutes=10, ram_gb=41)))
+    box.logs.lose(other := submit(box, "embed", _N1, Needs(minutes=3)))
+    play.beside(other, "a job that succeeds, and whose events are lost too")
+    play.follow(Cause.HOST_OOM, State.FIXED, by="more_memory")
+    play.expect("The patrol found it.", play.incident.signal.source is Source.PATROL)
+    play.expect("The rerun succeeded.", has_succeeded(box, "dedupe"))
+
+
+TOUR = (
+    Story("host-oom", "Host OOM", "A job needs more RAM than its n1-standard-8 has.", _host_oom),
+    Story(
+        "gpu-oom",
+        "GPU OOM",
+        "A job's batch is too large for its T4, and so is half of it.",
+        _gpu_oom,
+    ),
+    Story("hour-19", "Hour 19", "A 20-hour job runs out of RAM an hour from its end.", _late_oom),
+    Story(
+        "pipeline",
+        "Pipeline",
+        "The second of a pipeline's three steps runs out of RAM.",
+        _pipeline_oom,
+    ),
+    Story(
+        "spike",
+        "Endpoint 504s",
+        "Traffic jumps on an endpoint that cannot scale up.",
+        _traffic_spike,
+    ),
+)
+STORIES = (
+    *TOUR,
+    Story("lost-event", "Lost event", "A job fails, and no event says so.", _lost_event),
+)

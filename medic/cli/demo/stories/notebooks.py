@@ -1,0 +1,58 @@
+"""Workbench instances that are short of something."""
+
+from medic.cli.demo.play import Play, Story
+from medic.cli.demo.stories.fixtures import ZONE, expect_no_change
+from medic.model.diagnosis import Cause
+from medic.model.incident import State
+from medic.sandbox import NotebookNeeds
+
+_STOCK = "e2-standard-4"
+
+
+def _short_of_ram(play: Play) -> None:
+    notebooks = play.box.notebooks
+    name = notebooks.create(ZONE, "ana-eda", _STOCK, NotebookNeeds(ram_gb=22))
+    other = notebooks.create(ZONE, "ben-eda", _STOCK, NotebookNeeds(ram_gb=11))
+    play.beside(other, "a busy notebook whose data fits")
+    play.follow(Cause.HOST_OOM, State.FIXED, by="resize_notebook")
+    _expect_resized(play, name)
+
+
+def _short_of_cpu(play: Play) -> None:
+    notebooks = play.box.notebooks
+    name = notebooks.create(ZONE, "cy-grid-search", _STOCK, NotebookNeeds(busy_cores=6))
+    other = notebooks.create(ZONE, "di-plots", _STOCK, NotebookNeeds(busy_cores=3))
+    play.beside(other, "a notebook that keeps three of its four cores busy")
+    play.follow(Cause.NOTEBOOK_UNDERSIZED, State.FIXED, by="resize_notebook")
+    _expect_resized(play, name)
+
+
+def _expect_resized(play: Play, name: str) -> None:
+    notebooks = play.box.notebooks
+    is_up = notebooks.get(name)["state"] == "ACTIVE"
+    play.expect(
+        "It is running on another machine.", is_up and notebooks.machine_type(name) != _STOCK
+    )
+
+
+def _disk_full(play: Play) -> None:
+    notebooks = play.box.notebooks
+    notebooks.create(ZONE, "eve-scrapes", _STOCK, NotebookNeeds(disk_gb=99))
+    other = notebooks.create(ZONE, "fay-images", _STOCK, NotebookNeeds(disk_gb=75))
+    play.beside(other, "a notebook whose disk is three quarters full")
+    play.follow(Cause.DISK_FULL, State.ADVISED)
+    expect_no_change(play)
+
+
+_RESIZE = ("resize_notebook",)
+STORIES = (
+    Story(
+        "notebook-ram",
+        "Notebook RAM",
+        "A kernel is killed again and again.",
+        _short_of_ram,
+        _RESIZE,
+    ),
+    Story("notebook-cpu", "Notebook CPU", "A notebook pegs all its cores.", _short_of_cpu, _RESIZE),
+    Story("notebook-disk", "Notebook disk", "A notebook's data disk is full.", _disk_full),
+)

@@ -1,0 +1,158 @@
+"""Endpoints that fail requests, or are slow."""
+
+from datetime import timedelta
+
+from medic.cli.demo.play import Play, Story
+from medic.cli.demo.stories.fixtures import (
+    REGION,
+    deployed_on,
+    expect_no_change,
+    expect_served,
+    floor_of,
+)
+from medic.model.diagnosis import Cause
+from medic.model.incident import State
+from medic.sandbox import ModelNeeds, Traffic, bursts
+
+_HOUR = timedelta(hours=1)
+
+
+def _overload(play: Play) -> None:
+    endpoints = play.box.endpoints
+    name = endpoints.deploy(REGION, "ranker", "n1-standard-4", 3, 3, Traffic(900))
+    (first,) = endpoints.get(name)["deployedModels"]
+    heavy = ModelNeeds(capacity_per_replica=400, sheds_load=True)
+    split = {first["id"]: 70, "0": 30}
+    endpoints.add_model(name, "ranker-canary", "n1-standard-4", 1, 1, split, needs=heavy)
+    play.beside(first["id"], "the endpoint's other model, which has more traffic and copes")
+    play.wait(15)
+    play.say("Traffic more than doubles.")
+    endpoints.set_traffic(name, Traffic(2200))
+    play.follow(Cause.SERVING_OVERLOAD, State.FIXED, by="raise_replicas")
+    expect_served(play, name)
+    play.expect("Only the canary has more replicas.", floor_of(play.box, name) == 3)
+
+
+def _cold_start(play: Play) -> None:
+    endpoints = play.box.endpoints
+    traffic = Traffic(bursts(300, every=_HOUR, lasting=timedelta(minutes=25)))
+    name = endpoints.deploy(
+        REGION,
+        "ocr",
+        "n1-standard-4",
+        0,
+        2,
+        traffic,
+        automatic=True,
+        age=2 * _HOUR,
+        alert_on_429=True,
+    )
+    warm = endpoints.deploy(
+        REGION,
+        "captions",
+        "n1-standard-4",
+        1,
+        2,
+        traffic,
+        automatic=True,
+        age=2 * _HOUR,
+        alert_on_429=True,
+    )
+    play.beside(warm, "an endpoint with the same bursts, which keeps one replica")
+    play.follow(Cause.COLD_START, State.FIXED, by="raise_replicas")
+    play.jump(_HOUR - timedelta(minutes=play.box.now.minute - 1))
+    play.expect("The next burst is served from its start.", endpoints.error_share(name) == 0)
+
+
+def _slow_model(play: Play) -> None:
+    endpoints = play.box.endpoints
+    name = endpoints.deploy(REGION, "doc-parser", traffic=Traffic(60), age=_HOUR)
+    endpoints.set_needs(name, ModelNeeds(model_ms=42_000))
+    steady = ModelNeeds(model_ms=1500)
+    other = endpoints.deploy(REGION, "speech", traffic=Traffic(60), needs=steady, age=_HOUR)
+    play.beside(other, "a model that has always taken a second or two")
+    play.follow(Cause.SERVING_TIMEOUT, State.ADVISED)
+    play.expect_on_card("Cloud Profiler")
+    expect_no_change(play)
+
+
+def _host_oom(play: Play) -> None:
+    endpoints = play.box.endpoints
+    snug = ModelNeeds(ram_gb=10, busy_ram_gb=4)
+    name = endpoints.deploy(REGION, "recommender", traffic=Traffic(500), needs=snug, age=_HOUR)
+    other = endpoints.deploy(REGION, "similar-items", traffic=Traffic(500), needs=snug, age=_HOUR)
+    play.beside(other, "a model that fills most of its RAM, and no more")
+    endpoints.set_needs(name, ModelNeeds(ram_gb=10, busy_ram_gb=14))
+    play.follow(Cause.HOST_OOM, State.FIXED, by="redeploy")
+    expect_served(play, name)
+    play.expect("The old deployment is gone.", len(deployed_on(play.box, name)) == 1)
+
+
+def _on_gpu(play: Play, name: str, needs: ModelNeeds, machine_type: str, gpu: str) -> str:
+    return play.box.endpoints.deploy(
+        REGION, name, machine_type, 1, 1, Traffic(500), needs=needs, accelerator=gpu, age=_HOUR
+    )
+
+
+def _gpu_oom(play: Play) -> None:
+    snug, t4 = ModelNeeds(vram_gib=11, busy_vram_gib=4), ("n1-standard-4", "NVIDIA_TESLA_T4")
+    name = _on_gpu(play, "segmenter", snug, *t4)
+    play.beside(_on_gpu(play, "detector", snug, *t4), "a model that fills most of its T4")
+    play.box.endpoints.set_needs(name, ModelNeeds(vram_gib=11, busy_vram_gib=14))
+    play.follow(Cause.GPU_OOM, State.FIXED, by="redeploy")
+    expect_served(play, name)
+    play.expect("The old deployment is gone.", len(deployed_on(play.box, name)) == 1)
+
+
+def _kv_cache(play: Play) -> None:
+    vllm = ModelNeeds(vram_gib=15, busy_vram_gib=4, reserves_gpu=True)
+    l4 = ("g2-standard-12", "NVIDIA_L4")
+    name = _on_gpu(play, "support-chat", vllm, *l4)
+    play.beside(_on_gpu(play, "faq-chat", vllm, *l4), "a vLLM server that reserves 90% of its GPU")
+    play.box.endpoints.set_needs(name, ModelNeeds(vram_gib=15, busy_vram_gib=9, reserves_gpu=True))
+    play.follow(Cause.GPU_OOM, State.ADVISED)
+    play.expect_on_card("KV cache")
+    expect_no_change(play)
+
+
+def _bad_requests(play: Play) -> None:
+    endpoints = play.box.endpoints
+    name = endpoints.deploy(REGION, "pricing", traffic=Traffic(500), age=_HOUR)
+    endpoints.set_traffic(name, Traffic(500, client_error_share=0.4))
+    other = endpoints.deploy(
+        REGION, "eta", traffic=Traffic(500, client_error_share=0.02), age=_HOUR
+    )
+    play.beside(other, "an endpoint with the odd malformed request")
+    play.follow(Cause.BAD_REQUEST, State.ADVISED)
+    expect_no_change(play)
+
+
+def _cpu_bound(play: Play) -> None:
+    endpoints, calm = play.box.endpoints, Traffic(500)
+    one_core = ModelNeeds(single_threaded=True, model_ms=400)
+    endpoints.deploy(
+        REGION, "tokeniser", "n1-standard-8", 1, 3, Traffic(950), needs=one_core, age=_HOUR
+    )
+    other = endpoints.deploy(REGION, "geocoder", "n1-standard-8", 1, 3, calm, age=_HOUR)
+    play.beside(other, "an endpoint that keeps half of its cores busy")
+    play.follow(Cause.CPU_BOUND, State.ADVISED)
+    expect_no_change(play)
+
+
+_REDEPLOY = ("redeploy",)
+STORIES = (
+    Story("overload", "Overload", "One of an endpoint's two models is swamped.", _overload),
+    Story("cold-start", "Cold start", "An endpoint at zero fails each burst's start.", _cold_start),
+    Story(
+        "slow-model", "Slow model", "Requests time out on replicas that are not busy.", _slow_model
+    ),
+    Story("serving-oom", "Serving OOM", "A model server runs out of RAM.", _host_oom, _REDEPLOY),
+    Story("serving-gpu-oom", "Serving GPU OOM", "A model outgrows its T4.", _gpu_oom, _REDEPLOY),
+    Story("kv-cache", "KV cache", "vLLM has no room for a longer context.", _kv_cache, _REDEPLOY),
+    Story(
+        "bad-requests", "Bad requests", "A client starts to send malformed input.", _bad_requests
+    ),
+    Story(
+        "cpu-bound-endpoint", "CPU-bound endpoint", "A server pegs one core of eight.", _cpu_bound
+    ),
+)

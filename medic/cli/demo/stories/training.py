@@ -1,0 +1,91 @@
+"""Jobs that run, but slowly or not at all."""
+
+from datetime import timedelta
+
+from medic.cli.demo.play import Play, Story
+from medic.cli.demo.stories.fixtures import (
+    REGION,
+    expect_no_change,
+    has_succeeded,
+    machine,
+    runs_of,
+    submit,
+)
+from medic.model.diagnosis import Cause
+from medic.model.incident import State
+from medic.sandbox import Needs
+
+_V100 = machine("n1-standard-4", "NVIDIA_TESLA_V100")
+_WINDOW = timedelta(minutes=50)
+"""A start, a warm-up, a sustained window, and the metrics' delay."""
+
+
+def _cpu_starved(play: Play) -> None:
+    box = play.box
+    needs = Needs(minutes=150, vcpus_per_gpu=16, log_every_minutes=5)
+    submit(box, "image-classifier", machine("n1-standard-4", "NVIDIA_TESLA_T4"), needs)
+    dips = Needs(minutes=600, dip_every_minutes=15, dip_minutes=4, log_every_minutes=5)
+    play.beside(submit(box, "depth-model", _V100, dips), "a job whose GPU dips at each evaluation")
+    play.jump(_WINDOW)
+    play.follow(Cause.INPUT_STARVATION, State.FIXED, by="more_cpu")
+    first, _ = runs_of(box, "image-classifier")
+    play.expect("The starved job is cancelled.", first["state"] == "JOB_STATE_CANCELLED")
+    play.jump(timedelta(minutes=needs.minutes))
+    play.expect("The rerun's GPU is fed: it ends in time.", has_succeeded(box, "image-classifier"))
+
+
+def _io_starved(play: Play) -> None:
+    box = play.box
+    box.storage.create_bucket("acme-ml-video", "europe-west4", "NEARLINE")
+    box.storage.create_bucket("acme-ml-audio", REGION)
+    box.jobs.alert_on_low_gpu(minutes=10)
+    starved = Needs(minutes=600, io_limit=0.2, log_every_minutes=5)
+    submit(box, "video-encoder", _V100, starved, ["--data=gs://acme-ml-video/clips"])
+    play.jump(_WINDOW / 2)
+    warming = Needs(minutes=600, warm_up_minutes=25, log_every_minutes=5)
+    other = submit(box, "audio-encoder", _V100, warming, ["--data=gs://acme-ml-audio/clips"])
+    play.beside(other, "a job whose long warm-up sets off the same alert")
+    play.jump(_WINDOW / 2)
+    play.follow(Cause.INPUT_STARVATION, State.ADVISED)
+    play.expect_on_card("gs://acme-ml-video", "europe-west4")
+    expect_no_change(play)
+
+
+def _gpu_unused(play: Play) -> None:
+    box = play.box
+    submit(box, "bert-finetune", _V100, Needs(minutes=120, sees_gpu=False, log_every_minutes=5))
+    fed = Needs(minutes=600, vcpus_per_gpu=4, log_every_minutes=5)
+    play.beside(submit(box, "vit-finetune", _V100, fed), "a job whose CPU and GPU are both busy")
+    play.jump(_WINDOW)
+    play.follow(Cause.GPU_UNUSED, State.ADVISED)
+    expect_no_change(play)
+
+
+def _hung(play: Play) -> None:
+    box = play.box
+    submit(box, "diffusion", _V100, Needs(minutes=600, hangs_at_minute=20))
+    silent = Needs(minutes=600, log_every_minutes=300)
+    play.beside(submit(box, "upscaler", _V100, silent), "a job that works hard and logs nothing")
+    play.jump(_WINDOW + timedelta(minutes=15))
+    play.follow(Cause.HUNG, State.FIXED, by="cancel_job")
+    (job,) = runs_of(box, "diffusion")
+    play.expect("The job is cancelled.", job["state"] == "JOB_STATE_CANCELLED")
+
+
+def _cpu_bound(play: Play) -> None:
+    box, large = play.box, machine("n1-standard-16")
+    submit(box, "feature-crosses", large, Needs(minutes=900, busy_cores=1, log_every_minutes=10))
+    other = submit(box, "boosted-trees", large, Needs(minutes=900, log_every_minutes=10))
+    play.beside(other, "a job that is as long, and keeps half of its cores busy")
+    play.jump(timedelta(hours=2, minutes=15))
+    play.follow(Cause.CPU_BOUND, State.ADVISED)
+    expect_no_change(play)
+
+
+STORIES = (
+    Story("cpu-starved", "CPU-starved GPU", "Four vCPUs cannot feed a GPU.", _cpu_starved),
+    Story("io-starved", "I/O-starved GPU", "A job reads from another continent.", _io_starved),
+    Story("gpu-unused", "GPU unused", "A framework does not see its GPU.", _gpu_unused),
+    Story("hung", "Hung job", "A job's GPU, CPU and log all go still.", _hung),
+    Story("cpu-bound-job", "CPU-bound job", "A long job pegs one core of sixteen.", _cpu_bound),
+)

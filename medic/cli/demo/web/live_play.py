@@ -1,0 +1,59 @@
+"""A story's script, with the page in place of the terminal and a person at the buttons."""
+
+from datetime import timedelta
+
+from rich.console import Console
+
+from medic.cli.demo.play import MINUTES_TO_LOOK, Ending, Play, Story
+from medic.cli.demo.web.clock import Clock
+from medic.model.incident import State
+from medic.model.record import Card
+from medic.sandbox import Message
+
+
+class LivePlay(Play):
+    def __init__(self, clock: Clock) -> None:
+        super().__init__(clock.box, clock.store, Console(quiet=True))
+        self._clock = clock
+
+    def narrate(self, story: Story) -> None:
+        self._clock.story = story
+        for name in story.switches_on:
+            self._clock.note(f"By default {name} only watches. This story sets it to approve.")
+        ending = self.tell(story)
+        for claim, holds in dict.fromkeys(self.checks):
+            self._clock.note(claim, holds)
+        left = "The story left its script" if ending is Ending.WRONG else "The story is over"
+        self._clock.note(f"{left}. The buttons, the commands and the clock still work.")
+
+    def beside(self, name: str, look_alike: str) -> None:
+        super().beside(name, look_alike)
+        self._clock.note(f"Beside it, and healthy: {look_alike}.")
+
+    def say(self, text: str) -> None:
+        self._clock.note(f"{self.box.now:%H:%M} {text}")
+
+    def jump(self, span: timedelta) -> None:
+        end = self.box.now + span
+        if self.messages:  # The card may have buttons that the jump would take away.
+            self._clock.run_free(f"Go on to {end:%d %b %H:%M}", until=end)
+        if self.box.now < end:
+            self.box.skip(end - self.box.now)
+            self._clock.note(f"The clock jumps to {end:%d %b %H:%M}.")
+
+    def wait(self, minutes: int) -> None:
+        self._clock.tick(minutes)
+        self._clock.hold(lambda: not self._clock.is_held_by_pause)
+
+    @property
+    def messages(self) -> list[Message]:
+        """Only cards: a person's commands are announced in the channel too."""
+        cards = {self._store.require(Card, str(each.card)).ts for each in self._carded()}
+        return [each for each in super().messages if each.ts in cards]
+
+    def _show(self, title: str) -> None:
+        self.wait(MINUTES_TO_LOOK)
+
+    def _answer(self) -> None:
+        self.wait(MINUTES_TO_LOOK)
+        self._clock.hold(lambda: self.incident.state is not State.PROPOSED)

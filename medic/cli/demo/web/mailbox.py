@@ -1,0 +1,95 @@
+"""Where the browser's threads meet the one that drives the sandbox: orders in, views out."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from enum import Enum
+from queue import SimpleQueue
+from threading import Condition
+from typing import TypeAlias
+
+from medic.cli.demo.play import Story
+from medic.cli.demo.web.feed import Entry, Picture
+
+
+@dataclass(frozen=True)
+class Start:
+    story: Story
+
+
+@dataclass(frozen=True)
+class Click:
+    button: str
+
+
+@dataclass(frozen=True)
+class Command:
+    text: str
+    """What follows `/medic`."""
+
+
+@dataclass(frozen=True)
+class Jump:
+    span: timedelta
+
+
+class GoOn:
+    """The answer to a view's `prompt`."""
+
+
+class Stop:
+    pass
+
+
+Order: TypeAlias = Start | Click | Command | Jump | GoOn | Stop
+
+
+class Pace(Enum):
+    STARTING = "Starting the bot's four functions…"
+    RUNNING = "Running, while the bot works"
+    JUMPING = "Jumping ahead…"
+    ASKING = "Stopped: a card is waiting for you"
+    PAUSED = "Stopped: the bot is paused until /medic resume"
+    IDLE = "Stopped"
+
+
+@dataclass(frozen=True)
+class Note:
+    """A line of the narrator's, which Slack would not show."""
+
+    text: str
+    holds: bool | None = None
+    """Set for a claim that was checked."""
+
+
+@dataclass(frozen=True)
+class View:
+    pace: Pace = Pace.STARTING
+    story: Story | None = None
+    now: datetime | None = None
+    prompt: str = ""
+    """The label of the button that lets the story go on."""
+    notes: tuple[Note, ...] = ()
+    entries: tuple[Entry, ...] = ()
+    buttons: frozenset[str] = frozenset()
+    pictures: Mapping[str, Picture] = field(default_factory=dict)
+
+
+class Desk:
+    def __init__(self) -> None:
+        self.orders: SimpleQueue[Order] = SimpleQueue()
+        self.view = View()
+        self._revision = 0
+        self._changed = Condition()
+
+    def post(self, view: View) -> None:
+        with self._changed:
+            if view != self.view:
+                self.view, self._revision = view, self._revision + 1
+                self._changed.notify_all()
+
+    def after(self, seen: int | None, seconds: float) -> tuple[int, View]:
+        """The view and its revision, once that is not the one `seen` or the time is up."""
+        with self._changed:
+            self._changed.wait_for(lambda: self._revision != seen, seconds)
+            return self._revision, self.view

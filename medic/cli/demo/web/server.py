@@ -1,0 +1,118 @@
+"""The page and what it posts. It never touches the sandbox: it reads views and leaves orders."""
+
+import os
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from threading import Thread
+
+from flask import Flask, Response, abort, render_template, request
+from werkzeug.exceptions import HTTPException
+from werkzeug.serving import WSGIRequestHandler, make_server
+
+from medic.cli.demo.stories import STORIES, named
+from medic.cli.demo.web.mailbox import Click, Command, Desk, GoOn, Jump, Order, Pace, Start, View
+from medic.cli.demo.web.mrkdwn import mrkdwn, plain
+from medic.errors import InputError
+
+HOST = "127.0.0.1"
+JUMPS = {
+    "10 min": timedelta(minutes=10),
+    "1 hour": timedelta(hours=1),
+    "1 day": timedelta(days=1),
+}
+_POLL_SECONDS = 20
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; base-uri 'none'; frame-ancestors 'none'",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-store",
+}
+
+
+@contextmanager
+def serve(desk: Desk, port: int) -> Iterator[str]:
+    """Yields the page's URL. Port 0 is any that is free."""
+    try:
+        listener = socket.create_server((HOST, port))  # Werkzeug would print its own error.
+    except OSError as error:
+        why = os.strerror(error.errno or 0)
+        raise InputError(f"cannot listen on {HOST}:{port}: {why}. Try another --port.") from error
+    with listener:
+        server = make_server(
+            HOST, port, make_app(desk), threaded=True, request_handler=_Quiet, fd=listener.fileno()
+        )
+        Thread(target=server.serve_forever, args=[0.1], daemon=True).start()
+        try:
+            yield f"http://{HOST}:{listener.getsockname()[1]}/"
+        finally:
+            server.shutdown()
+
+
+def make_app(desk: Desk) -> Flask:
+    app = Flask(__name__)
+    # Any site can point a name of its own at loopback, and would then be the same origin.
+    app.config.update(TRUSTED_HOSTS=[HOST, "localhost"], MAX_CONTENT_LENGTH=8192)
+    app.jinja_options = {"trim_blocks": True, "lstrip_blocks": True}
+    app.jinja_env.filters.update(mrkdwn=mrkdwn, plain=plain)
+
+    @app.get("/")
+    def page() -> str:
+        revision, view = desk.after(request.args.get("after", type=int), _POLL_SECONDS)
+        return render_template(
+            "page.html", revision=revision, view=view, stories=STORIES, jumps=JUMPS
+        )
+
+    @app.get("/pictures/<id>")
+    def picture(id: str) -> Response:
+        found = desk.view.pictures.get(id) or abort(404)
+        return Response(found.data, mimetype=found.media_type)
+
+    @app.post("/orders")
+    def order() -> Response:
+        if request.origin != f"http://{request.host}":
+            abort(403, "Only the demo's own page may post here.")
+        try:
+            desk.orders.put(_read_order(request.get_json(), desk.view))
+        except InputError as error:
+            abort(400, str(error))
+        return Response(status=202)
+
+    @app.errorhandler(HTTPException)
+    def refuse(error: HTTPException) -> Response:
+        return Response(error.description, error.code, mimetype="text/plain")
+
+    @app.after_request
+    def guard(response: Response) -> Response:
+        response.headers.update(_HEADERS)
+        return response
+
+    return app
+
+
+def _read_order(body: object, view: View) -> Order:
+    match body:
+        case {"start": str(name)}:
+            return Start(named(name))
+        case _ if view.pace is Pace.STARTING:
+            raise InputError("The bot is still starting.")
+        case {"click": str(button)}:
+            if button not in view.buttons:
+                raise InputError("That button is not in this story's channel.")
+            return Click(button)
+        case {"command": str(typed)}:
+            name, _, text = " ".join(typed.split()).partition(" ")
+            if name.lower() != "/medic" or not text.isprintable():
+                raise InputError("Only /medic commands work here. Try /medic help.")
+            return Command(text)
+        case {"jump": str(label)} if label in JUMPS:
+            return Jump(JUMPS[label])
+        case {"go-on": _}:
+            return GoOn()
+    raise InputError("That is not something that the page can ask for.")
+
+
+class _Quiet(WSGIRequestHandler):
+    def log_request(self, code: int | str = "-", size: int | str = "-") -> None:
+        """The page asks several times a second."""

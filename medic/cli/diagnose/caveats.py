@@ -1,0 +1,173 @@
+"""Files can be empty, the wrong kind, or about different things. The answer must say so."""
+
+import re
+from collections import deque
+from collections.abc import Callable, Iterator
+
+from medic.cli.logfiles.entries import CUT_SHORT, HIDDEN_ERRORS, Warn
+from medic.cli.logfiles.json_export import ONE_PAGE
+from medic.cli.logfiles.tables import lacks_messages
+from medic.diagnosis import notebooks, serving, training
+from medic.diagnosis.logs.progress import TAIL_ENTRIES, shortened
+from medic.diagnosis.serving import RESPONSES
+from medic.diagnosis.serving.metrics import by_model
+from medic.model.diagnosis import Cause, Confidence, Diagnosis
+from medic.model.evidence import Evidence, LogLine, Workload
+from medic.model.masking import mask
+from medic.model.plan import Plan
+from medic.model.run import Phase, Run
+from medic.model.signal import COLLECTIONS, Kind
+from medic.workloads.kinds import kind_of
+from medic.workloads.pipelines import BILLING_LABEL
+
+_HEAD_LINES = 30
+_SEVERITY_FIELD = re.compile(r'"severity": ?"[A-Z]+"|^severity: [A-Z]+$')
+_TEXT_FIELD = re.compile("payload|message|msg", re.IGNORECASE)
+_LISTS = "|".join(name for kind, name in COLLECTIONS.items() if kind.runs)
+_NOT_A_LOG = {
+    "--metrics": re.compile(r"""\W*timeSeries["']?:"""),
+    "--resource": re.compile(
+        rf"""\W*(jobSpec|deployedModels|gceSetup|{_LISTS})["']?: *(\[|\{{|$)"""
+        rf"""|\W*"name": "projects/[^/]+/locations/[^/]+/({_LISTS})/[^/]+","""
+        r"""|\s*"done": false""",
+    ),
+}
+
+
+class SavedLog:
+    """A log that notes what passes through it."""
+
+    def __init__(self, read: Callable[[Warn], Iterator[LogLine]]) -> None:
+        self.warnings: list[str] = []
+        self._lines = read(self.warnings.append)
+        self.head: list[str] = []
+        self.jobs: set[str] = set()
+        self.last = ""
+        self._tail: deque[LogLine] = deque(maxlen=TAIL_ENTRIES)
+
+    def __iter__(self) -> Iterator[LogLine]:
+        for line in self._lines:
+            if len(self.head) < _HEAD_LINES and line.text.strip():
+                self.head.append(line.text[:200])
+            self.last = line.text or self.last
+            if line.job:
+                self.jobs.add(line.job)
+            self._tail.append(shortened(line))
+            yield line
+
+    def tail(self) -> list[LogLine]:
+        """Its last entries. A diagnosis that the job's state settled has not read that far."""
+        deque(self, maxlen=0)
+        return list(self._tail)
+
+
+def with_caveats(
+    diagnosis: Diagnosis,
+    plans: list[Plan],
+    evidence: Evidence,
+    log: SavedLog | None,
+    has_metrics: bool,
+) -> tuple[Diagnosis, list[Plan]]:
+    """`has_metrics` says that a file of them was given, though it may hold none of use.
+
+    The diagnosis's gaps then name all that could not be read.
+    """
+    if log and not log.head:
+        # A job's state may have settled it, but a log that cannot be read is still an error.
+        next(iter(log), None)
+    doubts = [mask(each) for each in _mismatches(evidence, log)]
+    unread = (*diagnosis.gaps, *_unread(diagnosis, evidence, log, has_metrics))
+    caveats = [*doubts, *evidence.doubts, *unread, *_absences(evidence, log)]
+    unproven = diagnosis.cause is Cause.NONE and diagnosis.confidence is not Confidence.HIGH
+    if unproven and (has_metrics or not log) and not evidence.doubts:
+        seen, unseen = _measures(evidence)
+        diagnosis = diagnosis.but(evidence=(*diagnosis.evidence, *seen))
+        caveats += unseen
+    if unproven and log and log.head and not (diagnosis.evidence or caveats):
+        last = mask(log.last.strip(), 200)
+        diagnosis = diagnosis.but(evidence=(f"No line shows a known error. The last is: {last}",))
+    if doubts or evidence.doubts or (caveats and unproven):
+        diagnosis = diagnosis.but(confidence=Confidence.LOW)
+    if unread and diagnosis.cause is Cause.NONE and not Run.of(evidence.resource or {}).is_well:
+        diagnosis = diagnosis.but(cause=Cause.UNKNOWN, confidence=Confidence.LOW)
+    diagnosis = diagnosis.but(gaps=unread)
+    return (
+        diagnosis.but(advice=(*caveats, *_next_steps(diagnosis, evidence, log), *diagnosis.advice)),
+        [plan.but(needs_approval=(*doubts, *plan.needs_approval)) for plan in plans],
+    )
+
+
+def _mismatches(evidence: Evidence, log: SavedLog | None) -> Iterator[str]:
+    name = str((evidence.resource or {}).get("name") or "")
+    if kind_of(evidence.resource or {}) in (Kind.PIPELINE, Kind.TRAINING_PIPELINE):
+        return  # The log is a child's, and a saved parent need not name all of those.
+    if name and log and (others := log.jobs - {name.rpartition("/")[2]}):
+        yield f"The log is about {min(others)}, but the resource is {name}."
+
+
+def _next_steps(found: Diagnosis, evidence: Evidence, log: SavedLog | None) -> Iterator[str]:
+    job = evidence.resource or {}
+    run, name = Run.of(job), mask(str(job.get("name") or ""), 300)
+    has_failed = run.phase is Phase.FAILED
+    if has_failed and kind_of(job) is Kind.JOB and BILLING_LABEL in (job.get("labels") or {}):
+        yield "This job is a step of a pipeline. For a fix, give the pipeline run as --resource."
+    is_open = (has_failed and found.confidence is not Confidence.HIGH) or run.may_have_timed_out
+    if is_open and name and not log:
+        yield f"The log may say more. To read it, run `medic diagnose --job {name}`."
+
+
+def _measures(evidence: Evidence) -> tuple[list[str], list[str]]:
+    """Where the metrics show no trouble: what they do show, and what they leave open."""
+    if evidence.workload is Workload.ENDPOINT:
+        return serving.account(evidence)
+    if evidence.workload is Workload.NOTEBOOK:
+        return notebooks.account(evidence)
+    if evidence.workload is Workload.TRAINING and training.may_be_running(evidence):
+        return training.account(evidence)
+    return [], []
+
+
+def _wrong_options(log: SavedLog | None) -> list[str]:
+    """The options that a file given as a log seems to be meant for."""
+    head = log.head if log else []
+    return [option for option, sign in _NOT_A_LOG.items() if any(map(sign.match, head))]
+
+
+def _unread(
+    found: Diagnosis, evidence: Evidence, log: SavedLog | None, has_metrics: bool
+) -> Iterator[str]:
+    if log and not log.head:
+        yield "The log is empty: check the id, the project and --freshness of the read."
+    for option in _wrong_options(log):
+        yield f"This file does not look like a log: give it with {option}."
+    if log:
+        yield from (each for each in log.warnings if each in (CUT_SHORT, ONE_PAGE, HIDDEN_ERRORS))
+    # Such an export is read as plain text, which may still show the cause.
+    if log and found.cause in (Cause.NONE, Cause.UNKNOWN) and _is_wordless(log.head):
+        yield (
+            "This export has no textPayload or jsonPayload.message, so the entries' words may be "
+            "missing. Export the log as JSON, with all its fields."
+        )
+    if has_metrics and not evidence.metrics:
+        yield (
+            "The reply holds no time series: check the project, filter and interval of the read."
+            if evidence.has_empty_reply
+            else "The files of --metrics hold no time series about this resource."
+        )
+
+
+def _is_wordless(head: list[str]) -> bool:
+    has_entries = any(map(_SEVERITY_FIELD.search, head))
+    has_words = any(map(_TEXT_FIELD.search, head))
+    return any(map(lacks_messages, head)) or (has_entries and not has_words)
+
+
+def _absences(evidence: Evidence, log: SavedLog | None) -> Iterator[str]:
+    unmeasured = not any(s.metric in RESPONSES for _, own in by_model(evidence) for s in own)
+    if evidence.workload is Workload.ENDPOINT and unmeasured and (evidence.metrics or not log):
+        yield (
+            "No response_count for this endpoint's models is in the files of --metrics, so its "
+            "errors are not known."
+            if evidence.metrics or evidence.has_empty_reply
+            else "An endpoint's description does not show errors or load."
+        ) + f" Save {RESPONSES[0]} from Cloud Monitoring, and give it with --metrics."

@@ -1,0 +1,100 @@
+"""What `medic diagnose` prints."""
+
+from datetime import UTC, datetime
+
+from medic.cli.output import console, print_json, print_labelled
+from medic.cli.plans import plan_json, plan_lines, scripts
+from medic.diagnosis.advice import title
+from medic.engine.decide.policy import Case, decide
+from medic.model.base import Json
+from medic.model.changes import CreateJob, SetReplicas
+from medic.model.config import Config
+from medic.model.diagnosis import Diagnosis
+from medic.model.incident import Verdict, incident_id
+from medic.model.masking import printable
+from medic.model.plan import Plan
+from medic.model.rules import Profile
+from medic.model.signal import Kind, Resource
+from medic.workloads.copies import resubmission, resubmission_id
+from medic.workloads.jobs import ATTEMPT_LABEL, INCIDENT_LABEL
+from medic.workloads.kinds import kind_of
+
+_PUBLIC = {"cause", "confidence", "evidence", "advice", "replica", "pools", "task"}
+_REQUEST_KEYS = {Kind.JOB: "job", Kind.PIPELINE: "pipeline", Kind.BATCH: "batch_job"}
+
+
+def print_finding(
+    name: str,
+    diagnosis: Diagnosis,
+    plans: list[Plan],
+    job: Json,
+    config: Config,
+    as_json: bool,
+    *,
+    listed: bool = False,
+) -> None:
+    """`listed` says that the file has other resources too."""
+    source = _source(job, config)
+    profile = Profile(
+        project=source.project,
+        region=source.location,
+        name=str(job.get("displayName") or source.id),
+        labels={key: str(value) for key, value in (job.get("labels") or {}).items()},
+    )
+    case = Case(profile, datetime.now(UTC))
+    verdicts = [decide(config, diagnosis, each, case) for each in plans]
+    judged = [(p.but(needs_approval=v.reasons), v) for p, v in zip(plans, verdicts, strict=True)]
+    if as_json:
+        found = diagnosis.model_dump(mode="json", include=_PUBLIC)
+        offers = [
+            plan_json(plan)
+            | {"mode": verdict.mode, "refusal": verdict.refusal or None}
+            | _request(plan, job, config)
+            for plan, verdict in judged
+        ]
+        print_json({"file": name, "resource": job.get("name"), **found, "plans": offers})
+    else:
+        _print(f"{name}, {source.id or profile.name}" if listed else name, diagnosis, judged)
+
+
+def _request(plan: Plan, resource: Json, config: Config) -> Json:
+    match change := plan.change:
+        case CreateJob():
+            incident, attempt = _next_attempt(resource, config)
+            copy = resubmission(resource, plan.edits, incident=incident, attempt=attempt)
+            id = resubmission_id(resource, attempt)
+            return {_REQUEST_KEYS[kind_of(resource)]: copy, **({"pipeline_id": id} if id else {})}
+        case SetReplicas():
+            return {"replicas": change.model_dump(mode="json", exclude={"kind"})}
+    return {"change": change.model_dump(mode="json")}
+
+
+def _next_attempt(job: Json, config: Config) -> tuple[str, int]:
+    """The incident and attempt with which the bot would label a retry of this job."""
+    labels = job.get("labels") or {}
+    if INCIDENT_LABEL in labels and str(labels.get(ATTEMPT_LABEL)).isdecimal():
+        return str(labels[INCIDENT_LABEL]), int(labels[ATTEMPT_LABEL]) + 1
+    return incident_id(_source(job, config).key()), 1
+
+
+def _source(job: Json, config: Config) -> Resource:
+    parts = (job.get("name") or "").split("/")
+    project, region = (parts[1], parts[3]) if len(parts) > 3 else ("", None)
+    known = config.project(project)
+    return Resource(
+        kind=kind_of(job), project=known.id if known else project, location=region, id=parts[-1]
+    )
+
+
+def _print(name: str, diagnosis: Diagnosis, plans: list[tuple[Plan, Verdict]]) -> None:
+    rows: list[tuple[str, object]] = [("Evidence", line) for line in diagnosis.evidence]
+    if diagnosis.replica:
+        rows.append(("Replica", diagnosis.replica))
+    for rank, (plan, verdict) in enumerate(plans, 1):
+        refusal = [f"The bot would not apply it. {verdict.refusal}"] if verdict.refusal else []
+        rows += [(f"Plan {rank}", line) for line in (*plan_lines(plan), *refusal, *scripts(plan))]
+    rows += [("Advice", line) for line in diagnosis.advice]
+    out = console()
+    finding = f"{title(diagnosis.cause)} ({diagnosis.cause}, {diagnosis.confidence} confidence)"
+    out.print(f"{printable(name)}: {finding}", style="bold", soft_wrap=True)
+    print_labelled(rows)

@@ -1,0 +1,161 @@
+"""Saved resources and metrics, which unlike API replies may hold anything."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime, timedelta
+from pathlib import Path
+from typing import Any
+
+from medic.app.documents import read_document
+from medic.cli.diagnose.api_replies import listed, refuse_other_replies
+from medic.cli.output import complain
+from medic.diagnosis.series import series_of
+from medic.diagnosis.training.usage import ACCELERATOR, CPU
+from medic.errors import InputError
+from medic.model.base import Json, dig
+from medic.model.evidence import Series, Workload
+from medic.model.masking import mask
+from medic.model.run import Run
+from medic.model.signal import WORKLOADS
+from medic.workloads.endpoints import deployments
+from medic.workloads.file_checks import PROGRESS, check_size, check_types
+from medic.workloads.job_files import as_job
+from medic.workloads.kinds import kind_of
+
+_SIGNS = {
+    Workload.ENDPOINT: ("/endpoints/", {"deployedModels", "trafficSplit"}),
+    Workload.NOTEBOOK: ("/instances/", {"gceSetup"}),
+}
+_A_RESOURCE = "what `gcloud ... describe` prints for a Vertex AI resource"
+_MISSHAPEN = (AttributeError, KeyError, OverflowError, TypeError, ValueError)
+_REPLICAS = dict.fromkeys(("minReplicaCount", "maxReplicaCount", "requiredReplicaCount"), int)
+_DEPLOYED_MODEL = {
+    "model": str,
+    "displayName": str,
+    "createTime": datetime,
+    "rolloutOptions": {},
+    "status": {"availableReplicaCount": int},
+    "automaticResources": _REPLICAS,
+    "dedicatedResources": _REPLICAS
+    | {
+        "machineSpec": {
+            "machineType": str,
+            "acceleratorType": str,
+            "acceleratorCount": int,
+            "multihostGpuNodeCount": int,
+            "reservationAffinity": {"reservationAffinityType": str, "values": [str]},
+        },
+        "autoscalingMetricSpecs": [{"metricName": str, "target": int}],
+        "flexStart": {"maxRuntimeDuration": timedelta},
+    },
+}
+_ENDPOINT = PROGRESS | {
+    "labels": {},
+    "trafficSplit": {"*": int},
+    "deployedModels": [_DEPLOYED_MODEL],
+}
+_INSTANCE = {
+    "name": str,
+    "state": str,
+    "labels": {},
+    "gceSetup": {
+        "machineType": str,
+        "acceleratorConfigs": [{"type": str, "coreCount": int}],
+        "bootDisk": {"diskSizeGb": int},
+        "dataDisks": [{"diskSizeGb": int}],
+        "metadata": {},
+    },
+}
+
+
+def read_resources(path: Path) -> tuple[list[tuple[Json, Workload]], bool]:
+    """The one resource that the file describes or all that it lists, and whether more follow."""
+    document = read_document(path)
+    if document is None:
+        raise InputError(
+            f"{path}: the file is empty: check whether the command that wrote it failed"
+        )
+    if not (items := listed(document)):
+        raise InputError(
+            f"{path}: this is an empty list, so there is nothing to diagnose. "
+            "Check the project, the region and the filter of the request"
+        )
+    if more := isinstance(document, dict) and bool(document.get("nextPageToken")):
+        complain(f"{path}: the list is one page of several: it has a nextPageToken")
+    # What is no list of resources is better named as a whole than by its first item.
+    with _blaming(path, _A_RESOURCE):
+        refuse_other_replies(items[0])
+    return [
+        _resource(each, f"{path}, item {number}" if items[1:] else str(path))
+        for number, each in enumerate(items, 1)
+    ], more
+
+
+def _without_nulls(value: Any) -> Any:
+    """In the API's JSON, null means that a field is not set."""
+    if isinstance(value, dict):
+        return {key: _without_nulls(item) for key, item in value.items() if item is not None}
+    return list(map(_without_nulls, value)) if isinstance(value, list) else value
+
+
+def _resource(document: Any, place: str) -> tuple[Json, Workload]:
+    with _blaming(place, _A_RESOURCE):
+        if job := as_job(document):
+            Run.of(job)
+            return job, WORKLOADS[kind_of(job)]
+        for workload, (collection, keys) in _SIGNS.items():
+            if collection in str(document.get("name")) or keys & document.keys():
+                check_size(document)
+                document = _without_nulls(document)
+                check_types(document, _ENDPOINT if workload is Workload.ENDPOINT else _INSTANCE)
+                if not re.fullmatch("[A-Z_]*", document.get("state", "")):
+                    raise InputError("state must be a word like ACTIVE or STOPPED")
+                Run.of(document)
+                for model in deployments(document).values():
+                    model.vcpus  # noqa: B018 (a wrong type must fail here, where it has a name)
+                return document, workload
+        raise ValueError
+
+
+def read_metrics(path: Path) -> tuple[list[Series], bool]:
+    """The series, and whether the reply says that more pages follow."""
+    document = read_document(path)
+    more = isinstance(document, dict) and bool(document.get("nextPageToken"))
+    with _blaming(path, "a reply of Cloud Monitoring's timeSeries.list"):
+        if isinstance(document, dict) and document.keys() == {"error"}:
+            refusal = str(dig(document, "error.message") or document["error"])
+            raise InputError(f"Monitoring refused this request: {mask(refusal, 200)}")
+        if isinstance(document, dict) and "timeSeries" not in document:
+            refuse_other_replies(document)
+            if (items := listed(document)) and "/locations/" in str(dig(items[0], "name")):
+                raise InputError("this is not a reply of timeSeries.list: give it with --resource")
+        if isinstance(document, dict):
+            # A reply with no data is `{}`, or has only its unit.
+            document = document["timeSeries"] if document.keys() - {"unit", "nextPageToken"} else []
+        return [_series(each) for each in document], more
+
+
+def _series(raw: Json) -> Series:
+    metric = mask(str(raw["metric"]["type"]), 200)
+    try:
+        series = series_of(raw)
+    except _MISSHAPEN as error:
+        raise InputError(
+            f"a series of {metric} cannot be read: "
+            "each point needs an interval.endTime and a number in its value"
+        ) from error
+    # Read as they are, percentages would pass for a GPU at full stretch.
+    if metric in (ACCELERATOR, CPU) and any(not 0 <= each.value <= 2 for each in series.points):
+        raise InputError(f"{metric} runs from 0 to 1, but here it has values far outside that")
+    return series
+
+
+@contextmanager
+def _blaming(path: Path | str, expected: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+    except _MISSHAPEN as error:
+        raise InputError(f"{path}: this is not {expected}") from error

@@ -1,0 +1,108 @@
+"""The alert policies, and the two metrics that show whether a deployed bot is working."""
+
+from collections.abc import Iterator, Sequence, Set
+from datetime import timedelta
+
+from medic.cli.doctor import module
+from medic.cli.doctor.checks import Result, fault, ok, together, unchecked
+from medic.cli.doctor.commands import Command
+from medic.cli.doctor.install import Install
+from medic.errors import NotFoundError
+from medic.model.base import when
+
+RECENT = timedelta(minutes=15)
+"""A log-based metric can take ten minutes to show a point."""
+_BACKLOG = "pubsub.googleapis.com/subscription/num_undelivered_messages"
+
+
+def policies(install: Install, project: str) -> Result:
+    """Those that tell the bot of trouble in a watched project."""
+    topic = install.path("topics", "alerts")
+    channels = [each for each in install.alerts.channels(project) if each.topic == topic]
+    working = {each.id for each in channels if each.is_working}
+    if not working:
+        problem = f"No enabled notification channel leads to {install.id('alerts')}."
+        return fault(f"{problem} Trouble in metrics waits for the patrol.", module.INSTALL)
+    left_out = {name for each in channels for name in each.user_labels}
+    titles = [f"{install.name}: {t}" for name, t in module.POLICIES.items() if name not in left_out]
+    troubles = _unsound(install, project, titles, working, install.id("alerts"))
+    return together(troubles, f"{len(titles)} are enabled, and notify {install.id('alerts')}.")
+
+
+def own_policies(install: Install) -> Result:
+    """Those that tell people when the bot stops working."""
+    working = {each.id for each in install.alerts.channels(install.home) if each.is_working}
+    if not working:
+        return fault(
+            "No notification channel is enabled and verified, so nobody hears if the bot stops. "
+            "Check the module's `notify_when_deaf`, then run:",
+            module.INSTALL,
+        )
+    titles = [f"{install.name} is deaf: {each}" for each in module.OWN_POLICIES]
+    troubles = _unsound(install, install.home, titles, working, "an enabled, verified channel")
+    return together(troubles, f"{len(titles)} are enabled, and each notifies somebody.")
+
+
+def dead_letters(install: Install) -> Result:
+    """They are counted by a metric, as a pull would hide them from `medic replay` for a while."""
+    id = install.id("dead-letters")
+    try:
+        found = install.installed.subscription(install.path("subscriptions", "dead-letters"))
+    except NotFoundError:
+        return fault("The subscription does not exist, so dead letters are lost.", module.INSTALL)
+    if found.topic != install.path("topics", "dead-letters"):
+        return fault(f"Its topic is {found.topic}, not {id}.", module.INSTALL)
+    now = install.bot.clock()
+    points = install.alerts.points(install.home, _BACKLOG, now, RECENT, subscription_id=id)
+    if not points:
+        return unchecked("Monitoring has no recent count. After an install, wait a few minutes.")
+    at, waiting = points[-1]
+    if not waiting:
+        return ok(f"None was waiting at {when(at)}.")
+    config = [each for each in install.options if each.startswith("--config=")]
+    name = [f"--name={install.name}"] * (install.name != "medic")
+    return fault(
+        f"Messages that Pub/Sub gave up delivering, at {when(at)}: {waiting}. "
+        "Mend any other fault first, then send them again:",
+        Command(("medic", "replay", *config, *name)),
+    )
+
+
+def heartbeat(install: Install) -> Result:
+    """The alert "no tick" goes by this metric. It is checked once the bot is known to tick."""
+    name, now = install.role_id("ticks"), install.bot.clock()
+    try:
+        changed_at = install.installed.log_metric(f"projects/{install.home}/metrics/{name}")
+    except NotFoundError:
+        return fault(f"The log-based metric {name} does not exist.", module.INSTALL)
+    try:
+        metric = f"logging.googleapis.com/user/{name}"
+        counted = [p for p in install.alerts.points(install.home, metric, now, RECENT) if p.value]
+    except NotFoundError:  # Monitoring has yet to learn of it.
+        counted = []
+    if counted:
+        return ok(f"{name} last counted a tick at {when(counted[-1].at)}.")
+    began_at = install.installed.schedule(install.tick_job).created_at
+    if any(each and now - each < RECENT for each in (changed_at, began_at)):
+        return unchecked(f"{name} is too new to have counted a tick. Check again in 15 minutes.")
+    return fault(
+        f'{name} has counted no tick in 15 minutes, so the alert "no tick" cannot tell whether the '
+        f"bot works. If this command does not mend it, read the log of {install.id('on_work')}.",
+        module.INSTALL,
+    )
+
+
+def _unsound(
+    install: Install, project: str, titles: Sequence[str], channels: Set[str], whom: str
+) -> Iterator[Result]:
+    found = {each.title: each for each in install.alerts.policies(project)}
+    for title in titles:
+        if not (policy := found.get(title)):
+            yield fault(f'The policy "{title}" does not exist.', module.INSTALL)
+        elif not policy.is_enabled:
+            yield fault(f'The policy "{title}" is disabled.', module.INSTALL)
+        elif policy.invalid:
+            reason = policy.invalid.rstrip(".")
+            yield fault(f'The policy "{title}" is invalid: {reason}.', module.INSTALL)
+        elif not policy.channels & channels:
+            yield fault(f'The policy "{title}" does not notify {whom}.', module.INSTALL)

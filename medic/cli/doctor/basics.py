@@ -1,0 +1,97 @@
+"""What the rest stands on: the config, the credentials and the APIs."""
+
+from contextlib import suppress
+
+from medic.cli.doctor import module
+from medic.cli.doctor.checks import Result, Status, fault, ok, told, warning
+from medic.cli.doctor.commands import Command, gcloud
+from medic.cli.doctor.install import Install
+from medic.cloud.credentials import lacks_quota_project
+from medic.cloud.identity import NoEmailError, verified_email
+from medic.errors import CredentialsError, PermanentError, TemporaryError
+from medic.sign_in import QuotaProjectError
+
+_WORKBENCH = "notebooks.googleapis.com"
+
+
+def settings(install: Install) -> Result:
+    path = install.bot.config_path
+    if not install.watched and not path.exists():
+        return fault(
+            "There is no medic.yaml here. Give --config, or --project and --region, or write one:",
+            Command(("medic", "init")),
+        )
+    if not install.watched:
+        return fault(f"{path} names no project: list those to watch under `projects`.")
+    if install.is_deployed and not install.home:
+        return fault(
+            f"{path} does not say where the bot is: set firestore.project for a deployed one, "
+            "or `store: sqlite:medic.db` for `medic watch`."
+        )
+    if install.is_deployed and not install.config.slack.channel:
+        return fault(f"A deployed bot needs a channel: set slack.channel in {path}.")
+    acted_in = [each for each in install.watched if install.changes(each)]
+    where = f"deployed in {install.home}" if install.is_deployed else "on this machine, as you"
+    may = f"may change {', '.join(acted_in)}" if acted_in else "changes nothing"
+    return ok(f"A bot {where}. It watches {', '.join(install.watched)}, and {may}.")
+
+
+def sign_in(install: Install) -> Result:
+    try:
+        found = install.credentials
+    except CredentialsError as error:
+        return told(Status.FAULT, error)
+    stand_in = install.config.endpoints.identity
+    install.require_stand_in("endpoints.identity", stand_in)
+    try:
+        email = getattr(found, "service_account_email", None) or verified_email(stand_in)
+    except NoEmailError:
+        return warning("Google takes your credentials, but they do not show whose they are.")
+    except TemporaryError as error:
+        return warning(f"You have credentials, but whose could not be told: {error}.")
+    except PermanentError as error:
+        return told(Status.FAULT, error)
+    kind = "serviceAccount" if email.endswith(".gserviceaccount.com") else "user"
+    install.caller = f"{kind}:{email}"
+    return ok(f"You are {email}.")
+
+
+def quota_project(install: Install) -> Result:
+    project = install.home or install.watched[0]
+    found, installed = install.credentials, install.installed
+    try:
+        with suppress(PermanentError):  # Any other refusal is for another check to report.
+            installed.enabled(project, [_WORKBENCH])
+    except QuotaProjectError as error:
+        return told(Status.FAULT, error, project)
+    if lacks_quota_project(found):
+        return warning(
+            "Your credentials name no quota project, and some of Google's APIs refuse that.",
+            gcloud("auth application-default set-quota-project", project),
+        )
+    named = found.quota_project_id
+    return ok(f"Your calls count against {named}." if named else "Your credentials need none.")
+
+
+def apis_by_project(install: Install) -> dict[str, list[str]]:
+    wanted = {project: set(module.WATCHING_APIS) for project in install.watched}
+    if install.is_deployed:
+        wanted.setdefault(install.home, set()).update(module.WATCHING_APIS, module.OWN_APIS)
+        wanted.setdefault(install.config.audit_project, set()).add("logging")
+    return {
+        project: [f"{api}.googleapis.com" for api in sorted(apis)]
+        for project, apis in wanted.items()
+    }
+
+
+def apis(install: Install, project: str, disabled: set[str]) -> Result:
+    """It adds those that are off to `disabled`."""
+    wanted = apis_by_project(install)[project]
+    off = sorted(set(wanted) - install.installed.enabled(project, wanted))
+    disabled.update(off)
+    if not off:
+        return ok(f"Enabled: {', '.join(each.partition('.')[0] for each in wanted)}.")
+    enable = gcloud("services enable", *off, project=project)
+    if off == [_WORKBENCH]:
+        return warning(f"{_WORKBENCH} is off, so no notebook is watched.", enable)
+    return fault(f"Not enabled: {', '.join(off)}.", enable)

@@ -1,0 +1,118 @@
+"""What a check can find, and how one is run."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from enum import StrEnum
+from typing import NamedTuple
+
+from medic.cli.doctor.commands import Command, Raw, gcloud
+from medic.cloud.rest import DisabledError
+from medic.errors import PermanentError, TemporaryError
+
+
+class Status(StrEnum):
+    """The worst last."""
+
+    OK = "ok"
+    SKIPPED = "skipped"
+    WARNING = "warning"
+    UNCHECKED = "unchecked"
+    FAULT = "fault"
+
+
+class Result(NamedTuple):
+    status: Status
+    message: str
+    commands: tuple[Command, ...] = ()
+
+
+class Check(NamedTuple):
+    name: str
+    subject: str
+    result: Result
+
+    @property
+    def title(self) -> str:
+        return f"{self.name}: {self.subject}" if self.subject else self.name
+
+    @property
+    def has_passed(self) -> bool:
+        return self.result.status in (Status.OK, Status.WARNING)
+
+    @property
+    def is_fault(self) -> bool:
+        return self.result.status is Status.FAULT
+
+
+def ok(message: str) -> Result:
+    return Result(Status.OK, message)
+
+
+def warning(message: str, *commands: Command) -> Result:
+    return Result(Status.WARNING, message, commands)
+
+
+def fault(message: str, *commands: Command) -> Result:
+    return Result(Status.FAULT, message, commands)
+
+
+def unchecked(message: str, *commands: Command) -> Result:
+    return Result(Status.UNCHECKED, message, commands)
+
+
+def together(troubles: Iterable[Result], otherwise: str) -> Result:
+    found = sorted(troubles, key=lambda each: -list(Status).index(each.status))
+    if not found:
+        return ok(otherwise)
+    message = " ".join(dict.fromkeys(each.message for each in found))
+    commands = dict.fromkeys(command for each in found for command in each.commands)
+    return Result(found[0].status, message, tuple(commands))
+
+
+def told(status: Status, error: Exception, project: str = "") -> Result:
+    """An error as a result. The command that ends its message gets a line of its own."""
+    text = str(error).rstrip(".")
+    text = text[:1].upper() + text[1:] if re.match(r"[a-z]+ ", text) else text
+    if not (ending := re.fullmatch(r"(.*run) `([^`]+)`", text)):
+        return Result(status, f"{text}.")
+    words = (project if each == "PROJECT" and project else Raw(each) for each in ending[2].split())
+    return Result(status, f"{ending[1]}:".replace(": run:", ". Run:"), (Command(tuple(words)),))
+
+
+class Examiner:
+    def __init__(self, report: Callable[[Check], None]) -> None:
+        self.checks: list[Check] = []
+        self.disabled: set[str] = set()
+        """The APIs that have been reported as off."""
+        self._report = report
+
+    def run(
+        self, name: str, subject: str, look: Callable[[], Result], after: Sequence[Check] = ()
+    ) -> Check:
+        """It is skipped unless each check in `after` has passed."""
+        failed = next((each for each in after if not each.has_passed), None)
+        if failed and failed.result.status is Status.SKIPPED:
+            result = failed.result
+        elif failed:
+            result = _skipped(f"the {'fault in' if failed.is_fault else 'check of'} {failed.title}")
+        else:
+            result = self._attempt(look)
+        self.checks.append(check := Check(name, subject, result))
+        self._report(check)
+        return check
+
+    def _attempt(self, look: Callable[[], Result]) -> Result:
+        try:
+            return look()
+        except DisabledError as error:
+            if error.api in self.disabled:
+                return _skipped(f"{error.api} to be enabled")
+            return unchecked(
+                str(error), gcloud("services enable", error.api, project=error.project)
+            )
+        except (PermanentError, TemporaryError) as error:
+            return told(Status.UNCHECKED, error)
+
+
+def _skipped(cause: str) -> Result:
+    return Result(Status.SKIPPED, f"Waits for {cause}.")

@@ -1,0 +1,62 @@
+"""What the Terraform module installs. The files here link to its own. A wheel has copies."""
+
+import json
+from pathlib import Path
+from typing import NamedTuple
+
+import yaml
+
+from medic.cli.doctor.commands import Command
+
+
+def _text(name: str) -> str:
+    return Path(__file__).with_name(name).read_text("utf-8")
+
+
+class Push(NamedTuple):
+    topic: str
+    function: str
+
+
+_PERMISSIONS = yaml.safe_load(_text("permissions.yaml"))
+_RUNTIME = yaml.safe_load(_text("functions.yaml"))
+_PURPOSES: dict[str, list[str]] = _PERMISSIONS["purposes"]
+
+INSTALL = Command(("deploy/medic.sh", "install"))
+SINK_FILTER = _text("sink.filter").strip()
+SCOPES = frozenset(json.loads(_text("slack-app.json"))["oauth_config"]["scopes"]["bot"])
+BUTTON_SCOPES = frozenset({"commands", "usergroups:read"})
+
+READ: frozenset[str] = frozenset(_PERMISSIONS["read"])
+OPTIONAL_READS: dict[str, str] = _PERMISSIONS["optional_reads"]
+"""Those of `READ` that the bot can work without, and what their lack means."""
+CHECKPOINTS: frozenset[str] = frozenset(_PERMISSIONS["checkpoints"])
+AUDIT: frozenset[str] = frozenset(_PERMISSIONS["audit"])
+CHANGE = frozenset(each for permissions in _PURPOSES.values() for each in permissions)
+ACTING_AS = CHANGE.difference(
+    *(each for purpose, each in _PURPOSES.items() if purpose not in _PERMISSIONS["acting_as"])
+)
+"""Whoever needs one of these also needs actAs."""
+
+FUNCTIONS: dict[str, list[str]] = {
+    name: each["secrets"] for name, each in _RUNTIME["functions"].items()
+}
+"""With the variables that each gets from a secret."""
+ENTRY_POINTS: dict[str, str] = {
+    name: each.get("entry_point", name) for name, each in _RUNTIME["functions"].items()
+}
+FOR_BUTTONS = frozenset({"on_slack", "on_click"})
+SECRETS: dict[str, str] = _RUNTIME["secrets"]
+PUSHES = {
+    name: Push(each["topic"], each["function"]) for name, each in _RUNTIME["subscriptions"].items()
+}
+TOPICS = ("alerts", "logs", "work", "dead-letters")
+POLICIES: dict[str, str] = {
+    name: each["title"] for name, each in yaml.safe_load(_text("alerts.yaml"))["policies"].items()
+}
+"""The title of each alert policy of a watched project."""
+OWN_POLICIES = ("no tick", "messages are stuck", "dead letters", "Slack refuses its cards")
+
+WATCHING_APIS = ("aiplatform", "logging", "monitoring", "notebooks")
+OWN_APIS = ("cloudfunctions", "cloudscheduler", "firestore", "pubsub", "run", "secretmanager")
+"""Those that it takes to run. The module also enables those that it takes to build."""

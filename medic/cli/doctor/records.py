@@ -1,0 +1,168 @@
+"""The store, and whether the bot is at work on it."""
+
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing
+from datetime import timedelta
+from pathlib import Path
+
+from google.api_core import exceptions
+
+from medic.cli.connect import store_name
+from medic.cli.doctor import module
+from medic.cli.doctor.checks import Result, fault, ok, together, unchecked, warning
+from medic.cli.doctor.commands import Command, gcloud
+from medic.cli.doctor.grants import bind
+from medic.cli.doctor.install import Install
+from medic.cli.local import has_stopped
+from medic.engine.patrol import patrol_id
+from medic.errors import NotFoundError, TemporaryError
+from medic.model.base import when
+from medic.model.patrol import Patrol
+from medic.store.queries import COLLECTION, QUERIES, Query
+from medic.store.rows import RecordError
+
+GRACE = timedelta(minutes=5)
+"""A tick comes each minute, and a lost message or a crash costs up to three more."""
+
+
+def store(install: Install) -> Result:
+    try:
+        if path := install.bot.sqlite_path:
+            return _sqlite(install, path)
+        return _firestore(install)
+    except RecordError as error:
+        return fault(f"A record cannot be read: {error}.")
+
+
+def is_absent(install: Install) -> bool:
+    """Opening a SQLite store would make it."""
+    path = install.bot.sqlite_path
+    return bool(path and not (path.exists() and path.stat().st_size))
+
+
+def last_tick(install: Install) -> Result:
+    """An idle tick writes nothing. But a patrol is always due soon, and only a tick starts it."""
+    bot = install.bot
+    if is_absent(install) or not bot.books.controls().config_digest:
+        if install.is_deployed:
+            return fault("No tick has ever reached this store. The log may say why:", _log(install))
+        return warning("The bot has not run yet.", _watch(install))
+    now = bot.clock()
+    patrols = {each: bot.store.get(Patrol, patrol_id(each)) for each in install.watched}
+    due = {name: each.due_at for name, each in patrols.items() if each and each.due_at}
+    if due and (oldest := min(due.values())) < now - GRACE:
+        problem = f"The patrol has been due since {when(oldest)}, so the bot is not working."
+        if install.is_deployed:
+            return fault(f"{problem} The log may say why:", _log(install))
+        return fault(f"{problem} Start it, or if it is running, see its output.", _watch(install))
+    troubles = []
+    if has_stopped(bot.sqlite_path):
+        troubles.append(warning("`medic watch` is not running.", _watch(install)))
+    if unknown := [each for each in install.watched if each not in due]:
+        start = module.INSTALL if install.is_deployed else _watch(install)
+        troubles.append(fault(f"The bot was started without {', '.join(unknown)}.", start))
+    if late := next(bot.store.due(now - GRACE), None):
+        problem = f"The {late[0]} {late[1]} has been due for over five minutes."
+        troubles.append(warning(problem, *([_log(install)] if install.is_deployed else [])))
+    began = max((each.seen_to for each in patrols.values() if each), default=now)
+    minutes = max(now - began, timedelta(0)) // timedelta(minutes=1)
+    return together(troubles, f"The bot was at work {minutes} min ago, and nothing is overdue.")
+
+
+def scheduler(install: Install) -> Result:
+    id, region = install.id("tick"), install.functions["on_work"].region
+    where = {"project": install.home, "location": region}
+    try:
+        job = install.installed.schedule(install.tick_job)
+    except NotFoundError:
+        tick = {"schedule": "* * * * *", "topic": install.id("work"), "message_body": "tick"}
+        create = gcloud("scheduler jobs create pubsub", id, **where, **tick, attributes="work=tick")
+        return fault("It does not exist, so nothing ticks.", create)
+    if job.state == "PAUSED":
+        return fault(
+            "It is paused, so nothing ticks.", gcloud("scheduler jobs resume", id, **where)
+        )
+    if job.state != "ENABLED":
+        return fault(f"It is in the state {job.state}.", module.INSTALL)
+    if job.topic != install.path("topics", "work"):
+        return fault(f"It does not publish to {install.id('work')}.", module.INSTALL)
+    run = gcloud("scheduler jobs run", id, **where)
+    if job.last_attempt is None:
+        return warning("It has not run yet.", run)
+    if job.error:
+        return fault(f"Its last run failed: {job.error.rstrip('.')}.", run)
+    if job.last_attempt < install.bot.clock() - GRACE:
+        every_minute = gcloud("scheduler jobs update pubsub", id, **where, schedule="* * * * *")
+        return fault(f"It last ran at {when(job.last_attempt)}.", every_minute)
+    return ok(f"It last ran at {when(job.last_attempt)}.")
+
+
+def _sqlite(install: Install, path: Path) -> Result:
+    path = path.resolve()
+    folder = next(each for each in path.parents if os.path.exists(each))  # noqa: PTH110
+    for each, mode in ((folder, "u+rwx"), (path, "u+rw")):
+        if os.path.exists(each) and not os.access(each, os.R_OK | os.W_OK):  # noqa: PTH110
+            return fault(f"You cannot write to {each}.", Command(("chmod", mode, str(each))))
+    if is_absent(install):
+        return ok(f"`medic watch` can make {path}.")
+    try:
+        # Not through the store, which would add its table to another program's database.
+        with closing(sqlite3.connect(f"{path.as_uri()}?mode=rw", uri=True)) as database:
+            database.execute("SELECT key, body, fields, revision FROM records LIMIT 1")
+    except sqlite3.Error as error:
+        if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
+            return unchecked(f"Another process has locked {path}.")
+        return fault(
+            f"{path} is not a store ({error}). Correct `store` in the config, or set it aside:",
+            Command(("mv", "-i", str(path), f"{path}.aside")),
+        )
+    install.bot.books.controls()
+    return ok(f"{path} can be read and written.")
+
+
+def _firestore(install: Install) -> Result:
+    install.require_stand_in("FIRESTORE_EMULATOR_HOST", os.environ.get("FIRESTORE_EMULATOR_HOST"))
+    try:
+        install.bot.books.controls()
+        troubles = [trouble for query in QUERIES for trouble in _unindexed(install, query)]
+    except TemporaryError as error:
+        if isinstance(error.__cause__, exceptions.NotFound):
+            return fault(f"There is no {store_name(install.bot)}.", module.INSTALL)
+        is_denied = isinstance(error.__cause__, exceptions.PermissionDenied)
+        if is_denied and install.caller and "insufficient permissions" in str(error):
+            grant = bind(f"projects/{install.home}", install.caller, "roles/datastore.viewer")
+            return unchecked(f"You may not read {store_name(install.bot)}.", grant)
+        raise
+    return together(troubles, f"{store_name(install.bot)} answers each of the bot's queries.")
+
+
+def _unindexed(install: Install, query: Query) -> Iterator[Result]:
+    try:
+        install.bot.store.rehearse(query)
+    except TemporaryError as error:
+        if not (isinstance(error.__cause__, exceptions.FailedPrecondition) and query.equal):
+            raise
+        if "building" in str(error):
+            yield warning(f"The index for {query.name} is still being built.")
+            return
+        create = gcloud(
+            "firestore indexes composite create",
+            f"--field-config=field-path={query.equal},order=ascending",
+            f"--field-config=field-path={query.order},order="
+            + ("descending" if query.descending else "ascending"),
+            collection_group=COLLECTION,
+            database=install.config.firestore.database,
+            project=install.home,
+        )
+        yield fault(f"The query {query.name} has no index.", create)
+
+
+def _watch(install: Install) -> Command:
+    return Command(("medic", "watch", *install.options))
+
+
+def _log(install: Install) -> Command:
+    wanted = f'resource.labels.service_name="{install.id("on_work")}" severity>=WARNING'
+    return gcloud("logging read", wanted, project=install.home, limit="20")

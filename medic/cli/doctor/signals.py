@@ -1,0 +1,118 @@
+"""How word reaches a deployed bot: its topics and their pushes, the sinks, and the alerts."""
+
+from functools import partial
+
+from medic.cli.doctor import module
+from medic.cli.doctor.checks import Result, fault, ok, together, warning
+from medic.cli.doctor.commands import Raw, gcloud
+from medic.cli.doctor.grants import lack, permit
+from medic.cli.doctor.install import Install
+from medic.errors import NotFoundError, PermanentError
+
+PUBLISH = "pubsub.topics.publish"
+INVOKE = "run.routes.invoke"
+
+
+def topic(install: Install, suffix: str) -> Result:
+    try:
+        install.installed.topic(install.path("topics", suffix))
+    except NotFoundError:
+        create = gcloud("pubsub topics create", install.id(suffix), project=install.home)
+        return fault("It does not exist.", create)
+    return ok("It exists.")
+
+
+def push(install: Install, suffix: str) -> Result:
+    topic, target = install.pushes[suffix]
+    try:
+        found = install.installed.subscription(install.path("subscriptions", suffix))
+    except NotFoundError:
+        return fault("It does not exist.", module.INSTALL)
+    if found.topic != install.path("topics", topic):
+        return fault(f"Its topic is {found.topic}, not {install.id(topic)}.", module.INSTALL)
+    service, url = _service(install, target), install.functions[target].url
+    if not (found.push_url.rstrip("/") == url and found.account):
+        return fault(f"It sends no signed push to {install.id(target)}.", module.INSTALL)
+    member = f"serviceAccount:{found.account}"
+    troubles = lack(install, member, INVOKE, service, install.home, "each push fails")
+    return together(troubles, f"It pushes as {found.account}, which may call {target}.")
+
+
+def way_in(install: Install) -> Result:
+    service = _service(install, "on_slack")
+    if not install.installed.checks_invokers(service):
+        return ok("Slack may call it, as its invoker check is off.")
+    if install.iam.theirs("allUsers", {INVOKE}, [service]).held:
+        return ok("Slack may call it, as allUsers may.")
+    # Organisations refuse a grant to allUsers by default. Some refuse the first command instead.
+    turn_off = gcloud(
+        "run services update",
+        install.id("on_slack"),
+        project=install.home,
+        region=install.functions["on_slack"].region,
+        no_invoker_iam_check=True,
+    )
+    return fault(
+        "Cloud Run turns Slack away, so no click or command arrives.",
+        turn_off.joined("||", permit(service, "allUsers", INVOKE)),
+    )
+
+
+def sink(install: Install, project: str) -> Result:
+    id, topic = install.id("logs"), install.path("topics", "logs")
+    destination = f"pubsub.googleapis.com/{topic}"
+    try:
+        found = install.installed.sink(f"projects/{project}/sinks/{id}")
+    except NotFoundError:
+        writer = gcloud(
+            "logging sinks describe", id, project=project, format="value(writerIdentity)"
+        )
+        return fault(
+            f"{id} does not exist, so failures wait for the patrol.",
+            gcloud(
+                "logging sinks create",
+                id,
+                destination,
+                project=project,
+                log_filter=module.SINK_FILTER,
+            ),
+            permit(topic, Raw(f'"$({writer})"'), PUBLISH),
+        )
+
+    update = partial(gcloud, "logging sinks update", id, project=project)
+    troubles = []
+    if found.is_disabled:
+        troubles.append(fault(f"{id} is disabled.", update(no_disabled=True)))
+    if found.destination != destination:
+        troubles.append(fault(f"{id} leads to {found.destination}.", update(destination)))
+    if found.filter.split() != module.SINK_FILTER.split():
+        problem = f"The filter of {id} is not this release's, and may drop what the bot needs."
+        troubles.append(warning(problem, update(log_filter=module.SINK_FILTER)))
+    if found.exclusions:
+        problem = f"{id} has exclusions, which may drop what the bot needs."
+        troubles.append(warning(problem, update(remove_exclusions=",".join(found.exclusions))))
+    return together(troubles, f"{id} leads to the topic, with this release's filter.")
+
+
+def sink_writer(install: Install, project: str) -> Result:
+    writer = install.installed.sink(f"projects/{project}/sinks/{install.id('logs')}").writer
+    if not writer:
+        return fault("The sink has no writer identity.", module.INSTALL)
+    return _publisher(install, writer, "logs", "the sink drops every entry")
+
+
+def alert_writer(install: Install, project: str) -> Result:
+    agent = f"service-{install.installed.number(project)}@gcp-sa-monitoring-notification"
+    member = f"serviceAccount:{agent}.iam.gserviceaccount.com"
+    return _publisher(install, member, "alerts", "no alert arrives")
+
+
+def _publisher(install: Install, member: str, topic: str, effect: str) -> Result:
+    troubles = lack(install, member, PUBLISH, install.path("topics", topic), install.home, effect)
+    return together(troubles, f"{member.partition(':')[2]} may publish to {install.id(topic)}.")
+
+
+def _service(install: Install, target: str) -> str:
+    if not (service := install.functions[target].service):
+        raise PermanentError(f"{install.id(target)} has no Cloud Run service yet.")
+    return service

@@ -1,0 +1,142 @@
+"""The Slack app: its token, its scopes and its channels."""
+
+import os
+from functools import cached_property
+
+from medic.cli.doctor import module
+from medic.cli.doctor.checks import Result, fault, ok, together, unchecked, warning
+from medic.cli.doctor.commands import Command, Raw, gcloud
+from medic.cli.doctor.install import Install
+from medic.errors import NotFoundError, PermanentError, TemporaryError
+from medic.model.config import Config
+from medic.model.names import is_group
+from medic.slack.client import Grant, Slack
+
+VARIABLE = "SLACK_BOT_TOKEN"
+_PAGE = "the app's OAuth & Permissions page at https://api.slack.com/apps"
+_WITHOUT = {
+    "files:write": "cards have no charts",
+    "groups:history": "a private channel may get a card twice",
+    "usergroups:read": "no user group can be made an approver",
+}
+"""What is lost without each scope that the bot can do without."""
+
+
+def channels(config: Config) -> list[str]:
+    digest = config.digest.channel if config.digest.enabled else None
+    named = (config.slack.channel, *(rule.channel for rule in config.rules), digest)
+    return list(dict.fromkeys(filter(None, named)))
+
+
+class App:
+    def __init__(self, install: Install) -> None:
+        self._install = install
+        self._token = os.environ.get(VARIABLE, "").strip()
+        self._source = VARIABLE
+        self.grant: Grant | None = None
+        self.is_off = not (install.is_deployed or (self._token and install.config.slack.channel))
+
+    @cached_property
+    def _slack(self) -> Slack:
+        stand_in = self._install.config.endpoints.slack
+        self._install.require_stand_in("endpoints.slack", stand_in)
+        return Slack(self._token, stand_in)
+
+    def token(self) -> Result:
+        install = self._install
+        troubles = []
+        if install.is_deployed:
+            id = install.id(suffix := module.SECRETS[VARIABLE])
+            try:
+                self._token = install.installed.secret(install.path("secrets", suffix)).strip()
+                self._source = f"the secret {id}"
+            except NotFoundError:
+                return self._replace(f"The secret {id} has no value.")
+            except (PermanentError, TemporaryError) as error:
+                unread = f"The bot's own token could not be read: {str(error).rstrip('.')}."
+                if not self._token:
+                    return unchecked(f"{unread} Set {VARIABLE} to check that in its place.")
+                troubles.append(unchecked(f"{unread} Slack takes the one in {VARIABLE}."))
+        elif not install.config.slack.channel:
+            if self._token:
+                return warning(f"{VARIABLE} is set and slack.channel is not, so Slack is off.")
+            return ok("None is needed: no channel is set, so Slack is off.")
+        elif not self._token:
+            return warning(f"{VARIABLE} is not set, so Slack is off. It is on {_PAGE}.", _ASK)
+        # Anything else could not be sent as a header.
+        if not (self._token.isascii() and self._token.isprintable() and self._token):
+            return self._replace(f"What is in {self._source} is no token.")
+        slack = self._slack
+        try:
+            grant = slack.grant()
+        except PermanentError as error:
+            return self._replace(f"Slack refuses {self._source} ({_code(error)}).")
+        if not grant.is_bot:
+            return self._replace(f"What is in {self._source} is a person's token, not a bot's.")
+        self.grant = grant
+        if (listed := install.config.slack.workspace) and grant.workspace not in listed:
+            problem = f"It is for {grant.workspace}, whose members' clicks would be refused"
+            troubles.append(warning(f"{problem}: add that to slack.workspace."))
+        return together(troubles, f"Slack knows {self._source} as @{grant.user}.")
+
+    def scopes(self) -> Result:
+        assert self.grant
+        if self.grant.scopes is None:
+            return unchecked("Slack did not say which scopes the token has.")
+        install = self._install
+        needed = module.SCOPES - (frozenset() if install.has_buttons else module.BUTTON_SCOPES)
+        missing = sorted(needed - self.grant.scopes)
+        optional = dict(_WITHOUT)
+        if _names_a_group(install.config):
+            del optional["usergroups:read"]
+        troubles = [
+            warning(f"Without {each}, {optional[each]}.")
+            if each in optional
+            else fault(f"The bot needs {each}.")
+            for each in missing
+        ]
+        if missing:
+            troubles.append(warning(f"Add {', '.join(missing)} on {_PAGE}, and reinstall the app."))
+        return together(troubles, f"It has {', '.join(sorted(needed))}.")
+
+    def channel(self, channel: str) -> Result:
+        assert self.grant
+        invite = f"In the channel, type: /invite @{self.grant.user}"
+        try:
+            self._slack.look_into(channel)
+        except PermanentError as error:
+            match _code(error):
+                case "not_in_channel":
+                    return fault(f"The app is not a member. {invite}")
+                case "channel_not_found":
+                    return fault(f"The id is wrong, or it is private and lacks the app. {invite}")
+                case "is_archived":
+                    return fault("It is archived: unarchive it, or name another in the config.")
+                case "missing_scope":
+                    return unchecked("That takes channels:history, or if private, groups:history.")
+            raise
+        return ok("The app is a member.")
+
+    def _replace(self, problem: str) -> Result:
+        install, commands = self._install, [_ASK]
+        problem += f" Copy the Bot User OAuth Token from {_PAGE}, and paste it at the prompt."
+        if install.is_deployed:
+            id = install.id(module.SECRETS[VARIABLE])
+            add = gcloud("secrets versions add", id, project=install.home, data_file="-")
+            value = Command(("printf", "%s", Raw(f'"${VARIABLE}"')))
+            commands = [_ASK.joined("&&", value.joined("|", add))]
+            problem += " An instance reads it only as it starts."
+        return fault(problem, *commands)
+
+
+_ASK = Command(("read", "-rs", VARIABLE, Raw("&&"), "export", VARIABLE))
+"""So that the token stays out of the shell's history."""
+
+
+def _code(error: PermanentError) -> str:
+    return str(error).removeprefix("Slack: ")
+
+
+def _names_a_group(config: Config) -> bool:
+    lists = (config.slack.approvers, *(each.approvers or () for each in config.playbooks.values()))
+    return any(is_group(name) for names in lists for name in names)

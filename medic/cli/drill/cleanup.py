@@ -1,0 +1,133 @@
+"""Ends all that the drill has started: its job, the job's reruns and their incident."""
+
+from collections.abc import Callable
+from datetime import timedelta
+from functools import partial
+
+from medic.cli.doctor.checks import Result, fault, together, unchecked
+from medic.cli.doctor.commands import Command, gcloud
+from medic.cli.drill.job import LABEL
+from medic.cli.drill.trial import Trial
+from medic.cli.drill.waiting import minutes, wait_for
+from medic.cloud.inventory import LIST_LAG
+from medic.engine.intake.intake import Register
+from medic.errors import NotFoundError, PermanentError, TemporaryError
+from medic.model.incident import Incident, Outcome, State, incident_id
+from medic.model.run import Phase
+from medic.model.signal import Resource, Signal, Source
+from medic.store.base import retry_conflicts
+from medic.workloads.jobs import retry_labels
+
+RETRY_FOR = timedelta(minutes=1)
+NOTE = "`medic drill` submitted this job, and has ended. Nothing more will be changed."
+
+
+class Cleanup:
+    def __init__(self, trial: Trial, tell: Callable[[str], None]) -> None:
+        self._trial, self._books, self._tell = trial, trial.books, tell
+        self._done: list[str] = []
+        self._troubles: list[Result] = []
+
+    def run(self) -> Result:
+        trial = self._trial
+        try:
+            if first := trial.submitted or (trial.sent_at and self._find(trial.find_submitted)):
+                # The incident is closed first, so that the bot sends no rerun meanwhile.
+                self._close(first)
+                self._cancel(first)
+                for rerun in self._reruns(first):
+                    self._cancel(rerun)
+                    self._close(rerun)
+        except (PermanentError, TemporaryError) as error:
+            problem = f"The drill could not look for its jobs. {error} Cancel any that still runs."
+            self._troubles.append(fault(problem, self._list_command))
+        result = together(self._troubles, "The drill leaves no running job and no open card.")
+        return result._replace(message=" ".join([*self._done, result.message]))
+
+    def _close(self, job: Resource) -> None:
+        dismiss = partial(retry_conflicts, partial(self._dismiss, job))
+        try:
+            wait_for(self._books.clock, RETRY_FOR, dismiss)
+        except (PermanentError, TemporaryError) as error:
+            options = self._trial.install.options
+            self._troubles.append(
+                fault(
+                    f"The incident of job {job.id} could not be closed, so the bot may still rerun "
+                    f"the job. {error} Press Dismiss on its card, or run `medic dismiss`.",
+                    Command(("medic", "dismiss", incident_id(job.key()), *options)),
+                )
+            )
+
+    def _dismiss(self, job: Resource) -> Incident:
+        """If the bot has not heard of the job, its incident is opened here, only to be closed.
+
+        Otherwise the patrol, or a late log entry, would open one after the drill has gone.
+        """
+        books, now = self._books, self._books.clock()
+        if self._trial.incident_of(job) is None:
+            signal = Signal(resource=job, source=Source.PATROL, at=now, summary=NOTE, terminal=True)
+            Register(books.store, books.clock).file(signal)
+        incident = self._trial.incident_of(job)
+        assert incident
+        if not incident.state.is_open:
+            # With `end_seen`, no later signal about the job starts another incident.
+            return (
+                incident if incident.end_seen else books.ledger.amend(incident.but(end_seen=True))
+            )
+        if incident.attempts and incident.attempt.outcome is None:
+            incident = incident.with_attempt(outcome=Outcome.DROPPED, result="Called off.")
+        actor = self._trial.actor
+        incident = incident.enter(State.DISMISSED, now, NOTE).but(dismissed_by=actor, end_seen=True)
+        incident = books.ledger.record(incident, "dismissed", actor=actor)
+        self._done.append(f"Closed incident {incident.id}.")
+        return incident
+
+    def _reruns(self, first: Resource) -> list[Resource]:
+        """A rerun that was being sent just now is not in the incident, and has to be looked for."""
+        if (incident := self._trial.incident_of(first)) is None:
+            return []
+        search = self._trial.first_labelled
+        found = [
+            each.job
+            or self._find(partial(search, retry_labels(incident.id, each.number), each.sent_at))
+            for each in incident.attempts
+            if each.sent_at and each.outcome is not Outcome.REFUSED
+        ]
+        return [each for each in found if each]
+
+    def _find(self, search: Callable[[], Resource | None]) -> Resource | None:
+        """A job that was sent, and that Vertex has not confirmed. The list may not show it yet."""
+        unconfirmed = "A job was sent to Vertex, which has not confirmed it."
+        self._tell(
+            f"{unconfirmed} The drill looks for it until {minutes(LIST_LAG)} after it was sent."
+        )
+        if (job := search()) is None:
+            advice = (
+                "The drill did not find it, but it may exist. Look again in a few minutes, cancel "
+                "any job that still runs, and press Dismiss if it gets a card."
+            )
+            self._troubles.append(unchecked(f"{unconfirmed} {advice}", self._list_command))
+        return job
+
+    def _cancel(self, job: Resource) -> None:
+        def cancel() -> bool:
+            is_unfinished = self._trial.run_of(job).phase is Phase.UNFINISHED
+            if is_unfinished and self._trial.sources.jobs.cancel(job):
+                self._done.append(f"Cancelled job {job.id}.")
+            return True
+
+        try:
+            wait_for(self._books.clock, RETRY_FOR, cancel)
+        except NotFoundError:
+            pass
+        except (PermanentError, TemporaryError) as error:
+            where = {"project": job.project, "region": str(job.location)}
+            command = gcloud("ai custom-jobs cancel", job.id, **where)
+            self._troubles.append(fault(f"Job {job.id} could not be cancelled. {error}", command))
+
+    @property
+    def _list_command(self) -> Command:
+        """A rerun has its job's labels too."""
+        place, id = self._trial.job.place, self._trial.job.spec["labels"][LABEL]
+        where = {"project": place.project, "region": str(place.location)}
+        return gcloud("ai custom-jobs list", **where, filter=f"labels.{LABEL}={id}")

@@ -1,0 +1,132 @@
+"""Why a link broke: what `medic doctor` finds wrong with the parts that the link depends on."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import datetime
+from functools import cached_property
+
+from medic.cli.doctor.checklist import examine
+from medic.cli.doctor.checks import Check, Examiner, Result, Status
+from medic.cli.doctor.commands import Command, gcloud
+from medic.cli.drill.trial import Trial
+from medic.diagnosis.logs import text_of
+from medic.errors import PermanentError, TemporaryError
+from medic.model.base import Json
+from medic.model.masking import mask
+
+Part = tuple[str, str]
+"""The name of one of the doctor's checks, and how its subject ends."""
+
+SINK: list[Part] = [("sink", ""), ("sink writer", ""), ("topic", "-logs")]
+ON_LOG: list[Part] = [("functions", ""), ("subscription", "-logs"), ("function's account", "_log")]
+ON_WORK: list[Part] = [
+    *[("functions", ""), ("topic", "-work"), ("subscription", "-work")],
+    *[("function's account", "_work"), ("store", "")],
+]
+TICK: list[Part] = [*ON_WORK, ("scheduler", ""), ("last tick", "")]
+ACCESS: list[Part] = [
+    ("bot's permissions", ""),
+    ("APIs", ""),
+    ("log buckets", ""),
+    ("actAs", ".com"),
+]
+SLACK: list[Part] = [("Slack token", ""), ("Slack scopes", ""), ("Slack channel", "")]
+BUTTONS: list[Part] = [
+    *[("functions", ""), ("public access", ""), ("subscription", "-clicks")],
+    *[("topic", "-work"), ("function's account", "_slack"), ("function's account", "_work")],
+]
+"""on_click runs as the account of on_work."""
+AUDIT: list[Part] = [("audit copy", ""), ("audit bucket", "")]
+
+DEAD_LETTERS: list[Part] = [("dead letters", "")]
+"""They are a result of a broken link, or of an older fault, so they never count as its cause."""
+
+_PAGES = 3
+
+
+class Explainer:
+    def __init__(self, trial: Trial) -> None:
+        self._trial, self._install = trial, trial.install
+
+    @cached_property
+    def _checks(self) -> list[Check]:
+        examiner = Examiner(lambda _: None)
+        examine(self._install, examiner)
+        elsewhere = set(self._install.watched) - {self._trial.job.place.project}
+        elsewhere -= {self._install.home, self._install.config.audit_project}
+        return [each for each in examiner.checks if each.subject not in elsewhere]
+
+    def findings(self, parts: Iterable[Part]) -> list[Check]:
+        """The faults in these parts, or if there are none, the warnings."""
+        wanted = list(parts)
+        if ACCESS[0] in wanted and not self._install.is_deployed:
+            wanted.append(("your permissions", ""))  # `medic watch` runs as its user.
+        related = [
+            check
+            for check in self._checks
+            if any(check.name == name and check.subject.endswith(end) for name, end in wanted)
+        ]
+        warnings = [each for each in related if each.result.status is Status.WARNING]
+        return [each for each in related if each.is_fault] or warnings
+
+    def has_fault(self, parts: Iterable[Part]) -> bool:
+        return any(each.is_fault for each in self.findings(parts))
+
+    def fault(self, problem: str, parts: Iterable[Part], *functions: str) -> Result:
+        """With what the doctor finds. Unless that is a fault, with the functions' logs as well."""
+        found = self.findings(parts)
+        words = [problem, *(f"{_capitalized(c.title)}: {c.result.message}" for c in found)]
+        commands = [command for each in found for command in each.result.commands]
+        if not any(each.is_fault for each in found):
+            if not self._install.is_deployed:
+                words.append("The output of `medic watch` may say more.")
+            else:
+                functions = functions or ("on_work",)
+                complaints = [*filter(None, map(self.complaint, functions))]
+                words += complaints or [f"The log of {' or '.join(functions)} may say more."]
+                commands += map(self._read_log, functions)
+            commands.append(self._doctor)
+        for each in self.findings(DEAD_LETTERS):
+            words.append(each.result.message)
+            commands += each.result.commands
+        return Result(Status.FAULT, " ".join(words), tuple(dict.fromkeys(commands)))
+
+    def complaint(self, function: str) -> str:
+        """The function's last warning or error since the drill began, as a sentence."""
+        assert self._trial.sent_at
+        entries = self.search(self._install.home, self._troubles(function), self._trial.sent_at)
+        if not entries:
+            return ""
+        worded = [text for each in entries if (text := text_of(each).strip())]
+        status = entries[-1].get("httpRequest", {}).get("status")
+        last = worded[-1].splitlines()[-1] if worded else f"a request ended with HTTP {status}"
+        return f"The log of {function} says: {mask(last).rstrip('.')}."
+
+    def search(self, project: str, wanted: str, since: datetime) -> list[Json] | None:
+        """The first entries that meet a filter. None if Logging gives no clear answer."""
+        telemetry, now, token = self._trial.sources.telemetry, self._trial.books.clock(), ""
+        with suppress(PermanentError, TemporaryError):
+            for _ in range(_PAGES):
+                entries, token = telemetry.search(project, wanted, since, now, token, 100)
+                if entries or not token:
+                    return entries
+        return None
+
+    def _troubles(self, function: str) -> str:
+        return f'resource.labels.service_name="{self._install.id(function)}" AND severity>=WARNING'
+
+    def _read_log(self, function: str) -> Command:
+        return gcloud(
+            "logging read", self._troubles(function), project=self._install.home, limit="20"
+        )
+
+    @property
+    def _doctor(self) -> Command:
+        install = self._install
+        name = [f"--name={install.name}"] * (install.name != "medic")
+        accounts = (f"--act-as={each}" for each in install.job_accounts)
+        return Command(("medic", "doctor", *install.options, *name, *accounts))
+
+
+def _capitalized(text: str) -> str:
+    return text if text.startswith("actAs") else text[:1].upper() + text[1:]

@@ -1,0 +1,204 @@
+"""The later links: the card, the click, the rerun, the verdict and the audit copy."""
+
+from collections.abc import Callable
+from datetime import timedelta
+
+from medic.cli.doctor.checks import Result, Status, fault, ok, unchecked, warning
+from medic.cli.drill import explaining
+from medic.cli.drill.hearing import unexpected_end, wait_for_end
+from medic.cli.drill.job import PLAYBOOK
+from medic.cli.drill.link import Link
+from medic.cli.drill.waiting import minutes
+from medic.engine.context import LONGEST_POLL
+from medic.model.audit import Outbox
+from medic.model.incident import BOT, Incident, State
+from medic.model.record import Card
+from medic.model.run import Phase
+from medic.slack.offers import warnings
+
+STEP_WITHIN = timedelta(minutes=4)
+"""A tick comes each minute, and a lost message or a crash costs up to three more."""
+COPY_READ_EVERY = timedelta(seconds=30)
+"""The project has 60 log reads a minute for everybody."""
+
+
+def card(link: Link) -> Result:
+    config, incident = link.trial.install.config, link.incident
+    found = _card_when(link, lambda card: card.ts or _is_shelved(card))
+    if found and found.ts:
+        if (routed := config.channel_for(incident.profile)) != found.channel:
+            return warning(f"It is in {found.channel}, but the config routes it to {routed}.")
+        return ok(f"Slack took it, in the channel {found.channel}.")
+    if not config.slack.channel:
+        return Result(Status.SKIPPED, "Slack is off. `medic watch` prints the offer instead.")
+    if found and _is_shelved(found):
+        return unchecked("`medic watch` was started without SLACK_BOT_TOKEN, so it posts nothing.")
+    return _card_fault(link, "The card was not posted.", found)
+
+
+def click(link: Link) -> Result:
+    install, incident = link.trial.install, link.incident
+    if incident.state is State.ADVISED and not incident.attempts:
+        return _in_watch_mode(link, incident)
+    if incident.state is State.PROPOSED and not incident.attempts:
+        _ask(link, incident)
+        incident = _wait_for_decision(link)
+    if not incident.attempts:
+        return _undecided(link, incident)
+    who = incident.attempts[0].deciders
+    if who == (BOT,):
+        advice = "To try the click as well, run the drill with `--label medic=approve`."
+        return Result(Status.SKIPPED, f"{PLAYBOOK} is in auto mode, and needs none. {advice}")
+    approved = f"Approved by {' and '.join(who)}."
+    if install.is_deployed and not install.has_buttons:
+        return ok(f"{approved} This bot has no buttons in Slack, since `slack.buttons` is off.")
+    if not install.has_buttons or _was_clicked(incident):
+        return ok(approved)
+    if link.explainer.has_fault(explaining.BUTTONS):
+        problem = f"{approved} But the buttons in Slack cannot work."
+        return link.explainer.fault(problem, explaining.BUTTONS)
+    return unchecked(
+        f"{approved} That was at a terminal, so the buttons in Slack were not tried. "
+        "To try them, run the drill again and press Approve on the card."
+    )
+
+
+def rerun(link: Link) -> Result:
+    if not link.incident.attempts:
+        return unchecked("No fix was approved.")
+    incident = link.incident_when(STEP_WITHIN, lambda i: i.attempts[0].job or i.attempts[0].outcome)
+    attempt = incident.attempts[0]
+    if attempt.job:
+        return ok(f"The bot submitted job {attempt.job.id}.")
+    # The function that takes a click also sends the rerun. If that fails, on_work tries again.
+    senders = ["on_click"] * _was_clicked(incident) + ["on_work"]
+    if attempt.outcome:
+        problem = f"The bot submitted no rerun. {attempt.result} {incident.note}"
+        return link.explainer.fault(problem, explaining.ACCESS, *senders)
+    problem = f"The bot had submitted no rerun {minutes(STEP_WITHIN)} after the approval."
+    return link.explainer.fault(f"{problem} {incident.note}".strip(), explaining.TICK, *senders)
+
+
+def verdict(link: Link) -> Result:
+    attempts = link.incident.attempts
+    if not (attempts and (job := attempts[0].job)):
+        return unchecked("No fix was approved.")
+    link.tell("Waiting for the rerun, which takes about ten minutes.")
+    if (run := wait_for_end(link, job)).phase is not Phase.SUCCEEDED:
+        return unexpected_end(job, run)
+    incident = link.incident_when(LONGEST_POLL + STEP_WITHIN, lambda each: not each.state.is_open)
+    if incident.state is not State.FIXED:
+        problem = f"The rerun succeeded, but the incident is {incident.state}. {incident.note}"
+        return link.explainer.fault(problem, [*explaining.TICK, *explaining.ACCESS])
+    found = _card_when(link, lambda card: card.drawn >= card.wanted or _is_shelved(card))
+    if found and found.ts and found.drawn < found.wanted:
+        return _card_fault(link, "The incident is fixed, but its card does not say so.", found)
+    return ok("The rerun succeeded, and the bot marked the incident as fixed.")
+
+
+def audit_copy(link: Link) -> Result:
+    bot, incident = link.trial.install.bot, link.incident
+    trail = {(each.sequence, each.hash) for each in link.trial.trail(incident)}
+
+    def outbox() -> Outbox:
+        return bot.store.require(Outbox, incident.id)
+
+    if not link.wait(STEP_WITHIN, lambda: outbox().copied >= len(trail)):
+        problem = f"The bot has not copied the audit trail to Cloud Logging. {outbox().fault}"
+        return link.explainer.fault(problem.strip(), [*explaining.AUDIT, *explaining.TICK])
+
+    def is_readable() -> bool:
+        copies = bot.audit_log.read(incident.opened_at - STEP_WITHIN, incident.id)
+        return trail <= {(each.sequence, each.hash) for each in copies}
+
+    if link.wait(STEP_WITHIN, is_readable, every=COPY_READ_EVERY):
+        return ok(
+            f"Cloud Logging has all {len(trail)} records, and their hashes match the store's."
+        )
+    return fault(
+        f"The bot wrote the audit trail to {bot.audit_log.name}, but you cannot read all of it "
+        "there. Look for an exclusion in the Log Router. If the log is kept in a bucket of its "
+        "own, you need roles/logging.viewAccessor on that bucket's view.",
+        link.medic("audit", "verify", f"--incident={incident.id}"),
+    )
+
+
+def _was_clicked(incident: Incident) -> bool:
+    return any(each.startswith("slack:") for each in incident.attempts[0].deciders)
+
+
+def _is_shelved(card: Card) -> bool:
+    """As `medic watch` leaves a card when it has no Slack."""
+    return not (card.ts or card.due_at)
+
+
+def _card_when(link: Link, is_ready: Callable[[Card], object]) -> Card | None:
+    def read() -> Card | None:
+        id = link.incident.card
+        return link.trial.books.store.get(Card, id) if id else None
+
+    link.wait(STEP_WITHIN, lambda: (card := read()) and is_ready(card))
+    return read()
+
+
+def _card_fault(link: Link, problem: str, card: Card | None) -> Result:
+    if card and card.fault:
+        return link.explainer.fault(f"{problem} {card.fault.rstrip('.')}.", explaining.SLACK)
+    return link.explainer.fault(problem, [*explaining.SLACK, *explaining.TICK])
+
+
+def _ask(link: Link, incident: Incident) -> None:
+    best, limit = incident.offers[0], minutes(link.click_limit)
+    who = "two approvers" if best.verdict.approvals > 1 else "an approver"
+    how = "run this at another terminal"
+    if link.trial.install.has_buttons:
+        how = f"press Approve on the card for {incident.profile.name} in Slack, or {how}"
+    link.tell(f"Within {limit}, {who} must {how}:", link.medic("approve", incident.id))
+
+
+def _wait_for_decision(link: Link) -> Incident:
+    told: set[int] = set()
+
+    def is_decided(incident: Incident) -> bool:
+        for record in link.trial.trail(incident):
+            if record.event in ("click_refused", "half_approved") and record.sequence not in told:
+                told.add(record.sequence)
+                link.tell(f"{record.actor}: {record.summary}")
+        return bool(incident.attempts) or incident.state is not State.PROPOSED
+
+    return link.incident_when(link.click_limit, is_decided)
+
+
+def _undecided(link: Link, incident: Incident) -> Result:
+    if incident.state is not State.PROPOSED:
+        by = f" by {incident.dismissed_by}" if incident.dismissed_by else ""
+        return unchecked(f"The incident was {incident.state}{by} before anybody approved the fix.")
+    problem = f"The fix was not approved within {minutes(link.click_limit)}."
+    clicks = [each for each in link.trial.trail(incident) if each.actor != BOT]
+    if clicks:
+        return fault(
+            f"{problem} The last answer came from {clicks[-1].actor}. {clicks[-1].summary}"
+        )
+    if not link.trial.install.has_buttons:
+        return fault(f"{problem} For more time, give --wait.")
+    problem += (
+        " No click reached the bot. If you did press the button, check the Request URL under"
+        " Interactivity in the Slack app, and the signing secret."
+    )
+    return link.explainer.fault(problem, explaining.BUTTONS, "on_slack", "on_click")
+
+
+def _in_watch_mode(link: Link, incident: Incident) -> Result:
+    verdict = incident.offers[0].verdict
+    if verdict.refusal:
+        return unchecked(f"The fix cannot be approved. {verdict.refusal}")
+    return unchecked(how_to_act(link.trial.install.is_deployed, warnings(verdict)))
+
+
+def how_to_act(is_deployed: bool, reasons: str) -> str:
+    restart = "run `deploy/medic.sh install`" if is_deployed else "restart `medic watch`"
+    change = "change that" if reasons else f"set `{PLAYBOOK}: approve` under `playbooks`"
+    return (
+        f"{reasons or f'{PLAYBOOK} is in watch mode.'} So the bot only shows its fix. To try the "
+        f"click, the rerun and the verdict, {change}, {restart}, and run the drill again."
+    )

@@ -1,0 +1,159 @@
+"""The drill's job, and what the bot would do about it under this config."""
+
+import math
+import random
+from dataclasses import dataclass
+from datetime import timedelta
+
+from medic.app.playbook_registry import configured_playbooks
+from medic.cli.drill.request import Request
+from medic.engine.context import Books, Sources
+from medic.engine.decide import policy
+from medic.engine.decide.planning import plan
+from medic.engine.gather.quota import quota_check
+from medic.errors import InputError
+from medic.model.base import Json
+from medic.model.config import Config
+from medic.model.diagnosis import Cause, Confidence, Diagnosis
+from medic.model.evidence import Evidence, Workload
+from medic.model.incident import Verdict
+from medic.model.plan import Plan
+from medic.model.playbook import Mode
+from medic.model.rules import Profile
+from medic.model.signal import Resource
+from medic.workloads.machines import PRICE_REGION, Machine, catalogue
+
+IMAGE = "gcr.io/google.com/cloudsdktool/google-cloud-cli:stable"
+"""Each of Vertex's prebuilt images has an end of availability. This one has none."""
+LABEL = "medic-drill"
+PLAYBOOK = "more_memory"
+TIME_LIMIT = timedelta(minutes=15)
+START_UP = timedelta(minutes=5)
+"""Taken to be billed too. Recorded jobs took about four minutes."""
+USUAL_RUN = timedelta(minutes=4)
+DISK_USD_PER_HOUR = 0.03
+"""The 100 GB boot disk, which the catalogue's prices leave out."""
+
+_SERIES = ("e2", "n1")
+"""A new project has CPU quota for these in nearly every region. N4 is smaller, but is not offered
+everywhere, and on its 4 and 8 GB Vertex's own agents could fail the rerun too."""
+_OUT_OF_MEMORY = Diagnosis(cause=Cause.HOST_OOM, confidence=Confidence.HIGH)
+
+
+def program(steps: int, step: str = "1G", pause: float = 5, hold: float = 60) -> str:
+    """A bash script that takes memory step by step, holds it, and exits with status 0.
+
+    `tail` keeps all of a line that has no end. It replaces the shell, so the process that the
+    kernel kills is the container's own. The pauses let Vertex's monitoring see the rise.
+    """
+    take = f'head -c {step} /dev/zero; echo "step $n of {steps}" >&2; sleep {pause:g}'
+    feed = f"for n in {{1..{steps}}}; do {take}; done; sleep {hold:g}"
+    return f"exec tail -n 1 >/dev/null < <({feed})"
+
+
+@dataclass(frozen=True)
+class DrillJob:
+    place: Resource
+    machine: Machine
+    spec: Json
+    fixes: list[tuple[Plan, Verdict]]
+    """What the bot would offer for it, the best first."""
+    why_no_fix: str
+
+    @property
+    def name(self) -> str:
+        return str(self.spec["displayName"])
+
+    @property
+    def profile(self) -> Profile:
+        return _profile(self.place, self.spec)
+
+    @property
+    def mode(self) -> Mode:
+        return self.fixes[0][1].mode if self.fixes else Mode.OFF
+
+    @property
+    def usd_usually(self) -> float:
+        return self._usd(START_UP + USUAL_RUN, self._rerun_prices[:1])
+
+    @property
+    def usd_at_most(self) -> float:
+        """If somebody approves the dearest offer, and both jobs run to their time limit."""
+        return self._usd(START_UP + TIME_LIMIT, sorted(self._rerun_prices)[-1:])
+
+    @property
+    def cost(self) -> str:
+        return (
+            f"About ${self.usd_usually:.2f}, and at most ${self.usd_at_most:.2f}, "
+            f"at the list prices of {PRICE_REGION}."
+        )
+
+    @property
+    def _rerun_prices(self) -> list[float]:
+        acting = (each for each, verdict in self.fixes if verdict.mode is not Mode.WATCH)
+        return [each.usd_per_hour_after or 0 for each in acting]
+
+    def _usd(self, each_for: timedelta, reruns: list[float]) -> float:
+        prices = [self.machine.usd["training"], *reruns]
+        usd = sum(each + DISK_USD_PER_HOUR for each in prices) * (each_for / timedelta(hours=1))
+        return math.ceil(usd * 100) / 100
+
+
+def design(books: Books, sources: Sources, request: Request) -> DrillJob:
+    config, place = books.config, request.place(books.config)
+    watched = config.project(place.project)
+    if not (watched and place.location in watched.regions):
+        raise InputError(
+            f"the bot does not watch {place.project} in {place.location}: choose a project and "
+            "a region from `projects` in the config"
+        )
+    machine = _cheapest_machine(config)
+    spec = _spec(machine, request)
+    evidence = Evidence(workload=Workload.TRAINING, resource=spec, catalogue=config.catalogue)
+    playbooks, quota = configured_playbooks(config), quota_check(sources, place)
+    planned, plans = plan(playbooks, _OUT_OF_MEMORY, evidence, config, quota=quota)
+    case = policy.Case(_profile(place, spec), books.clock(), tally=books.tally())
+    judged = [(each, policy.decide(config, _OUT_OF_MEMORY, each, case)) for each in plans]
+    fixes = [(each, verdict) for each, verdict in judged if verdict.mode is not Mode.OFF]
+    reasons = [*(verdict.refusal for _, verdict in judged), *planned.advice, f"{PLAYBOOK} is off."]
+    return DrillJob(place, machine, spec, fixes, "" if fixes else reasons[0])
+
+
+def _cheapest_machine(config: Config) -> Machine:
+    shapes = catalogue(config.catalogue).shapes("training")
+    machines = [each.machine for each in shapes if not each.gpus]
+    if not machines:
+        raise InputError("`catalogue.withdrawn` leaves no machine without a GPU for the drill")
+    return min(machines, key=lambda each: (each.series not in _SERIES, each.usd["training"]))
+
+
+def _spec(machine: Machine, request: Request) -> Json:
+    # Jobs whose names differ only in digits are one family to the bot. A second drill would then
+    # share the first one's card, and be offered the first one's fix "as last time".
+    id = "".join(random.choices("ghjkmnpqrstvwxz", k=8))
+    # More than the machine has, and so little more that the next size has room to spare.
+    gigabytes = math.ceil(machine.ram_gb * 1.1)
+    pool = {
+        "machineSpec": {"machineType": machine.name},
+        "replicaCount": "1",
+        "diskSpec": {"bootDiskType": machine.boot_disks[0], "bootDiskSizeGb": 100},
+        "containerSpec": {
+            "imageUri": request.image or IMAGE,
+            "command": ["bash", "-c", program(gigabytes)],
+        },
+    }
+    return {
+        "displayName": f"medic-drill-{id}",
+        "labels": request.labels | {LABEL: id},
+        "jobSpec": {
+            "workerPoolSpecs": [pool],
+            # Or Vertex might run the failing job several times before it gives up.
+            "scheduling": {"timeout": f"{TIME_LIMIT.seconds}s", "disableRetries": True},
+            **({"serviceAccount": request.account} if request.account else {}),
+        },
+    }
+
+
+def _profile(place: Resource, spec: Json) -> Profile:
+    name, labels = spec["displayName"], spec["labels"]
+    return Profile(project=place.project, region=place.location, name=name, labels=labels)

@@ -1,0 +1,72 @@
+"""What would make the job a waste of money, or leave the drill unable to cancel it."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from medic.cli.doctor import caller
+from medic.cli.doctor.checks import Result, fault, together, warning
+from medic.cli.doctor.commands import Command, Raw
+from medic.cli.doctor.grants import bind, named
+from medic.cli.drill.trial import Trial
+from medic.cli.local import has_stopped
+from medic.engine.commands.status import read_status
+from medic.engine.decide import policy
+from medic.errors import PermanentError, TemporaryError
+from medic.model.base import when
+
+PERMISSIONS = frozenset(
+    f"aiplatform.customJobs.{each}" for each in ("create", "get", "list", "cancel")
+)
+"""Of whoever runs the drill, and not of the bot."""
+_WRITE = "datastore.entities.update"
+
+
+def readiness(trial: Trial) -> Result:
+    troubles = [*_of_the_bot(trial)]
+    # If these cannot be read, Vertex will still say what it refuses.
+    with suppress(PermanentError, TemporaryError):
+        troubles += _of_the_caller(trial)
+    return together(troubles, "Nothing holds the bot back.")
+
+
+def _of_the_bot(trial: Trial) -> Iterator[Result]:
+    install, job, books = trial.install, trial.job, trial.books
+    controls = books.controls()
+
+    def medic(*words: str) -> Command:
+        return Command(("medic", *words, *install.options))
+
+    if has_stopped(install.bot.sqlite_path):
+        yield fault("`medic watch` is not running. Start it at another terminal.", medic("watch"))
+    if controls.pause:
+        yield fault(f"{policy.paused(controls.pause)} It would send no rerun.", medic("resume"))
+    if until := controls.quiet_until(job.profile, books.clock()):
+        problem = f"A maintenance window holds back the job's card until {when(until)}."
+        yield fault(f"{problem} Wait, or end it with `medic unsnooze`.", medic("status"))
+    if not job.fixes:
+        yield fault(f"The bot would offer no fix for the job. {job.why_no_fix}")
+    elif refusal := job.fixes[0][1].refusal:
+        yield fault(f"The bot would not send the job's rerun. {refusal}")
+    if read_status(books, {})["config_differs"]:
+        yield warning(
+            f"The bot was started with another config than {install.bot.config_path}, so its "
+            "mode and its offers may differ from those stated here."
+        )
+
+
+def _of_the_caller(trial: Trial) -> Iterator[Result]:
+    install, project = trial.install, f"projects/{trial.job.place.project}"
+    member = Raw('"user:$(gcloud config get account)"')
+    if missing := PERMISSIONS - install.iam.mine(project, PERMISSIONS):
+        problem = f"To run the drill's job and cancel it, you need {named(missing)}."
+        yield fault(problem, bind(project, member, "roles/aiplatform.user"))
+    # Only a warning, since a grant on the bot's database alone does not show on the project.
+    if install.is_deployed and not install.iam.mine(home := f"projects/{install.home}", {_WRITE}):
+        yield warning(
+            f"You seem to lack {_WRITE}. Without it, a drill that stops early cannot close its "
+            "incident, and you have to press Dismiss on the card.",
+            bind(home, member, "roles/datastore.user"),
+        )
+    for account in install.job_accounts:
+        if (found := caller.act_as(install, account)).commands:
+            yield found._replace(message=f"To run a job as {account}, you need {caller.ACT_AS}.")

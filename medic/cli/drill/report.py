@@ -1,0 +1,53 @@
+"""The drill's output. With `--json`, stdout has the report and stderr has the text for people."""
+
+import sys
+import textwrap
+from contextlib import AbstractContextManager, nullcontext, redirect_stdout
+
+from medic.cli.doctor.checks import Check, Result, Status
+from medic.cli.doctor.commands import Command
+from medic.cli.doctor.report import WIDTH, print_check, print_row
+from medic.model.masking import mask
+
+BUG = "Please report this, with the output of `medic drill --json`."
+
+_LONGEST = 4000
+
+
+class Report:
+    def __init__(self, as_json: bool) -> None:
+        self.as_json = as_json
+        self._checks: list[Check] = []
+
+    def add(self, name: str, result: Result, subject: str = "") -> None:
+        self._checks.append(check := Check(name, subject, result))
+        if self.as_json:
+            print_row(check)
+        with self._for_people():
+            print_check(check)
+
+    def tell(self, text: str, *commands: Command) -> None:
+        lines = textwrap.wrap(
+            mask(text, _LONGEST), WIDTH, break_long_words=False, break_on_hyphens=False
+        )
+        with self._for_people():
+            print("", *lines, *(f"\n{each.wrapped(WIDTH)}" for each in commands), "", sep="\n")
+            sys.stdout.flush()
+
+    def conclude(self, all_held: str) -> int:
+        """Prints the last line, and returns the exit status."""
+        broken, unseen = self._names(Status.FAULT), self._names(Status.UNCHECKED)
+        words = [f"The drill failed at: {broken}." if broken else "Nothing broke."]
+        if unseen:
+            words.append(f"The drill could not check: {unseen}.")
+        if warned := self._names(Status.WARNING):
+            words.append(f"Read the warnings about: {warned}.")
+        self.tell(" ".join(words) if broken or unseen or warned else all_held)
+        return 1 if broken else 2 if unseen else 0
+
+    def _names(self, status: Status) -> str:
+        names = (each.name for each in self._checks if each.result.status is status)
+        return ", ".join(dict.fromkeys(names))
+
+    def _for_people(self) -> AbstractContextManager[object]:
+        return redirect_stdout(sys.stderr) if self.as_json else nullcontext()

@@ -1,0 +1,178 @@
+"""`medic incidents` and `medic show`: what the bot has stored. They only read."""
+
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import Annotated
+
+import typer
+from rich.table import Table
+
+from medic.cli import plans
+from medic.cli.connect import find_incident, open_bot
+from medic.cli.options import DEFAULT_CONFIG, AsJson, ConfigFile, IncidentId, Limit
+from medic.cli.output import console, print_json, print_labelled, table
+from medic.model.audit import AuditRecord
+from medic.model.base import Json, when
+from medic.model.changes import CreateJob, Undeploy
+from medic.model.incident import BOT, Attempt, Incident
+from medic.model.record import Card
+from medic.store import queries
+from medic.workloads import manual
+
+
+def incidents(
+    only_open: Annotated[bool, typer.Option("--open", help="Only those not ended.")] = False,
+    limit: Limit = None,
+    config: ConfigFile = DEFAULT_CONFIG,
+    as_json: AsJson = False,
+) -> None:
+    """List incidents, newest first."""
+    query = queries.OPEN_INCIDENTS if only_open else queries.INCIDENTS
+    found = islice(
+        open_bot(config).store.query(Incident, query, True if only_open else None), limit
+    )
+    if as_json:
+        for incident in found:
+            print_json(_summary(incident))
+        return
+    rows = [
+        (
+            each.id,
+            each.opened_at,
+            each.state,
+            each.diagnosis.cause if each.diagnosis else "",
+            f"{each.resource.kind} {each.display_name or each.resource.id}",
+        )
+        for each in found
+    ]
+    headings = ("Incident", "Opened (UTC)", "State", "Cause", "Resource")
+    console().print(table(headings, rows, wrap=["Resource"]) if rows else "No incidents.")
+
+
+def show(
+    incident_id: IncidentId,
+    config: ConfigFile = DEFAULT_CONFIG,
+    as_json: AsJson = False,
+) -> None:
+    """Show one incident: its diagnosis, offers, attempts, changes in force and audit trail."""
+    store = open_bot(config).store
+    incident = find_incident(store, incident_id)
+    trail = list(store.query(AuditRecord, queries.CHAIN, incident.id))
+    card = store.get(Card, incident.card) if incident.card else None
+    fault = card.fault if card else ""
+    if as_json:
+        records = [audit_json(record) for record in trail]
+        print_json(_whole(incident) | {"card_fault": fault or None, "audit": records})
+    else:
+        behind = [("Card", f"Not up to date. {fault}")] if fault else []
+        print_labelled([*_description(incident), *behind])
+        console().print("", audit_table(trail))
+
+
+def audit_table(trail: Iterable[AuditRecord], *, ids: bool = False) -> Table:
+    first = 0 if ids else 1
+    headings = ["Incident", "Time (UTC)", "Step", "By", "What"][first:]
+    rows = ([r.chain, r.at, r.event, r.actor, r.summary][first:] for r in trail)
+    return table(headings, rows, wrap=["What"])
+
+
+def _description(incident: Incident) -> Iterator[tuple[str, object]]:
+    yield "Incident", incident.id
+    yield from (("Resource", name) for name in (incident.display_name, incident.resource) if name)
+    yield "State", f"{incident.state}. {incident.note}"
+    if diagnosis := incident.diagnosis:
+        yield "Cause", f"{diagnosis.cause}, with {diagnosis.confidence} confidence"
+        yield from (("Evidence", line) for line in diagnosis.evidence)
+        yield from (("Not read", line) for line in diagnosis.gaps)
+        yield from (("Advice", line) for line in diagnosis.advice)
+    for attempt in incident.attempts:
+        reversal = f" ({attempt.plan.reversal})" if attempt.plan.reversal else ""
+        label = f"Attempt {attempt.number}{reversal}"
+        yield from ((label, line) for line in _attempt_lines(incident, attempt) if line)
+    for rank, offer in enumerate(incident.offers, 1):
+        lines = (*plans.offer_lines(incident, offer), *plans.scripts(offer.plan))
+        yield from ((f"Offer {rank}", line) for line in lines)
+    for rank, standing in enumerate(incident.undoable, 1):
+        lines = (*plans.standing_lines(incident, standing), *plans.scripts(standing.undo))
+        yield from ((f"In force {rank}", line) for line in lines)
+
+
+def _attempt_lines(incident: Incident, attempt: Attempt) -> Iterator[str]:
+    yield from plans.plan_lines(attempt.plan)
+    yield f"Digest {attempt.offer.digest}"
+    is_automatic = attempt.approved_by == BOT
+    approved = "Approved above the limit" if attempt.above_limit else "Approved"
+    yield "Automatic" if is_automatic else f"{approved} by {' and '.join(attempt.deciders)}"
+    if watch := attempt.watch:
+        if watch.extended_by:
+            yield f"Ceiling extended to {watch.ceiling} by {' and '.join(watch.extended_by)}"
+        yield watch.notice
+    if attempt.setback and attempt.setback not in attempt.result:
+        yield f"Setback: {attempt.setback}"
+    if (step := _step(attempt)) and attempt.move:
+        way = " of the way back" if attempt.setback else ""
+        yield f"At the step {step}{way}, since {when(attempt.move.since)}"
+    yield attempt.result
+    if attempt.was_made:
+        yield from plans.terraform_lines(attempt.plan)
+    if attempt.was_made and not incident.undoable:  # A standing shows the same commands.
+        yield from plans.script("To deploy it again:", _deploy_again(attempt))
+
+
+def _step(attempt: Attempt) -> str | None:
+    is_under_way = attempt.move and not (attempt.ready_at or attempt.outcome)
+    return attempt.move.step if attempt.move and is_under_way else None
+
+
+def _deploy_again(attempt: Attempt) -> tuple[str, ...]:
+    change = attempt.plan.change
+    return manual.commands(change.inverse, {}) if isinstance(change, Undeploy) else ()
+
+
+# The JSON is public and the stored format is not, so each field is offered by name.
+
+
+def _summary(incident: Incident) -> Json:
+    return {
+        **incident.model_dump(mode="json", include={"id", "state", "opened_at", "display_name"}),
+        "ended_at": incident.model_dump(mode="json")["since"] if incident.ended_at else None,
+        "resource": str(incident.resource),
+        "cause": incident.diagnosis.cause if incident.diagnosis else None,
+        "note": incident.note,
+    }
+
+
+def _whole(incident: Incident) -> Json:
+    diagnosis = incident.diagnosis
+    return _summary(incident) | {
+        "confidence": diagnosis.confidence if diagnosis else None,
+        "evidence": diagnosis.evidence if diagnosis else (),
+        "gaps": diagnosis.gaps if diagnosis else (),
+        "advice": diagnosis.advice if diagnosis else (),
+        "offers": [plans.offer_json(incident, offer) for offer in incident.offers],
+        "attempts": [_attempt_json(attempt) for attempt in incident.attempts],
+        "standings": [plans.standing_json(incident, each) for each in incident.undoable],
+    }
+
+
+def _attempt_json(attempt: Attempt) -> Json:
+    shown = {"number", "approved_by", "approved_at", "sent_at", "operation", "outcome", "result"}
+    change = attempt.plan.change
+    return attempt.model_dump(mode="json", include=shown) | {
+        "decided_by": attempt.deciders,
+        "above_limit": attempt.above_limit,
+        "usd_ceiling": attempt.watch.ceiling.usd if attempt.watch else attempt.plan.usd_ceiling,
+        "digest": attempt.offer.digest,
+        "plan_digest": attempt.plan.digest,
+        "plan": plans.plan_json(attempt.plan),
+        # A rerun's patch may quote the job's arguments.
+        "change": None if isinstance(change, CreateJob) else change.model_dump(mode="json"),
+        "deploy_again": _deploy_again(attempt),
+        "step": _step(attempt),
+        "setback": attempt.setback or None,
+        "job": str(attempt.job) if attempt.job else None,
+    }
+
+
+def audit_json(record: AuditRecord) -> Json:
+    return record.model_dump(mode="json", exclude={"id"})

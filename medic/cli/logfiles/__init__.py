@@ -1,0 +1,1 @@
+"""Reads saved logs, in each format that Google Cloud exports."""

@@ -1,0 +1,145 @@
+"""Reads plain text, with or without the columns that gcloud and Logs Explorer put before it."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+
+from medic.cli.logfiles.direction import FRAME, TRACEBACK, reads_backwards
+from medic.cli.logfiles.entries import Entry, Warn, continuation, time_of
+from medic.cli.logfiles.lines import MAX_LINE
+from medic.cli.logfiles.order import Direction, oldest_first
+from medic.model.evidence import LogLine
+
+_OPENING_LINES = 10
+_OVERLAP = 500
+"""How much of one piece of an overlong line the next repeats, lest an error be cut in two."""
+
+_SEVERITY = r"(?:DEFAULT|DEBUG|INFO|NOTICE|WARNING|ERROR|CRITICAL|ALERT|EMERGENCY)"
+_REPLICA = r"service|unknown_task|workerpool\d++-\d++|[a-z]++-replica-\d++"
+_TIME = r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d++)?"
+_OFFSET = r"(?:Z|\ ?[+-]\d\d:?\d\d)"
+_ZONE = r"(?:UTC|GMT\S*+|[ECMP][SD]T|[CEW]ES?T|[BIJK]ST|A[CEW][SD]T|NZ[SD]T|SGT|HKT|BRT|ICT|MSK)"
+_LAYOUTS = [
+    re.compile(layout, re.VERBOSE)
+    for layout in (
+        # stream-logs, and gcloud's `value` format with its columns in any order.
+        rf"""(?:(?:{_SEVERITY}|(?P<early>{_REPLICA}))?\t){{0,3}}+ (?P<at>{_TIME}{_OFFSET}) \t
+             (?:(?:{_SEVERITY}|(?P<replica>{_REPLICA}))?\t){{0,8}}+""",
+        # stream-logs after a terminal made spaces of the tabs, which stop every eight columns.
+        rf"""{_SEVERITY}\ {{1,8}} (?P<at>{_TIME}\ [+-]\d{{4}}) \ {{7}}
+             (?=(?P<replica>{_REPLICA})\ ) (?:\S{{8}})*+ .{{8}}""",
+        # An entry copied from Explorer, and columns that are spaced in any other way.
+        rf"""{_SEVERITY}?\s*+ (?P<at>{_TIME}(?:{_OFFSET}|\ {_ZONE})?) \s++ (?:{_SEVERITY}\s++)?
+             (?:\[resource\.labels\.task_?[nN]ame:\ )?
+             (?P<replica>(?!service\ [a-z]){_REPLICA}|(?<=:\ )service)\]? (?:\t\d*+\t|\s|$)""",
+        rf"{_SEVERITY}\ (?P<at>(?=.{{10}}T){_TIME}Z) (?:\ |$)",
+        # Rows selected in Explorer, which shows local time.
+        rf"(?P<at>{_TIME})(?<=\.\d{{3}})\ {_ZONE} (?:\s|$)",
+    )
+]
+_COLUMN = rf"\t(?:{_SEVERITY}|{_REPLICA})"
+_LAST_COLUMNS = re.compile(rf"(?:{_COLUMN}){{0,2}}\t{_TIME}Z(?:{_COLUMN}){{0,2}}$")
+_MAY_HAVE_COLUMNS = re.compile(r"[\w \t-]{0,50}?\d{4}-\d\d-\d\d[T ]").match
+_QUOTED = re.compile(r'"((?:[^"]++|"")*+)"').fullmatch
+"""As a spreadsheet saves a cell that holds quotes."""
+_IS_REPLICA = re.compile(_REPLICA).fullmatch
+
+
+def read_plain(head: Sequence[str], lines: Iterable[str], warn: Warn) -> Iterator[LogLine]:
+    """`head` is the start of `lines`. They stream, unless there is reason to reorder them."""
+    texts = _texts(lines)
+    opening = list(filter(str.strip, head))[:_OPENING_LINES]
+    from_logging = any(map(_columns, opening))
+    if not from_logging and any(map(_LAST_COLUMNS.search, opening)):
+        texts, from_logging = _columns_first(texts), True
+    elif reads_backwards(head) and not any(map(_columns, head)):
+        yield from oldest_first(_single_lines(texts), Direction.BACKWARDS, warn)
+        return
+    for text in texts:
+        # Text that names no replica is spared the layouts, which cost far more.
+        may_open = from_logging or "service" in text or "workerpool" in text or "-replica-" in text
+        # Further down, a bare time and a tab are more likely data that the program printed.
+        if may_open and (entry := _columns(text)) and (from_logging or entry.line.replica):
+            entries = _entries(chain([text], texts))
+            yield from oldest_first(entries, Direction.USUALLY_FORWARDS, warn)
+            return
+        yield LogLine(text)
+
+
+def _texts(lines: Iterable[str]) -> Iterator[str]:
+    overlap = ""
+    for line in lines:
+        text = line.removesuffix("\n")
+        yield overlap + text
+        overlap = "" if text != line or line.endswith("\r") else line[-_OVERLAP:]
+
+
+def _columns_first(texts: Iterable[str]) -> Iterator[str]:
+    """From `value(textPayload,timestamp)`, where the columns close an entry."""
+    entry: list[str] = []
+    size = 0
+    for text in texts:
+        columns = _LAST_COLUMNS.search(text)
+        entry.append(text[: columns.start()] if columns else text)
+        size += len(text) + 1
+        if columns:
+            entry[0] = f"{columns[0][1:]}\t{entry[0]}"
+        if columns or size > MAX_LINE:
+            yield from entry
+            entry, size = [], 0
+    yield from entry
+
+
+def _columns(text: str) -> Entry | None:
+    """The entry that a line opens, if it starts with Logging's columns."""
+    if not _MAY_HAVE_COLUMNS(text):
+        return None
+    for layout in _LAYOUTS:
+        if columns := layout.match(text):
+            found = columns.groupdict()
+            at, nanosecond = time_of(found["at"])
+            replica = found.get("replica") or found.get("early")
+            replica = None if replica == "unknown_task" else replica
+            message = text[columns.end() :]
+            if '""' in message and (cell := _QUOTED(message)):
+                message = cell[1].replace('""', '"')
+            return Entry(LogLine(message, replica, at), nanosecond)
+    return None
+
+
+def _entries(texts: Iterable[str]) -> Iterator[Entry]:
+    bare = None
+    opening = ""
+    for text in texts:
+        entry = _columns(text)
+        # Explorer's rows may paste as a line for the time, one for the replica and the message.
+        if bare and not entry and _IS_REPLICA(text.strip()):
+            yield bare._replace(line=bare.line._replace(replica=text.strip()))
+            bare = None
+            continue
+        if bare:
+            yield bare
+        bare = entry if entry and not (entry.line.text.strip() or entry.line.replica) else None
+        if entry is None:
+            yield continuation(text)
+            continue
+        previous, opening = opening, text.removesuffix(entry.line.text)
+        if opening == previous and _is_streamed_error(opening, entry):
+            yield continuation(entry.line.text)
+        elif not bare:
+            yield entry
+
+
+def _is_streamed_error(columns: str, entry: Entry) -> bool:
+    """stream-logs prints each line apart, even where Vertex quotes a replica's last words."""
+    return entry.line.replica == "service" and bool(re.match(r"ERROR\s+\S+ \S+ [+-]", columns))
+
+
+def _single_lines(texts: Iterable[str]) -> Iterator[Entry]:
+    """An entry for each line, but a traceback that is the right way up was logged whole."""
+    previous, in_traceback = "", False
+    for text in texts:
+        indented = previous[:1].isspace()
+        in_traceback = (in_traceback and indented) or (TRACEBACK in previous and FRAME in text)
+        yield continuation(text) if in_traceback else Entry(LogLine(text))
+        previous = text

@@ -1,0 +1,73 @@
+"""Reads a log as people save it.
+
+bytes → lines (logtext) → entries (logjson, logyaml, logtables, logplain) → order (logorder)
+"""
+
+import sys
+from collections.abc import Iterator
+from functools import cache, partial
+from itertools import chain, islice
+from typing import BinaryIO
+
+from medic.cli.logfiles.entries import HIDDEN_ERRORS, Entry, Warn, entries_among
+from medic.cli.logfiles.json_export import is_json, json_items
+from medic.cli.logfiles.lines import text_lines
+from medic.cli.logfiles.order import Direction, oldest_first
+from medic.cli.logfiles.plain_text import read_plain
+from medic.cli.logfiles.tables import is_rule, read_table, with_tabs
+from medic.cli.logfiles.yaml_export import is_yaml, yaml_items
+from medic.model.evidence import LogLine
+from medic.model.masking import printable
+
+_HEAD_LINES = 2000
+_HEAD_SIZE = 1 << 18
+_PREAMBLE_LINES = 10
+"""How much may stand above an export: a pasted command, a notice from gcloud, a title."""
+
+
+def read_log(stream: BinaryIO, warn: Warn | None = None) -> Iterator[LogLine]:
+    """The lines of a saved log, oldest first. Raises `InputError` while it is being read.
+
+    `warn` hears, once each, of what the file lacks. By default that goes to standard error.
+    """
+    warn = cache(warn or partial(_print_warning, stream))
+    lines = text_lines(stream)
+    head = _head(lines)
+    for skipped in range(min(len(head), _PREAMBLE_LINES + 1)):
+        if entries := _export(head[skipped:], lines, warn):
+            above = [line.rstrip() for line in head[:skipped] if line.strip() and not is_rule(line)]
+            yield from map(LogLine, above)
+            yield from oldest_first(_checked(entries, warn), Direction.USUALLY_BACKWARDS, warn)
+            return
+    lines = with_tabs(head, chain(head, lines))
+    head = _head(lines)
+    yield from read_plain(head, chain(head, lines), warn)
+
+
+def _checked(entries: Iterator[Entry], warn: Warn) -> Iterator[Entry]:
+    for entry in entries:
+        if entry.hides_error:
+            warn(HIDDEN_ERRORS)
+        yield entry
+
+
+def _head(lines: Iterator[str]) -> list[str]:
+    head, size = [], 0
+    for line in islice(lines, _HEAD_LINES):
+        head.append(line)
+        if (size := size + len(line)) > _HEAD_SIZE:
+            break
+    return head
+
+
+def _export(head: list[str], rest: Iterator[str], warn: Warn) -> Iterator[Entry] | None:
+    start, lines = "".join(head)[:_HEAD_SIZE], chain(head, rest)
+    if is_json(start):
+        return entries_among(json_items(lines, warn))
+    if is_yaml(start):
+        return entries_among(yaml_items(start, lines, warn))
+    return read_table(head, lines, warn)
+
+
+def _print_warning(stream: BinaryIO, warning: str) -> None:
+    print(f"medic: {printable(str(getattr(stream, 'name', 'log')))}: {warning}", file=sys.stderr)

@@ -1,0 +1,195 @@
+"""Reads exports that name their columns: CSV, and gcloud's `table` format."""
+
+import csv
+import json
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, pairwise
+
+from medic.cli.logfiles.entries import CUT_SHORT, SEVERE, Entry, Warn, continuation, entry_of
+from medic.cli.logfiles.lines import MAX_LINE
+from medic.errors import InputError
+from medic.model import Json
+
+_PAYLOAD = re.compile(r"\W*(?:text|json|proto)[ _-]?payload(?:[._ ]\S+)?\W*", re.IGNORECASE)
+_NAME = re.compile(r"""\s*(?:[\w./@"'-]++ ?){0,3}\s*""")
+_HEADING = re.compile(r"[A-Z_]+(?:  +[A-Z_]+){0,50} *\n|([│|])(?: +[A-Z_]+ +\1){1,50}\n")
+_RULE = re.compile(r"[┌├└+][─┬┼┴+-]+[┐┤┘+]\n?")
+_LABELLED = re.compile(r"([A-Z_]+): ?(.*)")
+_UNHEADED = re.compile(r'"?\d{4}-\d\d-\d\dT[\d:.]+Z"?(?P<delimiter>[,;]|(?<=")\t)')
+_ENTRY_COLUMNS = frozenset(
+    {"timestamp", "receivetimestamp", "time", "severity", "level", "insertid", "logname"}
+)
+_RETURN = "\ufdd0"
+"""Stands in for a carriage return, which gcloud leaves unquoted in CSV. It is no character."""
+
+
+def _bare(column: str) -> str:
+    """A column's name, whatever a tool or a spreadsheet did to its case and spacing."""
+    return re.sub(r"[\W_]", "", column).lower()
+
+
+# Logs Explorer names a column by its path. gcloud uses the last key, in snake case.
+_PATHS = {
+    _bare(name): path.split(".")
+    for path in (
+        "timestamp",
+        "receiveTimestamp",
+        "insertId",
+        "textPayload",
+        "jsonPayload",
+        "protoPayload.status.message",
+        "jsonPayload.message",
+        "resource.labels.task_name",
+        "resource.labels.job_id",
+        "labels.replica_id",
+        "labels.is_text_escaped",
+        "split.uid",
+        "split.index",
+    )
+    for name in (path, path.rpartition(".")[2])
+}
+
+
+def read_table(head: Sequence[str], lines: Iterator[str], warn: Warn) -> Iterator[Entry] | None:
+    """The entries of the table that `lines` are, or None if `head`, their start, shows none."""
+    if _is_heading(head[0]):
+        return _aligned(lines)
+    labels = [label[1] for line in head[:10] if (label := _LABELLED.match(line))]
+    if _LABELLED.match(head[0]) and "TIMESTAMP" in labels and _names_a_log(labels):
+        return _listed(lines, labels[0])
+    for delimiter in ",;\t|":
+        if _names_a_log(head[0].split(delimiter)):
+            return _separated(_rows(lines, delimiter), warn)
+    return None
+
+
+def lacks_messages(line: str) -> bool:
+    """Whether it heads a table of log entries, with no column that is known to hold their text."""
+    columns = re.split(r"[,;\t|│]|  +", line.strip(" |│\n"))
+    is_heading = all(map(_NAME.fullmatch, columns)) and not _names_a_log(columns)
+    return is_heading and len(_ENTRY_COLUMNS.intersection(map(_bare, columns))) > 1
+
+
+def is_rule(line: str) -> bool:
+    return bool(_RULE.fullmatch(line))
+
+
+def _names_a_log(columns: Sequence[str]) -> bool:
+    """As opposed to a sentence about payloads, or the command that asked for these columns."""
+    if not all(map(_NAME.fullmatch, columns)):
+        return False
+    names = set(map(_bare, columns))
+    if any(map(_PAYLOAD.fullmatch, columns)):
+        return "timestamp" in names or not any(" " in column.strip() for column in columns)
+    return names >= {"timestamp", "message"}
+
+
+def _is_heading(line: str) -> bool:
+    return bool(_HEADING.fullmatch(line)) and _names_a_log(re.findall(r"\w+", line))
+
+
+def with_tabs(head: Sequence[str], lines: Iterator[str]) -> Iterator[str]:
+    """CSV without a heading as the `value` format that it is in all else. Other text as it is."""
+    first = _UNHEADED.match(head[0]) if head else None
+    if not (first and 2 * sum(bool(_UNHEADED.match(line)) for line in head) > len(head)):
+        return lines
+    return ("\t".join(row) + "\n" for row in _rows(lines, first["delimiter"]))
+
+
+def _rows(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:
+    csv.field_size_limit(max(csv.field_size_limit(), 4 * MAX_LINE))
+    guarded = (line.replace("\r", _RETURN) for line in lines)
+    rows = csv.reader(guarded, delimiter=delimiter, skipinitialspace=delimiter != "\t")
+    try:
+        for row in filter(any, rows):
+            yield [cell.replace(_RETURN, "\r") for cell in row]
+    except csv.Error as error:
+        problem = f"the CSV cell that reaches line {rows.line_num} is too long"
+        raise InputError(f"{problem}; look above it for a quote that is never closed") from error
+
+
+def _separated(rows: Iterator[list[str]], warn: Warn) -> Iterator[Entry]:
+    header = row = next(rows)
+    paths = _paths(header)
+    for row in rows:
+        # Files joined with `cat` keep a header each, and its columns vary with the entries.
+        if "timestamp" in row and _names_a_log(row):
+            header, paths = row, _paths(row)
+        else:
+            yield _entry(paths, row)
+    if len(row) < len(header):
+        warn(CUT_SHORT)
+
+
+def _aligned(lines: Iterable[str]) -> Iterator[Entry]:
+    """Columns under a heading, which each page repeats with widths of its own."""
+    paths: list[list[str]] = []
+    cells: list[slice] = []
+    for line in lines:
+        if _is_heading(line):
+            paths, cells = _paths(re.findall(r"\w+", line)), _cells(line)
+        elif not is_rule(line):
+            row = [line[cell].rstrip(" │|\n" if cell.stop is None else None) for cell in cells]
+            entry = _entry(paths, row)
+            if entry.line.at or ["timestamp"] not in paths:
+                yield entry
+            else:
+                wrapped = not row[paths.index(["timestamp"])]
+                yield continuation(entry.line.text if wrapped else line.rstrip())
+
+
+def _cells(heading: str) -> list[slice]:
+    if heading[0] in "│|":
+        starts = [bar.end() for bar in re.finditer(r"[│|] ", heading)]
+    else:
+        starts = [name.start() for name in re.finditer(r"\w+", heading)]
+    return [*(slice(start, end - 2) for start, end in pairwise(starts)), slice(starts[-1], None)]
+
+
+def _listed(lines: Iterable[str], first_label: str) -> Iterator[Entry]:
+    """A `LABEL: value` line for each cell, as gcloud prints a table for a screen reader."""
+    row: dict[str, str] = {}
+    label = first_label
+    for line in chain(lines, [f"{first_label}:"]):
+        cell = _LABELLED.match(line)
+        opens = cell is not None and cell[1] == first_label
+        if row and (opens or len(row[label]) > MAX_LINE):
+            yield _entry(_paths(row), row.values())
+            row = {}
+        if cell and cell[1] not in row and (opens or _bare(cell[1]) in (*_PATHS, "severity")):
+            label = cell[1]
+            row[label] = cell[2]
+        else:
+            row[label] = row.get(label, "") + "\n" + line.removesuffix("\n")
+
+
+def _paths(columns: Iterable[str]) -> list[list[str]]:
+    return [_PATHS.get(_bare(column)) or column.strip().split(".") for column in columns]
+
+
+def _entry(paths: Sequence[list[str]], cells: Iterable[str]) -> Entry:
+    document: Json = {}
+    for path, cell in zip(paths, cells, strict=False):
+        if not cell.strip():
+            continue
+        parent = document
+        for key in path[:-1]:
+            if not isinstance(parent.get(key), dict):
+                parent[key] = {}
+            parent = parent[key]
+        parent[path[-1]] = _payload(cell) if path == ["jsonPayload"] else cell
+    entry = entry_of(document)
+    # Most of a job's lines are in jsonPayload, which an export of textPayload leaves out.
+    is_blank_error = not entry.line.text and document.get("severity") in SEVERE
+    if is_blank_error and not any(path[0] == "jsonPayload" for path in paths):
+        return entry._replace(hides_error=True)
+    return entry
+
+
+def _payload(cell: str) -> object:
+    """A whole payload in one cell: JSON, or the `key=value;...` of gcloud."""
+    try:
+        return json.loads(cell)
+    except (ValueError, RecursionError):
+        return {"message": cell}

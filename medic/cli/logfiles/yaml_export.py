@@ -1,0 +1,94 @@
+"""Reads a YAML export one entry at a time: gcloud's documents, a list, or a reply's `entries`."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import yaml
+
+from medic.cli.logfiles.entries import CUT_SHORT, Warn
+from medic.cli.logfiles.json_export import FIELD, ONE_PAGE, camel_cased, is_entry
+from medic.cli.logfiles.lines import MAX_LINE
+from medic.model import Json
+
+_EXPORT = re.compile(
+    rf"(?:---\s*\n|(?:- +)?\w+:\s)(?:.*\n)*?[- ]{{0,8}}{FIELD}:\s|(?:- +)?{FIELD}:\s"
+)
+_LIST = re.compile(r"(?:---\s*\n)?(?:entries:\s*\n)?( *- )")
+_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+_MAX_DEPTH = 100
+_MAX_ANCHORS = 1000
+
+
+def is_yaml(head: str) -> bool:
+    return bool(_EXPORT.match(head))
+
+
+def yaml_items(head: str, lines: Iterable[str], warn: Warn) -> Iterator[Json | str]:
+    """The entries, and as text whatever else there is."""
+    bullet = _LIST.match(head)
+    openers = ("---", bullet[1], "entries:", "nextPageToken:") if bullet else ("---",)
+    anchors: Json = {}
+    for text in _chunks(lines, openers):
+        try:
+            documents = _load(text, anchors)
+        except yaml.YAMLError:
+            warn(CUT_SHORT)
+            yield text
+            continue
+        items = [item for each in documents for item in (each if type(each) is list else [each])]
+        if items and all(map(is_entry, items)):
+            yield from map(camel_cased, items)
+        elif text.startswith("nextPageToken:"):
+            warn(ONE_PAGE)
+        elif any(items) and items != [{"entries": ""}]:
+            yield text
+
+
+def _chunks(lines: Iterable[str], openers: tuple[str, ...]) -> Iterator[str]:
+    """Each entry's text. They are parsed apart, so that a damaged one costs only itself."""
+    chunk: list[str] = []
+    size = 0
+    for line in lines:
+        if size > MAX_LINE or line.startswith(openers):
+            yield "".join(chunk)
+            chunk, size = [], 0
+        chunk.append(line)
+        size += len(line)
+    yield "".join(chunk)
+
+
+def _load(text: str, anchors: Json) -> list[Any]:
+    """The documents, with every scalar a string.
+
+    Built straight from the parser's events: `yaml.load` takes twice as long, and knows
+    nothing of an anchor in an earlier chunk.
+    """
+    items: list[Any] = []
+    parents: list[tuple[list[Any], str | None]] = []
+    for event in iter(_LOADER(text).get_event, None):
+        kind, anchor = type(event), None
+        if kind is yaml.ScalarEvent:
+            value, anchor = event.value, event.anchor
+        elif kind is yaml.MappingStartEvent or kind is yaml.SequenceStartEvent:
+            if len(parents) > _MAX_DEPTH:
+                raise yaml.YAMLError("nested too deeply")
+            parents.append((items, event.anchor))
+            items = []
+            continue
+        elif kind is yaml.MappingEndEvent or kind is yaml.SequenceEndEvent:
+            value = _mapping(items) if kind is yaml.MappingEndEvent else items
+            items, anchor = parents.pop()
+        elif kind is yaml.AliasEvent:
+            value = anchors.get(event.anchor, "")
+        else:
+            continue
+        items.append(value)
+        if anchor and len(anchors) < _MAX_ANCHORS:
+            anchors[anchor] = value
+    return items
+
+
+def _mapping(items: list[Any]) -> Json:
+    pairs = zip(items[::2], items[1::2], strict=True)
+    return {key: value for key, value in pairs if type(key) is str}

@@ -1,0 +1,109 @@
+"""A plan, an offer of it, and the way back from it, as every command shows them."""
+
+from medic.cli.output import Verbatim
+from medic.model.base import Json, when
+from medic.model.incident import Expiry, Incident, Offer, Standing
+from medic.model.plan import Plan
+
+_PUBLIC = {
+    "playbook",
+    "summary",
+    "diff",
+    "usd_per_hour_before",
+    "usd_per_hour_after",
+    "hours",
+    "usd_spent",
+    "resume",
+    "wait_minutes",
+    "needs_approval",
+    "notes",
+    "commands",
+    "terraform",
+    "reversal",
+}
+
+
+def plan_json(plan: Plan) -> Json:
+    return plan.model_dump(mode="json", include=_PUBLIC) | {
+        "hours_basis": plan.hours_basis or None,
+        "usd_total": plan.usd_total,
+        "usd_ceiling": plan.usd_ceiling,
+        "hours_ceiling": plan.ceiling and plan.ceiling.hours,
+    }
+
+
+def plan_lines(plan: Plan) -> tuple[str, ...]:
+    reasons = (f"Needs approval: {each}" for each in plan.needs_approval)
+    return (plan.summary, *map(str, plan.diff), plan.cost, *reasons, *plan.remarks)
+
+
+def scripts(plan: Plan) -> tuple[str, ...]:
+    return (*script("To do it by hand:", plan.commands), *terraform_lines(plan))
+
+
+def terraform_lines(plan: Plan) -> tuple[str, ...]:
+    lead = "Terraform manages it, and will revert the change unless this is committed:"
+    return script(lead, plan.terraform)
+
+
+def script(lead: str, lines: tuple[str, ...]) -> tuple[str, ...]:
+    return (lead, *map(Verbatim, lines)) if lines else ()
+
+
+def offer_json(incident: Incident, offer: Offer) -> Json:
+    verdict = {"mode", "reasons", "approvals", "refusal", "may_be_exceeded", "wait"}
+    return plan_json(offer.plan) | {
+        "digest": offer.digest,
+        "plan_digest": offer.plan.digest,
+        "verdict": offer.verdict.model_dump(mode="json", include=verdict),
+        "approved_by": _first_approver(incident, offer.digest),
+    }
+
+
+def offer_lines(incident: Incident, offer: Offer) -> tuple[str, ...]:
+    verdict, first = offer.verdict, _first_approver(incident, offer.digest)
+    by_two = ", by two people" if verdict.approvals > 1 else ""
+    reasons = (each for each in verdict.reasons if each not in offer.plan.needs_approval)
+    lines = (
+        *plan_lines(offer.plan),
+        f"Verdict when offered: {verdict.mode}{by_two}",
+        *(*reasons, verdict.refusal, verdict.wait),
+        f"Approved by {first}, and waiting for a second approver" if first else "",
+        f"Digest {offer.digest}",
+    )
+    return tuple(filter(None, lines))
+
+
+def standing_json(incident: Incident, standing: Standing) -> Json:
+    digest, expiry = incident.digest_of(standing.undo), standing.expiry
+    return standing.model_dump(mode="json", include={"until", "kept_by"}) | {
+        "undo": plan_json(standing.undo),
+        "digest": digest,
+        "approved_by": _first_approver(incident, digest),
+        "expiry": expiry and expiry.as_json(),
+    }
+
+
+def standing_lines(incident: Incident, standing: Standing) -> tuple[str, ...]:
+    digest, expiry = incident.digest_of(standing.undo), standing.expiry
+    first = _first_approver(incident, digest)
+    lines = (
+        *plan_lines(standing.undo),
+        outlook(expiry) if expiry else f"It can be undone until {when(standing.until)}",
+        f"Kept by {standing.kept_by}" if standing.kept_by else "",
+        f"Undo asked by {first}, and waiting for a second approver" if first else "",
+        f"Digest {digest}",
+    )
+    return tuple(filter(None, lines))
+
+
+def outlook(expiry: Expiry) -> str:
+    if expiry.remind_at:
+        return "The replicas may be committed to Terraform, so the bot asks daily to keep or undo"
+    if expiry.is_held:
+        return f"The replicas have been due to go back to {expiry.to} since {when(expiry.at)}"
+    return f"The replicas go back to {expiry.to} at {when(expiry.at)}, if the load allows"
+
+
+def _first_approver(incident: Incident, digest: str) -> str | None:
+    return next((each.actor for each in incident.approvals if each.offer == digest), None)

@@ -1,0 +1,73 @@
+"""`medic replay`: gives the bot another try at what Pub/Sub could not deliver."""
+
+import os
+import re
+from collections import Counter
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from medic.cli.options import DEFAULT_CONFIG, ConfigFile
+from medic.cli.output import say
+from medic.errors import InputError
+
+if TYPE_CHECKING:
+    from medic.cloud.pubsub import Message
+
+_TOPICS = ("alerts", "logs", "work")
+_OUTCOMES = {
+    "alerts": "Alerts and budget messages sent again",
+    "logs": "Log entries sent again",
+    "work": "Alerts and log entries that on_work could not store, sent again",
+    "hints": "Ticks and hints dropped, as the next tick sends what is still due",
+    "clicks": "Clicks and commands dropped, which people must make again",
+}
+
+
+def replay(
+    name: Annotated[str, typer.Option(help="The module's `name`.")] = "medic",
+    wait: Annotated[
+        int, typer.Option(min=1, max=90, metavar="SECONDS", help="Stop when none comes so long.")
+    ] = 20,
+    config: ConfigFile = DEFAULT_CONFIG,
+) -> None:
+    """Send a deployed bot's dead letters to it again, once the fault is mended."""
+    from medic.app.config import load_config
+    from medic.cloud.dead_letters import DeadLetters
+    from medic.cloud.pubsub import Topic
+
+    if not re.fullmatch(r"[a-z][a-z0-9-]*", name):
+        raise InputError("--name takes the prefix of the resources' names, like medic")
+    if not (project := load_config(config).firestore.project):
+        raise InputError(f"{config}: firestore.project is missing: give the bot's own project")
+    emulator, home = os.environ.get("PUBSUB_EMULATOR_HOST"), f"projects/{project}"
+    dead = DeadLetters(f"{home}/subscriptions/{name}-dead-letters", emulator=emulator)
+    topics = {kind: Topic(f"{home}/topics/{name}-{kind}", emulator=emulator) for kind in _TOPICS}
+
+    done: Counter[str] = Counter()
+    try:
+        while letters := dead.pull(wait):
+            for kind, topic in topics.items():
+                if messages := [each.message for each in letters if _kind(each.message) == kind]:
+                    topic.publish(messages)
+            # Last, so that a fault can repeat a message, which is harmless, but not lose one.
+            dead.acknowledge(letters)
+            done.update(_kind(each.message) for each in letters)
+    finally:
+        for kind in filter(done.get, _OUTCOMES):
+            say(f"{_OUTCOMES[kind]}: {done[kind]}")
+    if not done:
+        say(f"No dead letter came in {wait} s.")
+
+
+def _kind(message: "Message") -> str:
+    from medic.engine.queue import WARM, Work
+
+    if (work := message.attributes.get("work")) == Work.SIGNAL:
+        return "work"
+    if work:
+        # A click published anew would fail the check of its signature's age, as it should.
+        return "clicks" if work == Work.CLICK and WARM not in message.attributes else "hints"
+    if not message.data:  # It could never be pushed, so it would only come back.
+        return "hints"
+    return "logs" if "logging.googleapis.com/timestamp" in message.attributes else "alerts"

@@ -1,0 +1,104 @@
+"""A report at a terminal, in 80 columns."""
+
+from collections.abc import Iterator, Sequence
+
+from rich.console import RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from medic.cli.output import console, labelled, table
+from medic.reports import words
+from medic.reports.report import Fixes, Report
+from medic.reports.words import amount, counted, duration
+
+WASTE_SHOWN = 10
+WIDEST = 100
+
+
+def print_report(report: Report) -> None:
+    out = console()
+    out.width = min(out.width, WIDEST) if out.is_terminal else 80
+    for gap, part in enumerate(_parts(report)):
+        out.print(*[""] * bool(gap), part)
+
+
+def _parts(report: Report) -> Iterator[RenderableType]:
+    yield labelled(_summary(report))
+    if report.groups:
+        yield from _groups(report)
+    if report.causes:
+        rows = [(each.cause, *_fixes(each)) for each in report.causes]
+        yield _figures(("Cause", "Incidents", "Fixed", "Median fix", "Worst"), rows)
+    if report.diagnoses:
+        yield _figures(
+            ("Diagnosis", "Calls", "Marked wrong", "Fix worked", "Unconfirmed"),
+            [
+                (d.cause, d.calls, d.marked_wrong, d.fix_worked, d.unconfirmed)
+                for d in report.diagnoses
+            ],
+        )
+        yield Text(words.UNMARKED, "dim")
+    if report.playbooks:
+        yield _figures(
+            ("Playbook", "Fixed", "Not fixed", "Inconclusive", "Under way", "Success"),
+            [
+                (p.playbook, p.fixed, p.not_fixed, p.inconclusive, p.under_way, words.rate(p))
+                for p in report.playbooks
+            ],
+        )
+    if report.waste:
+        yield _waste(report)
+    if (more := len(report.waste) - WASTE_SHOWN) > 0:
+        yield Text(f"And {more:,} more, which --json and --csv list.")
+    yield labelled([("Prices", words.prices(report)), *(("Notes", each) for each in report.notes)])
+
+
+def _summary(report: Report) -> Iterator[tuple[str, str]]:
+    totals, waste = report.totals, report.totals.could_save_a_month
+    yield "Period", words.period(report)
+    yield "Of", report.scope
+    fixed = f"{totals.incidents:,}, of which the bot fixed {totals.fixed:,}"
+    yield "Incidents", fixed if totals.incidents else "None."
+    if totals.median_minutes is not None:
+        yield "Time to fix", words.time_to_fix(totals)
+    for label, money in (("Spent", totals.spent), ("Saved", totals.saved)):
+        basis = f"{'estimated, ' * bool(money.usd)}by {counted(money.count, 'change')}"
+        yield label, f"{amount(money)} ({basis})" if money.count else "Nothing."
+    monthly = " a month (estimated, " if waste.usd else " ("
+    yield "Could save", f"{amount(waste)}{monthly}{words.surveyed(report)})"
+
+
+def _groups(report: Report) -> Iterator[Table]:
+    """Two tables, as one would leave no room for a name."""
+    heading = words.grouping(report).capitalize()
+    named = [(each.name or "(none)", each) for each in report.groups]
+    yield _figures(
+        (heading, "Incidents", "Fixed", "Median fix", "Worst"),
+        [(name, *_fixes(each)) for name, each in named],
+    )
+    yield _figures(
+        (heading, "Spent (est.)", "Saved (est.)", "Could save a month (est.)"),
+        [(name, *map(amount, (g.spent, g.saved, g.could_save_a_month))) for name, g in named],
+    )
+
+
+def _fixes(row: Fixes) -> tuple[object, ...]:
+    return row.incidents, row.fixed, duration(row.median_minutes), duration(row.worst_minutes)
+
+
+def _waste(report: Report) -> Table:
+    drawn = table(("A month (est.)", "Waste"), (), wrap=["Waste"])
+    drawn.columns[0].justify = "right"
+    for each in report.waste[:WASTE_SHOWN]:
+        where = ", ".join(filter(None, (each.project, each.owner)))
+        about = Text.assemble((each.name, "bold"), f" ({where}): {words.kind(each)}\n")
+        drawn.add_row(words.worth(each), about.append(each.summary, "dim"))
+    return drawn
+
+
+def _figures(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> Table:
+    shown = ([f"{each:,}" if isinstance(each, int) else each for each in row] for row in rows)
+    drawn = table(headings, shown, wrap=headings[:1])
+    for column in drawn.columns[1:]:
+        column.justify = "right"
+    return drawn

@@ -1,0 +1,63 @@
+"""`medic scan`: what the bot would have done, with read-only rights and nothing deployed."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from medic.app.config import load_config
+from medic.cli.output import complain, print_json, say
+from medic.cli.project_options import AnyConfig, Regions, config_file, scoped
+from medic.cli.scan.table import print_scan
+from medic.errors import InputError
+from medic.model.config import Config
+
+INTERRUPTED = 130
+
+
+def scan(
+    *,
+    project: Annotated[
+        str | None, typer.Option(metavar="ID", help="By default the config's only one.")
+    ] = None,
+    region: Regions = None,
+    since: Annotated[str, typer.Option(metavar="TIME", help="An age, a date or RFC 3339.")] = "30d",
+    config: AnyConfig = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    html: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write one page, with charts.")
+    ] = None,
+    fresh: Annotated[
+        bool, typer.Option("--fresh", help="Use nothing that an earlier scan has read.")
+    ] = False,
+) -> None:
+    """Diagnose past failures and present waste, and show the fixes. It only reads."""
+    from medic.cli.scan.reading import read_scan
+    from medic.reports.scan.page import render
+
+    path = config_file(config)
+    settings = load_config(path) if path else Config()
+    settings = scoped(settings, [project] if project else [], region or [])
+    if len(settings.projects) > 1:
+        raise InputError(f"{path} has several projects: choose one with --project")
+    if html and not html.parent.is_dir():
+        raise InputError(f"cannot write {html}: there is no such folder")
+    try:
+        found = read_scan(settings, since, fresh=fresh)
+    except KeyboardInterrupt:
+        complain("Stopped. The same command, without --fresh, goes on from here.")
+        raise typer.Exit(INTERRUPTED) from None
+
+    if html:
+        try:
+            html.write_text(render(found), encoding="utf-8")
+        except OSError as error:
+            raise InputError(f"cannot write {html}: {error.strerror}") from error
+    if as_json:
+        print_json(found.model_dump(mode="json"))
+    elif html:
+        say(f"Wrote {html}.")
+    else:
+        print_scan(found)
+    if found.gaps:
+        raise InputError(f"the scan is not complete. {found.gaps[0]}")

@@ -1,0 +1,113 @@
+"""The bot's parts as one process has them, where Slack and the audit copy are optional."""
+
+import logging
+import os
+from collections.abc import Sequence
+from datetime import datetime
+from functools import cached_property
+from pathlib import Path
+
+import yaml
+
+from medic.app.config import load_config
+from medic.app.wiring import Bot
+from medic.cli.local import as_watched, own_config
+from medic.cli.project_options import scoped
+from medic.cloud.audit_log import AuditLog
+from medic.cloud.clients import Clients
+from medic.engine.audit.outbox import AFTER_REFUSAL
+from medic.errors import InputError, PermanentError, TemporaryError
+from medic.model.audit import AuditRecord
+from medic.model.config import Config
+from medic.slack.client import Slack
+
+STORE = "sqlite:medic.db"
+_ON_ITS_OWN = {"mode": "watch", "store": STORE}
+
+logger = logging.getLogger(__name__)
+
+
+class LoneBot(Bot):
+    def __init__(self, given: Path | None, projects: Sequence[str], regions: Sequence[str]) -> None:
+        super().__init__({**os.environ, "MEDIC_CONFIG": str(given or own_config())})
+        self.has_config = given is not None
+        self._arguments = given, projects, regions
+        self._read_from = self._tried = self._config_text()
+        config = load_config(given) if given else Config.model_validate(_ON_ITS_OWN)
+        if not config.store.startswith("sqlite:"):
+            # Otherwise `medic pause` with this config would pause another bot than this one.
+            raise InputError(
+                f"{given}: `medic watch` keeps its records on this machine: set `store: {STORE}`"
+            )
+        self.config = scoped(config, projects, regions)
+        assert self.sqlite_path
+        self.config = as_watched(self.config, self.sqlite_path)
+        self.token = os.environ.get("SLACK_BOT_TOKEN", "").strip()
+
+    @cached_property
+    def slack(self) -> Slack | None:
+        if not (self.token and self.config.slack.channel):
+            return None
+        return Slack(self.token, self.config.endpoints.slack)
+
+    @cached_property
+    def audit_log(self) -> AuditLog:
+        return _OptionalCopy(Clients(self.config.endpoints.google), self.config.audit_project)
+
+    @property
+    def is_outdated(self) -> bool:
+        """Whether the config has been edited since this bot read it."""
+        return self._config_text() != self._read_from
+
+    def reloaded(self) -> "LoneBot | None":
+        """The bot of the edited config. None if there is no new edit, or it cannot be used."""
+        before, self._tried = self._tried, self._config_text()
+        if self._tried in (before, self._read_from):
+            return None
+        try:
+            edited = LoneBot(*self._arguments)
+            if edited.sqlite_path != self.sqlite_path:
+                raise InputError(f"{self.config_path}: a new `store` needs a restart")
+            edited.context  # noqa: B018 - it loads the playbooks, which may be broken.
+        except InputError as error:
+            logger.warning(
+                "The edited config cannot be used. Until it can, the bot only keeps its reruns "
+                "within their ceilings. %s",
+                error,
+            )
+            return None
+        return edited
+
+    def _config_text(self) -> bytes | None:
+        try:
+            is_plain = self.has_config and self.config_path.is_file()
+            return self.config_path.read_bytes() if is_plain else None
+        except OSError:
+            return None
+
+    def write_config(self) -> None:
+        projects = [{"id": each.id, "regions": list(each.regions)} for each in self.config.projects]
+        heading = "# `medic watch` writes this afresh whenever it is started with no config.\n"
+        draft = self.config_path.with_suffix(".new")
+        draft.write_text(heading + yaml.safe_dump({"projects": projects} | _ON_ITS_OWN))
+        draft.replace(self.config_path)
+
+
+class _OptionalCopy(AuditLog):
+    """Somebody who may only read is told once, and one refusal answers for every chain."""
+
+    _refused_at: datetime | None = None
+
+    def write(self, records: Sequence[AuditRecord], now: datetime) -> None:
+        if self._refused_at and now - self._refused_at < AFTER_REFUSAL:
+            raise PermanentError("Cloud Logging has refused the audit copy.")
+        try:
+            super().write(records, now)
+        except TemporaryError as error:
+            logger.warning("The audit copy is behind, and will catch up. %s", error)
+            raise
+        except PermanentError as error:
+            if self._refused_at is None:
+                logger.warning("The audit trail is kept on this machine only. %s", error)
+            self._refused_at = now
+            raise

@@ -1,0 +1,112 @@
+"""Stands in for the log sink, by asking each project's log for what a sink would have passed."""
+
+import json
+import logging
+from contextlib import suppress
+from datetime import timedelta
+from functools import partial
+
+from handlers.payloads.fields import Fields
+from handlers.payloads.logs import read_entry
+from handlers.payloads.resources import IgnoredError
+from handlers.signals import watched
+from medic.engine.context import Context
+from medic.engine.gather.failed_job import MAX_PAGES
+from medic.engine.gather.log_quota import reserve
+from medic.engine.intake.intake import Register, discreet_signal
+from medic.engine.intake.log_quotes import quotable
+from medic.engine.patrol import patrol_id
+from medic.errors import InputError, PermanentError
+from medic.model.base import Json
+from medic.model.config import Project
+from medic.model.patrol import Patrol
+
+EVERY = timedelta(minutes=1)
+PAGES = 4
+"""At one go. A longer answer is taken up again at the next."""
+OVERLAP = timedelta(minutes=3)
+"""An entry can be queried only a while after its time. Hearing one twice does no harm."""
+FURTHEST_BEHIND = timedelta(days=1)
+AFTER_REFUSAL = timedelta(minutes=30)
+
+logger = logging.getLogger(__name__)
+
+
+def _saying(*phrases: str) -> str:
+    fields = ("textPayload", "jsonPayload.message")
+    return f"({' OR '.join(f'{key}:{json.dumps(each)}' for each in phrases for key in fields)})"
+
+
+_OOM = _saying(
+    *("out of memory", "out-of-memory", "out_of_memory", "OutOfMemory", "MemoryError"),
+    *("OOM when allocating", "OOMKilled", "OOM killer", "oom-kill"),
+    *("not enough memory", "memory for the cache blocks", "less than desired"),
+    "To serve at least one",
+)
+_NO_ROOM = f"({_saying('KV cache')} AND {_saying('larger than')})"
+TROUBLE = " OR ".join(
+    f"({each})"
+    for each in (
+        'resource.type="ml_job" AND resource.labels.task_name="service" AND '
+        + _saying("Job failed", "exited with a non-zero status", "Replicas low on"),
+        'resource.type="aiplatform.googleapis.com/PipelineJob"'
+        ' AND jsonPayload.state="PIPELINE_STATE_FAILED"',
+        f'resource.type="aiplatform.googleapis.com/Endpoint" AND ({_OOM} OR {_NO_ROOM})',
+        'resource.type="gce_instance" AND logName:"serialconsole.googleapis.com" AND '
+        + _saying("out of memory: Kill"),
+        'protoPayload.methodName:"EndpointService.DeployModel" AND severity>=ERROR',
+    )
+)
+
+
+class Listener:
+    def __init__(self, ctx: Context, project: Project) -> None:
+        """It goes on from the patrol's last round, which is about when the bot last ran."""
+        self._ctx, self._project = ctx, project
+        patrol = ctx.store.require(Patrol, patrol_id(project.id))
+        self._began_at = patrol.began_at or patrol.seen_to
+        self._start = self._end = patrol.seen_to - OVERLAP
+        self._token = ""
+        self._due_at = ctx.clock()
+        self._was_refused = False
+
+    def listen(self) -> None:
+        ctx, now = self._ctx, self._ctx.clock()
+        if now < self._due_at:
+            return
+        # A small allowance must be left whole now and then, or a long log could never be read.
+        is_tight = ctx.config.limits.log_reads_per_minute < MAX_PAGES + PAGES
+        self._due_at = now + EVERY * (3 if is_tight else 1)
+        if not self._token:
+            self._start = max(self._start, self._began_at, now - FURTHEST_BEHIND)
+            self._end = now
+        try:
+            self._read()
+        except PermanentError as error:
+            if not (self._token or self._was_refused):
+                logger.warning("The log of %s cannot be polled. %s", self._project.id, error)
+                self._was_refused = True
+            if not self._token:  # A token that has expired is refused too.
+                self._due_at = now + AFTER_REFUSAL
+            self._token = ""
+
+    def _read(self) -> None:
+        ctx, project = self._ctx, self._project.id
+        for _ in range(PAGES):
+            if not reserve(ctx, project, 1):
+                return
+            page = ctx.telemetry.search(project, TROUBLE, self._start, self._end, self._token)
+            for entry in page.entries:
+                self._hear(entry)
+            self._token = page.token
+            if not page.token:
+                self._start = self._end - OVERLAP
+                return
+
+    def _hear(self, entry: Json) -> None:
+        with suppress(IgnoredError, InputError):
+            signal = watched(read_entry(Fields(entry)), self._ctx.config)
+            place = signal.resource.location
+            if not place or any(f"{place}-".startswith(f"{r}-") for r in self._project.regions):
+                kept = discreet_signal(signal, self._ctx.config)
+                Register(self._ctx.store, self._ctx.clock, partial(quotable, self._ctx)).file(kept)

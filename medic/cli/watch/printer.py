@@ -1,0 +1,122 @@
+"""Tells the terminal of each step. It follows the audit trail, which has other terminals' too."""
+
+import logging
+import time
+from collections.abc import Iterable, Iterator
+from datetime import timedelta
+
+from medic.cli.output import complain
+from medic.diagnosis.advice import title
+from medic.engine.context import Books
+from medic.model.audit import AuditRecord
+from medic.model.incident import BOT, Incident, Offer, State
+from medic.model.masking import mask
+from medic.model.playbook import Mode
+from medic.slack.offers import warnings
+from medic.store import queries
+
+OVERLAP = timedelta(minutes=1)
+"""A record is stamped before it is committed, so one may land behind a newer one."""
+LINES_SHOWN = 2
+"""Of evidence, and of advice."""
+REPEAT_SECONDS = 3600
+LINE_LENGTH = 1000
+
+
+class Narrator:
+    def __init__(self, books: Books, options: str) -> None:
+        """`options` are what a command needs in order to find the same store."""
+        self._store, self._options = books.store, options
+        self._newest = books.clock()
+        self._told = {each.id for each in self._recent()}
+
+    def recap(self) -> None:
+        for incident in self._store.query(Incident, queries.OPEN_INCIDENTS, True):
+            if incident.state is State.PROPOSED:
+                _show([f"{incident.profile.name}: {_cause(incident)}."], "Waiting")
+                _show(self._offers(incident, incident.offers))
+
+    def tell(self) -> None:
+        recent = self._recent()
+        for record in recent:
+            if record.id not in self._told:
+                self._told.add(record.id)
+                self._newest = max(self._newest, record.at)
+                self._tell(record)
+        self._told = {each.id for each in recent}
+
+    def _recent(self) -> list[AuditRecord]:
+        within = (self._newest - OVERLAP, None)
+        return list(self._store.query(AuditRecord, queries.AUDIT_OLDEST_FIRST, within=within))
+
+    def _tell(self, record: AuditRecord) -> None:
+        incident = self._store.get(Incident, record.chain)
+        about = f"{incident.profile.name}: " if incident else ""
+        by = "" if record.actor == BOT else f" by {record.actor}"
+        offered = record.detail.get("offers")
+        offers = tuple(map(Offer.model_validate, offered)) if isinstance(offered, list) else ()
+        words = f"Incident {record.chain}" if offers else record.summary
+        _show([f"{about}{record.event.replace('_', ' ')}{by}. {words}"], f"{record.at:%H:%M:%S}")
+        if incident and (offers or record.event == record.state):
+            _show(self._details(incident, record, offers))
+        elif incident and record.event == "ceiling_near":
+            _show([f"To extend it: {self._command('extend', incident)}"])
+        elif incident and incident.diagnosis and record.event == "diagnosed":
+            _show([*incident.diagnosis.evidence[:LINES_SHOWN], *incident.diagnosis.gaps])
+
+    def _details(
+        self, incident: Incident, record: AuditRecord, offers: tuple[Offer, ...]
+    ) -> Iterator[str]:
+        yield from self._offers(incident, offers)
+        if not offers and incident.diagnosis and record.state in (State.ADVISED, State.GAVE_UP):
+            yield from incident.diagnosis.advice[:LINES_SHOWN]
+            yield f"More: {self._command('show', incident)}"
+        if incident.undoable and not State(record.state).is_open:
+            yield f"To take it back: {self._command('undo', incident)}"
+            if any(each.expiry for each in incident.undoable):
+                yield f"To stop it from expiring: {self._command('keep', incident)}"
+
+    def _offers(self, incident: Incident, offers: tuple[Offer, ...]) -> Iterator[str]:
+        for rank, offer in enumerate(offers, 1):
+            plan, verdict = offer.plan, offer.verdict
+            yield f"{'Fix' if rank == 1 else 'Or'}: {plan.summary}"
+            lines = [*map(str, plan.diff), plan.cost, warnings(verdict)]
+            if verdict.mode is Mode.WATCH:
+                lines.append(f"Not applied: {'over a limit' if verdict.refusal else 'watch mode'}.")
+            elif offers[0].verdict.mode is not Mode.AUTO:
+                more = f" --offer {rank}" * (rank > 1) + " --above-limit" * verdict.is_above_limit
+                lines.append(self._command("approve", incident, more))
+            yield from (f"  {each}" for each in lines if each)
+        if offers and offers[0].verdict.mode is Mode.APPROVE:
+            yield f"Or leave it: {self._command('dismiss', incident)}"
+
+    def _command(self, verb: str, incident: Incident, more: str = "") -> str:
+        return f"medic {verb} {incident.id}{more}{self._options}"
+
+
+def _show(lines: Iterable[str], margin: str = "") -> None:
+    for line in lines:
+        indent = "  " * line.startswith(" ")
+        print(f"{margin:10}{indent}{mask(line, LINE_LENGTH)}", flush=True)
+
+
+def _cause(incident: Incident) -> str:
+    return title(incident.diagnosis.cause) if incident.diagnosis else "Trouble reported"
+
+
+class Faults(logging.Handler):
+    """Prints the engine's warnings. One that lasts would otherwise fill the screen."""
+
+    def __init__(self) -> None:
+        super().__init__(logging.WARNING)
+        self._said: dict[str, float] = {}
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.name == "medic.engine.audit.outbox":  # It has a line for every chain.
+            return
+        now, text = time.monotonic(), record.getMessage()
+        self._said = {each: at for each, at in self._said.items() if now - at < REPEAT_SECONDS}
+        if text not in self._said:
+            self._said[text] = now
+            for line in self.format(record).splitlines():
+                complain(line)

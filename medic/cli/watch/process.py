@@ -1,0 +1,157 @@
+"""The life of the process: its lock, its threads, and how it ends."""
+
+import fcntl
+import logging
+import os
+import shlex
+import signal
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from threading import Event, Thread
+
+from medic.app.playbook_registry import playbook_modes
+from medic.cli.connect import store_name
+from medic.cli.local import local_actor, lock_of
+from medic.cli.options import DEFAULT_CONFIG
+from medic.cli.output import print_labelled, say
+from medic.cli.project_options import require_credentials
+from medic.cli.watch.bot import LoneBot
+from medic.cli.watch.printer import Faults, Narrator
+from medic.cli.watch.watcher import Watcher, surviving
+from medic.engine.ceilings.running import with_running_reruns
+from medic.engine.decide.authority import Person, is_any_approver
+from medic.errors import InputError, PermanentError, TemporaryError
+from medic.model.playbook import Mode
+
+PASS_SECONDS = 0.5
+"""Between looks at the store, which cost no call to Google."""
+GRACE_SECONDS = 10
+"""For calls that are under way. One that is cut short is dealt with as after a crash."""
+
+logger = logging.getLogger(__name__)
+
+
+def run(config: Path | None, projects: Sequence[str], regions: Sequence[str]) -> None:
+    with _until_stopped():
+        bot = LoneBot(config, projects, regions)
+        require_credentials(bot.config)
+        for name in ("handlers", "medic"):
+            logging.getLogger(name).addHandler(Faults())
+        with _turn(bot):
+            while True:
+                print_labelled([*_banner(bot)])
+                bot = _serve(bot)
+                say(f"{bot.config_path} has changed, and the bot now uses it.")
+
+
+@contextmanager
+def _until_stopped() -> Iterator[None]:
+    usual = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    except KeyboardInterrupt:
+        say("Stopped. Start it again, and it goes on from here.")
+    finally:
+        signal.signal(signal.SIGTERM, usual)
+
+
+@contextmanager
+def _turn(bot: LoneBot) -> Iterator[None]:
+    """The engine is safe with two, but each would judge the other's work by its own config."""
+    assert bot.sqlite_path
+    path = lock_of(bot.sqlite_path)
+    try:
+        path.parent.mkdir(0o700, parents=True, exist_ok=True)
+        lock = path.open("a")
+    except OSError as error:
+        raise InputError(f"cannot keep records in {path.parent}: {error.strerror}") from error
+    with lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            say(f"Another `medic watch` has {bot.sqlite_path}. This one takes over if it ends.")
+            fcntl.flock(lock, fcntl.LOCK_EX)
+        if not bot.has_config:
+            bot.write_config()
+        yield
+
+
+def _banner(bot: LoneBot) -> Iterator[tuple[str, str]]:
+    config, me = bot.config, local_actor(os.getuid())
+    for project in config.projects:
+        yield "Watching", f"{project.id} in {', '.join(project.regions)}"
+    yield (
+        "Polling",
+        f"The log each minute; lists and metrics every {config.patrol.every_minutes} min",
+    )
+    yield "Store", store_name(bot)
+    yield "Times", "UTC"
+    if not bot.has_config:
+        yield "Fixes", "Only shown. To approve them, run `medic init` and set `mode: approve`."
+    elif not any(mode in (Mode.APPROVE, Mode.AUTO) for mode in playbook_modes(config).values()):
+        yield "Fixes", f"Only shown. To approve them, set `mode: approve` in {bot.config_path}."
+    elif not is_any_approver(config, Person(me)):
+        yield "Fixes", f"To approve them here, add {me} to slack.approvers in {bot.config_path}."
+    if bot.slack:
+        yield "Slack", f"Cards go to {config.slack.channel}, with commands in place of buttons."
+    else:
+        yield "Slack", f"Off: {'slack.channel' if bot.token else 'SLACK_BOT_TOKEN'} is not set."
+
+
+def _serve(bot: LoneBot) -> LoneBot:
+    """Works until the config is edited, and returns the bot that has read the new one."""
+    watcher = Watcher(bot)
+    narrator = _start(bot, watcher)
+    threads = [
+        Thread(target=_repeat, args=(lane, watcher.stopping), daemon=True) for lane in watcher.lanes
+    ]
+    try:
+        with surviving("Listing what waits"):
+            narrator.recap()
+        for thread in threads:
+            thread.start()
+        while True:
+            try:
+                narrator.tell()
+            except (TemporaryError, PermanentError) as error:
+                logger.warning("The steps cannot be shown just now. %s", error)
+            if edited := bot.reloaded():
+                return edited
+            time.sleep(PASS_SECONDS)
+    finally:
+        watcher.stopping.set()
+        deadline = time.monotonic() + GRACE_SECONDS
+        for thread in filter(Thread.is_alive, threads):
+            thread.join(max(deadline - time.monotonic(), 0))
+        with suppress(TemporaryError, PermanentError):
+            narrator.tell()
+            _warn_of_reruns(bot)
+
+
+def _warn_of_reruns(bot: LoneBot) -> None:
+    for incident in with_running_reruns(bot.store):
+        say(
+            f"The rerun of {incident.id} is still running. Nothing stops it at its ceiling until "
+            "you start `medic watch` again."
+        )
+
+
+def _start(bot: LoneBot, watcher: Watcher) -> Narrator:
+    is_found = not bot.has_config or bot.config_path.resolve() == DEFAULT_CONFIG.resolve()
+    options = "" if is_found else f" --config {shlex.quote(str(bot.config_path.resolve()))}"
+    while True:
+        try:
+            watcher.start()
+            return Narrator(bot.books, options)
+        except TemporaryError as error:
+            logger.warning("It cannot start yet, and keeps trying. %s", error)
+            time.sleep(PASS_SECONDS)
+
+
+def _repeat(lane: Callable[[], None], stopping: Event) -> None:
+    while not stopping.is_set():
+        with surviving("Looking for work"):
+            lane()
+        stopping.wait(PASS_SECONDS)

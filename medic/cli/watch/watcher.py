@@ -1,0 +1,90 @@
+"""Stands in for the tick and the work topic: whatever is due in the store is worked on."""
+
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from threading import Event
+
+from handlers.work import follow
+from medic.cli.watch.bot import LoneBot
+from medic.cli.watch.listener import Listener
+from medic.engine.context import SOON
+from medic.engine.notify.without_slack import unshelve
+from medic.engine.patrol import hasten
+from medic.engine.queue import Work
+from medic.errors import PermanentError, TemporaryError
+from medic.model.incident import Incident, State
+from medic.store.base import ConflictError
+
+_NEED_SLACK = (Work.CHART, Work.DIGEST, Work.ERRAND)
+
+logger = logging.getLogger(__name__)
+
+
+class Watcher:
+    """Each lane may have its own thread, so that an approval waits for no round and no storm."""
+
+    def __init__(self, bot: LoneBot) -> None:
+        self._bot, self._ctx = bot, bot.context
+        self._resting: dict[tuple[str, str], datetime] = {}
+        self._listeners: list[Listener] = []
+        self.stopping = Event()
+        self.lanes: tuple[Callable[[], None], ...] = (self._look, self._diagnose, self._change)
+
+    def start(self) -> None:
+        ctx = self._ctx
+        self._bot.start()
+        self._listeners = [Listener(ctx, each) for each in ctx.config.projects]
+        for project in ctx.config.projects:
+            hasten(ctx.store, project.id, ctx.clock())
+        if ctx.has_slack:
+            unshelve(ctx)
+
+    def _look(self) -> None:
+        for listener in () if self._bot.is_outdated else self._listeners:
+            with surviving("Reading the log"):
+                listener.listen()
+        self._work(lambda kind, _: kind == Work.PATROL)
+
+    def _diagnose(self) -> None:
+        self._work(lambda kind, id: kind != Work.PATROL and not self._is_change(kind, id))
+
+    def _change(self) -> None:
+        self._work(self._is_change)
+
+    def _is_change(self, kind: str, id: str) -> bool:
+        incident = self._ctx.store.get(Incident, id) if kind == Work.INCIDENT else None
+        return incident is not None and incident.state is State.APPLYING
+
+    def _work(self, is_mine: Callable[[str, str], bool]) -> None:
+        ctx, now = self._ctx, self._ctx.clock()
+        for record in list(ctx.store.due(now)):
+            kind, id = record
+            if self.stopping.is_set():
+                return
+            if self._resting.get(record, now) > now or (kind in _NEED_SLACK and not ctx.has_slack):
+                continue
+            # The edit may have lowered a limit, or taken somebody's right to approve.
+            if kind != Work.CEILING and self._bot.is_outdated:
+                continue
+            with surviving(f"Work on {kind} {id}"):
+                try:
+                    if is_mine(kind, id):
+                        self._resting.pop(record, None)
+                        follow(self._bot, Work(kind), id)
+                except Exception:
+                    self._resting[record] = ctx.clock() + SOON  # It is still due.
+                    raise
+
+
+@contextmanager
+def surviving(what: str) -> Iterator[None]:
+    try:
+        yield
+    except ConflictError:
+        pass  # Somebody else wrote first, and what is left to do is still due.
+    except (TemporaryError, PermanentError) as error:
+        logger.warning("%s failed, and will be tried again. %s", what, error)
+    except Exception:
+        logger.exception("%s met a bug, and will be tried again.", what)

@@ -1,0 +1,1 @@
+"""The step of an `applying` incident: send the approved change to Google Cloud."""

@@ -1,0 +1,190 @@
+"""The step of an `applying` incident: send its change at most once, and only within the limits.
+
+Vertex's create takes no idempotency key. So the intent is committed first, only the worker whose
+commit went through may send, and whoever comes later may only look for the result.
+"""
+
+from dataclasses import replace
+from datetime import timedelta
+from functools import partial
+
+from medic.cloud.inventory import LIST_LAG
+from medic.engine.apply import outcomes
+from medic.engine.apply.sending import is_too_late, keep_answer
+from medic.engine.apply.steps import carry_on, entering
+from medic.engine.approve.active_changes import is_being_scaled, under_change
+from medic.engine.approve.offers import particulars
+from medic.engine.approve.slack_users import with_current_groups
+from medic.engine.ceilings.reserving import reserved
+from medic.engine.changes import action_for
+from medic.engine.changes.action import Action, Procedure, StaleError
+from medic.engine.changes.reruns import with_doubt
+from medic.engine.context import SOON, Context
+from medic.engine.decide import authority, policy
+from medic.engine.decide.authority import Person
+from medic.engine.decide.availability import first_lacking, shortage_words
+from medic.engine.gather.quota import quota_check_with_refusals
+from medic.engine.ledger import LEASE
+from medic.errors import NotFoundError, PermanentError, TemporaryError
+from medic.model.incident import BOT, Incident, State, Verdict
+from medic.model.playbook import Mode
+from medic.model.record import Subject
+
+
+def apply(ctx: Context, incident: Incident) -> Incident:
+    attempt = incident.attempt
+    action = action_for(ctx, incident, attempt.plan)
+    if attempt.sent_at:
+        if isinstance(action, Procedure):
+            return carry_on(ctx, incident, action)
+        if receipt := action.find():
+            return outcomes.accepted(ctx, incident, receipt)
+        if ctx.clock() - attempt.sent_at < LIST_LAG:
+            return ctx.ledger.postpone(incident, SOON)
+        return outcomes.unconfirmed(
+            ctx,
+            incident,
+            "Vertex never confirmed the change, and there is no trace of it. "
+            "The bot will not send it again: check the console before you do.",
+        )
+
+    if stopped := _stop(ctx, incident, _verdict(ctx, incident, ctx.case(incident))):
+        return stopped
+    incident = with_current_groups(ctx, incident)
+    if why := _lack_of_quota(ctx, incident):
+        return outcomes.dropped(ctx, incident, State.WATCHING, why)
+    try:
+        labels, alike, claims = action.check()
+    except StaleError as stale:
+        return outcomes.dropped(ctx, incident, stale.state, str(stale))
+    except NotFoundError:
+        return outcomes.dropped(ctx, incident, State.SUPERSEDED, "It has been deleted.")
+    except PermanentError as error:
+        return outcomes.withheld(ctx, incident, f"It could not be checked first. {error}")
+    if (doubted := with_doubt(attempt.plan, alike)) != attempt.plan:
+        return outcomes.withheld(ctx, incident, doubted.needs_approval[0], alike)
+
+    # Policy has the last word, on the labels just read and on the records that the intent needs.
+    incident = incident.but(labels=labels)
+    case = ctx.case(incident)
+    verdict = _verdict(ctx, incident, case)
+    if stopped := _stop(ctx, incident, verdict):
+        return stopped
+    if is_being_scaled(ctx, incident):  # After `case`, whose tally any newer intent has changed.
+        return ctx.ledger.postpone(incident, SOON)
+    if isinstance(action, Procedure):
+        return _intend(ctx, entering(incident, action.steps, 0, case.now), case, verdict, *claims)
+    leased = incident.but(note="", due_at=case.now + LEASE)
+    return _send(ctx, _intend(ctx, leased, case, verdict, *claims), action)
+
+
+def _lack_of_quota(ctx: Context, incident: Incident) -> str:
+    """Others may have taken the quota since the fix was offered."""
+    needs = incident.attempt.plan.quota
+    if not (needs and incident.can_plan_again):
+        return ""
+    lacking = first_lacking(quota_check_with_refusals(ctx, incident.resource), needs)
+    return shortage_words("this fix now", *lacking) if lacking else ""
+
+
+def _verdict(ctx: Context, incident: Incident, case: policy.Case) -> Verdict:
+    attempt = incident.attempt
+    most = Mode.AUTO if attempt.approved_by == BOT else Mode.APPROVE
+    case = replace(case, most=most, above_limit=attempt.above_limit)
+    return policy.decide(ctx.config, attempt.diagnosis, attempt.plan, case)
+
+
+def _stop(ctx: Context, incident: Incident, verdict: Verdict) -> Incident | None:
+    """Takes the step that keeps the change from being sent now, if there has to be one."""
+    attempt = incident.attempt
+    if verdict.mode in (Mode.OFF, Mode.WATCH):
+        why = " ".join(verdict.reasons) or "medic.yaml no longer allows this playbook."
+        return outcomes.dropped(ctx, incident, State.ADVISED, verdict.refusal or why)
+    if verdict.refusal or not _is_authorised(ctx, incident, verdict):
+        why = verdict.refusal or "It now needs more approval than it had."
+        return outcomes.withheld(ctx, incident, why)
+    if attempt.not_before and not ctx.is_due(attempt.not_before):
+        return ctx.ledger.amend(incident.but(due_at=attempt.not_before))
+    if ctx.clock() >= policy.lapses_at(ctx.config, attempt.not_before or attempt.approved_at):
+        if attempt.approved_by != BOT:
+            why = "The approval lapsed before it could be used."
+            return outcomes.dropped(ctx, incident, State.EXPIRED, why)
+        if not verdict.wait:
+            return outcomes.withheld(ctx, incident, "It has waited too long to be automatic.")
+    if not verdict.wait:
+        return None
+    waiting = incident.but(note=verdict.wait, due_at=ctx.clock() + SOON)
+    if incident.note == verdict.wait:
+        return ctx.ledger.amend(waiting)
+    return ctx.ledger.record(waiting, "held")
+
+
+def _is_authorised(ctx: Context, incident: Incident, verdict: Verdict) -> bool:
+    """By today's config, which may be newer than the approval."""
+    attempt = incident.attempt
+    if attempt.approved_by == BOT:
+        return verdict.mode is Mode.AUTO
+    plan, people = attempt.plan, attempt.deciders
+    count = 1 if authority.is_same_person(ctx.config, people[0], people[-1]) else 2
+    return count >= verdict.approvals and all(
+        authority.may_exceed(ctx.config, person)
+        if attempt.above_limit
+        else authority.may_approve(ctx.config, person, incident, plan, plan.usd_charged)
+        for person in (Person(actor, frozenset(attempt.groups.get(actor, ()))) for actor in people)
+    )
+
+
+def _intend(
+    ctx: Context, incident: Incident, case: policy.Case, verdict: Verdict, *claims: Subject
+) -> Incident:
+    """Conflicts if anybody has paused the bot, or drawn on the limits, since `case` was read."""
+    now, attempt, limits = case.now, incident.attempt, ctx.config.limits
+    usd = policy.charge(limits, attempt.plan)
+    tally = case.tally.reserve(
+        now,
+        0,
+        automatic=attempt.approved_by == BOT and not attempt.plan.reversal,
+        resource=case.resource,
+        cooldown=timedelta(minutes=limits.cooldown_minutes),
+    )
+    incident, tally, checks = reserved(incident.with_attempt(sent_at=now), tally, usd, now)
+    return ctx.ledger.record(
+        incident,
+        "sending",
+        tally,
+        *checks,
+        case.controls,
+        *under_change(ctx, incident),
+        *claims,
+        summary="; ".join(map(str, attempt.plan.diff)) or attempt.plan.summary,
+        detail={
+            **particulars(attempt),
+            "verdict": verdict.model_dump(mode="json"),
+            "usd_reserved": usd,
+            "change": attempt.plan.change.model_dump(mode="json"),
+        },
+    )
+
+
+def _send(ctx: Context, incident: Incident, action: Action) -> Incident:
+    def is_applying(latest: Incident) -> bool:
+        return latest.state is State.APPLYING
+
+    assert incident.attempt.sent_at, "the intent is committed"
+    if is_too_late(ctx, incident.attempt.sent_at):
+        return ctx.store.require(Incident, incident.id)
+    try:
+        receipt = action.send()
+    except PermanentError as error:
+        refused = partial(outcomes.refused, ctx, why=f"Vertex refused it. {error}", error=error)
+        return keep_answer(ctx, incident, is_applying, refused)
+    except TemporaryError as error:
+        note = f"No clear answer from Vertex, so the bot is looking for the change. {error}"
+
+        def unclear(latest: Incident) -> Incident:
+            return ctx.ledger.record(latest.but(note=note, due_at=ctx.clock() + SOON), "unclear")
+
+        return keep_answer(ctx, incident, is_applying, unclear)
+    return keep_answer(
+        ctx, incident, outcomes.lacks_receipt, lambda it: outcomes.accepted(ctx, it, receipt)
+    )

@@ -1,0 +1,93 @@
+"""An endpoint that has been left with no model to take its traffic gets a card of its own.
+
+`undeployModel` takes no etag and runs for a while, so somebody else can undeploy the other model
+meanwhile, and Vertex then removes both.
+"""
+
+from medic.engine.approve.offers import offer
+from medic.engine.approve.reversals import NO_SIZE
+from medic.engine.context import Context
+from medic.model.base import Json
+from medic.model.changes import Deploy, Redeploy, Undeploy
+from medic.model.diagnosis import Cause, Confidence, Diagnosis
+from medic.model.incident import Attempt, Incident, Outcome, State, incident_id
+from medic.model.masking import mask
+from medic.model.plan import Difference, Plan, Reversal
+from medic.model.signal import Signal, Source
+from medic.workloads import manual
+from medic.workloads.endpoints import deployments, described, writable
+from medic.workloads.machines import catalogue
+
+
+def end_with_alarm(ctx: Context, incident: Incident) -> Incident:
+    note = raise_alarm(ctx, incident, incident.attempt)
+    incident = incident.with_attempt(outcome=Outcome.UNKNOWN)
+    return ctx.end(incident, State.SUPERSEDED, note, notify=True)
+
+
+def raise_alarm(ctx: Context, incident: Incident, attempt: Attempt) -> str:
+    """Opens one incident, however often it is called. Returns what to say on the first card."""
+    id = incident_id(incident.resource.key(f"no model {incident.id} {attempt.number}"))
+    if ctx.store.get(Incident, id) is None:
+        now, words = ctx.clock(), "No model takes this endpoint's traffic, so every request fails."
+        how = f"Somebody changed it while the bot was changing it too, in incident {incident.id}."
+        alarm = Incident(
+            id=id,
+            resource=incident.resource,
+            display_name=incident.display_name,
+            labels=incident.labels,
+            signal=Signal(resource=incident.resource, source=Source.PATROL, at=now, summary=words),
+            since=now,
+            opened_at=now,
+            due_at=now,
+            diagnosis=Diagnosis(
+                cause=Cause.NO_MODEL, confidence=Confidence.HIGH, evidence=(words, how)
+            ),
+        )
+        offer(ctx, alarm, [_restoring(ctx, attempt)], ctx.case(alarm), event="left_empty")
+    return (
+        "Somebody else changed the endpoint too, and now no model takes its traffic. "
+        f"The card of incident {id} has a button that restores it."
+    )
+
+
+def _restoring(ctx: Context, attempt: Attempt) -> Plan:
+    """A model of the attempt's that is still deployed is quicker than deploying one."""
+    change = attempt.plan.change
+    assert isinstance(change, Redeploy | Undeploy), "nothing else keeps a spare"
+    endpoint = ctx.vertex.endpoint(change.endpoint)
+    own = (change.deployed_model, change.replacement if isinstance(change, Redeploy) else "")
+    left = next((id for id in own if id in deployments(endpoint)), None)
+    if left:
+        kept = writable(described(endpoint, left))
+        back = Deploy(
+            endpoint=change.endpoint, model=kept, split_with={left: 100}, split_without={}
+        )
+    else:
+        whole = {attempt.spare["id"]: 100}
+        back = Undeploy(
+            endpoint=change.endpoint, model=attempt.spare, split_with=whole, split_without={}
+        ).inverse
+    name, price = _name_and_price(ctx, back.model)
+    deed = f"Give {name} all the traffic" if left else f"Deploy {name} again, with all the traffic"
+    return Plan(
+        playbook=attempt.plan.playbook,
+        summary=deed,
+        changes=(back,),
+        diff=(
+            Difference(field="traffic_split", before="none", after=f"{back.deployed_model}=100"),
+        ),
+        usd_per_hour_before=price if left else 0,
+        usd_per_hour_after=price,
+        size=NO_SIZE,
+        reversal=Reversal.ROLLBACK,
+        commands=() if left else manual.commands(back, {}),
+        needs_approval=(back.hazard,),
+        notes=() if left else ("A deploy takes 10 to 30 minutes.",),
+    )
+
+
+def _name_and_price(ctx: Context, deployed_model: Json) -> tuple[str, float | None]:
+    (model,) = deployments({"deployedModels": [deployed_model]}).values()
+    price = catalogue(ctx.config.catalogue).usd_per_hour(model.machine_spec, "prediction")
+    return mask(model.name, 80), price and round(price * model.replicas.min, 4)

@@ -1,0 +1,144 @@
+"""The ways in which an attempt leaves `applying`."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from medic.engine.approve.active_changes import with_author
+from medic.engine.approve.offers import offer
+from medic.engine.approve.reversals import rest_again
+from medic.engine.ceilings import reserving
+from medic.engine.changes.action import Receipt
+from medic.engine.changes.reruns import with_doubt
+from medic.engine.context import SOON, Context
+from medic.engine.gather.quota import noted_refusal
+from medic.errors import PermanentError, RejectedError
+from medic.model.changes import SetReplicas
+from medic.model.incident import Incident, Outcome, State
+from medic.model.limits import Tally
+from medic.model.playbook import Mode
+from medic.model.quota import is_quota_refusal
+from medic.model.record import Subject
+
+
+def lacks_receipt(incident: Incident) -> bool:
+    """Whether its change may have been sent, with no proof yet. A search can end too soon."""
+    if incident.state not in (State.APPLYING, State.UNCONFIRMED):
+        return False
+    attempt = incident.attempt
+    return bool(attempt.sent_at) and not (attempt.job or attempt.operation or attempt.ready_at)
+
+
+def accepted(ctx: Context, incident: Incident, receipt: Receipt) -> Incident:
+    now, also = ctx.clock(), []
+    note, proof = "Every step is done.", "the resource shows it"
+    if receipt.job:
+        # From here on, signals about the retry come to this incident.
+        key = receipt.job.key()
+        subject = ctx.store.get(Subject, key) or Subject(id=key)
+        also.append(subject.but(incident=incident.id))
+        note, proof = "Following the retry.", str(receipt.job)
+    elif isinstance(incident.attempt.plan.change, SetReplicas):
+        note = "Waiting for the replicas."
+        proof = receipt.operation or "the endpoint shows the new counts"
+    # People have been asked to check the console, and may be about to make the change by hand.
+    is_late = incident.state is State.UNCONFIRMED
+    incident = incident.with_attempt(job=receipt.job, operation=receipt.operation, outcome=None)
+    is_over = incident.attempt.move is not None and not (receipt.job or receipt.operation)
+    return ctx.ledger.record(
+        incident.enter(State.VERIFYING, now, note).but(due_at=now if is_over else now + SOON),
+        "sent",
+        *also,
+        summary=f"Vertex took it{' after all' * is_late}: {proof}",
+        detail={"attempt": incident.attempt.number, "receipt": proof},
+        notify=is_late,
+    )
+
+
+def unconfirmed(ctx: Context, incident: Incident, why: str) -> Incident:
+    """End with an attempt that is known neither to have worked nor to have failed."""
+    incident = incident.with_attempt(outcome=Outcome.UNKNOWN)
+    return ctx.end(incident, State.UNCONFIRMED, why, notify=True)
+
+
+def failed(ctx: Context, incident: Incident, why: str) -> Incident:
+    """The change could not be completed. Whatever else was on offer is offered again."""
+    if is_quota_refusal(why) and incident.can_plan_again:  # A deploy is refused by its operation.
+        return refused(ctx, incident, why)
+    incident = incident.with_attempt(outcome=Outcome.FAILED, result=why, judged_at=ctx.clock())
+    streak = streak_of(ctx, incident)
+    if incident.resting:
+        return rest_again(ctx, incident, why, *streak)
+    case = replace(ctx.case(incident), earlier=incident.attempts, most=Mode.APPROVE)
+    return offer(ctx, incident, incident.passed_over, case, *streak)
+
+
+def refused(
+    ctx: Context, incident: Incident, why: str, error: PermanentError | None = None
+) -> Incident:
+    """A change that lacks quota, or is itself at fault, makes way for other plans.
+
+    After any other refusal, such as for a missing permission, the same change can still work.
+    """
+    incident, refunded = _refund(ctx, incident)
+    incident = incident.with_attempt(outcome=Outcome.REFUSED, result=why)
+    is_about_the_change = isinstance(error, RejectedError) or is_quota_refusal(why)
+    if not (is_about_the_change and incident.can_plan_again):
+        return _ask_again(ctx, incident, refunded)
+    noted = noted_refusal(ctx, incident, why)
+    incident = incident.with_attempt(is_rejected=not noted)
+    watching = incident.enter(State.WATCHING, ctx.clock(), "Looking for another fix.")
+    return ctx.ledger.record(watching, Outcome.REFUSED, *refunded, *noted, summary=why)
+
+
+def unsent(ctx: Context, incident: Incident, why: str) -> Incident:
+    """The change is still approved, and goes through policy and the limits from the start."""
+    incident, refunded = _refund(ctx, incident)
+    incident = incident.with_attempt(sent_at=None, move=None).but(note=why, due_at=ctx.clock())
+    return ctx.ledger.record(incident, "held", *refunded)
+
+
+def withheld(ctx: Context, incident: Incident, why: str, alike: Sequence[str] = ()) -> Incident:
+    incident = incident.with_attempt(outcome=Outcome.DROPPED, result=f"Not sent. {why}")
+    return _ask_again(ctx, incident, [], alike)
+
+
+def dropped(ctx: Context, incident: Incident, state: State, why: str) -> Incident:
+    incident, refunded = _refund(ctx, incident)
+    # A new diagnosis will replace the note.
+    result = f"Not sent. {why}" if state is State.WATCHING else "Not sent."
+    incident = incident.with_attempt(outcome=Outcome.DROPPED, result=result)
+    why = f"{why} Nothing was changed."
+    if state is State.SUPERSEDED:
+        why = with_author(ctx, incident, why)
+    if incident.resting:
+        return rest_again(ctx, incident, why, *refunded)
+    ended = incident.enter(state, ctx.clock(), why)
+    return ctx.ledger.record(ended, state, *refunded, notify=True)
+
+
+def streak_of(ctx: Context, incident: Incident) -> list[Tally]:
+    """The tally with the attempt's outcome, if that changes it."""
+    attempt, tally = incident.attempt, ctx.tally()
+    judged = tally.judge(attempt.plan.playbooks, worked=attempt.outcome is Outcome.WORKED)
+    return [] if judged == tally or attempt.plan.reversal else [judged]
+
+
+def _refund(ctx: Context, incident: Incident) -> tuple[Incident, list[Tally]]:
+    attempt = incident.attempt
+    if attempt.sent_at is None or attempt.job:  # Other steps of a pipeline may have run.
+        return incident, []
+    incident, tally = reserving.refunded(incident, ctx.tally(), ctx.clock())
+    return incident, [tally]
+
+
+def _ask_again(
+    ctx: Context, incident: Incident, refunded: Sequence[Tally], alike: Sequence[str] = ()
+) -> Incident:
+    """Nothing changed, so the same plans are offered again, but only to a person."""
+    case, attempt = ctx.case(incident), incident.attempt
+    if incident.resting:
+        return rest_again(ctx, incident, attempt.result, *refunded)
+    tally = next(iter(refunded), case.tally)
+    case = replace(case, earlier=incident.attempts, most=Mode.APPROVE, tally=tally)
+    plans = [with_doubt(plan, alike) for plan in (attempt.plan, *incident.passed_over)]
+    return offer(ctx, incident, plans, case, *refunded, event=attempt.outcome)

@@ -1,0 +1,124 @@
+"""From plans to offers, and from an offer to an attempt."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+
+from medic.engine.context import Books
+from medic.engine.decide import policy
+from medic.model.base import Json, when
+from medic.model.incident import Approval, Attempt, Incident, Offer, Outcome, State
+from medic.model.plan import Plan
+from medic.model.playbook import Mode
+from medic.model.record import Record
+
+MAX_OFFERS = 3
+NO_QUOTA = "No fix fits the project's quota."
+QUOTA_RECHECK = timedelta(minutes=10)
+_LEADS = {Mode.AUTO: "Applying automatically", Mode.APPROVE: "Proposed", Mode.WATCH: "Not applied"}
+
+
+def offer(
+    books: Books,
+    incident: Incident,
+    plans: Sequence[Plan],
+    case: policy.Case,
+    *also: Record,
+    event: str | None = None,
+) -> Incident:
+    assert incident.diagnosis, "a plan answers a diagnosis"
+    now, tried = books.clock(), len(incident.attempts)
+    setback = f"Attempt {tried}: {incident.attempt.result} " if tried else ""
+    judged = [
+        Offer(
+            digest=incident.digest_of(plan),
+            plan=plan,
+            verdict=policy.decide(books.config, incident.diagnosis, plan, case),
+        )
+        for plan in plans
+    ]
+    shown = (each for each in judged if each.verdict.mode is not Mode.OFF)
+    offers = tuple(sorted(shown, key=lambda each: each.verdict.mode is Mode.WATCH))[:MAX_OFFERS]
+    if not offers:
+        failed = tried and incident.attempt.outcome is not Outcome.WORKED
+        why = judged[0].verdict.refusal if judged else "The bot has no safe fix."
+        why = NO_QUOTA if incident.shortages and not judged else why
+        ended = incident.enter(State.GAVE_UP if failed else State.ADVISED, now, f"{setback}{why}")
+        ended = ended if judged else _awaiting_quota(books, ended)
+        return books.ledger.record(ended, ended.state, *also, notify=True)
+
+    best = offers[0]
+    state, note = State.PROPOSED, ""
+    if all(each.verdict.mode is Mode.WATCH for each in offers):
+        state, note = State.ADVISED, "Watch mode: this is what the bot would have offered."
+        note = "The fix is over a limit, so it needs a person." if best.verdict.refusal else note
+    elif tried:
+        ending = "did not end the trouble" if incident.attempt.was_made else "changed nothing"
+        note = f"Attempt {tried} {ending}."
+    lead = _LEADS[best.verdict.mode]
+    return books.ledger.record(
+        incident.enter(state, now, note).but(offers=offers),
+        event or state,
+        *also,
+        summary=f"{setback}{lead}: {best.plan.summary}. {best.plan.cost}.",
+        detail={"offers": [each.model_dump(mode="json") for each in offers]},
+        notify=True,
+    )
+
+
+def _awaiting_quota(books: Books, ended: Incident) -> Incident:
+    """A slow job that fails meanwhile gets an incident of its own, so that one does not wait."""
+    assert ended.diagnosis
+    awaited = ([each.playbook] for each in ended.shortages if each.needs)
+    modes = {policy.mode_of(books.config, each, ended.profile) for each in awaited}
+    if ended.diagnosis.cause.is_slowness or modes.isdisjoint({Mode.APPROVE, Mode.AUTO}):
+        return ended
+    until = policy.lapses_at(books.config, ended.since)
+    note = f"{ended.note} The bot checks it until {when(until)}, and offers a fix when one fits."
+    return ended.but(note=note, awaits_quota_until=until, due_at=ended.since + QUOTA_RECHECK)
+
+
+def approve(books: Books, incident: Incident, chosen: Offer, *approvals: Approval) -> Incident:
+    """`approvals` are the one or two that policy asked for, the oldest first."""
+    assert incident.diagnosis, "an offer answers a diagnosis"
+    now, wait = books.clock(), timedelta(minutes=chosen.plan.wait_minutes)
+    not_before = incident.since + wait if incident.since + wait > now else None
+    attempt = Attempt(
+        number=len(incident.attempts) + 1,
+        offer=chosen,
+        diagnosis=incident.diagnosis,
+        approved_by=approvals[0].actor,
+        approved_at=approvals[0].at,
+        seconded_by=approvals[1].actor if approvals[1:] else None,
+        groups={each.actor: each.groups for each in approvals if each.groups},
+        above_limit=all(each.above_limit for each in approvals),
+        not_before=not_before,
+    )
+    note = f"Backing off until {not_before:%H:%M} UTC." if not_before else ""
+    if not incident.state.is_open:  # It opens again, to lead back from a change.
+        incident = incident.but(resting=incident.state, offers=())
+    others = tuple(each.plan for each in incident.offers if each.digest != chosen.digest)
+    # Whoever approves a fix wants to hear how it went, snooze or no snooze.
+    incident = incident.but(passed_over=others, snoozed_until=None, quiet_until=None)
+    incident = incident.enter(State.APPLYING, now, note)
+    return books.ledger.record(
+        incident.but(attempts=(*incident.attempts, attempt)),
+        "approved",
+        actor=approvals[-1].actor,
+        summary=f"Attempt {attempt.number}{', above the limit' * attempt.above_limit}: "
+        f"{chosen.plan.summary}",
+        detail={**particulars(attempt), "offer": chosen.model_dump(mode="json")},
+    )
+
+
+def particulars(attempt: Attempt) -> Json:
+    """What an auditor asks of a decision and of a change."""
+    plan = attempt.plan
+    return {
+        "attempt": attempt.number,
+        "plan_digest": plan.digest,
+        "decided_by": list(attempt.deciders),
+        "above_limit": attempt.above_limit,
+        "usd_ceiling": plan.usd_ceiling,
+        "before": {line.field: line.before for line in plan.diff},
+        "after": {line.field: line.after for line in plan.diff},
+    }

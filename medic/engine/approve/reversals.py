@@ -1,0 +1,86 @@
+"""Leading back from a change of the bot's own. Each way back is an attempt like any other."""
+
+from dataclasses import replace
+from datetime import timedelta
+
+from medic.engine.context import Books
+from medic.engine.decide import policy
+from medic.model.changes import Replicas, SetReplicas
+from medic.model.diagnosis import Cause
+from medic.model.incident import BOT, Incident, Offer, Standing, State
+from medic.model.plan import Difference, Plan, Reversal, Size
+from medic.model.playbook import Mode
+from medic.model.record import Record
+
+RETRY_AFTER = timedelta(hours=6)
+NO_SIZE = Size(vcpus=0, ram_gb=0, gpus=0, replicas=0)
+"""What a way back puts back was somebody else's decision, and no limit's business."""
+_VERBS = {Reversal.UNDO: "Undo", Reversal.ROLLBACK: "Roll back", Reversal.EXPIRY: "Expiry"}
+
+
+def reverse(plan: Plan, reversal: Reversal) -> Plan:
+    (back,) = plan.undo
+    return Plan(
+        playbook=plan.playbook,
+        summary=f"{_VERBS[reversal]}: {back.deed}",
+        changes=(back,),
+        diff=tuple(line.but(before=line.after, after=line.before) for line in plan.diff),
+        usd_per_hour_before=plan.usd_per_hour_after,
+        usd_per_hour_after=plan.usd_per_hour_before,
+        size=NO_SIZE,
+        undo=(plan.change,),
+        reversal=reversal,
+        needs_approval=tuple(filter(None, [back.hazard])),
+    )
+
+
+def rescaled(back: Plan, to: Replicas, reversal: Reversal) -> Plan:
+    """A way back that leads to other replica counts than those just before the change."""
+    assert isinstance(back.change, SetReplicas)
+    change, price = back.change.but(after=to), back.usd_per_hour_before
+    return back.but(
+        summary=f"{_VERBS[reversal]}: {change.deed}",
+        changes=(change,),
+        diff=tuple(
+            Difference(field=f"{bound}_replica_count", before=str(old), after=str(new))
+            for bound in ("min", "max")
+            if (old := getattr(change.before, bound)) != (new := getattr(to, bound))
+        ),
+        usd_per_hour_after=price and round(price * to.min / max(change.before.min, 1), 4),
+        undo=(change.inverse,),
+        reversal=reversal,
+    )
+
+
+def offer_of(books: Books, incident: Incident, plan: Plan, most: Mode) -> Offer:
+    assert incident.diagnosis, "the change that it leads back from had one"
+    case = replace(books.case(incident), most=most)
+    verdict = policy.decide(books.config, incident.diagnosis, plan, case)
+    return Offer(digest=incident.digest_of(plan), plan=plan, verdict=verdict)
+
+
+def rest_again(
+    books: Books, incident: Incident, why: str, *also: Record, actor: str = BOT
+) -> Incident:
+    """End as it was before it was reopened, for a way back that could not be taken."""
+    assert incident.resting
+    now, plan = books.clock(), incident.attempt.plan
+
+    def postponed(standing: Standing) -> Standing:
+        expiry = standing.expiry
+        if expiry is None or expiry.at > now:
+            return standing
+        return standing.but(expiry=expiry.but(at=now + RETRY_AFTER))
+
+    note = f"The {plan.reversal} was not made. {why}" if plan.reversal else why
+    ended = incident.enter(incident.resting, now, note)
+    ended = ended.but(resting=None, standings=tuple(map(postponed, incident.standings)))
+    return books.ledger.record(ended, "not_reversed", *also, actor=actor, notify=True)
+
+
+def state_after(incident: Incident) -> State:
+    """A fix whose floor has merely expired is still a fix."""
+    if incident.attempt.diagnosis.cause is Cause.NO_MODEL:
+        return State.FIXED
+    is_expiry = incident.attempt.plan.reversal is Reversal.EXPIRY
+    return State.FIXED if is_expiry and incident.resting is State.FIXED else State.UNDONE

@@ -1,0 +1,1 @@
+"""Copies the audit trail to Cloud Logging, and verifies it."""

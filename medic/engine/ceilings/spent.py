@@ -1,0 +1,37 @@
+"""Reads what a rerun has cost so far."""
+
+from functools import partial
+
+from medic.engine.context import Context
+from medic.engine.gather.failed_job import with_logged_start
+from medic.engine.gather.log_quota import draw_page
+from medic.model.base import Json
+from medic.model.incident import Incident
+from medic.model.run import Run
+from medic.model.signal import Kind, Resource
+from medic.workloads.machines import catalogue
+from medic.workloads.pipelines import BILLING_LABEL
+from medic.workloads.spending import Spending, spending
+
+
+def read_rerun(ctx: Context, incident: Incident, resource: Resource) -> Json:
+    """With its real start, which for a job that has ended only its log may show.
+
+    Raises AllowanceSpentError if that log cannot be read yet.
+    """
+    job = ctx.jobs.get(resource).json
+    if Run.of(job).has_early_start and job.get("endTime") and resource.kind is Kind.JOB:
+        return with_logged_start(ctx, resource, job, partial(draw_page, ctx, incident))
+    return job
+
+
+def read_spending(ctx: Context, resource: Resource, job: Json) -> Spending:
+    """`job` is the resource as just read. A pipeline run takes two list requests more.
+
+    Only the jobs of a run show its tasks' real machines, their retries and their time in the queue.
+    """
+    jobs: list[Json] = []
+    if resource.kind is Kind.PIPELINE and (run := job.get("labels", {}).get(BILLING_LABEL)):
+        for kind in Kind.JOB, Kind.BATCH:
+            jobs += ctx.jobs.labelled(kind, resource, {BILLING_LABEL: run})
+    return spending(job, catalogue(ctx.config.catalogue), ctx.clock(), jobs)

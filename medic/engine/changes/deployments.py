@@ -1,0 +1,118 @@
+"""Undeploying an idle model, and deploying it again.
+
+A deploy or an undeploy can carry a traffic split, but would write it minutes later, over whatever
+somebody had set meanwhile. So the split is changed in a step of its own, with an etag.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from medic.engine.changes.action import OvertakenError, Send, Step, done_if, started
+from medic.engine.changes.on_endpoint import OnEndpoint, shares
+from medic.engine.changes.preconditions import require_cause
+from medic.model.base import Json
+from medic.model.changes import Deploy, Undeploy
+from medic.model.plan import Reversal
+from medic.workloads.endpoints import writable
+
+
+@dataclass
+class Undeploying(OnEndpoint):
+    change: Undeploy
+
+    def require_unchanged(self) -> None:
+        self._require(self.change.split_with)
+
+    def require_grounds(self) -> None:
+        require_cause(self.ctx, self.incident, self.endpoint)
+        self.read_again()
+
+    @property
+    def spare(self) -> Json | None:
+        return self.change.model if shares(self.change.split_without) else None
+
+    @property
+    def steps(self) -> Sequence[Step]:
+        change, id = self.change, self.change.deployed_model
+        rest = shares(change.split_without)
+
+        def prepare() -> Send:
+            self._require(rest or change.split_with)
+            return started(self.ctx.vertex.undeploy, change.endpoint, id, {})
+
+        undeploy = Step(
+            "undeploy",
+            "Undeploying the model",
+            lambda: done_if(id not in self.models),
+            prepare,
+            is_under_way=self.running("UndeployModel"),
+            is_followed_if_late=True,
+        )
+        move = Step(
+            "move",
+            "Moving its traffic to the other models",
+            lambda: done_if(self.split == rest),
+            lambda: self.splitting(rest),
+        )
+        return [move, undeploy] if self._moves_traffic else [undeploy]
+
+    @property
+    def way_back(self) -> Sequence[Step]:
+        before = shares(self.change.split_with)
+
+        def prepare() -> Send:
+            self._require(self.change.split_without)
+            return self.splitting(before)
+
+        back = Step(
+            "move_back", "Moving the traffic back", lambda: done_if(self.split == before), prepare
+        )
+        return [back] if self._moves_traffic else []
+
+    @property
+    def _moves_traffic(self) -> bool:
+        change = self.change
+        return bool(shares(change.split_without) and change.split_with.get(change.deployed_model))
+
+    def _require(self, split: dict[str, int]) -> None:
+        model = self.models.get(self.change.deployed_model)
+        if model is None:
+            raise OvertakenError("undeployed the model")
+        if writable(model) != self.change.model or self.split != shares(split):
+            raise OvertakenError("changed the model's settings or the traffic split")
+
+
+@dataclass
+class Deploying(OnEndpoint):
+    change: Deploy
+
+    def require_unchanged(self) -> None:
+        # To restore an endpoint, it may be enough to give traffic to a model that is there.
+        is_restoring = self.plan.reversal is Reversal.ROLLBACK
+        if self.change.deployed_model in self.models and not is_restoring:
+            raise OvertakenError("deployed the model again")
+        self._require_split()
+
+    @property
+    def steps(self) -> Sequence[Step]:
+        change, id = self.change, self.change.deployed_model
+
+        def prepare() -> Send:
+            if id not in self.models:
+                raise OvertakenError("undeployed the model")
+            self._require_split()
+            return self.splitting(shares(change.split_with))
+
+        deploy = Step(
+            "deploy",
+            "Deploying the model again",
+            lambda: done_if(id in self.models),
+            lambda: started(self.ctx.vertex.deploy, change.endpoint, change.model, {}),
+            is_under_way=self.running("DeployModel"),
+        )
+        move = Step("move", "Giving it its traffic", lambda: done_if(id in self.split), prepare)
+        return [deploy, move] if change.split_with.get(id) else [deploy]
+
+    def _require_split(self) -> None:
+        if self.split != shares(self.change.split_without):
+            raise OvertakenError("changed the endpoint's traffic split")

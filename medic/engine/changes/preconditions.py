@@ -1,0 +1,66 @@
+"""Nothing is stopped or made smaller on the strength of yesterday's metrics."""
+
+from dataclasses import replace
+from datetime import timedelta
+from functools import partial
+
+from medic.diagnosis.metrics import lacking_for
+from medic.diagnosis.rules import diagnose
+from medic.diagnosis.serving import lacking_to_cut, strain
+from medic.engine.changes.action import StaleError
+from medic.engine.context import Context
+from medic.engine.gather.log_quota import reserve
+from medic.engine.gather.metrics import look_for, measure
+from medic.engine.gather.running_job import with_log_time
+from medic.errors import PermanentError
+from medic.model.base import Json
+from medic.model.diagnosis import Cause
+from medic.model.evidence import Evidence
+from medic.model.incident import Incident, State
+
+TRIAL = timedelta(minutes=30)
+"""How long a cut is watched, and how long any change waits for traffic."""
+
+
+class UnreadError(PermanentError):
+    """Something that a check needs could not be read. It may be readable at the next check."""
+
+
+def require_cause(ctx: Context, incident: Incident, described: Json) -> None:
+    """Raises unless the metrics still show what was diagnosed."""
+    assert incident.diagnosis, "a plan answers a diagnosis"
+    cause, model = incident.diagnosis.cause, incident.diagnosis.deployed_model
+    evidence = replace(_read(ctx, incident, described, cause), deployed_model=model)
+    if cause is Cause.HUNG:
+        evidence = with_log_time(ctx, incident.target, evidence, partial(reserve, ctx))
+    if why := lacking_for(evidence, cause, model):
+        raise UnreadError(why)
+    found = diagnose(evidence)
+    if (found.cause, found.deployed_model) != (cause, model):
+        raise StaleError(State.RECOVERED, "The metrics no longer show it.")
+
+
+def require_calm(ctx: Context, incident: Incident, endpoint: Json, deployed_model: str) -> None:
+    if why := strain(recent(ctx, incident, endpoint), deployed_model):
+        raise StaleError(State.SUPERSEDED, f"This is no time to lower its capacity. {why}")
+
+
+def recent(ctx: Context, incident: Incident, described: Json) -> Evidence:
+    """Raises unless it has all that it takes to see whether a cut does harm."""
+    assert incident.diagnosis, "a plan answers a diagnosis"
+    evidence, found = _read(ctx, incident, described, None), incident.diagnosis
+    # A floor that expires goes back to its owner's setting, whose latency is no news.
+    if why := lacking_to_cut(evidence, found.deployed_model, latency=found.cause.is_waste):
+        raise UnreadError(why)
+    return evidence
+
+
+def lacking_to_watch_cut(
+    ctx: Context, incident: Incident, endpoint: Json, model: str | None
+) -> str:
+    """Why `recent` would refuse a cut for waste, or nothing. Waste is found by other metrics."""
+    return lacking_to_cut(_read(ctx, incident, endpoint, None), model, latency=True)
+
+
+def _read(ctx: Context, incident: Incident, described: Json, cause: Cause | None) -> Evidence:
+    return measure(ctx, incident.target, described, look_for(ctx, incident.target, cause))

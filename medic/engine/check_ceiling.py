@@ -1,0 +1,88 @@
+"""The work on a `CeilingCheck`: read the rerun, act on what it has cost, and say when next."""
+
+from datetime import timedelta
+
+from medic.engine.apply import outcomes
+from medic.engine.audit.outbox import copy_chain
+from medic.engine.ceilings.settling import close, has_ended, settled
+from medic.engine.ceilings.spent import read_rerun
+from medic.engine.ceilings.stopping import RunningRerun
+from medic.engine.changes.reruns import Resubmitting, is_planned_copy
+from medic.engine.context import LONGEST_POLL, SOON, Context
+from medic.engine.gather.log_quota import AllowanceSpentError
+from medic.engine.notify.cards import redraw
+from medic.errors import NotFoundError, PermanentError
+from medic.model.ceiling import CeilingCheck, Stage
+from medic.model.changes import CreateJob
+from medic.model.incident import Attempt, Incident, Outcome, State
+from medic.model.limits import DAY
+from medic.model.run import Run
+from medic.store.base import retry_conflicts
+
+SEARCH_FOR = timedelta(hours=6)
+"""For a rerun that Vertex never confirmed."""
+
+
+def check_ceiling(ctx: Context, id: str) -> None:
+    """Calling it again is always safe."""
+
+    def check() -> Incident | None:
+        due = ctx.store.get(CeilingCheck, id)
+        if due is None or not ctx.is_due(due.due_at):
+            return None
+        before = ctx.store.require(Incident, due.incident)
+        after, wait = _check(ctx, before, before.attempts[due.attempt - 1])
+        now = ctx.clock()
+        ctx.store.commit(
+            due.but(due_at=wait and now + wait, kept_until=None if wait else now + DAY)
+        )
+        return after if after.audit_length > before.audit_length else None
+
+    if incident := retry_conflicts(check):
+        if incident.card:
+            redraw(ctx, incident.card)
+        copy_chain(ctx, incident.id)
+
+
+def _check(ctx: Context, incident: Incident, attempt: Attempt) -> tuple[Incident, timedelta | None]:
+    """The incident, and how long to wait for the next check if there is to be one."""
+    assert attempt.watch
+    if attempt.watch.stage is Stage.CLOSED:
+        return incident, None
+    try:
+        if attempt.job is None:
+            return _search(ctx, incident, attempt)
+        job = read_rerun(ctx, incident, attempt.job)
+    except AllowanceSpentError as spent:
+        return ctx.ledger.amend(incident.but(log_pages=spent.pages)), SOON
+    except PermanentError as error:
+        is_lost = ctx.is_due(attempt.watch.reserved_until + DAY)
+        if is_lost or isinstance(error, NotFoundError):  # It may have used all of its ceiling.
+            return close(ctx, incident, attempt, attempt.usd_reserved), None
+        return incident, LONGEST_POLL
+    if has_ended(Run.of(job)):
+        return settled(ctx, incident, attempt, job), None
+    return RunningRerun(ctx, incident, attempt, attempt.watch, job).check()
+
+
+def _search(
+    ctx: Context, incident: Incident, attempt: Attempt
+) -> tuple[Incident, timedelta | None]:
+    """A rerun that was never confirmed may be running all the same."""
+    assert attempt.sent_at
+    change, is_last = attempt.plan.change, attempt.number == incident.attempt.number
+    assert isinstance(change, CreateJob)
+    if is_last and incident.state is State.APPLYING:
+        return incident, LONGEST_POLL
+    if is_last and attempt.outcome is Outcome.UNKNOWN and outcomes.lacks_receipt(incident):
+        receipt = Resubmitting(ctx, incident, change).find()
+        # By now somebody may have submitted a job of their own with the same labels.
+        if (
+            receipt
+            and receipt.job
+            and is_planned_copy(ctx, incident, ctx.jobs.get(receipt.job).json)
+        ):
+            return outcomes.accepted(ctx, incident, receipt), SOON
+        if ctx.clock() - attempt.sent_at < SEARCH_FOR:
+            return incident, LONGEST_POLL
+    return close(ctx, incident, attempt, 0), None

@@ -1,0 +1,62 @@
+"""Looks at one job because somebody has asked. It opens no incident, and changes nothing."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from medic.diagnosis.rules import diagnose
+from medic.diagnosis.signals import unknown
+from medic.engine.context import Sources
+from medic.engine.decide.planning import shown_job
+from medic.engine.gather.failed_job import examine, list_folders
+from medic.engine.gather.metrics import look_for, measure
+from medic.engine.gather.related_jobs import find_job, parent_of, unsure_of_parent
+from medic.engine.gather.running_job import Reserve, rounded_out
+from medic.errors import InputError, NotFoundError, PermanentError
+from medic.model.diagnosis import Cause, Diagnosis
+from medic.model.evidence import Evidence
+from medic.model.run import Phase, Run
+from medic.model.signal import Kind, Resource
+
+_NO_LOG = "The job has run, but Cloud Logging returned no lines for it."
+
+
+def inspect_job(
+    sources: Sources,
+    resource: Resource,
+    *,
+    reserve: Reserve = lambda *_: True,
+    before_page: Callable[[int], None] = lambda _: None,
+) -> tuple[Resource, Diagnosis, Evidence]:
+    """The job, or the parent that it failed in, examined as the bot would."""
+    try:
+        resource, job = find_job(sources, resource)
+    except NotFoundError as error:
+        raise InputError(f"no job {resource.id} in project {resource.project}. {error}") from error
+    gaps: list[str] = []
+    if resource.kind is Kind.JOB and Run.of(job).state == "RUNNING":
+        measured = measure(sources, resource, job, look_for(sources, resource, None))
+        measured = rounded_out(sources, resource, measured, reserve)
+        if (slowness := diagnose(measured)).cause.is_slowness:
+            return resource, slowness, measured
+        gaps = measured.gaps_in(measured.unread)
+    doubts = []
+    if Run.of(job).phase is Phase.FAILED:
+        try:
+            if parent := parent_of(sources, resource, job):
+                whole = sources.jobs.get(parent).json
+                if Run.of(whole).phase in (Phase.FAILED, Phase.PARTLY_SUCCEEDED):
+                    resource, job = parent, whole
+                else:
+                    doubts.append(f"It is part of {parent}, which has not failed.")
+        except PermanentError as error:
+            doubts.append(unsure_of_parent(error))
+    diagnosis, evidence = examine(
+        sources, resource, job, around=sources.clock(), before_page=before_page, gaps=gaps
+    )
+    run = Run.of(job)
+    has_logged = resource.kind is Kind.JOB and run.started_at and not run.is_well
+    if has_logged and not (evidence.log or diagnosis.gaps):
+        diagnosis = unknown(*diagnosis.evidence) if diagnosis.cause is Cause.NONE else diagnosis
+        diagnosis = diagnosis.but(gaps=(_NO_LOG,))
+    folders = list_folders(sources, shown_job(evidence))
+    return resource, diagnosis, replace(evidence, folders=folders, doubts=doubts)

@@ -1,0 +1,84 @@
+"""A rerun that a person submits with their own credentials, outside the bot's limits."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from math import ceil
+
+from medic.cloud.jobs import Job
+from medic.engine.changes.reruns import MAYBE_RESUBMITTED, NEWER_OUTPUT, SECOND_WRITER
+from medic.engine.context import Sources
+from medic.engine.gather.related_jobs import look_alikes
+from medic.engine.gather.writers import listed_writers
+from medic.errors import InputError
+from medic.model.base import Json, dig
+from medic.model.ceiling import TIMEOUT
+from medic.model.changes import CreateJob
+from medic.model.incident import Incident, incident_id
+from medic.model.masking import mask
+from medic.model.plan import Plan
+from medic.model.run import Run
+from medic.model.signal import Resource, Signal, Source
+from medic.workloads.copies import resubmission, source_digest
+from medic.workloads.jobs import INCIDENT_LABEL
+from medic.workloads.manual.rerunning import as_own
+from medic.workloads.outputs import outputs
+from medic.workloads.patch import patched
+
+
+@dataclass(frozen=True)
+class OwnCopy:
+    sources: Sources
+    original: Resource
+    source: Job
+    job: Json
+    """What would be submitted."""
+
+    def doubts(self, incident: str | None) -> Iterator[str]:
+        """What the bot would ask about before it sent the same job."""
+        sources, original, source = self.sources, self.original, self.source.json
+        now = sources.clock()
+        # With no attempts, so that the bot's own reruns count as anybody else's do.
+        blank = Incident(
+            id=incident or incident_id(original.key()),
+            resource=original,
+            signal=Signal(resource=original, source=Source.LOG, at=None, summary=""),
+            since=now,
+            opened_at=now,
+            due_at=None,
+        )
+        if incident is None and (timeout := self.inherited_timeout()):
+            yield timeout
+        for id in look_alikes(sources, blank, original, source):
+            yield f"{MAYBE_RESUBMITTED} {id} is much like it."
+        for writer in listed_writers(sources, blank, original, source, outputs(self.job)):
+            lead = NEWER_OUTPUT if writer.has_ended else SECOND_WRITER
+            yield f"{lead} {writer.name} uses {mask(writer.place, 200)}."
+
+    def inherited_timeout(self) -> str:
+        """Only its incident tells whether the timeout of a rerun is its owner's or the bot's."""
+        source = self.source.json
+        timeout = dig(source, ".".join(TIMEOUT))
+        is_kept = timeout and timeout == dig(self.job, ".".join(TIMEOUT))
+        if not (is_kept and INCIDENT_LABEL in source.get("labels", {})):
+            return ""
+        return (
+            f"The copy keeps the timeout of {timeout}, which the bot may have set for its own "
+            "rerun. With the bot's config and access to its store, it gets the original timeout."
+        )
+
+    def submit(self) -> Resource:
+        made = self.sources.jobs.create(self.job, source=self.source, beside=self.original, id=None)
+        return self.original.sibling(made["name"])
+
+
+def own_copy(sources: Sources, original: Resource, plan: Plan) -> OwnCopy:
+    source, change = sources.jobs.get(original), plan.change
+    assert isinstance(change, CreateJob), "only a rerun has a copy"
+    if source_digest(source.json) != change.source_digest:
+        raise InputError(f"{original} is not the job that the plan was made for")
+    job = as_own(resubmission(source.json, change.patch, incident="", attempt=1))
+    if (backstop := plan.backstop) and (timeout := Run.of(job).timeout):
+        # The source may be a rerun of the bot's, with the timeout that backed up its ceiling.
+        own = backstop.but(seconds=backstop.own_seconds)
+        job = patched(job, [own.edit]) if ceil(timeout.total_seconds()) != own.seconds else job
+    return OwnCopy(sources, original, source, job)

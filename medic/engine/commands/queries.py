@@ -1,0 +1,83 @@
+"""One of each list filter and metric query that the bot sends, so that all can be tried."""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from medic import savings
+from medic.cloud import filters
+from medic.cloud.monitoring import peaks
+from medic.diagnosis.metrics import readings
+from medic.diagnosis.runs import MEMORY
+from medic.diagnosis.serving.metrics import stand_ins
+from medic.engine.gather.metrics import VM_METRICS, vm_reading
+from medic.engine.gather.related_jobs import OLDER_BY, created_before
+from medic.engine.gather.writers import writer_filters
+from medic.engine.patrol.bulk_metrics import vms_reading
+from medic.engine.patrol.checks import lately
+from medic.engine.patrol.failures import ended_since, failure_fields
+from medic.engine.patrol.schedule import KINDS
+from medic.model.evidence import Reading
+from medic.model.patrol import Look
+from medic.model.signal import WORKLOADS, Kind
+from medic.model.thresholds import Thresholds
+from medic.workloads.jobs import INCIDENT_LABEL, retry_labels
+from medic.workloads.pipelines import BILLING_LABEL
+
+_RERUN = (Kind.JOB, Kind.BATCH, Kind.PIPELINE)
+_INCIDENT = "0123456789abcdef-1"
+
+
+class ListQuery(NamedTuple):
+    """The arguments of `Inventory.page`."""
+
+    purpose: str
+    kind: Kind
+    conditions: Sequence[filters.Condition] = ()
+    fields: Sequence[str] = ()
+
+
+def list_queries(now: datetime) -> Iterator[ListQuery]:
+    for kind in KINDS[Look.FAILURES]:
+        yield ListQuery("those that failed", kind, ended_since(kind, now), failure_fields(kind))
+    for kind in KINDS[Look.RECENT]:
+        yield ListQuery("those that are running", kind, [filters.IS_RUNNING] * kind.runs)
+    yield ListQuery("the recent ones", Kind.JOB, [lately(now)])
+    for kind in _RERUN:
+        yield ListQuery(
+            "the bot's own rerun", kind, filters.with_labels(retry_labels(_INCIDENT, 1))
+        )
+    for kind in _RERUN:
+        yield ListQuery("the parts of one run", kind, filters.with_labels({BILLING_LABEL: "1"}))
+    for kind in OLDER_BY:
+        yield ListQuery("the parent of a job", kind, created_before(kind, now))
+    since = filters.created(">=", now)
+    for kind in (Kind.JOB, Kind.BATCH):
+        by_hand = filters.label_absent_or(INCIDENT_LABEL, [_INCIDENT])
+        yield ListQuery("those that people have submitted again", kind, [since, by_hand])
+    yield ListQuery("the newer runs", Kind.PIPELINE, [since, filters.of_pipeline("training")])
+    for kind in _RERUN:
+        also = [filters.of_pipeline("training")] * (kind is Kind.PIPELINE)
+        for conditions in writer_filters(kind, now):
+            yield ListQuery("those that write where a rerun would", kind, [*conditions, *also])
+
+
+def metric_queries(thresholds: Thresholds) -> list[tuple[Kind, Reading]]:
+    """Each is sent for one resource by `Monitoring.series`, or for a region by `page`."""
+    looks = [
+        (kind, reading)
+        for kind in KINDS[Look.LONG]
+        for long in (False, True)
+        for reading in readings(WORKLOADS[kind], thresholds, long=long)
+    ]
+    return [
+        *looks,
+        *((Kind.ENDPOINT, reading) for reading in savings.READINGS),
+        *((kind, other) for kind, reading in looks for other in stand_ins(reading)),
+        *(
+            (Kind.NOTEBOOK, reading)
+            for metric in VM_METRICS
+            for reading in (vm_reading(metric), vm_reading(metric, "notebook"), vms_reading(metric))
+        ),
+        (Kind.JOB, peaks(MEMORY, timedelta(hours=1))),
+    ]

@@ -1,0 +1,117 @@
+"""`/medic pause`, `resume`, `snooze` and `unsnooze`."""
+
+import re
+from collections import defaultdict
+from datetime import timedelta
+
+from medic.engine.approve import controls
+from medic.engine.approve.slack_users import answer
+from medic.engine.commands.slash.request import Call
+from medic.engine.context import Context
+from medic.engine.decide import authority
+from medic.errors import InputError
+from medic.model.durations import length
+from medic.model.selection import selector_of
+from medic.slack import command_text
+from medic.slack.clicks import Command
+
+_EXAMPLE = "as in /medic snooze 2h name:scorer* or /medic snooze 30m all"
+_OPTIONS = ("for", "project", "region", "name", "label", "reason")
+_EVERYTHING = re.compile(r"(?:--|[\u2013\u2014])?all|everything", re.IGNORECASE)
+_NARROWING = re.compile(r"except|excluding|but|not|only|[\w-]+[:=](?!//).+", re.IGNORECASE)
+_UNIT = re.compile(
+    r"(?<=[0-9]) ?(?=[smhdw])"
+    r"(s(?:ec(?:ond)?)?|m(?:in(?:ute)?)?|h(?:r|our)?|d(?:ay)?|w(?:k|eek)?)(?:(?<=[a-z]{2})s)?"
+    r"(?![a-z])"
+)
+
+
+def pause(call: Call) -> None:
+    call.require(authority.is_any_approver)
+    call.announce(controls.pause(call.ctx, call.person.actor, call.text, once=call.unconfirmed))
+
+
+def resume(call: Call) -> None:
+    call.require(authority.is_on_call)
+    actor = call.person.actor
+    call.announce(controls.resume(call.ctx, actor, asked_at=call.asked_at, once=call.unconfirmed))
+
+
+def snooze(call: Call) -> None:
+    call.require(authority.is_on_call)
+    words = command_text.words(call.text)
+    if words and words[0].lower() in ("end", "off", "stop", "cancel"):
+        _end(call, words[1:])
+        return
+    given = _take_options(words)
+    if len(given["for"]) != 1:
+        raise InputError(f"say once for how long, {_EXAMPLE}")
+    projects, regions, labels = (
+        [each.lower() for each in given[key]] for key in ("project", "region", "label")
+    )
+    if bool(given["all"]) == bool(projects or regions or given["name"] or labels):
+        raise InputError(f"give either all, or name:, label:, project: or region:, {_EXAMPLE}")
+    done = controls.open_window(
+        call.ctx,
+        call.person.actor,
+        selector_of(call.ctx.config, projects, regions, given["name"], labels),
+        _length(given["for"][0]),
+        reason=" ".join([*given["reason"], *words]),
+        once=call.unconfirmed,
+    )
+    call.announce(f"{done}\nTo end it early: /medic unsnooze WINDOW")
+
+
+def unsnooze(call: Call) -> None:
+    call.require(authority.is_on_call)
+    _end(call, command_text.words(call.text))
+
+
+def confirm_late(ctx: Context, command: Command) -> None:
+    """The command was committed, and its answer was not sent. This says how things stand now."""
+    verb, _ = command_text.read(command.text)
+    is_about_pause = verb in ("pause", "resume")
+    now = controls.pause_state(ctx) if is_about_pause else "/medic status lists the open windows."
+    answer(ctx, command, f"/medic {verb} was carried out. {now}", public=True)
+
+
+def _end(call: Call, words: list[str]) -> None:
+    ctx, id = call.ctx, "".join(words[-1:]).lower().strip(":,.*_")
+    current = [each.id for each in ctx.controls().windows if each.until > ctx.clock()]
+    if not current:
+        raise InputError("no window is open")
+    if id not in current:
+        raise InputError(f"say which window to end: {', '.join(current[:10])}. See /medic status")
+    call.announce(controls.close_window(ctx, call.person.actor, id, once=call.unconfirmed))
+
+
+def _take_options(words: list[str]) -> dict[str, list[str]]:
+    """Up to the first word that is none. What is left is the reason."""
+    given = defaultdict(list)
+    while words:
+        if option := command_text.take_option(words, _OPTIONS):
+            given[option[0]].append(option[1])
+        elif _EVERYTHING.fullmatch(words[0]):
+            given["all"].append(words.pop(0))
+        elif not given["for"] and words[0].lower() == "for":
+            del words[0]
+        elif not given["for"] and words[0][:1].isdecimal():
+            size = 2 if re.fullmatch("[0-9.]+", words[0]) else 1
+            given["for"].append(" ".join(words[:size]))
+            del words[:size]
+        else:
+            break
+    # Taken for part of the reason, it would leave the window wider than was meant.
+    for index in range(len(words)):
+        if option := command_text.take_option(words[index:], _OPTIONS):
+            raise InputError(f"put {option[0]}: before the reason, {_EXAMPLE}")
+    if words and _NARROWING.fullmatch(words[0]):
+        raise InputError(
+            f"{words[0][:40]!r} selects nothing: use name:, label:, project: or region:, "
+            "or put reason: before it"
+        )
+    return given
+
+
+def _length(text: str) -> timedelta:
+    return length("the length", _UNIT.sub(lambda unit: unit[1][0], text.lower()))

@@ -1,0 +1,82 @@
+"""From a command's first word to what it does. Slack's signature shows who sent it, no more."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import timedelta
+from difflib import get_close_matches
+
+from medic.engine.approve.controls import RepeatError
+from medic.engine.approve.slack_users import answer, identify
+from medic.engine.commands.slash import controls, diagnose, status
+from medic.engine.commands.slash.request import Call
+from medic.engine.context import SKEW, Context
+from medic.errors import InputError
+from medic.model.masking import mask
+from medic.model.record import SHORTEST_HISTORY
+from medic.model.slash_command import Errand
+from medic.slack import command_text
+from medic.slack.answers import draw_help
+from medic.slack.clicks import Command
+from medic.store.base import ConflictError
+
+VERBS: dict[str, Callable[[Call], None]] = {
+    "status": status.status,
+    "history": status.history,
+    "diagnose": diagnose.order,
+    "pause": controls.pause,
+    "resume": controls.resume,
+    "snooze": controls.snooze,
+    "unsnooze": controls.unsnooze,
+    "help": lambda call: call.whisper(draw_help()),
+}
+_MEANT = {verb: verb for verb in VERBS} | {
+    **dict.fromkeys(("stop", "halt"), "pause"),
+    **dict.fromkeys(("unpause", "start", "continue"), "resume"),
+    **dict.fromkeys(("mute", "silence"), "snooze"),
+    **dict.fromkeys(("incidents", "list"), "history"),
+}
+"""Only ever suggested: a guess must not work the kill switch."""
+
+
+def obey(ctx: Context, command: Command, age: timedelta) -> Errand | None:
+    """Returns the command's errand if that has work left."""
+    now = ctx.clock()  # First, as the calls below take time.
+    has_answered = False
+    if not ctx.store.get(Errand, command.id):
+        errand = Errand(id=command.id, at=now - age, kept_until=now + SHORTEST_HISTORY)
+        with suppress(RepeatError):
+            _obey(ctx, command, errand)
+            has_answered = True
+        with suppress(ConflictError):  # It has been committed with what it changed.
+            ctx.store.commit(errand)
+    stored = ctx.store.get(Errand, command.id)
+    if stored and stored.is_unconfirmed:
+        if not has_answered:
+            controls.confirm_late(ctx, command)
+        with suppress(ConflictError):
+            ctx.store.commit(stored.but(response_url=""))
+    return stored if stored and ctx.is_due(stored.due_at) else None
+
+
+def _obey(ctx: Context, command: Command, errand: Errand) -> None:
+    person, (verb, rest) = identify(ctx, command, groups=False), command_text.read(command.text)
+    if person.guest_refusal:
+        answer(ctx, command, person.guest_refusal)
+        return
+    call = Call(ctx, command, person, rest, errand.at + SKEW, errand)
+    try:
+        if (act := VERBS.get("help" if _asks_for_help(verb, rest) else verb)) is None:
+            raise InputError(_unknown(verb))
+        act(call)
+    except InputError as fault:
+        call.whisper(f"Nothing was done: {mask(str(fault), 600).rstrip('.')}.")
+
+
+def _asks_for_help(verb: str, rest: str) -> bool:
+    """Or `/medic resume --help` would end a pause."""
+    return not verb or rest.lower().lstrip("-\u2013\u2014") in ("help", "?") or rest == "-h"
+
+
+def _unknown(verb: str) -> str:
+    near = [f"The nearest is /medic {_MEANT[each]}" for each in get_close_matches(verb, _MEANT, 1)]
+    return f"there is no command {verb[:40]!r}. {next(iter(near), 'See /medic help')}"

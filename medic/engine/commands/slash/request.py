@@ -1,0 +1,55 @@
+"""One slash command from a member of the bot's workspace, while it is being obeyed."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime
+
+from medic.engine.approve.slack_users import answer, identify
+from medic.engine.context import Context
+from medic.engine.decide.authority import Person
+from medic.engine.once import read_once
+from medic.errors import InputError
+from medic.model.config import Config
+from medic.model.slash_command import Errand
+from medic.slack.card import Drawing
+from medic.slack.clicks import Command
+
+Test = Callable[[Config, Person], bool]
+
+
+@dataclass(frozen=True)
+class Call:
+    ctx: Context
+    command: Command
+    person: Person
+    """Without their user groups."""
+    text: str
+    """What follows the verb."""
+    asked_at: datetime
+    errand: Errand
+    """Not yet stored. Whatever the command changes is committed with it."""
+
+    @property
+    def unconfirmed(self) -> Errand:
+        """The errand to commit with a change, so that a later delivery can still confirm it."""
+        return self.errand.but(response_url=self.command.response_url)
+
+    def may(self, test: Test) -> bool:
+        # The kill switch must not hang on a lookup that it does not need.
+        return test(self.ctx.config, self.person) or test(self.ctx.config, self._with_groups)
+
+    def require(self, test: Test) -> None:
+        if not self.may(test):
+            raise InputError("you are not an approver (slack.approvers in medic.yaml)")
+
+    def whisper(self, reply: str | Drawing) -> None:
+        answer(self.ctx, self.command, reply)
+
+    def announce(self, text: str) -> None:
+        """To the channel if the command has changed anything."""
+        has_changed = self.ctx.store.get(Errand, self.errand.id) is not None
+        answer(self.ctx, self.command, text, public=has_changed)
+
+    @read_once
+    def _with_groups(self) -> Person:
+        return identify(self.ctx, self.command)

@@ -1,0 +1,259 @@
+"""From a diagnosis to plans. The bot and `medic diagnose` both come through here.
+
+It reads nothing itself: whoever can read quota passes in the function that does.
+"""
+
+import logging
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from itertools import zip_longest
+from typing import Any, NamedTuple
+
+from medic.diagnosis.logs.progress import progress_in
+from medic.engine.decide.availability import Availability, Obstacle, unread
+from medic.model.base import Json
+from medic.model.changes import CreateJob
+from medic.model.config import Config
+from medic.model.diagnosis import Cause, Diagnosis
+from medic.model.evidence import Evidence, Workload
+from medic.model.masking.known import fit_to_log
+from medic.model.plan import Plan
+from medic.model.playbook import NoFixError, Playbook
+from medic.model.progress import Progress
+from medic.model.quota import SHORTAGES_SHOWN, QuotaCheck, Shortage
+from medic.model.record import Precedent
+from medic.model.run import Phase, Run
+from medic.workloads import manual, pipelines
+from medic.workloads.ceilings import with_ceiling
+from medic.workloads.estimates import appraised
+from medic.workloads.quotas import needs_of, reservations_left
+from medic.workloads.reruns import sentences
+from medic.workloads.scope import check_scope
+from medic.workloads.sizes import size_of
+
+_Carry = Callable[[Plan], Plan]
+_MOST_ASKED = 20
+
+logger = logging.getLogger(__name__)
+
+
+class Planned(NamedTuple):
+    diagnosis: Diagnosis
+    """Led by the reasons why a playbook has no plan."""
+    plans: list[Plan]
+    """Best first."""
+    shortages: tuple[Shortage, ...] = ()
+    """Of the plans that would have come before them."""
+
+
+def plan(
+    playbooks: Iterable[Playbook[Any]],
+    diagnosis: Diagnosis,
+    evidence: Evidence,
+    config: Config,
+    precedent: Precedent | None = None,
+    quota: QuotaCheck = unread,
+) -> tuple[Diagnosis, list[Plan]]:
+    """The plans, and the diagnosis with advice that also says what lacks quota."""
+    found = planned(playbooks, diagnosis, evidence, config, precedent, Availability(quota))
+    return with_shortages(found.diagnosis, found.shortages), found.plans
+
+
+def planned(
+    playbooks: Iterable[Playbook[Any]],
+    diagnosis: Diagnosis,
+    evidence: Evidence,
+    config: Config,
+    precedent: Precedent | None,
+    availability: Availability,
+) -> Planned:
+    answering = [
+        playbook
+        for playbook in sorted(playbooks, key=lambda playbook: playbook.rank)
+        if evidence.workload in playbook.workloads and diagnosis.cause in playbook.causes
+    ]
+    run = Run.of(evidence.resource or {})
+    if not answering or evidence.resource is None or run.phase is Phase.PARTLY_SUCCEEDED:
+        return Planned(diagnosis, [])
+
+    evidence = replace(evidence, max_replicas=config.limits.max_replicas)
+    desk = _Desk(diagnosis, evidence, config, precedent, availability)
+    plans = desk.guarded("planning", partial(desk.plans, answering))
+    advice = (*sentences(desk.refusals), *diagnosis.advice)
+    # That the region lacks a GPU is worth saying only if nothing else can be said or done.
+    raisable = [each for each in desk.shortages.values() if each.url]
+    shortages = raisable if raisable or plans else desk.shortages.values()
+    return Planned(diagnosis.but(advice=advice), plans, tuple(shortages))
+
+
+def with_shortages(diagnosis: Diagnosis, shortages: Sequence[Shortage]) -> Diagnosis:
+    return diagnosis.but(advice=(*map(str, shortages[:SHORTAGES_SHOWN]), *diagnosis.advice))
+
+
+def shown_job(evidence: Evidence) -> Json:
+    """The job that playbooks will be shown, or an empty one where `plan` will refuse."""
+    try:
+        return _shown(evidence)[0].resource or {}
+    except Exception:
+        return {}
+
+
+def _shown(evidence: Evidence) -> tuple[Evidence, _Carry]:
+    """The evidence that playbooks are shown, and the way back from their plans to real ones.
+
+    They know only jobs, so a pipeline's failed step is shown to them as one.
+    """
+    if not pipelines.is_pipeline(evidence.resource or {}):
+        return evidence, lambda plan: plan
+    step = pipelines.Step.of(evidence)
+    return replace(evidence, resource=step.job, list_succeeded=step.successes), step.carry
+
+
+@dataclass
+class _Desk:
+    diagnosis: Diagnosis
+    evidence: Evidence
+    config: Config
+    precedent: Precedent | None
+    availability: Availability
+    refusals: list[str] = field(default_factory=list)
+    shortages: dict[str, Shortage] = field(default_factory=dict)
+    """One for each quota."""
+
+    def guarded(self, name: str, work: Callable[[], Iterable[Plan | None]]) -> list[Plan]:
+        try:
+            return [each for each in work() if each]
+        except NoFixError as refusal:
+            self.refusals.append(str(refusal))
+        except Exception as bug:
+            # A playbook's bug would recur on every delivery, and must not cost the diagnosis.
+            logger.error("%s crashed", name, exc_info=fit_to_log(bug))
+            self.refusals.append(f"A bug stopped {name}: see the bot's log.")
+        return []
+
+    def plans(self, playbooks: Sequence[Playbook[Any]]) -> list[Plan]:
+        assert self.evidence.resource is not None
+        is_job = self.evidence.workload in (Workload.TRAINING, Workload.BATCH)
+        is_running = is_job and Run.of(self.evidence.resource).is_under_way
+        if is_running and not self.diagnosis.cause.is_slowness:
+            raise NoFixError("The job has not ended, and Vertex may yet retry it by itself.")
+        shown, carry = _shown(self.evidence)
+        if self.diagnosis.cause is Cause.TIMEOUT and (progress := self._progress):
+            shown = replace(shown, hours_needed=progress.hours_from(0))
+        again = self._checked(self._remembered(playbooks, shown), shown, carry)
+        remembered = [self._as_last_time(plan) for plan, obstacle in again if not obstacle]
+        ladders = [self._ladder(each, shown, carry) for each in playbooks]
+        # Each playbook's best comes before any playbook's second best.
+        ranked = (each for rung in zip_longest(*ladders) for each in rung if each)
+        plans: list[Plan] = []
+        for each in (*remembered, *ranked):
+            if all(each.change != other.change for other in plans):
+                plans.append(self.availability.with_note(each))
+        return self._with_ceilings(sorted(plans, key=lambda each: each.long_shot))
+
+    def _with_ceilings(self, plans: Sequence[Plan]) -> list[Plan]:
+        """If the limit may cut the best one short, people who can pass it get a plan that does."""
+        limits = self.config.limits
+        pairs = [(with_ceiling(each, self.evidence, limits), each) for each in plans]
+        pairs.sort(key=lambda pair: pair[0].is_over_ceiling)
+        held = [each for each, _ in pairs]
+        if held and held[0].may_be_cut_short and limits.approvers_above_limit:
+            whole = with_ceiling(pairs[0][1], self.evidence, limits, above_limit=True)
+            held.insert(1, whole.but(summary=f"{whole.summary}, with a higher ceiling"))
+        return held
+
+    def _ladder(self, playbook: Playbook[Any], shown: Evidence, carry: _Carry) -> list[Plan]:
+        """Its plans that can be had. While its best cannot, it is asked again without that one."""
+        drafts = self.guarded(playbook.name, partial(playbook.plans, self.diagnosis, shown))
+        plans: list[Plan] = []
+        reasons: list[str] = []
+        for _ in range(_MOST_ASKED):
+            checked = self._checked(drafts, shown, carry)
+            plans = [plan for plan, obstacle in checked if not obstacle] or plans
+            if not checked or not (obstacle := checked[0][1]):
+                break
+            if isinstance(obstacle.reason, Shortage):
+                self.shortages.setdefault(obstacle.reason.metric, obstacle.reason)
+            else:
+                reasons.append(obstacle.reason)
+            if obstacle.narrowed == shown:
+                break
+            shown, said = obstacle.narrowed, len(self.refusals)
+            drafts = self.guarded(playbook.name, partial(playbook.plans, self.diagnosis, shown))
+            del self.refusals[said:]  # It would say that no such machine exists.
+        self.refusals += [] if plans else reasons[:1]
+        return plans
+
+    def _checked(
+        self, drafts: Iterable[Plan], shown: Evidence, carry: _Carry
+    ) -> list[tuple[Plan, Obstacle | None]]:
+        return [
+            (whole, self.availability.obstacle(draft, whole, shown))
+            for draft in drafts
+            for whole in self.guarded(draft.playbook, partial(self._finish, draft, shown, carry))
+        ]
+
+    @cached_property
+    def _progress(self) -> Progress | None:
+        log = self.evidence.log
+        if self.evidence.workload is not Workload.TRAINING or not isinstance(log, Sequence):
+            return None
+        return progress_in(log, shown_job(self.evidence))
+
+    def _finish(self, draft: Plan, shown: Evidence, carry: _Carry) -> list[Plan]:
+        check_scope(draft.playbook, draft.change, shown.resource or {})
+        progress = self._progress if isinstance(draft.change, CreateJob) else None
+        whole = appraised(
+            draft, shown, self.config.resume, progress=progress, precedent=self.precedent
+        )
+        change = whole.change
+        risks = (change.hazard, *reservations_left(change, shown), *self.evidence.doubts)
+        reasons = filter(None, (*risks, *whole.needs_approval))
+        whole = whole.but(
+            needs_approval=tuple(reasons),
+            size=size_of(draft, shown),
+            quota=needs_of(change, shown),
+            undo=tuple(filter(None, [change.inverse])),
+            commands=manual.commands(
+                change, shown.resource or {}, is_cut=self.diagnosis.cause.is_waste
+            ),
+            terraform=manual.terraform(change, shown.resource or {}),
+        )
+        return [carry(whole)]
+
+    def _remembered(self, playbooks: Sequence[Playbook[Any]], shown: Evidence) -> list[Plan]:
+        """The plan to make at once all the settings that cured this family last time."""
+        if self.precedent is None:
+            return []
+        settings = self.precedent.settings
+
+        def again(playbook: Playbook[Any]) -> list[Plan | None]:
+            return [playbook.again(settings[playbook.name], self.diagnosis, shown)]
+
+        remembered = (each for each in playbooks if each.name in settings)
+        parts = [
+            part for each in remembered for part in self.guarded(each.name, partial(again, each))
+        ]
+        reruns = [part for part in parts if isinstance(part.change, CreateJob)]
+        return [_joined(reruns)] if reruns else []
+
+    def _as_last_time(self, plan: Plan) -> Plan:
+        assert self.precedent
+        note = f"This worked for a job of this family on {self.precedent.at:%Y-%m-%d}."
+        return plan.but(summary=f"{plan.summary}, as last time", notes=(note, *plan.notes))
+
+
+def _joined(parts: Sequence[Plan]) -> Plan:
+    first, *others = parts
+    changes = [part.change for part in parts if isinstance(part.change, CreateJob)]
+    patch = tuple(edit for change in changes for edit in change.patch)
+    return first.but(
+        summary="; ".join([first.summary, *(p.summary.removeprefix("Rerun ") for p in others)]),
+        changes=(changes[0].but(patch=patch),),
+        diff=tuple(line for part in parts for line in part.diff),
+        includes={part.playbook: part.setting for part in others},
+        long_shot=any(part.long_shot for part in parts),
+        needs_approval=tuple(reason for part in parts for reason in part.needs_approval),
+        notes=tuple(note for part in parts for note in part.notes),
+    )

@@ -1,0 +1,70 @@
+"""For a project with `evidence: cause_only`: what is left once log text and arguments are out."""
+
+import re
+from collections.abc import Iterable
+
+from medic.diagnosis.advice import advice_for
+from medic.model.base import Json
+from medic.model.changes import CreateJob
+from medic.model.diagnosis import Diagnosis
+from medic.model.evidence import Evidence, Workload
+from medic.model.plan import Difference, Plan
+from medic.model.run import Run
+from medic.workloads.cmdline.settings import Launch
+from medic.workloads.jobs import pools
+from medic.workloads.run_length import without_log_text
+
+WITHHELD = "[withheld]"
+
+_TOKEN = re.compile(r"""[^\s,;()`'"]*[^\s,;()`'".:]""")
+_ORDINARY = re.compile(r"[A-Za-z]+|\$?[\d.]+%?")
+
+
+def discreet_diagnosis(diagnosis: Diagnosis, evidence: Evidence) -> Diagnosis:
+    if evidence.workload in (Workload.ENDPOINT, Workload.NOTEBOOK):
+        return diagnosis  # Its evidence is figures, and a signal that is discreet already.
+    failures = Run.of(evidence.resource or {}).failures
+    parts = "rows" if evidence.workload is Workload.BATCH else "trials"
+    counted = (f"Failed {parts}: {failures:,}",) if failures else ()
+    return diagnosis.but(evidence=counted, advice=advice_for(diagnosis.cause, evidence.workload))
+
+
+class Censor:
+    """Takes out of the bot's own sentences whatever they quote of a job's arguments."""
+
+    def __init__(self, job: Json) -> None:
+        settings = [setting for pool in pools(job) for setting in Launch(pool).settings]
+        words = [
+            word
+            for pool in pools(job)
+            for key in ("command", "args")
+            for word in pool.program.get(key) or ()
+        ]
+        self._values = {setting.value for setting in settings}
+        self._text = "\n".join([*words, *(each.name for each in settings), *self._values])
+
+    def sentences(self, sentences: Iterable[str]) -> tuple[str, ...]:
+        return tuple(map(self._text_without, sentences))
+
+    def plan(self, plan: Plan) -> Plan:
+        if not isinstance(plan.change, CreateJob):
+            return plan
+        without = self._text_without
+        return plan.but(
+            summary=without(plan.summary),
+            diff=tuple(
+                Difference(field=without(d.field), before=without(d.before), after=without(d.after))
+                for d in plan.diff
+            ),
+            needs_approval=self.sentences(plan.needs_approval),
+            notes=self.sentences(plan.notes),
+            hours_basis=without(without_log_text(plan.hours_basis)),
+        )
+
+    def _text_without(self, text: str) -> str:
+        return _TOKEN.sub(lambda token: WITHHELD if self._quotes(token[0]) else token[0], text)
+
+    def _quotes(self, token: str) -> bool:
+        if _ORDINARY.fullmatch(token):
+            return token.isalpha() and token in self._values
+        return "/" in token or "=" in token or token in self._text

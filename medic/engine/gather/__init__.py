@@ -1,0 +1,1 @@
+"""Reads evidence from Google Cloud. Nothing here changes a resource."""

@@ -1,0 +1,273 @@
+"""Reads what is known of a failed job: the part that failed, its log, memory and bucket."""
+
+import logging
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from datetime import datetime, timedelta
+from functools import cache, partial
+
+from medic.cloud.filters import created, in_state, of_pipeline
+from medic.diagnosis.logs import line_of
+from medic.diagnosis.metrics import answered, readings
+from medic.diagnosis.rules import diagnose
+from medic.diagnosis.runs import MEMORY
+from medic.diagnosis.series import series_of
+from medic.diagnosis.starts import start_in_log, with_true_start
+from medic.diagnosis.training.last_minutes import before_limit
+from medic.engine.context import Sources
+from medic.engine.gather.metrics import read_each
+from medic.errors import NotFoundError, PermanentError, TemporaryError
+from medic.model.base import Json, instant
+from medic.model.diagnosis import Cause, Diagnosis
+from medic.model.evidence import Evidence, LogLine, Workload
+from medic.model.run import Run
+from medic.model.signal import WORKLOADS, Kind, Resource
+from medic.workloads import pipelines
+from medic.workloads.checkpoints import checkpoint_folders, newest_checkpoint
+from medic.workloads.child_jobs import failed_parts
+from medic.workloads.versions import pinned_model
+
+TAIL_ENTRIES = 2000
+MAX_PAGES = 10
+"""No more than the smallest allowance, or a read could never finish."""
+MAX_OBJECTS = 3000
+MARGIN = timedelta(minutes=2)
+SUCCESSES_WITHIN = timedelta(days=35)
+SUCCESSFUL_RUNS_READ = 3
+"""More than one, as a run may have taken its long tasks from the cache."""
+
+_NO_JOB_LOG = (
+    "Cloud Logging returned no lines for this job. They may have expired. If the project keeps its "
+    "logs in a bucket of its own, the bot may not be allowed to read it: run `medic doctor`."
+)
+_NO_BATCH_LOG = (
+    "No log was found for this batch prediction, so only its error was read. Look for the model "
+    "server's log on the job's page in the console."
+)
+_LOGGING_OFF = (
+    "The job has `disableContainerLogging` set, so only its error was read. Run it without that "
+    "setting to get the model server's log."
+)
+
+logger = logging.getLogger(__name__)
+
+
+def examine(
+    sources: Sources,
+    resource: Resource,
+    job: Json | None,
+    *,
+    around: datetime,
+    before_page: Callable[[int], None] = lambda _: None,
+    gaps: Sequence[str] = (),
+) -> tuple[Diagnosis, Evidence]:
+    """`around` is when trouble was heard of, for a job whose own times are not known."""
+    gaps = list(gaps)
+    worker, child = _worker(sources, resource, job or {}, gaps)
+    _learn_secrets_of_model(sources, resource, job or {}, gaps)
+    run = Run.of(child or job or {})
+    start = (run.created_at or around - timedelta(days=1)) - MARGIN
+    end = (sources.clock() if run.is_under_way else run.ended_at or around) + MARGIN
+    trial = next((part.trial for part in failed_parts(job or {})), None)
+
+    log: list[LogLine] = []
+    places = [(worker, trial)] if worker else []
+    if trial and child:  # No source says under which of the two jobs a trial is logged.
+        places.append((resource.sibling(child["name"]), None))
+    gaps_before = len(gaps)
+    for worker, trial in places:
+        log = _log(sources, worker, trial, start, end, before_page, gaps)
+        if log or len(gaps) > gaps_before:
+            break
+    evidence = Evidence(
+        workload=WORKLOADS[resource.kind],
+        resource=job,
+        child=child,
+        log=log,
+        list_succeeded=cache(partial(_succeeded, sources, resource, job or {})),
+        catalogue=sources.config.catalogue,
+        now=sources.clock(),
+        gaps=gaps,
+    )
+    evidence = with_true_start(evidence)
+    diagnosis = diagnose(evidence, sources.config.signatures)
+    if worker and diagnosis.cause is Cause.HOST_OOM and evidence.workload is Workload.TRAINING:
+        evidence = _with_memory(sources, evidence, worker, trial, start, end)
+        diagnosis = diagnose(evidence, sources.config.signatures)
+    if worker and diagnosis.cause is Cause.TIMEOUT and evidence.workload is Workload.TRAINING:
+        evidence = _with_last_minutes(sources, evidence, worker, trial)
+        diagnosis = diagnose(evidence, sources.config.signatures)
+    if worker and job and not log and len(gaps) == gaps_before:
+        diagnosis = diagnosis.but(advice=(*diagnosis.advice, *_no_log(evidence, diagnosis)))
+    return diagnosis, evidence
+
+
+def with_logged_start(
+    sources: Sources,
+    resource: Resource,
+    job: Json,
+    before_page: Callable[[int], None] = lambda _: None,
+) -> Json:
+    """A job that has ended with an early `startTime`, with the one that its log shows, if any."""
+    start, end = instant(job["createTime"]), (Run.of(job).ended_at or sources.clock()) + MARGIN
+    gaps: list[str] = []
+    log = _log(sources, resource, None, start, end, before_page, gaps)
+    for gap in gaps:
+        logger.warning("cannot tell whether job %s ran: %s", resource.id, gap)
+    return start_in_log(job, log)
+
+
+def evidence_of_spec(sources: Sources, resource: Resource, job: Json) -> Evidence:
+    """The job and the part of it that failed, without their log."""
+    return Evidence(
+        workload=WORKLOADS[resource.kind],
+        resource=job,
+        child=_worker(sources, resource, job, [])[1],
+        catalogue=sources.config.catalogue,
+    )
+
+
+def list_folders(sources: Sources, job: Json) -> dict[str, list[str]]:
+    """Where the job may keep checkpoints, less any folder whose listing settles nothing."""
+    folders = {}
+    for folder in checkpoint_folders(job, sources.config.resume):
+        try:
+            names = sources.storage.names(folder, MAX_OBJECTS)
+        except PermanentError as error:
+            logger.warning("cannot look for checkpoints in %s: %s", folder, error)
+            continue
+        if len(names) < MAX_OBJECTS or newest_checkpoint(names):
+            folders[folder] = names
+    return folders
+
+
+def _succeeded(sources: Sources, beside: Resource, job: Json) -> list[Json]:
+    """One page of them. Without it, a rerun's length may not be known, which is no failure."""
+    if beside.kind not in (Kind.JOB, Kind.PIPELINE) or not beside.location:
+        return []
+    page = partial(sources.inventory.page, beside.kind, beside.project, beside.location, "")
+    recent = created(">=", sources.clock() - SUCCESSES_WITHIN)
+    try:
+        if beside.kind is Kind.JOB:
+            return page([in_state("JOB", ["SUCCEEDED"]), recent]).items
+        same_name = of_pipeline(pipelines.pipeline_name(job))
+        runs = page([in_state("PIPELINE", ["SUCCEEDED"]), recent, same_name]).items
+        latest = sorted(runs, key=lambda run: instant(run["createTime"]))[-SUCCESSFUL_RUNS_READ:]
+        # A list leaves out a run's tasks.
+        return [sources.jobs.get(beside.sibling(run["name"])).json for run in latest]
+    except (PermanentError, TemporaryError) as error:
+        logger.warning("cannot list the jobs that succeeded: %s", error)
+        return []
+
+
+def _learn_secrets_of_model(
+    sources: Sources, resource: Resource, job: Json, gaps: list[str]
+) -> None:
+    model = pinned_model(job).get("model") if resource.kind is Kind.BATCH else None
+    if not model:
+        return
+    try:
+        sources.jobs.learn_secrets_of_model(model, str(resource.location))
+    except NotFoundError:
+        return
+    except PermanentError as error:
+        gaps.append(f"The model could not be read, so its own secrets may not be masked. {error}")
+
+
+def _worker(
+    sources: Sources, resource: Resource, job: Json, gaps: list[str]
+) -> tuple[Resource | None, Json | None]:
+    """Whose log tells of the failure, and the CustomJob that ran the part that failed."""
+    parts = failed_parts(job)
+    named = resource.sibling(parts[0].job) if parts and parts[0].job else None
+    if resource.kind is Kind.TUNING:
+        with suppress(PermanentError):  # The tuning job may say all that there is to know.
+            return resource, sources.jobs.get(named).json if named else None
+    if resource.kind not in (Kind.PIPELINE, Kind.TRAINING_PIPELINE):
+        return resource, None
+    try:
+        child = _labelled(sources, resource, job) if parts else None
+        child = child or (sources.jobs.get(named).json if named else None)
+    except PermanentError as error:
+        gaps.append(f"The job that ran the failed task could not be read. {error}")
+        return named, None
+    return resource.sibling(child["name"]) if child else None, child
+
+
+def _labelled(sources: Sources, resource: Resource, job: Json) -> Json | None:
+    """The job that did the work, where a pipeline's task only launched it or does not name it."""
+    if resource.kind is not Kind.PIPELINE:
+        return None
+    task, run = pipelines.failed_tasks(job)[0], job.get("labels", {}).get(pipelines.BILLING_LABEL)
+    if not run or (task.job and not task.launches_job):
+        return None
+    jobs = sources.jobs.labelled(Kind.JOB, resource, {pipelines.BILLING_LABEL: run})
+    return pipelines.launched_job(job, task, jobs) or task.job_among(jobs)
+
+
+def _no_log(evidence: Evidence, found: Diagnosis) -> list[str]:
+    """What to say when Cloud Logging has answered with no lines."""
+    job = evidence.resource or {}
+    if evidence.workload is not Workload.BATCH:
+        return [_NO_JOB_LOG] if found.cause is Cause.UNKNOWN else []
+    if found.cause is Cause.NONE or not Run.of(job).started_at:
+        return []
+    return [_LOGGING_OFF if job.get("disableContainerLogging") else _NO_BATCH_LOG]
+
+
+def _log(
+    sources: Sources,
+    worker: Resource,
+    trial: str | None,
+    start: datetime,
+    end: datetime,
+    before_page: Callable[[int], None],
+    gaps: list[str],
+) -> list[LogLine]:
+    entries: list[Json] = []
+    token = ""
+    try:
+        for read in range(MAX_PAGES):
+            before_page(read)
+            page, token = sources.telemetry.job_log(worker, start, end, token, trial)
+            entries += page
+            if not token or len(entries) >= TAIL_ENTRIES:
+                break
+        else:
+            gaps.append(f"The log was only partly read: {MAX_PAGES} pages did not reach its end.")
+    except PermanentError as error:
+        gaps.append(f"The log could not be read. {error}")
+    return [line_of(entry) for entry in reversed(entries)]
+
+
+def _with_last_minutes(
+    sources: Sources, evidence: Evidence, worker: Resource, trial: str | None
+) -> Evidence:
+    """With the metrics that show whether the job still worked when it reached its time limit."""
+    if (until := before_limit(evidence)) is None:
+        return evidence
+    thresholds = sources.config.thresholds
+    series, look, refused = read_each(
+        readings(Workload.TRAINING, thresholds, long=False),
+        lambda each: map(series_of, sources.monitoring.series(worker, each, until)),
+    )
+    own = [each for each in series if trial in (None, each.labels.get("trial_id"))]
+    return answered(replace(evidence, metrics=own, thresholds=thresholds), look, refused)
+
+
+def _with_memory(
+    sources: Sources,
+    evidence: Evidence,
+    worker: Resource,
+    trial: str | None,
+    start: datetime,
+    end: datetime,
+) -> Evidence:
+    try:
+        found = map(series_of, sources.monitoring.job_peaks(worker, MEMORY, start, end))
+    except PermanentError as error:
+        return replace(evidence, gaps=(*evidence.gaps, f"Memory use could not be read. {error}"))
+    return replace(
+        evidence, metrics=[s for s in found if trial in (None, s.labels.get("trial_id"))]
+    )

@@ -1,0 +1,59 @@
+"""The bot's share of a project's log reads, kept in the store so that all instances heed it."""
+
+from datetime import datetime, timedelta
+
+from medic.engine.context import SOON, Context
+from medic.engine.gather.failed_job import MAX_PAGES
+from medic.model.incident import Incident
+from medic.model.record import Allowance
+from medic.store.base import retry_conflicts
+
+
+class AllowanceSpentError(Exception):
+    """The bot has used its share of the project's log reads for this minute."""
+
+    def __init__(self, pages: int) -> None:
+        super().__init__()
+        self.pages = pages
+        """What to reserve next time. Without that, parallel reads would all stop half-way."""
+
+
+def draw_page(ctx: Context, incident: Incident, pages_read: int) -> None:
+    draw_pages(ctx, incident.resource.project, incident.log_pages, pages_read)
+
+
+def draw_pages(ctx: Context, project: str, expected: int, pages_read: int) -> None:
+    """Called before each page. The first call reserves all that the read is expected to take."""
+    if pages_read == 0 and not reserve(ctx, project, expected):
+        raise AllowanceSpentError(expected)
+    if pages_read >= expected and not reserve(ctx, project, 1):
+        raise AllowanceSpentError(min(2 * pages_read, MAX_PAGES))
+
+
+def has_room(ctx: Context, incident: Incident) -> bool:
+    allowance = ctx.store.get(Allowance, incident.resource.project)
+    used = len(_recent(allowance, ctx.clock())) if allowance else 0
+    return used + incident.log_pages <= ctx.config.limits.log_reads_per_minute
+
+
+def wait_in_line(ctx: Context, incident: Incident) -> Incident:
+    share = incident.log_pages / ctx.config.limits.log_reads_per_minute
+    ahead = ctx.waiting_line.join(incident.resource.project, ctx.clock(), share=share)
+    return ctx.ledger.postpone(incident, SOON + ahead)
+
+
+def reserve(ctx: Context, project: str, pages: int) -> bool:
+    def draw() -> bool:
+        now = ctx.clock()
+        allowance = ctx.store.get(Allowance, project) or Allowance(id=project)
+        reads = _recent(allowance, now) + [now] * pages
+        if len(reads) > ctx.config.limits.log_reads_per_minute:
+            return False
+        ctx.store.commit(allowance.but(reads=tuple(reads)))
+        return True
+
+    return retry_conflicts(draw)
+
+
+def _recent(allowance: Allowance, now: datetime) -> list[datetime]:
+    return [at for at in allowance.reads if now - at < timedelta(minutes=1)]

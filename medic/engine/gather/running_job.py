@@ -1,0 +1,66 @@
+"""What the metrics cannot say of a running job: when it last logged, its buckets, its parent."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import replace
+
+from medic.diagnosis.rules import diagnose
+from medic.engine.context import Sources
+from medic.engine.gather.failed_job import list_folders
+from medic.engine.gather.log_quota import AllowanceSpentError
+from medic.engine.gather.related_jobs import parent_of, unsure_of_parent
+from medic.errors import PermanentError
+from medic.model.diagnosis import Cause
+from medic.model.evidence import Evidence
+from medic.model.run import Run
+from medic.model.signal import Resource
+from medic.workloads.buckets import buckets_of
+
+PAGES = 4
+"""A page may be empty with more to come."""
+
+Reserve = Callable[[str, int], bool]
+"""Asks for some of a project's log reads."""
+
+logger = logging.getLogger(__name__)
+
+
+def rounded_out(sources: Sources, job: Resource, evidence: Evidence, reserve: Reserve) -> Evidence:
+    """With whatever else it takes to be sure of what its metrics suggest."""
+    if diagnose(evidence).cause is Cause.HUNG:
+        evidence = with_log_time(sources, job, evidence, reserve)
+    is_slow = diagnose(evidence).cause.is_slowness
+    return _with_surroundings(sources, job, evidence) if is_slow else evidence
+
+
+def with_log_time(
+    sources: Sources, job: Resource, evidence: Evidence, reserve: Reserve
+) -> Evidence:
+    if not reserve(job.project, PAGES):
+        raise AllowanceSpentError(PAGES)
+    now, token = sources.clock(), ""
+    start = Run.of(evidence.resource or {}).created_at or now
+    try:
+        for _ in range(PAGES):
+            logged_at, token = sources.telemetry.last_logged(job, start, now, token)
+            if logged_at or not token:
+                return replace(evidence, logged_at=logged_at)
+        gap = f"The log was only partly read: {PAGES} pages held no entry."
+    except PermanentError as error:
+        gap = f"The log could not be read. {error}"
+    return replace(evidence, gaps=(*evidence.gaps, gap))
+
+
+def _with_surroundings(sources: Sources, job: Resource, evidence: Evidence) -> Evidence:
+    described, buckets = evidence.resource or {}, {}
+    for name in buckets_of(described):
+        try:
+            buckets[name] = sources.storage.bucket(name)
+        except PermanentError as error:
+            logger.warning("cannot tell where bucket %s is: %s", name, error)
+    evidence = replace(evidence, buckets=buckets, folders=list_folders(sources, described))
+    try:
+        parent = parent_of(sources, job, described)
+    except PermanentError as error:
+        return replace(evidence, doubts=[unsure_of_parent(error)])
+    return replace(evidence, parent=f"{parent.kind.noun} {parent.id}" if parent else None)

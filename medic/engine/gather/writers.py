@@ -1,0 +1,113 @@
+"""Finds the other jobs that write where a rerun would, or have done since its source began."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from datetime import datetime
+from typing import NamedTuple
+
+from medic.cloud.filters import Condition, created, in_state, of_pipeline
+from medic.cloud.inventory import LIST_LAG
+from medic.engine.context import Context, Sources
+from medic.engine.gather.related_jobs import NEWER_RUNS_READ, id_beside, search_project
+from medic.errors import PermanentError
+from medic.model.base import Json, digest
+from medic.model.incident import Incident
+from medic.model.record import Subject
+from medic.model.run import Phase, Run
+from medic.model.signal import Kind, Resource
+from medic.workloads import pipelines
+from medic.workloads.outputs import outputs, shared_place
+
+_UNDER_WAY = ("QUEUED", "PENDING", "RUNNING", "PAUSED")
+_MOST_CLAIMS = 10
+
+
+class Writer(NamedTuple):
+    name: str
+    """Like `job 42`."""
+    place: str
+    has_ended: bool
+
+
+def listed_writers(
+    ctx: Sources, incident: Incident, source: Resource, job: Json, places: Sequence[str]
+) -> Iterator[Writer]:
+    """`job` is the source. It costs no request if the spec shows no place."""
+    if not places:
+        return
+    own = {source, *(attempt.job for attempt in incident.attempts)}
+    own_run = job.get("labels", {}).get(pipelines.BILLING_LABEL)
+    for resource, other in _in_all_projects(ctx, source, job):
+        is_own_step = own_run and other.get("labels", {}).get(pipelines.BILLING_LABEL) == own_run
+        if resource in own or is_own_step:
+            continue
+        if place := shared_place(places, outputs(other)):
+            yield Writer(
+                f"{resource.kind.noun} {id_beside(resource, source)}",
+                place,
+                Run.of(other).phase is Phase.SUCCEEDED,
+            )
+
+
+def claims(ctx: Context, places: Sequence[str]) -> dict[str, Subject]:
+    """For each place, the record of which incident last sent a rerun there.
+
+    It is committed with the intent, so of two reruns that are checked at once only one is sent.
+    """
+    keys = {place: digest(["output", place])[:16] for place in places[:_MOST_CLAIMS]}
+    return {place: ctx.store.get(Subject, key) or Subject(id=key) for place, key in keys.items()}
+
+
+def unlisted_writers(
+    ctx: Context, incident: Incident, held: dict[str, Subject]
+) -> Iterator[Writer]:
+    """The bot's reruns that are too new for a list to be sure to show them."""
+    for place, claim in held.items():
+        other = ctx.incident(claim.incident) if claim.incident not in ("", incident.id) else None
+        if not (other and other.attempts and other.attempt.sent_at and other.attempt.was_made):
+            continue
+        attempt, is_recent = other.attempt, not ctx.is_due(other.attempt.sent_at + LIST_LAG)
+        if attempt.outcome is None and (is_recent or not attempt.job):
+            name = _named(attempt.job) if attempt.job else f"the rerun of {_named(other.resource)}"
+            yield Writer(name, place, has_ended=False)
+
+
+def writer_filters(kind: Kind, since: datetime) -> list[list[Condition]]:
+    """For the jobs that are under way, and for the newer ones that have succeeded."""
+    prefix = "PIPELINE" if kind is Kind.PIPELINE else "JOB"
+    succeeded = in_state(prefix, ["SUCCEEDED"])
+    return [[in_state(prefix, _UNDER_WAY)], [succeeded, created(">=", since)]]
+
+
+def _in_all_projects(ctx: Sources, source: Resource, job: Json) -> Iterator[tuple[Resource, Json]]:
+    """A bucket or a table can be written to from any project."""
+    yield from ((source.sibling(each["name"]), each) for each in _others(ctx, source, job))
+    for project in ctx.config.projects:
+        if project == ctx.config.project(source.project):
+            continue
+        # A project that refuses the bot must not stop the fixes in all others.
+        for region in project.regions:
+            beside = source.but(project=project.id, location=region)
+            with suppress(PermanentError):
+                yield from ((beside.sibling(e["name"]), e) for e in _others(ctx, beside, job))
+                break  # It has searched the project's other regions too.
+
+
+def _others(ctx: Sources, source: Resource, job: Json) -> Iterator[Json]:
+    """Those under way are read first, so that one which ends between the lists is in both."""
+    since = Run.of(job).created_at or ctx.clock()
+
+    def search(kind: Kind, *also: Condition) -> list[Json]:
+        lists = writer_filters(kind, since)
+        return [each for by in lists for each in search_project(ctx, kind, source, *by, *also)]
+
+    yield from search(Kind.BATCH if source.kind is Kind.BATCH else Kind.JOB)
+    if source.kind is Kind.PIPELINE:
+        runs = search(Kind.PIPELINE, of_pipeline(pipelines.pipeline_name(job)))
+        # A list leaves out most of each spec.
+        for run in sorted(runs, key=lambda each: each["createTime"])[-NEWER_RUNS_READ:]:
+            yield ctx.jobs.get(source.sibling(run["name"])).json
+
+
+def _named(resource: Resource) -> str:
+    return f"{resource.kind.noun} {resource.id}"

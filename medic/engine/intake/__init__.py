@@ -1,0 +1,1 @@
+"""Turns signals into incidents, with one incident for each problem."""

@@ -1,0 +1,229 @@
+"""Keeps each Slack card in step with its incidents. Slack's faults delay a card, nothing else."""
+
+import logging
+from collections.abc import Callable, Sequence
+from datetime import datetime, timedelta
+
+from medic.engine.context import SOON, Context
+from medic.engine.decide.authority import owner_of
+from medic.engine.ledger import FROZEN_FOR, LEASE
+from medic.engine.notify.card_expiry import keep_slate, kept_until, members_of
+from medic.engine.notify.card_lease import LeaseLostError, again, amend, check_lease, lease
+from medic.engine.notify.chart_requests import order_chart, picture_for, set_aside
+from medic.engine.notify.thread import Thread
+from medic.engine.notify.without_slack import shelve
+from medic.errors import NotFoundError, PermanentError, TemporaryError
+from medic.model.chart import Picture
+from medic.model.incident import State
+from medic.model.masking import mask
+from medic.model.record import Backoff, Card
+from medic.slack.blocks import image
+from medic.slack.card import OWNERS_SHOWN, Drawing, Scene, draw
+from medic.slack.cli_hints import with_commands
+from medic.slack.client import Posted
+from medic.slack.shared_card import draw_shared
+from medic.store.base import retry_conflicts
+
+AFTER_REFUSAL = timedelta(minutes=10)
+"""A wrong token or channel takes a person to mend."""
+RECHECK = timedelta(minutes=15)
+"""Slack does not say when a message is deleted, so one that awaits an answer is drawn again."""
+FEW = 5
+"""Drawing reads every member, so a card with more rests between drawings."""
+
+logger = logging.getLogger(__name__)
+
+
+def redraw(ctx: Context, card_id: str) -> None:
+    if not ctx.has_slack:
+        shelve(ctx, card_id)
+        return
+    while card := lease(ctx, card_id):
+        try:
+            _Drawer(ctx, card).draw()
+        except LeaseLostError:
+            amend(ctx, card_id, lambda latest: again(latest, ctx.clock()))
+        except TemporaryError as error:
+            logger.warning("card %s is behind, and will catch up: %s", card_id, error)
+            if error.retry_after:
+                _back_off(ctx, ctx.clock() + timedelta(seconds=error.retry_after))
+            _rest(ctx, card, error, SOON)
+        except PermanentError as error:
+            logger.error(
+                "card %s cannot be drawn: %s. Check the token and channel.", card_id, error
+            )
+            _rest(ctx, card, error, AFTER_REFUSAL)
+
+
+class _Drawer:
+    """One drawing of one card, under its lease."""
+
+    def __init__(self, ctx: Context, card: Card) -> None:
+        self._ctx, self._card = ctx, card
+        self._members = members_of(ctx, card)
+        self._controls = ctx.controls()
+        owners = (owner_of(ctx.config, each) for each in self._members)
+        self._owners = tuple(dict.fromkeys(owner.member for owner in owners if owner))
+        self._late_calls_until = card.lease_lapsed_at and card.lease_lapsed_at + FROZEN_FOR
+        self._is_after_late_calls = ctx.is_due(self._late_calls_until)
+
+    def draw(self) -> None:
+        if not self._members:  # The message stays as it was last drawn.
+            self._finish(())
+            return
+        ctx, card, drawing = self._ctx, self._card, self._drawing()
+        message = Posted(card.channel, card.ts) if card.channel and card.ts else None
+        if message is None and card.posting_since:  # Of two, a late poster deletes the later.
+            message = next(iter(self._posts(card.posting_since)), None)
+        is_new, picture = message is None, picture_for(ctx, self._members)
+        if message is None:
+            message = self._post(drawing)
+        else:
+            try:
+                self._update(message, drawing, picture)
+            except NotFoundError:  # It has been deleted, or is too old to edit.
+                self._amend(self._without_message)
+                return
+        if not card.ts:
+            self._adopt(message, is_new=is_new)
+        if self._is_after_late_calls and card.late_posts_since:
+            for late in self._posts(card.late_posts_since):
+                if late != message:
+                    ctx.slack.delete(late)
+        thread = Thread(ctx, self._card, self._members, message)
+        next_times = [thread.reply(self._owners), thread.escalate(self._controls)]
+        order_chart(ctx, self._members)
+        if is_new and picture:  # Posted without it, as a refusal would send the card elsewhere.
+            self._amend(lambda latest: again(latest, ctx.clock()))
+        self._finish(next_times)
+
+    def _update(self, message: Posted, plain: Drawing, picture: Picture | None) -> None:
+        """The chart is taken to be at fault if Slack takes the card without it."""
+        ctx = self._ctx
+        check_lease(ctx, self._card)
+        try:
+            ctx.slack.update(message, self._drawing(picture) if picture else plain)
+        except (PermanentError, TemporaryError) as error:
+            must_wait = isinstance(error, TemporaryError) and error.retry_after
+            if picture is None or must_wait or isinstance(error, NotFoundError):
+                raise
+            check_lease(ctx, self._card)
+            ctx.slack.update(message, plain)
+            logger.warning("card %s goes without its chart: %s", self._card.id, error)
+            set_aside(ctx, self._members[0], picture)
+
+    def _drawing(self, picture: Picture | None = None) -> Drawing:
+        ctx = self._ctx
+        scene = Scene(
+            card=self._card.id,
+            now=ctx.clock(),
+            owners=self._owners,
+            is_paused=self._controls.pause is not None,
+            escalates=ctx.config.slack.escalate is not None,
+            limits=ctx.config.limits,
+            chart=image(picture.file, picture.alt_text) if picture else None,
+        )
+        is_shared = len(self._members) > 1
+        drawing = draw_shared(self._members, scene) if is_shared else draw(self._members[0], scene)
+        if not ctx.config.slack.buttons:
+            return with_commands(drawing)
+        for slate in drawing.slates:
+            keep_slate(ctx, slate)
+        return drawing
+
+    def _without_message(self, latest: Card) -> Card:
+        if latest.ts != self._card.ts:
+            return latest
+        is_taken_over = latest.is_leased and latest.not_before != self._card.not_before
+        gone = latest.but(ts=None, posting_since=None, not_before=None, is_leased=is_taken_over)
+        return gone.due(self._ctx.clock())
+
+    def _posts(self, since: datetime) -> list[Posted]:
+        card = self._card
+        channel = card.channel or _default_channel(self._ctx)
+        try:
+            return self._ctx.slack.find(channel, card.id, since - LEASE)
+        except PermanentError as error:
+            # Without the history scope, two cards are better than none.
+            logger.warning("cannot look for an earlier post of card %s: %s", card.id, error)
+            return []
+
+    def _post(self, drawing: Drawing) -> Posted:
+        default = _default_channel(self._ctx)
+        channel = self._card.channel or self._ctx.config.channel_for(self._members[0].profile)
+        if channel and channel != default:
+            try:
+                return self._post_in(channel, drawing)
+            except PermanentError as error:
+                logger.error("%s will not take card %s: %s", channel, self._card.id, error)
+        return self._post_in(default, drawing)
+
+    def _post_in(self, channel: str, drawing: Drawing) -> Posted:
+        def claim(latest: Card) -> Card:
+            check_lease(self._ctx, self._card)
+            since = latest.posting_since or self._ctx.clock()
+            return latest.but(channel=channel, posting_since=since)
+
+        self._amend(claim)
+        check_lease(self._ctx, self._card)
+        return self._ctx.slack.post(channel, self._card.id, drawing)
+
+    def _adopt(self, message: Posted, *, is_new: bool) -> None:
+        told = {"told_at": self._ctx.clock(), "mentioned": self._owners[:OWNERS_SHOWN]}
+        posted = {**message._asdict(), "posting_since": None, **told}
+
+        def adopted(latest: Card) -> Card:
+            # Another drawer may have posted while this one slept, and not have heard that it did.
+            is_overtaken = is_new and latest.not_before != self._card.not_before
+            return latest if latest.ts or is_overtaken else latest.but(**posted)
+
+        if self._amend(adopted).ts != message.ts:
+            self._ctx.slack.delete(message)
+            raise LeaseLostError
+        self._card = self._card.but(**posted)
+
+    def _finish(self, next_times: Sequence[datetime | None]) -> None:
+        card, now = self._card, self._ctx.clock()
+        is_asking = any(each.state is State.PROPOSED for each in self._members)
+        recheck_at = now + RECHECK if is_asking else None
+        repair_at = None if self._is_after_late_calls else self._late_calls_until
+        next_at = min(filter(None, (*next_times, recheck_at, repair_at)), default=None)
+
+        def drawn(latest: Card) -> Card:
+            if latest.not_before != card.not_before:
+                return again(latest, now)
+            rest = now + SOON if len(card.members) > FEW else None
+            done = latest.but(drawn=card.wanted, fault="", not_before=rest, due_at=next_at)
+            done = done.but(is_leased=False, kept_until=kept_until(self._members, now))
+            if self._is_after_late_calls:
+                done = done.but(lease_lapsed_at=None, late_posts_since=None)
+            return done.due(now) if latest.wanted > card.wanted else done
+
+        self._amend(drawn)
+
+    def _amend(self, change: Callable[[Card], Card]) -> Card:
+        return amend(self._ctx, self._card.id, change)
+
+
+def _default_channel(ctx: Context) -> str:
+    assert ctx.config.slack.channel, "the bot does not start without one"
+    return ctx.config.slack.channel
+
+
+def _back_off(ctx: Context, until: datetime) -> None:
+    def commit() -> None:
+        earlier = ctx.store.get(Backoff, "slack") or Backoff(until=until)
+        ctx.store.commit(earlier.but(until=max(until, earlier.until)))
+
+    retry_conflicts(commit)
+
+
+def _rest(ctx: Context, leased: Card, fault: Exception, wait: timedelta) -> None:
+    now = ctx.clock()
+
+    def rested(latest: Card) -> Card:
+        if latest.not_before != leased.not_before:
+            return again(latest, now)
+        return latest.but(fault=mask(str(fault)), is_leased=False, not_before=now + wait).due(now)
+
+    amend(ctx, leased.id, rested)

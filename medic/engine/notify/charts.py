@@ -1,0 +1,89 @@
+"""The step of a due chart: read, draw and upload, and on a later tick put it on the card."""
+
+import logging
+from contextlib import suppress
+from datetime import timedelta
+
+from medic.diagnosis.charts import chart_of, charted, look
+from medic.engine.context import Context
+from medic.engine.gather.metrics import observe
+from medic.engine.ledger import LEASE
+from medic.engine.notify.card_lease import again
+from medic.engine.notify.cards import redraw
+from medic.engine.notify.chart_requests import TRIES
+from medic.errors import PermanentError, TemporaryError
+from medic.model.chart import Charting, Picture
+from medic.model.incident import Incident
+from medic.model.record import Card
+from medic.slack.client import Posted
+from medic.store.base import ConflictError
+
+PROCESSING = timedelta(seconds=15)
+"""For some seconds after an upload, Slack refuses any message that shows the file."""
+
+logger = logging.getLogger(__name__)
+
+
+def make_chart(ctx: Context, incident_id: str) -> None:
+    charting = ctx.store.get(Charting, incident_id)
+    if charting is None or not ctx.is_due(charting.due_at):
+        return
+    incident = ctx.incident(incident_id)
+    with suppress(ConflictError):  # Another worker has it, or it is still due.
+        if incident is None:
+            ctx.store.commit(charting.but(due_at=None, kept_until=ctx.clock()))
+        elif charting.uploaded:
+            _show(ctx, charting, incident)
+        elif charting.tries < TRIES:
+            _try(ctx, charting, incident)
+        else:
+            logger.error("%s gets no chart: %d tries have failed", incident_id, charting.tries)
+            ctx.store.commit(charting.but(due_at=None))
+
+
+def _try(ctx: Context, charting: Charting, incident: Incident) -> None:
+    # Counted first, so that a chart that kills its worker is given up too.
+    charting = ctx.store.commit(charting.but(tries=charting.tries + 1, due_at=ctx.clock() + LEASE))
+    try:
+        picture = _upload(ctx, incident)
+    except TemporaryError as error:
+        logger.warning("the chart of %s is behind: %s", incident.id, error)
+        wait = max(LEASE, timedelta(seconds=error.retry_after or 0))
+        ctx.store.commit(charting.but(due_at=ctx.clock() + wait))
+    except PermanentError as error:
+        logger.error("%s gets no chart: %s", incident.id, error)
+        ctx.store.commit(charting.but(due_at=None))
+    else:
+        due_at = ctx.clock() + PROCESSING if picture else None
+        ctx.store.commit(charting.but(uploaded=picture, tries=0, due_at=due_at))
+
+
+def _upload(ctx: Context, incident: Incident) -> Picture | None:
+    if not (diagnosis := charted(incident)):
+        return None
+    # The trouble that a job's retry answers is in the metrics of the run before it.
+    runs = [incident.resource, *(each.job for each in incident.attempts if each.job)][-2:]
+    cause, back_to = look(incident, diagnosis.cause, ctx.clock())
+    seen = [observe(ctx, each, cause, back_to=back_to) for each in runs]
+    if not (chart := chart_of(incident, *seen)):
+        return None
+    from medic.slack.picture import render  # Few workers need Pillow, which is slow to load.
+
+    data, card = render(chart), _card(ctx, incident)
+    if len(card.members) > 1:  # It has become a shared card, which has no chart.
+        return None
+    if not (card.channel and card.ts):
+        raise TemporaryError("its card is not in Slack just now")
+    file = ctx.slack.upload(Posted(card.channel, card.ts), f"{incident.id}.png", chart.title, data)
+    return Picture(file=file, alt_text=str(chart))
+
+
+def _card(ctx: Context, incident: Incident) -> Card:
+    assert incident.card, "only a card orders a chart"
+    return ctx.store.require(Card, incident.card)
+
+
+def _show(ctx: Context, charting: Charting, incident: Incident) -> None:
+    card = again(_card(ctx, incident), ctx.clock())
+    ctx.store.commit(charting.but(shown=charting.uploaded, uploaded=None, due_at=None), card)
+    redraw(ctx, card.id)

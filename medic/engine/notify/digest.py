@@ -1,0 +1,120 @@
+"""Posts the weekly digest, once. Slack's faults delay it, and a week that was missed is let go."""
+
+import logging
+from contextlib import suppress
+from datetime import datetime, timedelta
+
+from medic.engine.context import SKEW, SOON, Books, Context
+from medic.engine.notify.report_data import read_report
+from medic.errors import PermanentError, TemporaryError
+from medic.model.digest import WEEK, Digest, DigestSettings
+from medic.model.record import Backoff
+from medic.reports.query import Period, Question
+from medic.slack.client import Posted
+from medic.slack.digest import draw_digest
+from medic.store.base import ConflictError, retry_conflicts
+
+ID = "weekly"
+LEASE = timedelta(minutes=10)
+"""Longer than others, as it reads months of incidents."""
+AFTER_FAULT = timedelta(minutes=2)
+AFTER_REFUSAL = timedelta(hours=1)
+
+logger = logging.getLogger(__name__)
+
+
+def start_digest(books: Books) -> None:
+    """Make it due as the config says. The first waits until there is a whole week to tell of."""
+    settings, now, known = books.config.digest, books.clock(), books.store.get(Digest, ID)
+    record = known or Digest(id=ID, earliest=now + WEEK)
+    if record.due_at is None and settings.enabled:
+        record = record.but(earliest=max(record.earliest, now))
+    if (record := _scheduled(record, settings)) != known:
+        with suppress(ConflictError):  # Another instance has just done it.
+            books.store.commit(record)
+
+
+def post_digest(ctx: Context) -> None:
+    settings, now, record = ctx.config.digest, ctx.clock(), ctx.store.get(Digest, ID)
+    if record is None or not ctx.is_due(record.due_at):
+        return
+    if (backoff := ctx.store.get(Backoff, "slack")) and backoff.until > now:
+        record = record.but(not_before=backoff.until)
+    with suppress(ConflictError):  # Another worker has it.
+        if not ctx.is_due((record := _scheduled(record, settings)).due_at):
+            ctx.store.commit(record)
+            return
+        _Poster(ctx, record).run()
+
+
+class _Poster:
+    """One try, under a lease. Each commit fails if another worker has taken over meanwhile."""
+
+    def __init__(self, ctx: Context, record: Digest) -> None:
+        self._ctx, self._record = ctx, record
+
+    def run(self) -> None:
+        self._hold(LEASE)
+        try:
+            if message := self._lost_post() or self._post():
+                self._finish(message)
+        except ConflictError:
+            raise
+        except TemporaryError as error:
+            logger.warning("the digest is late, and will follow: %s", error)
+            self._hold(max(AFTER_FAULT, timedelta(seconds=error.retry_after or 0)))
+        except PermanentError as error:
+            logger.error("the digest cannot be posted, and is tried hourly: %s", error)
+            self._hold(AFTER_REFUSAL)
+
+    def _lost_post(self) -> Posted | None:
+        week_to, channel = self._record.week_to, self._record.channel
+        if not (week_to and channel):
+            return None
+        try:
+            return next(iter(self._ctx.slack.find(channel, _key(week_to), week_to - LEASE)), None)
+        except PermanentError as error:
+            # Without the history scope, two digests are better than none.
+            logger.warning("cannot look for an earlier post of the digest: %s", error)
+            return None
+
+    def _post(self) -> Posted | None:
+        ctx, settings = self._ctx, self._ctx.config.digest
+        week_to = settings.latest(ctx.clock() + SKEW)
+        channel = settings.channel or ctx.config.slack.channel
+        assert channel, "the bot does not start without one"
+        drawing = draw_digest(read_report(ctx, Question(Period(week_to - WEEK, week_to))))
+        self._record = self._record.but(week_to=week_to, channel=channel)
+        if self._hold(LEASE) - SOON <= ctx.clock():
+            return None
+        return ctx.slack.post(channel, _key(week_to), drawing)
+
+    def _finish(self, message: Posted) -> None:
+        ctx, week_to = self._ctx, self._record.week_to
+        assert week_to
+
+        def commit() -> Digest:
+            latest = ctx.store.require(Digest, ID)
+            if latest.earliest > week_to:
+                return latest
+            # Half a week, so that a change of the weekday neither skips a week nor repeats one.
+            done = Digest(id=ID, revision=latest.revision, earliest=week_to + WEEK / 2)
+            return ctx.store.commit(_scheduled(done.but(ts=message.ts), ctx.config.digest))
+
+        # A worker that slept through its lease may post after the one that took over.
+        if retry_conflicts(commit).ts != message.ts:
+            ctx.slack.delete(message)
+
+    def _hold(self, length: timedelta) -> datetime:
+        until = self._ctx.clock() + length
+        self._record = self._ctx.store.commit(self._record.but(not_before=until, due_at=until))
+        return until
+
+
+def _scheduled(record: Digest, settings: DigestSettings) -> Digest:
+    at = settings.next(record.earliest)
+    return record.but(due_at=max(at, record.not_before or at) if settings.enabled else None)
+
+
+def _key(week_to: datetime) -> str:
+    return f"digest-{week_to:%Y-%m-%d-%H}"

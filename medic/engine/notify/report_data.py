@@ -1,0 +1,53 @@
+"""Reads what a report needs from the store, and from nowhere else."""
+
+from dataclasses import replace
+from functools import partial
+
+from medic.engine.context import Books
+from medic.engine.decide.authority import OWNER_LABEL, owner_by
+from medic.model.config import Config
+from medic.model.incident import Incident
+from medic.model.rules import Profile
+from medic.model.survey import Survey, survey_id
+from medic.reports.active_changes import LONGEST
+from medic.reports.build import Material, build
+from medic.reports.money import reaches
+from medic.reports.query import Question
+from medic.reports.report import Report
+from medic.store import queries
+from medic.workloads.machines import catalogue
+
+LOOK_BACK = LONGEST * 2
+"""Incidents can be found only by when they opened, which may be weeks before their change."""
+
+
+def read_report(books: Books, question: Question) -> Report:
+    config, store, period, now = books.config, books.store, question.period, books.clock()
+    found = store.query(
+        Incident, queries.INCIDENTS, within=(period.since - LOOK_BACK, period.until)
+    )
+    places = [(project.id, region) for project in config.projects for region in project.regions]
+    material = Material(
+        incidents=[
+            each.but(offers=(), passed_over=())  # They are much of its size.
+            for each in found
+            if period.holds(each.opened_at) or reaches(each, period, now)
+        ],
+        surveys={place: store.get(Survey, survey_id(*place)) for place in places},
+        owner_of=partial(_owner, config),
+        prices_as_of=catalogue(config.catalogue).prices_as_of,
+        now=now,
+        kept_from=now - config.history,
+    )
+    owners = tuple(_name(config, config.member(each) or each) for each in question.owners)
+    return build(material, replace(question, owners=owners))
+
+
+def _owner(config: Config, profile: Profile, creator: str | None) -> str | None:
+    owner = owner_by(config, profile, creator)
+    return _name(config, owner.member) if owner else profile.labels.get(OWNER_LABEL) or None
+
+
+def _name(config: Config, member: str) -> str:
+    """Outside Slack, a member's id tells a reader nothing."""
+    return next(iter(config.people.get(member, ())), member)

@@ -1,0 +1,1 @@
+"""The step of a `proposed` incident: offer fixes, and wait for a decision."""

@@ -1,0 +1,175 @@
+"""From a diagnosis to offers, and the wait for a decision."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import timedelta
+
+from medic.diagnosis.advice import title
+from medic.engine.apply.outcomes import refused
+from medic.engine.approve.active_changes import with_author, with_reverts
+from medic.engine.approve.known_fixes import recall
+from medic.engine.approve.offers import approve, offer
+from medic.engine.approve.snooze import hush
+from medic.engine.changes import action_for
+from medic.engine.changes.action import StaleError
+from medic.engine.changes.preconditions import UnreadError
+from medic.engine.changes.reruns import with_doubt
+from medic.engine.context import SOON, Context
+from medic.engine.decide import policy
+from medic.engine.decide.availability import Availability
+from medic.engine.decide.planning import planned, shown_job, with_shortages
+from medic.engine.decide.redaction import Censor, discreet_diagnosis
+from medic.engine.gather.quota import quota_check_with_refusals, with_quota_found
+from medic.engine.intake.dedup import claim_for, covering, defer_to
+from medic.errors import NotFoundError
+from medic.model.base import dig, digest
+from medic.model.diagnosis import Cause, Diagnosis
+from medic.model.evidence import Evidence
+from medic.model.incident import BOT, Approval, Incident, Offer, Outcome, State
+from medic.model.plan import Reversal
+from medic.model.playbook import Mode
+from medic.model.quota import refusal_of, refused_needs
+from medic.model.signal import Kind
+
+RECHECK = {Kind.ENDPOINT: timedelta(minutes=5), Kind.PIPELINE: timedelta(minutes=15)}
+"""How often to see whether an offer has been overtaken."""
+RECHECK_OTHERS = timedelta(minutes=30)
+RECHECK_WASTE = timedelta(hours=6)
+_NO_SPEC = "Its log is not quoted, because without its spec the bot cannot mask its secrets."
+
+
+def diagnosed(
+    ctx: Context, incident: Incident, diagnosis: Diagnosis, evidence: Evidence
+) -> Incident:
+    """The incident with as much of this diagnosis as it may keep, and in its group."""
+    group = None
+    if incident.family:
+        # These two causes cover many failures, which only their words tell apart.
+        is_vague = diagnosis.cause in (Cause.USER_CODE, Cause.UNKNOWN)
+        words = re.sub(r"\w*\d\w*", "", " ".join(diagnosis.evidence)) if is_vague else ""
+        where = incident.resource.project, ctx.config.channel_for(incident.profile)
+        group = digest([*where, incident.resource.kind, incident.family, diagnosis.cause, words])
+    if ctx.config.withholds(incident.resource.project):
+        diagnosis = discreet_diagnosis(diagnosis, evidence)
+    elif evidence.resource is None and evidence.log:
+        diagnosis = discreet_diagnosis(diagnosis, evidence).but(gaps=(*diagnosis.gaps, _NO_SPEC))
+    return incident.but(diagnosis=diagnosis, group=group and group[:24])
+
+
+def propose(
+    ctx: Context, incident: Incident, found: Diagnosis, evidence: Evidence, *, can_fix: bool = True
+) -> Incident:
+    if error := _refusal_of_retry(incident, found):
+        return refused(ctx, incident, f"Vertex refused a job of the rerun. {error}")
+    precedent = recall(ctx, incident, found.cause)
+    availability = Availability(
+        quota_check_with_refusals(ctx, incident.resource),
+        [(each.plan.change, each.result) for each in incident.attempts if each.is_rejected],
+    )
+    advised, plans, shortages = planned(
+        ctx.playbooks if can_fix else (), found, evidence, ctx.config, precedent, availability
+    )
+    refusals = tuple(each for each in advised.advice if each not in found.advice)
+    if ctx.config.withholds(incident.resource.project):
+        censor = Censor(shown_job(evidence))
+        refusals, plans = censor.sentences(refusals), [censor.plan(each) for each in plans]
+    # The job of a pipeline's step can opt out too, though the run has not.
+    label = dig(evidence.child, f"labels.{policy.OPT_OUT_LABEL}")
+    if label is not None and policy.OPT_OUT_LABEL not in incident.labels:
+        incident = incident.but(labels=incident.labels | {policy.OPT_OUT_LABEL: str(label)})
+    incident = diagnosed(ctx, incident, found, evidence)
+    assert incident.diagnosis
+    diagnosis = incident.diagnosis.but(advice=(*refusals, *incident.diagnosis.advice))
+    shortages = tuple(
+        each
+        for each in shortages
+        if policy.mode_of(ctx.config, [each.playbook], incident.profile) is not Mode.OFF
+    )
+    diagnosis = with_shortages(diagnosis, shortages)
+    incident = incident.but(diagnosis=diagnosis, shortages=shortages)
+    has_failed = incident.attempts and incident.attempt.outcome is Outcome.FAILED
+    if has_failed and incident.attempt.job and not diagnosis.cause.is_slowness:
+        incident = incident.with_attempt(result=f"The retry failed. {title(diagnosis.cause)}.")
+
+    claims = []
+    if not incident.resource.kind.runs or diagnosis.cause.is_slowness:
+        # Alerts on different symptoms can lead to one cause, which must be fixed only once.
+        if holder := covering(ctx, incident, diagnosis):
+            return defer_to(ctx, incident, holder)
+        claims.append(claim_for(ctx, incident, diagnosis))
+        plans = [with_reverts(ctx, incident, each) for each in plans]
+
+    incident = ctx.ledger.record(
+        incident,
+        "diagnosed",
+        *claims,
+        summary=f"{diagnosis.cause}, with {diagnosis.confidence} confidence",
+        detail={"diagnosis": diagnosis.model_dump(mode="json")},
+    )
+    case = replace(ctx.case(incident), most=Mode.APPROVE if incident.was_refused else Mode.AUTO)
+    return offer(ctx, incident, plans, case)
+
+
+def _refusal_of_retry(incident: Incident, found: Diagnosis) -> str:
+    """Vertex takes a pipeline run, and only later finds that its step lacks quota."""
+    if not (incident.attempts and incident.attempt.job == incident.target):
+        return ""
+    needs = incident.attempt.plan.quota if incident.can_plan_again else ()
+    named = (need.metric for line in found.evidence for need in refused_needs(line, needs))
+    return refusal_of(named)
+
+
+def await_decision(ctx: Context, incident: Incident) -> Incident:
+    """The step of a `proposed` incident. A click does not wait for it."""
+    best, kind = incident.offers[0], incident.resource.kind
+    if best.plan.reversal is not Reversal.ROLLBACK and (held := hush(ctx, incident)):
+        return held
+    now, lapse = ctx.clock(), policy.lapses_at(ctx.config, incident.since)
+    is_waking = incident.was_hushed
+    if ctx.is_due(lapse) and not is_waking:
+        hours = ctx.config.limits.approval_hours
+        return ctx.end(incident, State.EXPIRED, f"Nobody decided within {hours:g} hours.")
+    if best.verdict.mode is Mode.AUTO and not is_waking:
+        return approve(ctx, incident, best, Approval(offer=best.digest, actor=BOT, at=now))
+
+    # The resource has just been read, but nobody has yet looked for a pipeline's newer run.
+    alike: Sequence[str] = ()
+    if kind is Kind.PIPELINE or now - incident.since >= SOON:
+        try:
+            alike = action_for(ctx, incident, best.plan).check().alike
+        except StaleError as stale:
+            return ctx.end(incident, stale.state, with_author(ctx, incident, str(stale)))
+        except NotFoundError:
+            return ctx.end(incident, State.SUPERSEDED, "It has been deleted.")
+        except UnreadError:
+            pass  # The card stays. The next recheck reads the metrics again, and so does a click.
+    if not incident.approvals and (watching := with_quota_found(ctx, incident)):
+        return watching
+    lowered_by = best.plan.ceiling.lowered_by if best.plan.ceiling else ""
+    is_plannable = not incident.attempts or incident.can_plan_again
+    if lowered_by not in ("", ctx.config.limits.ceiling_digest) and is_plannable:
+        watching = incident.enter(State.WATCHING, now, "The limits on dollars have changed.")
+        return ctx.ledger.record(watching, "judged_again")
+    case = replace(ctx.case(incident), most=Mode.APPROVE)
+    if is_waking:
+        plans = [with_doubt(each.plan, alike) for each in incident.offers]
+        return offer(ctx, incident.but(quiet_until=now), plans, case, event="raised_again")
+    is_waste = incident.diagnosis is not None and incident.diagnosis.cause.is_waste
+    again = RECHECK_WASTE if is_waste else RECHECK.get(kind, RECHECK_OTHERS)
+    waiting = incident.but(due_at=min(now + again, lapse))
+    offers = tuple(_with_room(ctx, incident, each, case) for each in incident.offers)
+    if offers == incident.offers:
+        return ctx.ledger.amend(waiting)
+    summary = offers[0].verdict.refusal or "No limit is in its way now."
+    return ctx.ledger.record(waiting.but(offers=offers), "judged_again", summary=summary)
+
+
+def _with_room(ctx: Context, incident: Incident, offered: Offer, case: policy.Case) -> Offer:
+    """The day's room comes and goes, and the card must not say what has stopped being true."""
+    assert incident.diagnosis
+    if offered.verdict.mode is Mode.WATCH:
+        return offered
+    now = policy.decide(ctx.config, incident.diagnosis, offered.plan, case)
+    room = now.model_dump(include={"refusal", "may_be_exceeded", "is_above_limit"})
+    return offered.but(verdict=offered.verdict.but(**room))

@@ -1,0 +1,34 @@
+"""The step of a `verifying` incident. "Submitted" is not "fixed", and no data is no verdict."""
+
+from medic.engine.apply.empty_endpoints import end_with_alarm
+from medic.engine.changes import action_for
+from medic.engine.changes.action import Procedure
+from medic.engine.context import Context
+from medic.engine.verify.endpoints import follow_redeploy, follow_scaling
+from medic.engine.verify.notebooks import follow_resize
+from medic.engine.verify.reruns import follow_retry
+from medic.engine.verify.verdicts import in_place, worked
+from medic.model.changes import CreateJob, Redeploy, ResizeNotebook, SetReplicas
+from medic.model.incident import Incident
+from medic.model.plan import Reversal
+
+
+def verify(ctx: Context, incident: Incident) -> Incident:
+    attempt = incident.attempt
+    change = attempt.plan.change
+    if isinstance(change, CreateJob):
+        return follow_retry(ctx, incident)
+    if isinstance(change, SetReplicas):
+        return follow_scaling(ctx, incident, change)
+    procedure = action_for(ctx, incident, attempt.plan)
+    assert isinstance(procedure, Procedure)
+    if attempt.spare and procedure.is_unserved:
+        return end_with_alarm(ctx, incident)
+    if attempt.ready_at is None:  # A procedure's last step has been seen to be done.
+        return in_place(ctx, incident, "The change is in place.")
+    if attempt.plan.reversal is not Reversal.UNDO:
+        if isinstance(change, Redeploy):
+            return follow_redeploy(ctx, incident, change, attempt.ready_at)
+        if isinstance(change, ResizeNotebook):
+            return follow_resize(ctx, incident, change, attempt.ready_at)
+    return worked(ctx, incident, procedure.as_it_stands)

@@ -1,0 +1,1 @@
+"""The step of a `watching` incident: wait for evidence, and diagnose it."""

@@ -1,0 +1,119 @@
+"""A budget's card: the threshold that was passed, and what is costing the most just now."""
+
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from medic import savings
+from medic.cloud.filters import IS_RUNNING
+from medic.diagnosis.signals import diagnose_signal
+from medic.engine.context import Books, Context
+from medic.engine.patrol import patrol_id
+from medic.engine.patrol.evaluator import is_live
+from medic.engine.patrol.schedule import KINDS
+from medic.engine.patrol.surveys import costliest
+from medic.errors import PermanentError, TemporaryError
+from medic.model.base import when
+from medic.model.diagnosis import Diagnosis
+from medic.model.evidence import Evidence
+from medic.model.incident import Incident, State
+from medic.model.masking import mask
+from medic.model.patrol import Look, Patrol
+from medic.model.record import Subject
+from medic.model.signal import WORKLOADS, Kind, Signal
+from medic.model.survey import Running, Survey, survey_id
+from medic.workloads.machines import catalogue
+
+SHOWN = 5
+FRESH = timedelta(minutes=30)
+TIME_TO_LIST = timedelta(seconds=20)
+
+
+class _Seen(NamedTuple):
+    running: tuple[Running, ...]
+    at: datetime
+    gaps: tuple[str, ...] = ()
+
+
+def diagnose_budget(ctx: Context, signal: Signal) -> Diagnosis:
+    seen = list(_regions(ctx))
+    running = costliest(each for region in seen for each in region.running)[:SHOWN]
+    gaps = tuple(mask(gap) for region in seen for gap in region.gaps)
+    if running:
+        lines = [
+            f"The costliest Vertex resources running at {when(min(each.at for each in seen))}:",
+            *map(_line, running),
+            f"Dollars are estimates, from list prices as of "
+            f"{catalogue(ctx.config.catalogue).prices_as_of}. These are the watched projects, "
+            "which may not be the ones that the budget covers.",
+        ]
+    else:
+        where = "what could be read of the watched projects" if gaps else "the watched projects"
+        lines = [f"No Vertex job, endpoint or notebook is running in {where}."]
+    return diagnose_signal(signal).but(evidence=(signal.summary, *lines), gaps=gaps)
+
+
+def overtaken(books: Books, incident: Incident) -> Incident | None:
+    """Ends the incident of a message that has come after a higher threshold's, and is no news."""
+    threshold, _, period = incident.signal.symptom.partition(" ")
+    key = incident.resource.key(f"highest {period}")
+    mark = books.store.get(Subject, key) or Subject(id=key)
+    highest = books.store.get(Incident, mark.incident) if mark.incident else None
+    if highest and float(highest.signal.symptom.partition(" ")[0]) > float(threshold):
+        note = f"Incident {highest.id} has told of a higher threshold in the same period."
+        return books.end(incident, State.SUPERSEDED, note)
+    if mark.incident != incident.id:
+        books.store.commit(mark.but(incident=incident.id))
+    return None
+
+
+def _line(running: Running) -> str:
+    usd, resource = running.usd_per_hour, running.resource
+    price = "No price" if usd is None else f"${usd:,.2f} an hour"
+    return f"{price}: {resource.kind.noun} {running.name} ({resource.project}, {resource.location})"
+
+
+def _regions(ctx: Context) -> Iterator[_Seen]:
+    """As the patrol saw each lately, or else as it is listed now."""
+    now = ctx.clock()
+    for project in ctx.config.projects:
+        patrol = ctx.store.get(Patrol, patrol_id(project.id))
+        for region in dict.fromkeys(project.regions):
+            survey = ctx.store.get(Survey, survey_id(project.id, region))
+            if patrol and survey and _is_fresh(patrol, region, now):
+                gaps = (
+                    gap for key, its in survey.gaps_of.items() if Look.RECENT in key for gap in its
+                )
+                seen = [_Seen(survey.running, patrol.seen_to, tuple(gaps))]
+            else:
+                seen = [
+                    _listed(ctx, kind, project.id, region, now + TIME_TO_LIST)
+                    for kind in KINDS[Look.RECENT]
+                ]
+            for each in seen:
+                yield each._replace(gaps=tuple(f"{project.id}, {region}: {g}" for g in each.gaps))
+
+
+def _is_fresh(patrol: Patrol, region: str, now: datetime) -> bool:
+    is_midway = any(each.region == region and each.look is Look.RECENT for each in patrol.todo)
+    return not is_midway and now - patrol.seen_to <= FRESH and patrol.seen_to != patrol.began_at
+
+
+def _listed(ctx: Context, kind: Kind, project: str, region: str, until: datetime) -> _Seen:
+    running: tuple[Running, ...] = ()
+    gaps: tuple[str, ...] = ()
+    token = ""
+    while (now := ctx.clock()) < until:
+        try:
+            page = ctx.inventory.page(kind, project, region, token, [IS_RUNNING] * kind.runs)
+        except (PermanentError, TemporaryError) as error:  # The card must not wait for it.
+            return _Seen(running, now, (f"The {kind.noun}s could not be read. {error}",))
+        live = (
+            Evidence(workload=WORKLOADS[kind], resource=e) for e in page.items if is_live(kind, e)
+        )
+        priced = savings.running(project, map(savings.Sighting, live), ctx.config)
+        running = costliest([*running, *priced])
+        gaps += tuple(f"The zone {zone} could not be reached." for zone in page.unreachable)
+        if not (token := page.token):
+            return _Seen(running, now, gaps)
+    return _Seen(running, now, (f"There was no time to list all the {kind.noun}s.",))

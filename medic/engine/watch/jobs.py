@@ -1,0 +1,233 @@
+"""Watching a job. Vertex retries by itself, so nothing is diagnosed until the job has ended."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from datetime import timedelta
+from functools import partial
+
+from medic.cloud.inventory import LIST_LAG
+from medic.engine.apply.outcomes import accepted, lacks_receipt
+from medic.engine.approve.snooze import hush
+from medic.engine.ceilings.settling import reached_bots_timeout
+from medic.engine.changes.action import Receipt
+from medic.engine.changes.reruns import is_planned_copy
+from medic.engine.context import SOON, Context
+from medic.engine.decide import policy
+from medic.engine.decide.planning import shown_job
+from medic.engine.gather.failed_job import examine, list_folders, with_logged_start
+from medic.engine.gather.log_quota import (
+    AllowanceSpentError,
+    draw_page,
+    has_room,
+    reserve,
+    wait_in_line,
+)
+from medic.engine.gather.related_jobs import find_job, parent_of, unsure_of_parent
+from medic.engine.intake.intake import Register
+from medic.engine.ledger import LEASE
+from medic.engine.propose.propose import diagnosed, propose
+from medic.errors import NotFoundError, PermanentError
+from medic.model.base import Json, when
+from medic.model.diagnosis import Cause, Confidence
+from medic.model.evidence import Tried, Workload
+from medic.model.incident import Incident, Outcome, State
+from medic.model.run import Phase, Run
+from medic.model.signal import Kind, Resource, Signal, Source
+from medic.workloads.families import family_of
+from medic.workloads.jobs import ATTEMPT_LABEL, INCIDENT_LABEL
+from medic.workloads.pipelines import BILLING_LABEL
+
+LOG_DELAY = timedelta(minutes=1)
+"""A sink delivers an entry before its neighbours can be queried."""
+ERROR_DELAY = timedelta(minutes=3)
+"""A job's error is set about a minute after it ends, and sometimes never."""
+METRICS_DELAY = timedelta(minutes=6)
+CREATOR_PAGES = 2
+
+
+def watch_job(ctx: Context, incident: Incident) -> Incident:
+    # In a storm, hundreds wait for the log, and must not use up Vertex's quota meanwhile.
+    if incident.end_seen and not has_room(ctx, incident):
+        return wait_in_line(ctx, incident)
+    try:
+        resource, job = find_job(ctx, incident.target)
+    except NotFoundError as absence:
+        return _absent(ctx, incident, absence)
+    if Run.of(job).may_have_timed_out:
+        try:
+            job = with_logged_start(ctx, resource, job, partial(draw_page, ctx, incident))
+        except AllowanceSpentError as spent:
+            return ctx.ledger.postpone(incident.but(log_pages=spent.pages), SOON)
+    run = Run.of(job)
+    incident = incident.but(end_seen=incident.end_seen or run.phase is not Phase.UNFINISHED)
+    if not incident.attempts:
+        incident = incident.found(resource, job)
+        if incident.signal.key != resource.key():
+            return _file_again(ctx, incident)
+        if folded := _fold(ctx, incident, job):
+            return folded
+
+    if run.phase is Phase.SUCCEEDED:
+        return ctx.end(incident, State.RECOVERED, f"The {resource.kind.noun} succeeded.")
+    if run.phase is Phase.CANCELLED:
+        return ctx.end(incident, State.DISMISSED, f"The {resource.kind.noun} was cancelled.")
+    if run.phase is Phase.UNFINISHED:
+        if incident.signal.source is Source.ALERT and not incident.card:
+            if held := hush(ctx, incident):
+                return held
+            note = f"The {resource.kind.noun} has not ended. If it fails, the cause will show here."
+            incident = ctx.ledger.record(incident.but(note=note), "waiting", show=True)
+        return ctx.poll(incident)
+    explained = run.error or run.phase is Phase.PARTLY_SUCCEEDED
+    if ctx.clock() - (run.ended_at or incident.since) < (LOG_DELAY if explained else ERROR_DELAY):
+        return ctx.ledger.postpone(incident, SOON)
+
+    try:
+        parent = None if incident.attempts else parent_of(ctx, resource, job)
+    except PermanentError as error:
+        return _examine(ctx, incident, job, doubts=[unsure_of_parent(error)])
+    if parent:
+        return _hand_over(ctx, incident, parent)
+    if _is_step(resource, job) and ctx.clock() - (run.created_at or incident.since) < LIST_LAG:
+        return ctx.ledger.postpone(incident, SOON)  # Its pipeline may not be listed yet.
+    return _examine(ctx, incident, job)
+
+
+def _is_step(resource: Resource, job: Json) -> bool:
+    return resource.kind is not Kind.PIPELINE and BILLING_LABEL in job.get("labels", {})
+
+
+def _file_again(ctx: Context, incident: Incident) -> Incident:
+    """A run has one incident, though a signal may lack its region or be about its speed."""
+    resource = incident.resource
+    Register(ctx.store, ctx.clock).file(incident.signal.but(resource=resource, symptom=""))
+    note = f"The {resource.kind.noun} is followed in another incident."
+    return ctx.end(incident.but(covered_by=str(resource)), State.SUPERSEDED, note)
+
+
+def _hand_over(ctx: Context, incident: Incident, parent: Resource) -> Incident:
+    """A child's failure is its parent's, which may yet get over it."""
+    summary = f"Its job {incident.resource.id} failed: {incident.signal.summary}"
+    Register(ctx.store, ctx.clock).file(
+        Signal(resource=parent, source=Source.LOG, at=ctx.clock(), summary=summary, terminal=True)
+    )
+    note = f"It is part of {parent.kind.noun} {parent.id}, and is diagnosed there."
+    return ctx.end(incident.but(covered_by=str(parent)), State.SUPERSEDED, note)
+
+
+def _examine(
+    ctx: Context,
+    incident: Incident,
+    job: Json | None,
+    *,
+    gaps: Sequence[str] = (),
+    doubts: Sequence[str] = (),
+) -> Incident:
+    if held := hush(ctx, incident):
+        return held
+    # The lease keeps a second delivery from spending the project's log reads on the same job.
+    incident = ctx.ledger.postpone(incident, LEASE)
+    try:
+        incident = _with_creator(ctx, incident, job)
+        diagnosis, evidence = examine(
+            ctx,
+            incident.target,
+            job,
+            around=incident.woken_at or incident.opened_at,
+            before_page=partial(draw_page, ctx, incident),
+            gaps=gaps,
+        )
+    except AllowanceSpentError as spent:
+        return ctx.ledger.postpone(incident.but(log_pages=spent.pages), SOON)
+
+    shown = shown_job(evidence)
+    incident = incident.but(family=incident.family or family_of(shown))
+    bare_kill = diagnosis.cause is Cause.HOST_OOM and diagnosis.confidence is not Confidence.HIGH
+    ended_at = Run.of(evidence.child or job or {}).ended_at
+    if bare_kill and ended_at and evidence.workload is Workload.TRAINING:
+        settled_at = ended_at + METRICS_DELAY
+        if not ctx.is_due(settled_at):
+            note = "Waiting for memory metrics, which arrive up to six minutes late."
+            waiting = diagnosed(ctx, incident, diagnosis, evidence).but(
+                note=note, due_at=settled_at
+            )
+            return ctx.ledger.record(waiting, "waiting", show=True)
+
+    may_rerun = any(diagnosis.cause in playbook.causes for playbook in ctx.playbooks)
+    evidence = replace(
+        evidence,
+        folders=list_folders(ctx, shown) if may_rerun else {},
+        tried=[
+            Tried(each.diagnosis.cause, each.plan)
+            for each in incident.attempts
+            if each.job and each.outcome is not Outcome.REFUSED
+        ],
+        doubts=[*doubts, *_if_old(ctx, incident, job)],
+    )
+    return propose(ctx, incident, diagnosis, evidence)
+
+
+def _if_old(ctx: Context, incident: Incident, job: Json | None) -> list[str]:
+    """A signal can name any job that Vertex still lists."""
+    ended_at = Run.of(job or {}).ended_at
+    if not ended_at or incident.opened_at < policy.lapses_at(ctx.config, ended_at):
+        return []
+    return [f"It failed on {when(ended_at)}, long before the bot heard of it. Is it still needed?"]
+
+
+def _with_creator(ctx: Context, incident: Incident, job: Json | None) -> Incident:
+    """Sought once, and only if `people` could make anything of it, as it costs log reads."""
+    created_at = Run.of(job or {}).created_at
+    is_useful = any("@" in alias for each in ctx.config.people.values() for alias in each)
+    if incident.creator is not None or incident.attempts or not (created_at and is_useful):
+        return incident
+    if not reserve(ctx, incident.resource.project, CREATOR_PAGES):
+        raise AllowanceSpentError(incident.log_pages)
+    creator, token = None, ""
+    with suppress(PermanentError):  # The log read that follows puts the refusal on the card.
+        for _ in range(CREATOR_PAGES):
+            creator, token = ctx.telemetry.creation(incident.resource, created_at, token)
+            if creator or not token:
+                break
+    return incident.but(creator=creator or "")
+
+
+def _absent(ctx: Context, incident: Incident, absence: NotFoundError) -> Incident:
+    missing = f"No {incident.resource.kind.noun} has this id. {absence}"
+    if not incident.urgent:
+        return ctx.end(incident, State.EXPIRED, missing)
+    if ctx.clock() - (incident.woken_at or incident.opened_at) < LOG_DELAY:
+        return ctx.ledger.postpone(incident, SOON)
+    gap = f"{missing} It may be deleted, or in a region that medic.yaml does not list."
+    return _examine(ctx, incident, None, gaps=[gap])
+
+
+def _fold(ctx: Context, incident: Incident, job: Json) -> Incident | None:
+    """Hand a retry that was heard of before its creation was confirmed to its own incident.
+
+    The label alone proves nothing: cloning a job in the console copies it.
+    """
+    label = job.get("labels", {}).get(INCIDENT_LABEL)
+    parent = ctx.incident(label) if label else None
+    # A pipeline hands its labels down to the jobs that run its steps.
+    if parent is None or _is_step(incident.resource, job):
+        return None
+    if lacks_receipt(parent) and _was_sent_by(ctx, parent, job):
+        parent = accepted(ctx, parent, Receipt(job=incident.resource))
+    made = next((each for each in parent.attempts if each.job == incident.resource), None)
+    # A job that replaced a slow one is followed only until its pace has been judged.
+    is_followed = made and (parent.state.is_open or not made.diagnosis.cause.is_slowness)
+    if is_followed or (made and reached_bots_timeout(made, Run.of(job))):
+        note = f"It is a retry of incident {parent.id}."
+        return ctx.end(incident.but(covered_by=parent.id), State.SUPERSEDED, note)
+    return None
+
+
+def _was_sent_by(ctx: Context, parent: Incident, job: Json) -> bool:
+    attempt, created_at = parent.attempt, Run.of(job).created_at
+    is_numbered = job["labels"].get(ATTEMPT_LABEL) == str(attempt.number)
+    if not (is_numbered and attempt.sent_at and created_at):
+        return False
+    # A sender that was frozen at the last moment makes its job long after the intent.
+    return abs(created_at - attempt.sent_at) <= LEASE or is_planned_copy(ctx, parent, job)

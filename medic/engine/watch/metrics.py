@@ -1,0 +1,168 @@
+"""Watching what is running. Metrics come late, and a finding takes a sustained window of them."""
+
+from dataclasses import replace
+from datetime import timedelta
+from functools import partial
+
+from medic.diagnosis.metrics import lacking_for
+from medic.diagnosis.rules import diagnose
+from medic.diagnosis.serving import has_classes, has_recovered
+from medic.diagnosis.signals import diagnose_signal, unknown
+from medic.engine.approve.snooze import hush
+from medic.engine.changes.preconditions import lacking_to_watch_cut
+from medic.engine.context import LONGEST_POLL, SOON, Context
+from medic.engine.gather.log_quota import reserve
+from medic.engine.gather.metrics import describe, look_for, measure
+from medic.engine.gather.running_job import rounded_out
+from medic.engine.intake.dedup import covering
+from medic.engine.propose.propose import propose
+from medic.engine.watch.jobs import watch_job
+from medic.model.base import Json
+from medic.model.changes import Redeploy
+from medic.model.diagnosis import Cause, Confidence, Diagnosis
+from medic.model.evidence import Evidence, LogLine, Tried
+from medic.model.incident import Incident, State
+from medic.model.masking import mask
+from medic.model.run import Run
+from medic.model.signal import Kind, Source
+from medic.workloads.families import family_of
+
+METRICS_DELAY = timedelta(minutes=8)
+"""Load arrives up to six minutes late, and it takes two of its points to rule overload out."""
+_ONLY_CLASSES = (
+    "Monitoring gives only the class of each response code, so an alert on 429 also counts the "
+    "callers' own errors."
+)
+_NO_CUT = "The bot offers no cut, because it could not check afterwards that the cut does no harm."
+_ONLY_LOGGED = "Only a log line shows this cause. The metrics do not confirm it."
+_JUDGED_ON_NOTEBOOKS = ("/percent_used", "/cpu/utilization")
+
+
+def watch_endpoint(ctx: Context, incident: Incident) -> Incident:
+    resource, endpoint = describe(ctx, incident.resource)
+    incident = incident.found(resource, endpoint)
+    if held := hush(ctx, incident):
+        return held
+    evidence = _evidence(ctx, incident, endpoint)
+    diagnosis, log = _diagnose(ctx, incident, evidence), _log(incident)
+    is_clear = diagnosis.cause is Cause.NONE
+    if is_clear and incident.signal.source is Source.PATROL and not _is_hidden(incident, evidence):
+        return ctx.end(incident, State.RECOVERED, "The metrics no longer show it.")
+    is_old = incident.quiet_until or (incident.attempts and not log)
+    if is_old and (is_clear or log) and has_recovered(evidence):
+        return ctx.end(incident, State.RECOVERED, "The errors have stopped since.")
+    if is_clear:
+        # Something raised the alarm, so finding nothing is not the same as all being well.
+        diagnosis = _nothing_in(evidence, *log, "The metrics show no run of failed requests.")
+        if has_classes(evidence):
+            diagnosis = diagnosis.but(evidence=(*diagnosis.evidence, _ONLY_CLASSES))
+    if diagnosis.cause is Cause.OVERSIZED and (
+        gap := lacking_to_watch_cut(ctx, incident, endpoint, diagnosis.deployed_model)
+    ):
+        if ctx.clock() - incident.since < METRICS_DELAY:  # The fault may pass.
+            return ctx.ledger.postpone(incident, METRICS_DELAY)
+        diagnosis = diagnosis.but(
+            gaps=tuple(dict.fromkeys((*diagnosis.gaps, mask(gap)))),
+            advice=(_NO_CUT, *diagnosis.advice),
+        )
+        return propose(ctx, incident, diagnosis, evidence, can_fix=False)
+
+    # The line came with the signal, and the bot has not read it from Google itself.
+    if log and diagnose(replace(evidence, log=())).cause is not diagnosis.cause:
+        evidence = replace(evidence, doubts=[_ONLY_LOGGED])
+    is_sure = diagnosis.confidence is Confidence.HIGH or diagnosis.cause.is_chronic
+    if is_sure or not evidence.asked or log or ctx.clock() - incident.since >= METRICS_DELAY:
+        return propose(ctx, incident, diagnosis, evidence)
+    # Beside a card that names the cause, one that is still looking for it would mislead.
+    if incident.card or covering(ctx, incident, diagnosis):
+        return ctx.ledger.postpone(incident, SOON)
+    waiting = incident.but(
+        diagnosis=diagnosis,
+        note="Waiting for load metrics, which arrive up to six minutes late.",
+        due_at=ctx.clock() + SOON,
+    )
+    return ctx.ledger.record(waiting, "waiting", show=True)
+
+
+def watch_notebook(ctx: Context, incident: Incident) -> Incident:
+    resource, instance = describe(ctx, incident.resource)
+    incident = incident.found(resource, instance | {"displayName": resource.id})
+    if held := hush(ctx, incident):
+        return held
+    evidence = _evidence(ctx, incident, instance)
+    diagnosis, signal = _diagnose(ctx, incident, evidence), incident.signal
+    if diagnosis.cause is not Cause.NONE:
+        return propose(ctx, incident, diagnosis, evidence)
+    if signal.source is Source.ALERT and not signal.symptom.endswith(_JUDGED_ON_NOTEBOOKS):
+        nothing = _nothing_in(evidence, "The metrics show no lasting shortage.")
+        return propose(ctx, incident, nothing, evidence)
+    return _unproven(ctx, incident, evidence, ctx.config.thresholds.notebooks.sustained_minutes)
+
+
+def watch_pace(ctx: Context, incident: Incident) -> Incident:
+    resource, job = describe(ctx, incident.target)
+    if resource.kind is not Kind.JOB:  # The rules know nothing of trials or batches.
+        return watch_job(ctx, incident)
+    if not incident.attempts:
+        incident = incident.found(resource, job)
+    if not Run.of(job).is_under_way:
+        if incident.attempts:
+            return watch_job(ctx, incident)
+        return ctx.end(incident, State.RECOVERED, "The job has ended.")
+    if held := hush(ctx, incident):
+        return held
+    evidence = rounded_out(ctx, resource, _evidence(ctx, incident, job), partial(reserve, ctx))
+    if (diagnosis := diagnose(evidence)).cause is Cause.NONE:
+        return _unproven(
+            ctx, incident, evidence, 2 * ctx.config.thresholds.training.sustained_minutes
+        )
+    family = incident.family or family_of(job)
+    return propose(ctx, incident.but(family=family), diagnosis, evidence)
+
+
+def _unproven(ctx: Context, incident: Incident, evidence: Evidence, minutes: float) -> Incident:
+    """An alert may come long before the rule's window is full, or in a warm-up that passes."""
+    is_early = ctx.clock() - incident.since < timedelta(minutes=minutes) + METRICS_DELAY
+    if is_early and incident.signal.source is Source.ALERT and not incident.attempts:
+        return ctx.ledger.postpone(incident, LONGEST_POLL)
+    words = "The metrics show nothing that lasts."
+    if _is_hidden(incident, evidence):
+        return propose(ctx, incident, _nothing_in(evidence, words), evidence)
+    return ctx.end(incident, State.RECOVERED, words)
+
+
+def _is_hidden(incident: Incident, evidence: Evidence) -> bool:
+    """Whether the trouble may go on in a metric that could not be read."""
+    return bool(lacking_for(evidence, incident.signal.cause, incident.signal.deployed_model))
+
+
+def _nothing_in(evidence: Evidence, *words: str) -> Diagnosis:
+    gaps = tuple(map(mask, evidence.gaps_in(evidence.unread)))
+    last = "The metrics that could be read show no cause." if gaps else words[-1]
+    return unknown(*words[:-1], last).but(gaps=gaps)
+
+
+def _evidence(ctx: Context, incident: Incident, described: Json) -> Evidence:
+    signal, made = incident.signal, [each for each in incident.attempts if each.was_made]
+    look = look_for(ctx, incident.target, None if made else signal.cause)
+    copies = (a.plan.change.replacement for a in made if isinstance(a.plan.change, Redeploy))
+    return replace(
+        measure(ctx, incident.target, described, look),
+        log=[LogLine(text) for text in _log(incident)],
+        deployed_model=[signal.deployed_model, *copies][-1],
+        tried=[Tried(each.diagnosis.cause, each.plan) for each in made],
+    )
+
+
+def _diagnose(ctx: Context, incident: Incident, evidence: Evidence) -> Diagnosis:
+    signal = incident.signal
+    if _log(incident) and signal.cause not in (None, Cause.UNKNOWN):  # Its text is withheld.
+        return diagnose_signal(signal).but(deployed_model=evidence.deployed_model)
+    return diagnose(evidence, ctx.config.signatures)
+
+
+def _log(incident: Incident) -> list[str]:
+    """The line that the incident was heard of by, unless a change has been made since."""
+    signal, fixed = incident.signal, [each for each in incident.attempts if each.ready_at]
+    is_current = not fixed or fixed[-1].is_belied_by(signal)
+    return [signal.summary] if signal.source is Source.LOG and is_current else []

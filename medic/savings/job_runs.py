@@ -1,0 +1,67 @@
+"""The last month's jobs, by family, with the hours that each really ran."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from medic.model.base import Json
+from medic.model.run import Run
+from medic.savings.costs import job_price
+from medic.savings.observations import gleaned
+from medic.workloads.families import family_of
+from medic.workloads.jobs import pools
+from medic.workloads.machines import Catalogue
+from medic.workloads.scheduling import on_flex_start, on_persistent_resource, on_spot
+
+LOOK_BACK = timedelta(days=30)
+"""The jobs of this long stand for a month's."""
+_LAPSED = timedelta(days=14)
+"""A family with no run for this long has probably had its last."""
+
+
+@dataclass(frozen=True)
+class Stint:
+    """The part of a job's run that falls within the look back."""
+
+    name: str
+    job: Json
+    run: Run
+    family: str
+    start: datetime
+    end: datetime
+    usd_per_hour: float | None
+
+    @property
+    def hours(self) -> float:
+        return (self.end - self.start) / timedelta(hours=1)
+
+    @property
+    def on_demand(self) -> bool:
+        terms = (on_spot, on_flex_start, on_persistent_resource)
+        is_reserved = any(is_on_reservation(pool.machine_spec) for pool in pools(self.job))
+        return not is_reserved and not any(applies(self.job) for applies in terms)
+
+
+def is_on_reservation(machine_spec: Json) -> bool:
+    kind = (machine_spec.get("reservationAffinity") or {}).get("reservationAffinityType")
+    return kind in ("ANY_RESERVATION", "SPECIFIC_RESERVATION")
+
+
+def families(jobs: Iterable[Json], prices: Catalogue, now: datetime) -> list[list[Stint]]:
+    """Those that still run, each with its oldest run first."""
+
+    def stint(job: Json) -> Iterator[Stint]:
+        run = Run.of(job)
+        end = now if run.is_running else run.ended_at
+        if run.started_at and end and (family := family_of(job)):
+            start, end = max(run.started_at, now - LOOK_BACK), min(end, now)
+            if start < end:
+                yield Stint(str(job["name"]), job, run, family, start, end, job_price(job, prices))
+
+    # A job that ends between two listings is in both.
+    once = {each.name: each for each in gleaned(stint, jobs)}
+    grouped: defaultdict[str, list[Stint]] = defaultdict(list)
+    for each in sorted(once.values(), key=lambda each: each.start):
+        grouped[each.family].append(each)
+    return [runs for runs in grouped.values() if max(each.end for each in runs) > now - _LAPSED]

@@ -1,0 +1,87 @@
+"""Takes trouble as far as its offers, as an incident in a store that is thrown away."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from medic.engine.approve.offers import NO_QUOTA
+from medic.engine.context import Context
+from medic.engine.propose.propose import propose
+from medic.model.diagnosis import Diagnosis
+from medic.model.evidence import Evidence
+from medic.model.incident import Incident, Offer, incident_id
+from medic.model.masking import mask
+from medic.model.plan import Difference
+from medic.model.playbook import Mode
+from medic.model.signal import PACE, Resource, Signal, Source
+from medic.reports.scan.scan import Fix, Ruling, Trouble
+from medic.scan.failed_jobs import NAME_LENGTH
+
+_RULINGS: dict[Mode, Ruling] = {Mode.AUTO: "automatic", Mode.APPROVE: "approval"}
+
+
+def judge(
+    ctx: Context, resource: Resource, region: str, found: Diagnosis, evidence: Evidence
+) -> Trouble:
+    now, symptom = ctx.clock(), f"{PACE} {found.cause}"
+    signal = Signal(resource=resource, source=Source.PATROL, at=now, summary="")
+    incident = Incident(
+        id=incident_id(resource.key(symptom)),
+        resource=resource,
+        signal=signal,
+        since=now,
+        opened_at=now,
+        due_at=None,
+    )
+    incident = propose(ctx, incident.found(resource, evidence.resource or {}), found, evidence)
+    diagnosis = incident.diagnosis
+    assert diagnosis
+    why = NO_QUOTA if incident.awaits_quota_until else incident.note  # A scan waits for nothing.
+    return Trouble(
+        resource=str(resource),
+        kind=resource.kind,
+        region=region,
+        name=mask(incident.profile.name, NAME_LENGTH),
+        cause=diagnosis.cause,
+        confidence=diagnosis.confidence,
+        evidence=tuple(map(mask, diagnosis.evidence)),
+        advice=tuple(map(mask, diagnosis.advice)),
+        gaps=tuple(map(mask, diagnosis.gaps)),
+        fixes=tuple(map(_fix, incident.offers)),
+        why_no_fix=None if incident.offers else mask(why),
+    )
+
+
+def _fix(offer: Offer) -> Fix:
+    plan, verdict = offer.plan, offer.verdict
+    return Fix(
+        playbook=plan.playbook,
+        summary=mask(plan.summary),
+        diff=tuple(Difference(**{key: mask(text) for key, text in each}) for each in plan.diff),
+        cost=plan.cost,
+        usd_per_hour_before=plan.usd_per_hour_before,
+        usd_per_hour_after=plan.usd_per_hour_after,
+        verdict="over_limit"
+        if verdict.refusal or plan.is_over_ceiling
+        else _RULINGS.get(verdict.mode, "watch"),
+        reasons=tuple(mask(each) for each in (verdict.refusal, *verdict.reasons) if each),
+    )
+
+
+@contextmanager
+def overheard() -> Iterator[list[str]]:
+    """What the engine only logs, such as a bucket that it may not list, is a gap in a scan."""
+    gaps: list[str] = []
+
+    class Ear(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            if not record.name.startswith(__package__):
+                text = mask(record.getMessage())
+                gaps.append(text[:1].upper() + text[1:])
+
+    logger, ear = logging.getLogger("medic"), Ear(logging.WARNING)
+    logger.addHandler(ear)
+    try:
+        yield gaps
+    finally:
+        logger.removeHandler(ear)

@@ -1,0 +1,97 @@
+"""What is slow, failing or wasted now: the patrol's looks, with no limit and nothing stored."""
+
+from collections.abc import Sequence
+
+from medic import savings
+from medic.diagnosis.rules import diagnose
+from medic.engine.context import Context
+from medic.engine.gather.running_job import rounded_out
+from medic.engine.patrol.checks import appraised, lately
+from medic.engine.patrol.evaluator import Lookout, has_opted_out
+from medic.engine.patrol.run import Shift
+from medic.model.base import Json, Model
+from medic.model.diagnosis import Cause
+from medic.model.masking import mask
+from medic.model.patrol import Look, Patrol, Stage
+from medic.model.signal import Kind, Resource
+from medic.model.survey import Waste, WasteKind
+from medic.reports.build import SUMMARY_LENGTH
+from medic.reports.scan.scan import Saving, Trouble
+from medic.savings import Sighting
+from medic.scan.offers import judge, overheard
+
+_NOTHING = (Cause.NONE, Cause.UNKNOWN)
+_FROM_FINDINGS = (WasteKind.IDLE, WasteKind.OVERSIZED, WasteKind.SLOW_JOB)
+
+
+class Present(Model):
+    findings: tuple[Trouble, ...] = ()
+    waste: tuple[Saving, ...] = ()
+    gaps: tuple[str, ...] = ()
+
+
+class _Unhurried(Shift):
+    def is_over(self) -> bool:
+        return False
+
+    def save(self) -> None:
+        pass
+
+
+def look(ctx: Context, project: str, region: str, kind: Kind) -> Present:
+    now = ctx.clock()
+    shift = _Unhurried(ctx, Patrol(id="", project=project, seen_to=now, due_at=None))
+    stage = Stage(region=region, look=Look.LONG, kind=kind, at=now, since=now)
+    with overheard() as gaps:
+        pages = list(shift.pages(stage, [lately(now)] if kind.runs else []))
+        listed = [each for page in pages for each in page.items if not has_opted_out(each)]
+        unreachable = tuple(zone for page in pages for zone in page.unreachable)
+        whole = pages[-1]._replace(items=listed, unreachable=unreachable)
+
+        seen: list[list[Sighting]] = []
+        # A job's two looks read the same metrics.
+        for each in [stage] if kind.runs else [stage, stage.but(look=Look.RECENT)]:
+            lookout = Lookout(shift, each)
+            seen.append(lookout.sight(whole))
+            gaps += lookout.gaps
+        findings = _findings(ctx, shift.place(stage), [each for some in seen for each in some])
+        jobs: list[Json] = listed if kind.runs else []
+        priced = [appraised(shift, each) for each in seen[0]]
+        waste = savings.waste_of(project, priced, jobs, ctx.config, now)
+    return Present(
+        findings=tuple(findings),
+        waste=tuple(_saving(each, findings) for each in waste),
+        gaps=tuple(dict.fromkeys(map(mask, gaps))),
+    )
+
+
+def _findings(ctx: Context, place: Resource, sightings: Sequence[Sighting]) -> list[Trouble]:
+    found: dict[tuple[str, Cause], Trouble] = {}
+    for sighting in sightings:
+        diagnosis, evidence = sighting.diagnosis, sighting.evidence
+        if diagnosis is None or diagnosis.cause in _NOTHING:
+            continue
+        resource = place.sibling(sighting.resource["name"])
+        if resource.kind.runs:
+            evidence = rounded_out(ctx, resource, evidence, reserve=lambda *_: True)
+            diagnosis = diagnose(evidence)
+        key = str(resource), diagnosis.cause
+        if diagnosis.cause not in _NOTHING and key not in found:
+            found[key] = judge(ctx, resource, place.location or "", diagnosis, evidence)
+    return list(found.values())
+
+
+def _saving(waste: Waste, findings: Sequence[Trouble]) -> Saving:
+    resource = str(waste.resource)
+    causes = (f for f in findings if f.cause.is_waste or f.cause.is_slowness)
+    own = (each for each in causes if each.resource == resource and waste.kind in _FROM_FINDINGS)
+    finding = next(own, None)
+    return Saving(
+        **waste.model_dump(include={"name", "kind", "usd_a_month", "usd_a_month_at_most"}),
+        resource=resource,
+        project=waste.resource.project,
+        owner=waste.labels.get("owner"),
+        summary=mask(waste.summary, SUMMARY_LENGTH),
+        cause=finding.cause if finding else None,
+        fix=next(iter(finding.fixes), None) if finding else None,
+    )

@@ -1,0 +1,121 @@
+"""A scan is a series of small reads, each noted as soon as it has been made sense of."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from datetime import datetime
+from functools import partial
+from typing import Any
+
+from medic.engine.context import Context
+from medic.engine.patrol.schedule import KINDS
+from medic.errors import TemporaryError
+from medic.model.base import Model
+from medic.model.patrol import Look
+from medic.model.signal import Kind, Resource
+from medic.reports.scan import sums
+from medic.reports.scan.scan import Scan
+from medic.reports.words import counted
+from medic.scan.cache import Memo
+from medic.scan.failed_jobs import Ended, list_failed
+from medic.scan.failures import Inquest
+from medic.scan.parent_jobs import Families
+from medic.scan.past_failure import LEAD, Reach, find_reach
+from medic.scan.retries import PacedLogs, Timer, patient
+from medic.scan.running import Present, look
+from medic.scan.session import Onlooker, Sitting
+from medic.workloads.machines import catalogue
+
+_SERVICES = ("jobs", "inventory", "monitoring", "storage")
+
+
+class _Listed(Model):
+    failed: tuple[Ended, ...] = ()
+    gaps: tuple[str, ...] = ()
+
+
+class Scanner:
+    def __init__(
+        self, ctx: Context, memo: Memo, onlooker: Onlooker, sleep: Callable[[float], None]
+    ) -> None:
+        """`ctx` has the one project to scan, and a store that nobody else reads."""
+        (self._project,), limits = ctx.config.projects, ctx.config.limits
+        timer = Timer(ctx.clock, sleep)
+        self._logs = PacedLogs(ctx.telemetry, limits.log_reads_per_minute, timer, memo)
+        services: dict[str, Any] = {name: getattr(ctx, name) for name in _SERVICES}
+        services["telemetry"] = self._logs
+        services = {name: patient(it, timer, onlooker.waiting) for name, it in services.items()}
+        self._ctx = replace(ctx, **services)
+        self._memo, self._onlooker = memo, onlooker
+
+    def scan(self, since: datetime) -> Scan:
+        sitting = Sitting(self._memo, since, self._ctx.clock())
+        listed = [self._list(sitting, place) for place in self._places(Look.FAILURES)]
+        if len(sitting.faults) == len(listed):
+            raise TemporaryError(f"Vertex AI could not be reached. {sitting.faults[0]}")
+        families = Families(job for each in listed for job in each.failed)
+        reach = self._reach(sitting)
+        failures = Inquest(self._ctx, sitting, families, reach).hold(self._onlooker)
+        present = [self._look(sitting, place) for place in self._places(Look.LONG)]
+        sitting.end()
+
+        findings = [found for each in present for found in each.findings]
+        waste = [saving for each in present for saving in each.waste]
+        unlisted = [gap for each in listed for gap in each.gaps]
+        unseen = [gap for each in present for gap in each.gaps]
+        gaps = [*unlisted, *unseen, *sums.common_gaps([*failures, *findings])]
+        if reach.refusal and not any(reach.refusal in gap for gap in gaps):
+            gaps.append(f"Logs could not be read. {reach.refusal}")
+        if silent := sum(f.log == "empty" and f.kind is Kind.JOB and f.hours > 0 for f in failures):
+            gaps.append(f"Cloud Logging returned no lines for {counted(silent, 'job')} that ran.")
+        return Scan(
+            project=self._project.id,
+            regions=self._project.regions,
+            since=sitting.since,
+            until=sitting.until,
+            prices_as_of=catalogue(self._ctx.config.catalogue).prices_as_of,
+            logs_reach=reach.oldest,
+            lost=sums.loss(failures, saw_all=not unlisted),
+            could_save_a_month=sums.could_save(waste, saw_all=not unseen),
+            causes=sums.by_cause(failures),
+            failures=tuple(sorted(failures, key=lambda f: (-(f.usd or 0), -f.hours, f.resource))),
+            absorbed=families.absorbed,
+            findings=tuple(findings),
+            waste=tuple(sorted(waste, key=lambda w: (-(w.usd_a_month or 0), w.resource))),
+            gaps=tuple(dict.fromkeys(gaps)),
+        )
+
+    def _places(self, look: Look) -> list[Resource]:
+        return [
+            Resource(kind=kind, project=self._project.id, location=region, id="-")
+            for region in dict.fromkeys(self._project.regions)
+            for kind in KINDS[look]
+        ]
+
+    def _list(self, sitting: Sitting, place: Resource) -> _Listed:
+        what = f"{place.kind.noun}s in {place.location}"
+        self._onlooker.advanced(f"Listing {what}")
+        return sitting.once(
+            f"list {place}",
+            _Listed,
+            lambda: _Listed(failed=tuple(list_failed(self._ctx, place, sitting.since))),
+            lambda error: _Listed(gaps=(f"Failed {what} could not be listed. {error}",)),
+        )
+
+    def _look(self, sitting: Sitting, place: Resource) -> Present:
+        what = f"{place.kind.noun}s in {place.location}"
+        self._onlooker.advanced(f"Measuring {what}")
+        return sitting.once(
+            f"look {place}",
+            Present,
+            partial(look, self._ctx, place.project, place.location or "", place.kind),
+            lambda error: Present(gaps=(f"Running {what} could not be read. {error}",)),
+        )
+
+    def _reach(self, sitting: Sitting) -> Reach:
+        self._onlooker.advanced("Finding how far back the logs reach")
+        find = partial(find_reach, self._ctx, self._project.id, sitting.since, sitting.until)
+        reach = sitting.once("reach", Reach, find, lambda _: Reach())
+        self._logs.refusal = reach.refusal
+        if reach.empty_before:
+            self._logs.empty = sitting.since - LEAD, reach.empty_before
+        return reach

@@ -1,0 +1,1 @@
+"""Reads and edits a job's command line and environment."""

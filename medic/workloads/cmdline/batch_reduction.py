@@ -1,0 +1,96 @@
+"""How far to divide a batch, and what that does to the effective batch."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import gcd, inf
+
+from medic.model import Cause, Diagnosis, Evidence, NoFixError
+from medic.workloads.allocations import failed_allocation_gb, torch_memory, tpu_memory
+from medic.workloads.cmdline.batch_size import Batch
+from medic.workloads.jobs import pools
+from medic.workloads.machines import USABLE_VRAM, catalogue
+
+
+@dataclass(frozen=True)
+class Cut:
+    batch: Batch
+    divisor: int
+
+    @property
+    def size(self) -> int:
+        return self.batch.size // self.divisor
+
+    @property
+    def steps(self) -> int | None:
+        return self.batch.steps * self.divisor if self.batch.steps else None
+
+    @property
+    def drift(self) -> str | None:
+        """How the effective batch would change, unless it is kept."""
+        batch = self.batch
+        if batch.steps and self.steps:
+            before, after = batch.size * batch.steps, self.size * self.steps
+            if before == after:
+                return None
+            return f"The effective batch changes from {before} to {after} per device."
+        if batch.accumulations:
+            return (
+                f"The effective batch changes unless {batch.accumulations[-1].name}, "
+                "which is not a plain number, follows the batch size."
+            )
+        if batch.total and batch.size % self.size == 0:
+            return None
+        return (
+            f"The effective batch shrinks with {batch.name}, from {batch.size} to {self.size}: "
+            "there is no gradient accumulation in sight to make up for it."
+        )
+
+
+def divisor_for(found: Sequence[Batch], least: int) -> int:
+    """`least`, or a somewhat larger one if that divides every batch exactly.
+
+    One for all, as commands may share the variable that holds a batch or its accumulation.
+    """
+    common = gcd(*(batch.size for batch in found))
+    can_keep = any(batch.steps or batch.total for batch in found)
+    tried = range(least, 4 * least if can_keep else 2 * least - 1)
+    return next((divisor for divisor in tried if common % divisor == 0), least)
+
+
+def least_divisor(size: int, diagnosis: Diagnosis, evidence: Evidence) -> int:
+    """Two, unless the error shows that half a batch of `size` cannot fit.
+
+    No error says how much of the memory in use is the batch's. Taking all of it to be rules out
+    only the sizes that are sure to fail.
+    """
+    asked_gb = failed_allocation_gb(diagnosis.evidence)
+    if torch := torch_memory(diagnosis.evidence):
+        if torch.within_reach < torch.total / 2:
+            raise NoFixError(
+                f"Something outside PyTorch held {torch.total - torch.within_reach:.0f} of the "
+                f"GPU's {torch.total:.0f} GB: look for a second process or framework on it."
+            )
+        held_gb, room_gb = torch.allocated, torch.within_reach
+    elif tpu := tpu_memory(diagnosis.evidence):
+        held_gb, (asked_gb, room_gb) = 0, tpu
+    else:
+        held_gb, room_gb = 0, _room_gb(diagnosis.cause, evidence)
+    least = int((held_gb + asked_gb) / room_gb) + 1
+    if least > size:
+        raise NoFixError(
+            f"The job asked for {asked_gb:,.0f} GB at once, which would not fit even at a batch "
+            "of 1: look at the shape of that tensor."
+        )
+    return max(least, 2)
+
+
+def _room_gb(cause: Cause, evidence: Evidence) -> float:
+    """The most of the memory that ran out that any replica has."""
+    known = catalogue(evidence.catalogue)
+    shapes = [known.shape(pool.machine_spec) for pool in pools(evidence.resource or {})]
+    sizes = [
+        shape.vram_gb * USABLE_VRAM if cause is Cause.GPU_OOM else shape.machine.ram_gb
+        for shape in shapes
+        if shape
+    ]
+    return max(sizes, default=0) or inf

@@ -1,0 +1,181 @@
+"""Finds a pool's training batch and the accumulation that goes with it, and rewrites them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from medic.model import Difference, NoFixError, Splice
+from medic.workloads.cmdline.batch_names import (
+    BatchNames,
+    Role,
+    leaf,
+    not_for_training,
+    plain,
+    trains,
+)
+from medic.workloads.cmdline.settings import Command, Launch, Setting
+from medic.workloads.jobs import Pool
+
+_BEST_FIRST = (Role.CONFIGURED, Role.PER_DEVICE, Role.PLAIN, Role.OTHER_UNIT)
+_OFF = frozenset({"false", "0", "no", "none", "null"})
+
+
+@dataclass(frozen=True)
+class Batch:
+    """The batch of one training command."""
+
+    pool: Pool
+    launch: Launch
+    size: int
+    sizes: Sequence[Setting]
+    """Each place that sets the size. The last one counts."""
+    accumulations: Sequence[Setting]
+    total: Setting | None
+    """A batch over all devices and steps, from which the program works out its accumulation."""
+    doubt: str | None
+    """Why this might not be the batch at all."""
+
+    @property
+    def name(self) -> str:
+        return self.sizes[-1].name
+
+    @property
+    def steps(self) -> int | None:
+        return self.accumulations[-1].number if self.accumulations else None
+
+    def rewritten(self, size: int, steps: int | None) -> Iterator[tuple[Splice, Difference]]:
+        # Accumulation that the script computes from the batch is meant to follow it.
+        followers = () if self.steps else self.accumulations
+        for settings, number, free in (
+            (self.sizes, size, followers),
+            (self.accumulations, steps, ()),
+        ):
+            for setting in settings if number else ():
+                place = self._place(setting, [*settings, *free])
+                via = "" if place.name == setting.name else f" (${place.name})"
+                yield (
+                    place.written.replaced_by(str(number)),
+                    Difference(field=setting.name + via, before=setting.value, after=str(number)),
+                )
+
+    def side_effects(self) -> Iterator[str]:
+        """What else a rewrite may change, or fail to."""
+        for setting in *self.sizes, *self.accumulations:
+            if self.launch.may_be_skipped(setting):
+                yield f"The script may pass {setting.name} only under some condition."
+            if not setting.number:
+                continue
+            place = self._place(setting, [*self.sizes, *self.accumulations])
+            for variable in setting.chain[1 : setting.chain.index(place) + 1]:
+                if self.launch.used_elsewhere(variable):
+                    yield f"The script also uses ${variable.name} elsewhere, which changes too."
+
+    def _place(self, setting: Setting, may_change: Sequence[Setting]) -> Setting:
+        """Where to write a new value: in its variable, unless something else reads that too."""
+        links = {link for each in may_change for link in each.chain}
+        others = [other for other in self.launch.settings if other not in links]
+        while (variable := setting.variable) and not any(other.reads(variable) for other in others):
+            setting = variable
+        return setting
+
+
+def batches(pools: Sequence[Pool], names: BatchNames) -> list[Batch]:
+    """One for each training command that shows its batch. In a job with none, for each command."""
+
+    def is_trainer(command: Command) -> bool:
+        verdict = trains(*command.names)
+        if verdict is None:
+            return bool(command.script) or any(names.role(s.name) for s in command.settings)
+        return verdict
+
+    launches = [(pool, Launch(pool)) for pool in pools]
+    training = any(is_trainer(command) for _, launch in launches for command in launch.commands)
+    found = []
+    for pool, launch in launches:
+        commands = [c for c in launch.commands if not training or trains(*c.names) is not False]
+        if commands or not launch.commands:
+            found += _batches(pool, launch, commands, names)
+    return found
+
+
+def _batches(
+    pool: Pool, launch: Launch, commands: Sequence[Command], names: BatchNames
+) -> list[Batch]:
+    # A variable that carries a value to a known flag means what the flag does, whatever its name.
+    carriers = {
+        setting.variable
+        for setting in launch.settings
+        if names.role(setting.name) or not_for_training(setting.name)
+    }
+    variables = [variable for variable in launch.variables if variable not in carriers]
+    groups = [
+        [*variables, *command.settings]
+        for command in commands
+        if any(names.role(setting.name) for setting in command.settings)
+    ] or [variables]
+    return [batch for group in groups if (batch := _batch(pool, launch, group, names))]
+
+
+def _batch(pool: Pool, launch: Launch, group: Sequence[Setting], names: BatchNames) -> Batch | None:
+    found: dict[Role | None, list[Setting]] = {role: [] for role in (*Role, None)}
+    # Hydra fills these in from another override, so they follow it unedited.
+    echoes = {f"${{{each.name.lstrip('+')}}}" for each in group if "." in each.name}
+    for setting in group:
+        role = names.role(setting.name)
+        if role is Role.AUTOMATIC and setting.value.lower() not in _OFF:
+            raise _automatic(setting)
+        if setting.value and setting.value not in echoes:
+            found[role].append(setting)
+
+    role = next((role for role in _BEST_FIRST if found[role]), None)
+    if role is None:
+        return None
+    chosen = found[role][-1]
+    if chosen.value.lower() in ("auto", "-1", "0"):
+        raise _automatic(chosen)
+    if chosen.number is None:
+        raise NoFixError(
+            f"The job's spec does not show {chosen.name} as a plain number: "
+            "lower it where it is set."
+        )
+
+    accumulations = _in_force(found[Role.ACCUMULATION])
+    totals = found[Role.TOTAL] + [s for s in found[Role.PLAIN] if _is_total(s, beside=chosen)]
+    rivals = [s for s in found[role] if plain(s.name) != plain(chosen.name)]
+    fairseq = any(leaf(s.name) == "update_freq" for s in accumulations)
+    if fairseq and role is not Role.OTHER_UNIT:
+        # Its batch ends at whichever limit it reaches first, sentences or tokens.
+        rivals += found[Role.OTHER_UNIT]
+    doubt = None
+    if rivals:
+        doubt = f"Both {rivals[-1].name} and {chosen.name} look like the batch size."
+    elif role is Role.OTHER_UNIT and not fairseq:
+        doubt = f"{chosen.name} is taken for the batch size, but may mean something else."
+    return Batch(
+        pool=pool,
+        launch=launch,
+        size=chosen.number,
+        sizes=_in_force(found[role]),
+        accumulations=accumulations,
+        total=totals[-1] if totals and role is Role.PER_DEVICE else None,
+        doubt=doubt,
+    )
+
+
+def _is_total(setting: Setting, *, beside: Setting) -> bool:
+    if leaf(setting.name) == "train_batch_size":
+        return True
+    # A batch that is split into micro batches is the whole of them.
+    split = setting.number and beside.number and setting.number % beside.number == 0
+    return bool(split) and "micro" in leaf(beside.name)
+
+
+def _in_force(settings: Sequence[Setting]) -> list[Setting]:
+    """The last, which overrides the rest, and any that agree with it and should still."""
+    return [each for each in settings if each.number == settings[-1].number]
+
+
+def _automatic(setting: Setting) -> NoFixError:
+    return NoFixError(
+        f"The job chooses its own batch size ({setting.name}): "
+        "fix the size at a small number, or use a GPU with more memory."
+    )

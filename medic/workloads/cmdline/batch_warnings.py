@@ -1,0 +1,66 @@
+"""Why a smaller batch with more accumulation may not train as the failed job would have."""
+
+import re
+from collections.abc import Iterator
+
+from medic.workloads.cmdline.batch_names import leaf, not_for_training
+from medic.workloads.cmdline.batch_reduction import Cut
+from medic.workloads.cmdline.batch_size import Batch
+from medic.workloads.cmdline.settings import Command, Setting
+
+_CONFIG = re.compile(r"-c|--(cfg|config)([-_](file|path))?")
+_COUNTS_BATCHES = re.compile(
+    r"(limit|max|num|n|overfit)_(train(ing)?_)?batches|(steps|batches|iters)_per_epoch"
+)
+_COUNTS_STEPS = re.compile(r"(max|num|total)_(train(ing)?_)?(steps|iters|updates?)|train_steps")
+
+
+def later_config(batch: Batch) -> Setting | None:
+    """LightningCLI and other users of jsonargparse let a config file override earlier flags."""
+    changed = [batch.sizes[-1], *batch.accumulations[-1:]]
+    settings = _command(batch).settings
+    flags = (at for at, each in enumerate(settings) if each in changed and each.name[0] == "-")
+    later = settings[next(flags, len(settings)) :]
+    # `--data data.yaml` sets all that begins with `--data.`.
+    groups = {each.name.rpartition(".")[0] for each in changed}
+    configs = (
+        each
+        for each in later
+        if (_CONFIG.fullmatch(each.name) and each.value)
+        or (each.name in groups and each.value.endswith((".yaml", ".yml", ".json")))
+    )
+    return next((each for each in configs if each not in _command(batch).launcher_settings), None)
+
+
+def unkept(cut: Cut) -> Iterator[str]:
+    batch, command = cut.batch, _command(cut.batch)
+    if config := later_config(batch):
+        yield (
+            f"{config.name} comes after the flags that change. If its file sets them too, it may "
+            "win, and the rerun then fails in the same way. In that case, change the file."
+        )
+    for steps in batch.accumulations[-1:]:
+        if steps in command.launcher_settings:
+            yield (
+                f"{steps.name} is a flag of `accelerate launch`, which the program may ignore, as "
+                "a Trainer without DeepSpeed does. The effective batch then shrinks."
+            )
+        elif command.settings and steps not in command.settings:
+            yield (
+                f"The batch size is an argument, and nothing shows that the program reads "
+                f"${steps.name}. If it does not, the effective batch shrinks."
+            )
+    for limit in command.settings or batch.launch.variables:
+        # To Lightning, 1.0 is all of the data.
+        if not (limit.number and limit.value != "1.0") or not_for_training(limit.name):
+            continue
+        if _COUNTS_BATCHES.fullmatch(leaf(limit.name)):
+            yield f"{limit.name} counts batches, so the rerun may train on fewer rows."
+        elif cut.drift and not batch.accumulations and _COUNTS_STEPS.fullmatch(leaf(limit.name)):
+            yield f"{limit.name} stays the same, so the rerun trains on fewer rows."
+
+
+def _command(batch: Batch) -> Command:
+    """An empty one where the batch size is a variable that the program reads for itself."""
+    commands = (each for each in batch.launch.commands if batch.sizes[-1] in each.settings)
+    return next(commands, Command("", (), ()))

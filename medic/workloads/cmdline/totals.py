@@ -1,0 +1,47 @@
+"""How much training a job's flags ask for."""
+
+import math
+import re
+from collections.abc import Sequence
+
+from medic.model.base import Json
+from medic.model.progress import Totals
+from medic.workloads.cmdline.batch_names import BatchNames, Role, plain
+from medic.workloads.cmdline.settings import Launch, Setting
+from medic.workloads.jobs import pools
+
+# A name like `lr_scheduler.max_steps` is not the training's.
+_SECTION = r"(train(er|ing)?(_args)?\.)?"
+_STEPS = re.compile(rf"{_SECTION}((max|num|n|total)_)?(train(ing)?_)?(steps|iters|iterations)")
+_EPOCHS = re.compile(rf"{_SECTION}((max|num|n|total)_)?(train(ing)?_)?epochs")
+_NUMBER = re.compile(r"[0-9]{1,9}(\.[0-9]{1,9})?")
+
+
+def totals_of(job: Json) -> Totals:
+    settings = settings_of(job)
+    steps = _only_value(settings, _STEPS)
+    return Totals(int(steps) if steps else None, _only_value(settings, _EPOCHS))
+
+
+def gpus_of(job: Json) -> int:
+    counts = ((each.machine_spec.get("acceleratorCount"), each.replicas) for each in pools(job))
+    return sum(int(count or 0) * replicas for count, replicas in counts)
+
+
+def samples_per_step(job: Json) -> int:
+    """Only good for telling whether a step of one job is as much work as a step of another."""
+    numbers = {BatchNames().role(each.name): each.number or 1 for each in settings_of(job)}
+    if total := numbers.get(Role.TOTAL):
+        return total
+    return max(gpus_of(job), 1) * math.prod(number for role, number in numbers.items() if role)
+
+
+def settings_of(job: Json) -> list[Setting]:
+    return [setting for pool in pools(job)[:1] for setting in Launch(pool).settings]
+
+
+def _only_value(settings: Sequence[Setting], name: re.Pattern[str]) -> float | None:
+    """None if there are several, as for a job that trains twice."""
+    texts = (each.value for each in settings if name.fullmatch(plain(each.name)))
+    values = {float(text) for text in texts if _NUMBER.fullmatch(text)} - {0}
+    return values.pop() if len(values) == 1 else None

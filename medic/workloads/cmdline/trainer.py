@@ -1,0 +1,30 @@
+"""A resumed Hugging Face Trainer takes its batch size from the checkpoint, not from its flag."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from medic.workloads.checkpoints import is_off, resume_flag
+from medic.workloads.cmdline.batch_names import leaf
+from medic.workloads.cmdline.batch_size import Batch
+
+_BATCH = re.compile(r"per_(device|gpu)_train_batch_size")
+_CHECKPOINT = re.compile(r"(^|/)checkpoint-[0-9]+(/|$)")
+
+
+class Resumption(NamedTuple):
+    flag: str
+    has_checkpoint: bool | None
+    """None where no folder was listed."""
+
+
+def resumption(found: Sequence[Batch], folders: Mapping[str, Sequence[str]]) -> Resumption | None:
+    """How the job resumes, if it looks like a Trainer that has been told to."""
+    for batch in found:
+        if not _BATCH.fullmatch(leaf(batch.name)):
+            continue
+        if (flag := resume_flag(batch.launch.settings)) and not is_off(flag):
+            names = [flag.value, *(name for names in folders.values() for name in names)]
+            seen = any(map(_CHECKPOINT.search, names))
+            return Resumption(flag.name, seen if seen or folders else None)
+    return None

@@ -1,0 +1,79 @@
+"""Reads a CustomJob from a file of the user's, which unlike an API reply may hold anything."""
+
+import re
+from datetime import timedelta
+from typing import Any
+
+from medic.model.base import Json
+from medic.workloads.file_checks import PROGRESS, check_json, check_types
+
+# The fields that the bot reads.
+_PROGRAM = {
+    "imageUri": str,
+    "executorImageUri": str,
+    "pythonModule": str,
+    "command": [str],
+    "args": [str],
+    "env": [{"name": str, "value": str}],
+}
+_POOL = {
+    "replicaCount": int,
+    "startingReplicaCount": int,
+    "machineSpec": {
+        "machineType": str,
+        "acceleratorType": str,
+        "acceleratorCount": int,
+        "reservationAffinity": {"reservationAffinityType": str},
+    },
+    "diskSpec": {"bootDiskType": str, "bootDiskSizeGb": int},
+    "containerSpec": _PROGRAM,
+    "pythonPackageSpec": _PROGRAM,
+}
+JOB_FIELDS = PROGRESS | {
+    "labels": {},
+    "jobSpec": {
+        "workerPoolSpecs": [_POOL],
+        "scheduling": {"strategy": str, "timeout": timedelta},
+        "baseOutputDirectory": {"outputUriPrefix": str},
+    },
+    "model": str,
+    "dedicatedResources": _POOL,
+    "manualBatchTuningParameters": {"batchSize": int},
+    "completionStats": {"successfulCount": int, "failedCount": int},
+    "resourcesConsumed": {},
+    "partialFailures": [{"message": str}],
+    "outputInfo": {},
+    "trials": [{"state": str, "infeasibleReason": str}],
+}
+
+
+def as_custom_job(document: Json) -> Json | None:
+    """The job that `gcloud ... describe` printed or a `--config` file describes, if it is one."""
+    if "jobSpec" in document or "/customJobs/" in str(document.get("name")):
+        check_json(document)
+        job = _camel_cased(document) if "job_spec" in document else document
+    elif document.keys() & {"job_spec", "workerPoolSpecs", "worker_pool_specs"}:
+        check_json(document)
+        job = _camel_cased(document)
+        if isinstance(job.get("workerPoolSpecs"), dict):
+            job["workerPoolSpecs"] = [job["workerPoolSpecs"]]
+        if "jobSpec" not in job:
+            job = {"jobSpec": job}
+    else:
+        return None
+    check_types(job, JOB_FIELDS)
+    return job
+
+
+def _camel_cased(fields: Json) -> Json:
+    def convert(value: Any) -> Any:
+        if isinstance(value, list):
+            return [convert(item) for item in value]
+        return _camel_cased(value) if isinstance(value, dict) else value
+
+    return {
+        re.sub(r"_([a-z])", lambda match: match[1].upper(), key): (
+            value if key == "labels" else convert(value)
+        )
+        for key, value in fields.items()
+    }

@@ -1,0 +1,103 @@
+"""Works out which tasks a new run will execute, and which it will take from the cache.
+
+A task's cache key is made of its inputs, outputs, image, command, arguments and environment.
+"""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from medic.model.base import dig
+from medic.model.changes import Path
+from medic.workloads.pipelines.graph import Node
+from medic.workloads.pipelines.task_reads import Reading
+from medic.workloads.pipelines.tasks import Task
+
+_MAX_LISTED = 5
+_MAX_LENGTH = 300
+
+
+@dataclass(frozen=True)
+class Forecast:
+    again: Sequence[Node]
+    """Those that failed or were cancelled."""
+    repeated: Mapping[Node, str]
+    """Those that succeeded and will run all the same, with the reason."""
+    cached: Sequence[Node]
+    new: Sequence[Node]
+    """Those that the failed run never started."""
+
+    def notes(self) -> Iterator[str]:
+        yield f"Will run again: {listed(dict.fromkeys([*self.again, *self.repeated]))}."
+        if self.new:
+            yield f"Not reached last time: {listed(self.new)}."
+        if self.cached:
+            yield f"Expected from the cache: {listed(self.cached)}."
+
+    def risks(self) -> Iterator[str]:
+        if self.repeated:
+            reasons = (f"{node} ({why})" for node, why in self.repeated.items())
+            yield f"Work that succeeded would be repeated: {listed(reasons)}."
+
+
+def forecast(
+    readings: Mapping[Node, Reading], tasks: Iterable[Task], edited: Collection[Path]
+) -> Forecast:
+    leaves = [node for node in readings if not node.is_dag]
+    succeeded, stopped = set[Node](), set[Node]()
+    for task in tasks:
+        if task.succeeded:
+            succeeded.update(task.nodes)
+        elif task.failed or task.job:
+            stopped.update(task.nodes)
+
+    keyed = [path for path in edited if path[4:6] != ("container", "resources")]
+    repeated = {
+        node: why
+        for node in leaves
+        if node in succeeded
+        if (why := _miss(node, readings[node], keyed))
+    }
+    consumers: dict[Node, list[Node]] = {}
+    for node in leaves:
+        for producer in readings[node].producers if node in succeeded else ():
+            consumers.setdefault(producer, []).append(node)
+    queue = list(repeated)
+    for producer in queue:
+        for node in consumers.get(producer, ()):
+            if node not in repeated:
+                repeated[node] = f"it reads the output of {producer}"
+                queue.append(node)
+
+    def done(node: Node) -> bool:
+        return node in succeeded and node not in stopped
+
+    return Forecast(
+        again=[node for node in leaves if node in stopped],
+        repeated=repeated,
+        cached=[node for node in leaves if done(node) and node not in repeated],
+        new=[node for node in leaves if node not in succeeded and node not in stopped],
+    )
+
+
+def listed(items: Iterable[object]) -> str:
+    """The first few, and a count of the rest."""
+    names = [str(item) for item in items]
+    shown = names[:_MAX_LISTED]
+    while len(shown) > 1 and len(", ".join(shown)) > _MAX_LENGTH:
+        shown.pop()
+    rest = len(names) - len(shown)
+    return ", ".join(shown) + (f" and {rest} more" if rest else "")
+
+
+def _miss(node: Node, reading: Reading, edited: Collection[Path]) -> str | None:
+    """Why a task that succeeded will not be found in the cache."""
+    strategies = [dig(each.task, "triggerPolicy.strategy") for each in node.lineage]
+    if "ALL_UPSTREAM_TASKS_COMPLETED" in strategies:
+        return "it runs however other tasks end"
+    if not dig(node.task, "cachingOptions.enableCache"):
+        return "its caching is off"
+    if any(map(reading.includes, edited)):
+        return "the change applies to every iteration" if node.in_loop else "its inputs change"
+    if reading.names_the_run:
+        return "its inputs name the run"
+    return None

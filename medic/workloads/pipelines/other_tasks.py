@@ -1,0 +1,104 @@
+"""The other tasks that a new run will execute, which cost money too."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from math import inf
+
+from medic.model import Json, Plan
+from medic.model.base import dig
+from medic.workloads.estimates import usd_per_hour
+from medic.workloads.machines import Catalogue
+from medic.workloads.pipelines.cache_forecast import listed
+from medic.workloads.pipelines.durations import Durations
+from medic.workloads.pipelines.graph import Node
+from medic.workloads.pipelines.inputs import trace
+from medic.workloads.pipelines.task_jobs import task_jobs
+from medic.workloads.sizes import job_size, largest
+
+CHEAP_USD_PER_HOUR = 2
+_SMALL_TASK_USD_PER_HOUR = 0.5
+"""Less than any machine with a GPU. Most such tasks take minutes."""
+
+
+def with_others(
+    plan: Plan, own: Node, executed: Iterable[Node], catalogue: Catalogue, durations: Durations
+) -> Plan:
+    """The plan sized and charged for these tasks too. Any dearer than its own needs a person."""
+    jobs = {node: _jobs(node, catalogue) for node in executed if node.container and node is not own}
+    prices = {
+        node: _sum(usd_per_hour(job, catalogue) if job else None for job in its)
+        for node, its in jobs.items()
+    }
+    prices[own] = plan.usd_per_hour_after or 0
+    for node, usd in prices.items():
+        count = _iterations(node)
+        # The plan's own estimate has one iteration of the failed step.
+        prices[node] = None if usd is None or count is None else usd * (count - (node is own))
+    if own.launches:  # Its launcher has a machine too, for as long as the job runs.
+        launcher = usd_per_hour(task_jobs(own, catalogue).own, catalogue) or 0
+        prices[own] = _sum([prices[own], launcher * (_iterations(own) or 1)])
+
+    hours = {node: durations.expected(node) for node, usd in prices.items() if usd}
+    hours |= {own: plan.hours} if own in hours else {}
+    total = sum(
+        (prices[node] or 0) * (known or max(durations.at_least(node), 1))
+        for node, known in hours.items()
+    )
+    untimed = (prices[node] or 0 for node, known in hours.items() if known is None)
+    sizes = (job_size(job, catalogue) for its in jobs.values() for job in its if job)
+    return plan.but(
+        size=largest([plan.size, *sizes]) if plan.size else None,
+        usd_other_tasks=round(total, 4),
+        usd_per_hour_untimed=round(sum(u for u in untimed if u > _SMALL_TASK_USD_PER_HOUR), 4),
+        has_unpriced_tasks=None in prices.values(),
+        needs_approval=(*plan.needs_approval, *_risks(plan, prices)),
+        notes=(*plan.notes, *_notes(total, hours)),
+    )
+
+
+def _risks(plan: Plan, prices: Mapping[Node, float | None]) -> Iterator[str]:
+    known = sum(filter(None, prices.values()))
+    if None in prices.values() or known > max(CHEAP_USD_PER_HOUR, plan.usd_per_hour_after or 0):
+        dearest = sorted(prices.items(), key=lambda each: -inf if each[1] is None else -each[1])
+        named = (
+            f"{node} (cost not known)" if usd is None else f"{node} (${usd:,.2f} an hour)"
+            for node, usd in dearest
+            if usd != 0
+        )
+        yield f"The run also does work that may cost more than the failed task: {listed(named)}."
+
+
+def _notes(total: float, hours: Mapping[Node, float | None]) -> Iterator[str]:
+    if hours:
+        note = f"The rest of the run is expected to cost ${total:,.2f}"
+        if unknown := [node for node, known in hours.items() if known is None]:
+            yield f"{note} or more, as nothing shows the length of: {listed(unknown)}."
+        else:
+            yield f"{note}, by how long its tasks have taken before."
+
+
+def _sum(prices: Iterable[float | None]) -> float | None:
+    every = list(prices)
+    return None if None in every else sum(filter(None, every))
+
+
+def _iterations(node: Node) -> int | None:
+    """How many times it runs. None where a loop is over what another task will give."""
+    total = 1
+    for loop in (each for each in node.lineage if each.iterator):
+        items = dig(loop.iterator, "items.raw")
+        if name := dig(loop.iterator, "items.inputParameter"):
+            found = trace(loop, str(name))
+            items = found.origin.value if found.origin and not found.computed else None
+        with suppress(ValueError, RecursionError):
+            items = json.loads(items) if isinstance(items, str) else items
+        if not isinstance(items, list):
+            return None
+        total *= max(len(items), 1)
+    return total
+
+
+def _jobs(node: Node, catalogue: Catalogue) -> list[Json]:
+    """Those that the task will run as. One that the spec does not show is empty."""
+    return [job for job in task_jobs(node, catalogue) if job is not None]

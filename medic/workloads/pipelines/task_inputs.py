@@ -1,0 +1,23 @@
+"""The values that a run's spec gives each of its tasks."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from medic.model import Json, NoFixError
+from medic.workloads.cmdline.settings import Launch
+from medic.workloads.jobs import pools
+from medic.workloads.pipelines.graph import graph
+from medic.workloads.pipelines.placeholders import Resolver
+from medic.workloads.pipelines.step_as_job import StandIn
+
+
+def task_inputs(pipeline: Json) -> Iterator[list[tuple[str, str]]]:
+    """For each task, its inputs and the settings on its command line, as names and values."""
+    with suppress(NoFixError):
+        for node in (each for each in graph(pipeline).walk() if each.container):
+            resolver = Resolver(node, {})
+            given = [(name, resolver.input(node, name).text) for name in node.parameters]
+            with suppress(NoFixError):
+                for launch in map(Launch, pools({"jobSpec": StandIn(node, resolver, {}).spec})):
+                    given += [(each.name, launch.expanded(each)) for each in launch.settings]
+            yield given

@@ -1,0 +1,198 @@
+"""How long a rerun is expected to take.
+
+A figure that is too low gets the rerun stopped, so a doubtful one is left out.
+"""
+
+import re
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import NamedTuple
+
+from medic.model.base import Json, dig
+from medic.model.evidence import Evidence
+from medic.model.plan import Plan, Resume, span
+from medic.model.progress import Progress
+from medic.model.record import Precedent
+from medic.model.run import Run
+from medic.workloads.checkpoints import Outlook, is_off, resume_flag
+from medic.workloads.cmdline.totals import gpus_of, samples_per_step, settings_of
+from medic.workloads.families import family_of, work_of
+from medic.workloads.jobs import INCIDENT_LABEL, hours_run
+
+START_HOURS = 0.25
+"""A run that ends sooner may not have begun its work."""
+FEWEST_ROWS = 0.05
+"""The share of a batch prediction's rows that must be done for their time to tell."""
+
+_BY_THE_LOG = "The job's log ends "
+_MAY_BE_LESS = "the rerun resumes, so it may take less"
+_SAVED_AT = {
+    "step": re.compile(r"(?:checkpoint|ckpt|step|iter)[-_=]?([0-9]{1,12})|^([0-9]{1,12})$"),
+    "epoch": re.compile(r"epoch[-_=]?([0-9]{1,12})"),
+}
+
+
+class Length(NamedTuple):
+    basis: str
+    hours: float | None = None
+    at_least: float | None = None
+    warning: str = ""
+    """Set if the job's own timeout comes before its end."""
+
+
+@dataclass(frozen=True)
+class Rerun:
+    draft: Plan
+    job: Json
+    """The one that would be submitted."""
+    evidence: Evidence
+    ahead: Outlook
+
+    @property
+    def failed(self) -> Json:
+        return self.evidence.resource or {}
+
+    @property
+    def resumes(self) -> bool:
+        return self.ahead.resume is Resume.YES
+
+    @property
+    def longest(self) -> float:
+        """For which this work has run without finishing."""
+        earlier = (each.plan.hours_done for each in self.evidence.tried)
+        return max(hours_done(self.evidence), self.draft.hours_at_least or 0, *earlier)
+
+
+def expected_length(rerun: Rerun, progress: Progress | None, precedent: Precedent | None) -> Length:
+    if rerun.draft.hours:
+        basis = rerun.draft.hours_basis or "The playbook gives this length."
+        return Length(basis, rerun.draft.hours)
+    found = (
+        (progress and _by_progress(rerun, progress))
+        or _by_rows(rerun)
+        or _by_last_rerun(rerun)
+        or _by_successes(rerun, precedent)
+    )
+    return _within_limit(rerun, _on_fewer_gpus(rerun, found)) if found else _not_known(rerun)
+
+
+def hours_done(evidence: Evidence, progress: Progress | None = None) -> float:
+    """Only its steps show the work of a run from before the incident that this one resumed."""
+    hours = hours_run(evidence.resource or {}) or 0
+    last = evidence.tried[-1].plan if evidence.tried else None
+    hours += last.hours_done if last and last.resume is Resume.YES else 0
+    by_steps = progress.reached * progress.hours_each if progress and progress.unit == "step" else 0
+    return round(max(hours, by_steps), 4)
+
+
+def without_log_text(basis: str) -> str:
+    is_quoted = basis.startswith(_BY_THE_LOG)
+    return "The length comes from the progress that the job's log shows." if is_quoted else basis
+
+
+def _by_progress(rerun: Rerun, progress: Progress) -> Length:
+    unit, ran = progress.unit, hours_run(rerun.failed)
+    reached = f"at step {progress.reached:,.0f}" if unit == "step" else _epoch(progress.reached)
+    seen = f"{_BY_THE_LOG}{reached} of {progress.total:,.10g}"
+    seen += f" after {span(ran)}" if ran else ""
+    if start := _saved_at(rerun, progress):
+        basis = f"{seen}, and the rerun resumes from {unit} {start:,.0f}."
+        return Length(basis, progress.hours_from(start))
+    then = {
+        Resume.YES: f". This is the length of a whole run; {_MAY_BE_LESS}",
+        Resume.NO: ", and the rerun starts from the beginning",
+        Resume.UNKNOWN: ", and the rerun may start from the beginning",
+    }[rerun.ahead.resume]
+    return Length(f"{seen}{then}.", progress.hours_from(0))
+
+
+def _epoch(reached: float) -> str:
+    return f"in epoch {int(reached):,}" if reached >= 1 else "in the first epoch"
+
+
+def _saved_at(rerun: Rerun, progress: Progress) -> float:
+    """The step or epoch that the rerun resumes from, or 0 if the checkpoint's name cannot tell."""
+    name = (rerun.ahead.checkpoint or "").rpartition("/")[2]
+    if not (rerun.resumes and (found := _SAVED_AT[progress.unit].search(name))):
+        return 0
+    if progress.unit == "step" and samples_per_step(rerun.job) != samples_per_step(rerun.failed):
+        return 0
+    # The last steps before a save may not have been logged. A far higher number is another count.
+    saved = int(found[1] or found[2])
+    return (
+        min(saved, progress.reached) if saved <= min(1.1 * progress.reached, progress.total) else 0
+    )
+
+
+def _by_rows(rerun: Rerun) -> Length | None:
+    """Rows can fail in no time, so only those that succeeded show the pace."""
+    done, failed, left = (
+        int(str(dig(rerun.failed, f"completionStats.{name}Count") or 0))
+        for name in ("successful", "failed", "incomplete")
+    )
+    rows, ran = done + failed + left, hours_run(rerun.failed)
+    # Vertex gives -1 where it does not know how many are left.
+    if not (ran and left > 0 and done >= FEWEST_ROWS * rows):
+        return None
+    basis = f"The job predicted {done:,} of {rows:,} rows in {span(ran)}, and the rerun does all."
+    return Length(basis, ran * rows / done)
+
+
+def _by_last_rerun(rerun: Rerun) -> Length | None:
+    """A rerun that died before it showed any progress does not undo what was known before it."""
+    last = rerun.evidence.tried[-1].plan if rerun.evidence.tried else None
+    if not (last and last.hours and last.hours_basis):
+        return None
+    is_more_work = last.resume is Resume.YES and not rerun.resumes
+    if is_more_work or (hours_run(rerun.failed) or 0) >= min(last.hours, START_HOURS):
+        return None
+    return Length("This length was expected of the last rerun, which failed early.", last.hours)
+
+
+def _by_successes(rerun: Rerun, precedent: Precedent | None) -> Length | None:
+    """The longest that did the same work, unless the failed run has already outlasted it."""
+    same = {work_of(rerun.failed), work_of(rerun.job)}
+    if precedent and precedent.hours and precedent.work in same:
+        hours = precedent.hours
+    else:
+        family = family_of(rerun.failed)
+        related = (each for each in rerun.evidence.list_succeeded() if family_of(each) == family)
+        whole = (each for each in related if work_of(each) in same and not _may_have_resumed(each))
+        hours = max((hours_run(each) or 0 for each in whole), default=0)
+    if hours <= rerun.longest:
+        return None
+    less = f"; {_MAY_BE_LESS}" if rerun.resumes else ""
+    return Length(f"An earlier job of this family succeeded in {span(hours)}{less}.", hours)
+
+
+def _may_have_resumed(job: Json) -> bool:
+    flag = resume_flag(settings_of(job))
+    return INCIDENT_LABEL in (job.get("labels") or {}) or bool(flag and not is_off(flag))
+
+
+def _on_fewer_gpus(rerun: Rerun, length: Length) -> Length:
+    before, after = gpus_of(rerun.failed), gpus_of(rerun.job)
+    if not (length.hours and 0 < after < before):
+        return length
+    basis = f"{length.basis} The rerun has fewer GPUs, so more time is expected."
+    return Length(basis, length.hours * before / after)
+
+
+def _within_limit(rerun: Rerun, length: Length) -> Length:
+    timeout, hours = Run.of(rerun.job).timeout, round(length.hours or 0, 4)
+    if not timeout or hours <= (limit := timeout / timedelta(hours=1)):
+        return Length(length.basis, hours)
+    late = f"It needs about {span(hours)}, but Vertex stops it at its time limit of {span(limit)}."
+    return Length(length.basis, limit, warning=late)
+
+
+def _not_known(rerun: Rerun) -> Length:
+    if rerun.resumes or rerun.longest < START_HOURS:
+        why = "how much of the work is left" if rerun.resumes else "how much work the job has to do"
+        return Length(f"The length is not known, because nothing shows {why}.")
+    when = "" if rerun.ahead.resume is Resume.NO else " if the rerun starts from the beginning"
+    return Length(
+        f"The length is not known. It is at least {span(rerun.longest)}{when}, because the job "
+        "did not finish in that time.",
+        at_least=rerun.longest,
+    )

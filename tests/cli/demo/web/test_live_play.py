@@ -1,0 +1,87 @@
+"""When the clock runs and when it waits, with the bot in this process."""
+
+from datetime import timedelta
+
+import pytest
+
+from medic.cli.demo.play import Story
+from medic.cli.demo.stories import named
+from medic.cli.demo.web.clock import Clock, InterruptedByOrderError
+from medic.cli.demo.web.live_play import LivePlay
+from medic.cli.demo.web.mailbox import Click, Command, Desk, GoOn, Jump, Pace, Stop
+from medic.model.incident import State
+from medic.sandbox import Needs
+
+
+class Person(Desk):
+    """Whenever the clock stops, gives the script's next order. The script is sent each view."""
+
+    def __init__(self, script):
+        super().__init__()
+        self._script = script
+        next(script)
+
+    def post(self, view):
+        if view.pace in (Pace.ASKING, Pace.PAUSED, Pace.IDLE):
+            self.orders.put(self._script.send(view))
+
+
+def play(team, story, script):
+    clock = Clock(team.box, team.bot.store, Person(script), beat=0)
+    with pytest.raises(InterruptedByOrderError):  # noqa: PT012
+        LivePlay(clock).narrate(story)
+        clock.run_free()
+
+
+def card(view):
+    return next(each for each in view.entries if "fraud-scorer" in each.text)
+
+
+def press(view, label):
+    rows = (block["elements"] for block in card(view).blocks if block["type"] == "actions")
+    return Click(next(each["id"] for row in rows for each in row if each["text"]["text"] == label))
+
+
+@pytest.mark.parametrize("order", [GoOn(), Jump(timedelta(hours=2))], ids=["go on", "longer jump"])
+def test_a_script_does_not_jump_past_a_card_until_the_person_lets_it(team, order):
+    def story(play):
+        team.submit(Needs(minutes=2, ram_gb=41))
+        play.until("it is offered", lambda incident: incident.state is State.PROPOSED)
+        play.jump(timedelta(hours=1))
+
+    def script():
+        first = yield
+        assert first.prompt == f"Go on to {first.now + timedelta(hours=1):%d %b %H:%M}"
+        view = yield order
+        assert (view.prompt, view.pace) == ("", Pace.ASKING)
+        assert (view.now - first.now) // timedelta(hours=1) == 1
+        yield Stop()
+
+    play(team, Story("late", "Late", "A card is left alone.", story), script())
+
+
+def test_a_pause_stops_the_clock_and_its_announcement_is_not_taken_for_the_card(team):
+    def script():
+        view = yield
+        view = yield press(view, "Approve")
+        assert (view.pace, team.box.changes) == (Pace.PAUSED, [])
+        view = yield Command("resume")
+        assert "Fixed" in card(view).text
+        assert view.notes[-1].text.startswith("The story is over")
+        yield Stop()
+
+    team.box.slack.command("pause for a release", user="U0ONCALL")
+    team.box.settle()
+    play(team, named("spike"), script())
+
+
+def test_a_dismissal_ends_the_script_but_not_the_channel(team):
+    def script():
+        first = yield
+        view = yield press(first, "Dismiss")
+        assert view.notes[-1].text.startswith("The story left its script")
+        view = yield press(first, "Approve")
+        assert (view.entries[-1].kind, team.box.changes) == ("private", [])
+        yield Stop()
+
+    play(team, named("spike"), script())

@@ -1,0 +1,356 @@
+"""`medic watch` with its lanes taken in turn, and then as the process that people run."""
+
+import json
+import logging
+import os
+import re
+import signal
+import subprocess
+import sys
+import threading
+from contextlib import ExitStack
+from datetime import timedelta
+from pathlib import Path
+
+import pytest
+import yaml
+
+from medic.cli.demo.stories import REGION
+from medic.cli.local import lock_of, own_config
+from medic.cli.watch.bot import LoneBot
+from medic.cli.watch.listener import TROUBLE
+from medic.cli.watch.printer import Faults, Narrator
+from medic.cli.watch.watcher import Watcher
+from medic.cloud.calls import CHANGE_PERMISSIONS, READ_PERMISSIONS
+from medic.sandbox import ModelNeeds, Needs, NotebookNeeds
+
+ROOT = Path(__file__).parents[2]
+QUICK = Needs(minutes=2, ram_gb=41)
+
+
+class Desk:
+    """No message is ever delivered: the sandbox's clock only skips."""
+
+    def __init__(self, team, monkeypatch, capsys):
+        self.team, self.box, self._monkeypatch, self._capsys = team, team.box, monkeypatch, capsys
+        self.config = Path(team.environ["MEDIC_CONFIG"])
+        self.out = self.err = ""
+        self.configure()
+
+    def configure(self, **settings):
+        projects = [{"id": "acme-ml", "regions": [REGION]}]
+        self.team.configure(**{"projects": projects, "slack": {}} | settings)
+
+    def start(self, token="", bot=None):
+        self._monkeypatch.setenv("SLACK_BOT_TOKEN", token)
+        self.bot = bot or LoneBot(self.config, [], [])
+        self.bot.clock = lambda: self.box.now
+        lock_of(self.bot.sqlite_path).touch()
+        self.watcher = Watcher(self.bot)
+        self.watcher.start()
+        self.narrator = Narrator(self.bot.books, "")
+        self.narrator.recap()
+        self.run(0)
+
+    def run(self, minutes=1):
+        self.box.skip(timedelta(minutes=minutes))
+        for lane in self.watcher.lanes * 2:
+            lane()
+        self.narrator.tell()
+        out, err = self._capsys.readouterr()
+        self.out, self.err = self.out + out, self.err + err
+
+    def until(self, state, minutes=40, every=1):
+        for _ in range(minutes // every):
+            self.run(every)
+            if found := [each for each in self.team.incidents if each.state == state]:
+                return found[0]
+        raise AssertionError(f"never {state}: {self.out}{self.err}")
+
+    @property
+    def due(self):
+        return {kind for kind, _ in self.bot.store.due(self.box.now + timedelta(days=1))}
+
+
+@pytest.fixture
+def desk(team, monkeypatch, capsys):
+    monkeypatch.chdir(team.folder)
+    faults = Faults()
+    for name in ("handlers", "medic"):
+        monkeypatch.setattr(logging.getLogger(name), "handlers", [faults])
+    return Desk(team, monkeypatch, capsys)
+
+
+def test_a_first_time_user_sees_the_offer_and_approves_it_with_no_slack(desk, team, medic, me):
+    desk.start()
+    team.submit(QUICK)
+    incident = desk.until("proposed")
+    assert "n1-standard-8 → n1-highmem-8" in desk.out
+    assert "$0.44 → $0.54 an hour" in desk.out
+    assert f"  medic approve {incident.id}\n" in desk.out
+
+    assert "`medic watch`, which is not running" in medic("approve", incident.id, "--yes").out
+    desk.run(0)
+    assert team.sent == ["CreateCustomJob"]
+    assert f"trainer: approved by {me}." in desk.out
+    assert desk.until("fixed").attempt.approved_by == me
+    assert (desk.err, desk.due - {"ceiling"}, team.box.slack.messages) == ("", {"patrol"}, [])
+    assert not team.calls("Publish")
+    assert medic("status", "--json").rows[0]["config_differs"] is False
+
+
+def test_a_failure_is_heard_of_long_before_the_next_round(desk, team):
+    desk.configure(patrol={"every_minutes": 60})
+    desk.start()
+    name = team.submit(QUICK)
+    incident = desk.until("proposed")
+    ended_at = team.box.jobs.get(name)["endTime"]
+    assert f"{incident.since - timedelta(minutes=4):%FT%T}" < ended_at
+
+
+def test_approvers_that_the_config_names_are_the_only_ones(desk, team, medic):
+    desk.configure(slack={"approvers": ["U0ONCALL"]})
+    desk.start()
+    team.submit(QUICK)
+    refused = medic("approve", desk.until("proposed").id, "--yes")
+    assert (refused.code, "not an approver" in refused.err) == (1, True)
+
+
+def test_the_first_user_stays_the_approver_whoever_starts_it_again(desk, monkeypatch, me):
+    desk.start()
+    monkeypatch.setattr(os, "getuid", lambda: 54321)
+    assert LoneBot(desk.config, [], []).config.slack.approvers == (me,)
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [{"mode": "watch"}, {"slack": {"approvers": ["U0ONCALL"]}}, {"limits": {"max_vcpus": 4}}],
+)
+def test_an_edit_to_the_config_holds_for_what_was_approved_before(desk, team, medic, edit):
+    desk.start()
+    team.submit(QUICK)
+    assert medic("approve", desk.until("proposed").id, "--yes").code == 0
+    assert desk.bot.reloaded() is None
+    desk.configure(**edit)
+    desk.run()
+    desk.start(bot=desk.bot.reloaded())
+    desk.run()
+    assert team.sent == []
+    assert team.incident.state != "applying"
+
+
+@pytest.mark.parametrize("mistake", ["mode: wacth", "store: sqlite:other.db", None])
+def test_nothing_is_sent_while_the_edited_config_cannot_be_used(desk, team, medic, mistake):
+    desk.start()
+    team.submit(QUICK)
+    medic("approve", desk.until("proposed").id, "--yes")
+    good = desk.config.read_text()
+    if mistake:
+        desk.config.write_text(yaml.safe_dump(yaml.safe_load(good) | yaml.safe_load(mistake)))
+    else:
+        desk.config.unlink()
+    assert [desk.bot.reloaded(), desk.bot.reloaded()] == [None, None]
+    desk.run()
+    assert (team.sent, desk.err.count("The edited config cannot be used")) == ([], 1)
+    desk.config.write_text(good)
+    desk.run()
+    assert team.sent == ["CreateCustomJob"]
+
+
+def test_a_store_that_functions_use_has_no_approver_by_default(team, deploy, medic):
+    deploy(approvers=())
+    team.submit(QUICK)
+    assert medic("approve", team.until("proposed").id, "--yes").code == 1
+
+
+def test_a_token_that_comes_later_gets_the_open_cards_with_commands_for_buttons(desk, team):
+    desk.configure(slack={"channel": team.box.slack.channel})
+    desk.start()
+    team.submit(QUICK)
+    incident = desk.until("proposed")
+    desk.start(team.box.slack.token)
+    assert "Waiting   trainer: Out of host memory." in desk.out
+    assert team.card.buttons == []
+    assert f"medic approve {incident.id}" in team.card_text
+
+
+def test_an_overload_is_found_with_no_alert_and_its_fix_can_be_undone(desk, team, medic):
+    desk.start()
+    endpoint = team.deploy()
+    incident = desk.until("proposed", minutes=15, every=5)
+    medic("approve", incident.id, "--yes")
+    desk.until("fixed", minutes=60, every=5)
+    assert f"To take it back: medic undo {incident.id}" in desk.out
+    assert medic("undo", incident.id, "--yes").code == 0
+    desk.until("undone", every=5)
+    assert team.replicas(endpoint) == (2, 2)
+
+
+def test_trouble_that_watch_mode_showed_is_offered_once_the_mode_allows(desk, team, medic):
+    desk.configure(mode="watch")
+    desk.start()
+    team.deploy()
+    shown = desk.until("advised", minutes=15, every=5)
+    assert "Watch mode" in medic("approve", shown.id, "--yes").err
+    desk.run(40)
+    desk.run()
+    assert len(team.incidents) == 1
+    desk.configure(mode="approve")
+    desk.start()
+    desk.until("proposed", minutes=10, every=5)
+
+
+def test_out_of_memory_lines_are_polled_for_even_from_while_it_was_down(desk, team):
+    desk.configure(patrol={"metrics": False})
+    desk.start()
+    endpoints = team.box.endpoints
+    for region in (REGION, "us-east1"):
+        name = endpoints.deploy(region, f"chat-{region}", "n1-standard-4")
+        endpoints.set_needs(name, ModelNeeds(ram_gb=4, busy_ram_gb=40))
+    team.box.notebooks.create(f"{REGION}-a", "lab", needs=NotebookNeeds(ram_gb=60))
+    team.box.skip(timedelta(minutes=30))
+    desk.start()
+    found = {each.profile.name: each.signal.source for each in team.incidents}
+    assert found == {f"chat-{REGION}": "log", "lab": "log"}
+
+
+def test_it_asks_for_all_that_the_sink_passes_of_what_no_round_can_find():
+    sink = (ROOT / "deploy/data/sink.filter").read_text()
+    words = re.findall(r'"[^"]+"', sink[sink.index("/Endpoint") + len('/Endpoint"') :])
+    assert words
+    assert [each for each in words if each not in TROUBLE] == []
+
+
+def test_missing_rights_are_each_said_once_and_the_patrol_goes_on(desk, team):
+    team.box.permissions = (READ_PERMISSIONS | CHANGE_PERMISSIONS) - {"logging.logEntries.list"}
+    desk.start()
+    team.sweep(2, QUICK)
+    desk.until("proposed", every=5)
+    desk.run(90)
+    lines = desk.err.splitlines()
+    assert sum("logging.logEntries.create" in each for each in lines) == 1
+    assert sum("cannot be polled" in each for each in lines) == 1
+    assert (len(lines), len(team.calls("WriteLogEntries"))) == (2, 2)
+
+
+def test_a_fault_is_outlasted_without_a_storm_of_calls(desk, team):
+    desk.start()
+    team.submit(QUICK)
+    team.box.faults.inject("GetCustomJob", times=3)
+    team.box.faults.inject("ListLogEntries", times=1)
+    while not team.incidents:
+        desk.run()
+    assert len(team.calls("GetCustomJob")) == 1
+    desk.until("proposed")
+    assert desk.err.count("will be tried again") == 2
+
+
+def test_with_no_config_nothing_can_act_and_other_commands_find_the_store(
+    medic, monkeypatch, tmp_path
+):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+    monkeypatch.chdir(tmp_path)
+    bot = LoneBot(None, ["acme-ml"], ["us-central1,us-east1"])
+    assert bot.config.playbook("more_memory").mode == "watch"
+    own_config().parent.mkdir(parents=True)
+    lock_of(bot.sqlite_path).touch()
+    bot.write_config()
+    bot.start()
+    (status,) = medic("status", "--json").rows
+    assert status["store"] == str(tmp_path / "state/vertex-medic/medic.db")
+    assert status["config_differs"] is False
+    assert "nothing was paused" in medic("pause").err
+
+
+@pytest.mark.parametrize(
+    ("config", "args", "said"),
+    [
+        (None, [], "give --project and --region"),
+        (None, ["--project", "acme-ml"], "give --region"),
+        (None, ["--project", "acme-ml", "--region", "Iowa"], "--region 'Iowa' will not do"),
+        ("projects: [{id: a, regions: us-east1}]", [], "set `store: sqlite:medic.db`"),
+        ("stor: sqlite:x", [], "line 1: stor is not a setting"),
+        (None, ["--project", "acme-ml", "--region", REGION], "no Google credentials"),
+    ],
+)
+def test_what_keeps_it_from_starting_is_one_line(medic, monkeypatch, tmp_path, config, args, said):
+    from google.auth.exceptions import DefaultCredentialsError
+
+    def none(**_):
+        raise DefaultCredentialsError
+
+    monkeypatch.setattr("google.auth.default", none)
+    monkeypatch.chdir(tmp_path)
+    if config:
+        Path("medic.yaml").write_text(config)
+    result = medic("watch", *args)
+    assert (result.code, result.out, len(result.err.splitlines())) == (2, "", 1)
+    assert said in result.err
+
+
+def launch(stack, team):
+    command = [sys.executable, "-c", "from medic.cli import main; main()", "watch"]
+    environ = os.environ | {"MEDIC_CONFIG": team.environ["MEDIC_CONFIG"], "SLACK_BOT_TOKEN": ""}
+    process = subprocess.Popen(
+        command, env=environ, cwd=ROOT, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+    )
+    stack.enter_context(process)
+    stack.callback(process.kill)
+    # Only so that a line which never comes fails the test, and does not hang it.
+    watchdog = threading.Timer(60, process.kill)
+    stack.callback(watchdog.cancel)
+    watchdog.start()
+    return process
+
+
+def read(process, text):
+    seen = []
+    for line in process.stdout:
+        assert not line.startswith(("medic:", "Traceback")), line
+        if text in line:
+            return line
+        seen.append(line)
+    raise AssertionError(f"it ended before {text!r}: {''.join(seen)}")
+
+
+def test_stopping_it_names_the_rerun_that_nothing_now_holds_to_its_ceiling(desk, team, medic):
+    desk.start()
+    team.submit(Needs(minutes=600, ram_gb=41, ram_peak_minute=2))
+    id = desk.until("proposed").id
+    assert medic("approve", id, "--yes").code == 0
+    desk.until("verifying")
+    assert f"{id} (trainer): ceiling $" in medic("status").out
+    with ExitStack() as stack:
+        process = launch(stack, team)
+        read(process, "Slack")
+        team.submit(QUICK, name="later", image="gcr.io/acme-ml/later:1")
+        team.box.skip(timedelta(minutes=30))
+        read(process, "medic approve")
+        process.terminate()
+        assert id in read(process, "still running")
+
+
+def test_a_second_process_takes_over_from_one_killed_in_mid_change(desk, team, medic):
+    desk.start()
+    team.submit(QUICK)
+    team.box.skip(timedelta(minutes=30))
+    with ExitStack() as stack:
+        first = launch(stack, team)
+        id = read(first, "medic approve").split()[2]
+        second = launch(stack, team)
+        read(second, "takes over if it ends")
+
+        team.box.faults.hold("CreateCustomJob", lambda: (first.kill(), first.wait()))
+        assert medic("approve", id, "--yes").code == 0
+        assert first.wait() == -signal.SIGKILL
+        read(second, "Watching")
+        team.box.skip(timedelta(minutes=30))
+        read(second, "trainer: sent")
+        team.box.skip(timedelta(minutes=5))
+        read(second, "trainer: fixed")
+        second.terminate()
+        read(second, "Stopped")
+        assert second.wait() == 0
+    assert team.sent == ["CreateCustomJob"]
+    assert medic("audit", "verify", "--store-only").code == 0
+    assert json.loads(medic("incidents", "--json").out)["state"] == "fixed"

@@ -1,0 +1,97 @@
+import pytest
+
+from medic.model import Cause, Evidence, Put, Tried, Workload
+from medic.model.config import Config
+from medic.model.record import Precedent
+from medic.workloads.estimates import appraised
+from medic.workloads.families import work_of
+from medic.workloads.reruns import rerun_plan
+from tests.support.specs import START, job, pool
+
+BIGGER = Put(
+    path=("jobSpec", "workerPoolSpecs", 0, "machineSpec", "machineType"), value="n1-highmem-8"
+)
+WORKERS = pool("n1-standard-4", replicaCount="3")
+LONG = "2026-03-02T05:00:00Z"
+SAVED = {"gs://bkt/run/": ["checkpoint-7/model.bin"]}
+
+
+def appraise(source, usual_hours=None, config=None, **known):
+    config = Config.model_validate(config or {})
+    plan = rerun_plan(source, [BIGGER], playbook="p", summary="s", diff=())
+    evidence = Evidence(
+        workload=Workload.TRAINING, resource=source, catalogue=config.catalogue, **known
+    )
+    precedent = Precedent(id="p", settings={}, at=START, hours=usual_hours, work=work_of(source))
+    return appraised(plan, evidence, config.resume, precedent=precedent)
+
+
+def test_the_cost_covers_every_replica_for_the_expected_length():
+    plan = appraise(job(pool(), {}, WORKERS, ended="2026-03-01T10:01:00Z"), usual_hours=1.5)
+    assert plan.usd_per_hour_before == pytest.approx(0.437 + 3 * 0.2185)
+    assert plan.usd_per_hour_after == pytest.approx(0.5442 + 3 * 0.2185)
+    assert plan.usd_total == pytest.approx(1.80, abs=0.01)
+
+
+def test_a_chain_adds_up_its_spending_and_takes_at_least_as_long_as_its_longest_run():
+    first = appraise(job(ended="2026-03-01T11:30:00Z"))
+    second = appraise(job(ended="2026-03-01T10:06:00Z"), tried=[Tried(Cause.HOST_OOM, first)])
+    assert (second.hours_at_least, second.usd_spent) == (1.5, pytest.approx(0.437 * 1.6))
+
+
+def test_one_unpriced_pool_makes_the_cost_unknown():
+    plan = appraise(job(pool(), pool("cloud-tpu")))
+    assert (plan.usd_per_hour_after, plan.usd_spent, plan.cost) == (None, None, "Price not known")
+
+
+def test_a_short_run_that_starts_afresh_is_only_noted():
+    plan = appraise(job())
+    assert (plan.resume, plan.needs_approval) == ("unknown", ())
+    assert plan.notes == ("May start afresh: the spec names no bucket folder for checkpoints.",)
+
+
+def test_a_long_run_needs_approval_unless_it_resumes():
+    resuming = job(pool("n1-standard-8", "--output_dir=gs://bkt/run", "--resume"), ended=LONG)
+    assert appraise(resuming, folders=SAVED).needs_approval == ()
+    (reason,) = appraise(resuming).needs_approval
+    assert reason.endswith(
+        "could not be searched for checkpoints. That would repeat 19.0 h of work."
+    )
+    assert appraise(resuming, config={"resume": {"long_run_hours": 20}}).needs_approval == ()
+
+
+def test_even_a_short_run_needs_approval_to_start_afresh_among_checkpoints():
+    plan = appraise(job(pool("n1-standard-8", "--output_dir=gs://bkt/run")), folders=SAVED)
+    assert "overwrite or delete the checkpoints" in plan.needs_approval[0]
+
+
+@pytest.mark.parametrize(
+    ("image", "tag"),
+    [
+        ("r.io/t", ":latest"),
+        ("r.io:5000/t", ":latest"),
+        ("r.io/t:v2", ":v2"),
+        ("t:1@sha256:a", None),
+    ],
+)
+def test_an_image_without_a_digest_is_flagged(image, tag):
+    flagged = [note for note in appraise(job(pool(image=image))).notes if "mutable" in note]
+    assert [note.split()[3] for note in flagged] == ([tag] if tag else [])
+
+
+def test_spot_and_another_region_share_one_note():
+    source = job(scheduling={"strategy": "SPOT"})
+    source["name"] = source["name"].replace("us-central1", "europe-west4")
+    assert appraise(source).notes[-1].endswith("runs on Spot in europe-west4.")
+
+
+def test_a_shared_output_directory_is_noted():
+    plan = appraise(job(baseOutputDirectory={"outputUriPrefix": "gs://bkt/run"}))
+    assert "same output directory, gs://bkt/run" in plan.notes[-1]
+
+
+def test_only_work_that_was_done_is_said_to_be_repeated():
+    (reason,) = appraise(job(), usual_hours=20).needs_approval
+    assert reason.endswith("The run is expected to take 20.0 h or more.")
+    (reason,) = appraise(job(ended=LONG), usual_hours=30).needs_approval
+    assert reason.endswith("That would repeat 19.0 h of work.")
