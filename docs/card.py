@@ -8,8 +8,8 @@ from threading import Thread
 from PIL import Image
 
 from medic.cli.demo.stories import named
-from medic.cli.demo.web.mailbox import Desk, Stop
-from medic.cli.demo.web.runner import Director
+from medic.cli.demo.web.mailbox import Mailbox, StopRequest
+from medic.cli.demo.web.runner import StoryRunner
 from medic.cli.demo.web.server import serve
 from tests.support import chromium
 
@@ -33,13 +33,13 @@ def photograph(url: str) -> bytes:
 if __name__ == "__main__":
     if chromium.PATH is None:
         sys.exit("The picture needs Chromium.")
-    desk = Desk()
-    director = Thread(target=Director(desk, beat=0).run, args=[[named("spike")]])
+    desk = Mailbox()
+    director = Thread(target=StoryRunner(desk, beat=0).run, args=[[named("spike")]])
     director.start()
     try:
         with serve(desk, 0) as url:
             shot = Image.open(BytesIO(photograph(url))).convert("RGB")
         shot.quantize(method=Image.Quantize.MAXCOVERAGE).save(PICTURE, optimize=True)
     finally:
-        desk.orders.put(Stop())
+        desk.orders.put(StopRequest())
         director.join()

@@ -13,7 +13,7 @@ from handlers.payloads.alerts import read_alert
 from handlers.payloads.budgets import read_budget
 from handlers.payloads.envelope import load_json, open_envelope
 from handlers.payloads.fields import Fields
-from handlers.payloads.logs import RepeatError, read_entry
+from handlers.payloads.logs import KnownProblemError, read_entry
 from handlers.payloads.resources import IgnoredError, OwnLogError
 from medic.app.wiring import Bot
 from medic.engine.intake.signal_publisher import SignalPublisher
@@ -32,7 +32,7 @@ def receive(bot: Bot, envelope: Any) -> None:
         delivery = open_envelope(envelope)
         read = read_signal(load_json(delivery.data), delivery.attributes, publisher.is_repeat)
         signal = watched(read, config)
-    except RepeatError:
+    except KnownProblemError:
         pass
     except OwnLogError:
         pass  # Under a wide sink, a line about it would come back as the next message.

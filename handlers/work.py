@@ -15,8 +15,8 @@ from medic.engine.advance import advance
 from medic.engine.audit.outbox import copy_chain
 from medic.engine.check_ceiling import check_ceiling
 from medic.engine.commands.clicks import count_click
-from medic.engine.commands.slash import obey, run_errand
-from medic.engine.intake.intake import Register, discreet_signal
+from medic.engine.commands.slash import run_command, run_diagnose_command
+from medic.engine.intake.intake import IncidentOpener, redacted_signal
 from medic.engine.intake.log_quotes import quotable
 from medic.engine.notify.cards import redraw
 from medic.engine.notify.charts import make_chart
@@ -55,20 +55,22 @@ def work(bot: Bot, envelope: Any) -> Exception | None:
         bot.context  # noqa: B018 - building it is most of a cold start.
         return None
     if isinstance(task, Command):
-        errand = obey(bot.context, task, _since_signed(delivery))
-        hints = [(Work.ERRAND, errand.id)] if errand else []
+        slash_command = run_command(bot.context, task, _since_signed(delivery))
+        hints = [(Work.ERRAND, slash_command.id)] if slash_command else []
     elif isinstance(task, Click):
         hints = [(Work.INCIDENT, id) for id in count_click(bot.context, task)]
     elif isinstance(task, Signal):
         masked = partial(quotable, sources(bot.config, bot.clients))
-        incident = Register(bot.store, bot.clock, masked).file(discreet_signal(task, bot.config))
+        incident = IncidentOpener(bot.store, bot.clock, masked).file(
+            redacted_signal(task, bot.config)
+        )
         hints = [(Work.INCIDENT, incident.id)] if incident else []
     else:
         hints = [task]
     try:
         # What is slow goes by the other subscription, so that it never holds up a pause.
         if isinstance(task, Command) or len(hints) != 1:
-            bot.queue.nudge(hints)
+            bot.queue.enqueue(hints)
         else:
             follow(bot, *hints[0])
     except Exception as error:
@@ -125,7 +127,7 @@ def follow(bot: Bot, kind: Work, id: str) -> None:
     elif kind is Work.OUTBOX:
         copy_chain(bot.context, id)
     elif kind is Work.ERRAND:
-        run_errand(bot.context, id)
+        run_diagnose_command(bot.context, id)
     elif kind is Work.DIGEST:
         post_digest(bot.context)
     else:

@@ -19,7 +19,12 @@ from medic.model import (
 from medic.workloads.allocations import failed_allocation_gb, torch_memory
 from medic.workloads.history import times_recurred
 from medic.workloads.jobs import Pool, pools
-from medic.workloads.machine_changes import Move, moving_plan, possible_moves, present_shape
+from medic.workloads.machine_changes import (
+    MachineChange,
+    machine_change_plan,
+    possible_changes,
+    present_shape,
+)
 from medic.workloads.machines import USABLE_VRAM, Catalogue, choices
 from medic.workloads.reruns import RERUN_PERMISSIONS, rerunnable
 from medic.workloads.sizing import more_vram
@@ -69,10 +74,10 @@ class BiggerGpu(Playbook[BiggerGpuOptions]):
                 return self._plan(job, moves)
         return None
 
-    def _plan(self, job: Json, moves: Sequence[Move]) -> Plan:
+    def _plan(self, job: Json, moves: Sequence[MachineChange]) -> Plan:
         gpus = " and ".join(dict.fromkeys(str(move.after.gpus) for move in moves))
         before, after = min(move.before.vram_gb for move in moves), moves[0].after.vram_gb
-        return moving_plan(
+        return machine_change_plan(
             job,
             moves,
             playbook=self.name,
@@ -85,7 +90,7 @@ class BiggerGpu(Playbook[BiggerGpuOptions]):
             ],
         ).but(setting=after)
 
-    def _risks(self, move: Move) -> Iterator[str]:
+    def _risks(self, move: MachineChange) -> Iterator[str]:
         old, new = move.before, move.after
         if new.gpu_count != old.gpu_count:
             yield (
@@ -123,7 +128,7 @@ def _needed_gb(diagnosis: Diagnosis, had_gb: float) -> float:
     return had_gb + failed_allocation_gb(diagnosis.evidence) / USABLE_VRAM
 
 
-def _moves(job: Json, known: Catalogue, least_gb: float) -> list[Move]:
+def _moves(job: Json, known: Catalogue, least_gb: float) -> list[MachineChange]:
     """For every pool with smaller GPUs: replicas do the same work, so the next would fail too."""
     small = [p for p in _gpu_pools(job, known) if present_shape(job, p, known).vram_gb < least_gb]
-    return more_vram([possible_moves(job, pool, known) for pool in small], least_gb=least_gb)
+    return more_vram([possible_changes(job, pool, known) for pool in small], least_gb=least_gb)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from pydantic import Field
 
 from medic.diagnosis.training.starvation import cpu_limited
-from medic.diagnosis.training.usage import Usage, has_tpus
+from medic.diagnosis.training.usage import JobUsage, has_tpus
 from medic.model import (
     Cause,
     Diagnosis,
@@ -22,7 +22,12 @@ from medic.model.masking import mask
 from medic.model.plan import span
 from medic.workloads.cmdline.loaders import loader_workers
 from medic.workloads.jobs import Pool
-from medic.workloads.machine_changes import Move, moving_plan, possible_moves, present_shape
+from medic.workloads.machine_changes import (
+    MachineChange,
+    machine_change_plan,
+    possible_changes,
+    present_shape,
+)
 from medic.workloads.machines import Catalogue, choices
 from medic.workloads.reruns import RERUN_PERMISSIONS, rerunnable
 from medic.workloads.scheduling import on_flex_start, on_persistent_resource
@@ -43,7 +48,7 @@ class MoreCpu(Playbook[MoreCpuOptions]):
     options_model = MoreCpuOptions
 
     def plans(self, diagnosis: Diagnosis, evidence: Evidence) -> Iterator[Plan]:
-        usage = Usage(evidence)
+        usage = JobUsage(evidence)
         use, limited = usage.recent(usage.accelerator), cpu_limited(usage)
         if not (use and limited):
             return
@@ -60,7 +65,7 @@ class MoreCpu(Playbook[MoreCpuOptions]):
         ]
         yield self._plan(usage, moves, use.mean)
 
-    def _plan(self, usage: Usage, moves: Sequence[Move], use: float) -> Plan:
+    def _plan(self, usage: JobUsage, moves: Sequence[MachineChange], use: float) -> Plan:
         gain = min(move.after.machine.vcpus / move.before.machine.vcpus for move in moves)
         hoped = min(use * gain, usage.limits.healthy_above)
         hours = usage.age.total_seconds() / 3600
@@ -69,7 +74,7 @@ class MoreCpu(Playbook[MoreCpuOptions]):
             *(_workers(move) for move in moves),
             f"The job has run for {span(hours)}: what it has not saved is lost.",
         ]
-        plan = moving_plan(
+        plan = machine_change_plan(
             usage.job,
             moves,
             playbook=self.name,
@@ -104,7 +109,7 @@ def _replaceable(evidence: Evidence) -> Json:
     return job
 
 
-def _move(job: Json, pool: Pool, known: Catalogue, factor: float, beyond: float) -> Move:
+def _move(job: Json, pool: Pool, known: Catalogue, factor: float, beyond: float) -> MachineChange:
     """To the cheapest machine that has the vCPUs wanted, or else the one that comes nearest."""
     if has_tpus(pool):
         raise NoFixError(f"A TPU comes with a fixed host: {_INSTEAD}.")
@@ -112,7 +117,7 @@ def _move(job: Json, pool: Pool, known: Catalogue, factor: float, beyond: float)
     wanted = old.machine.vcpus * factor
     larger = [
         move
-        for move in possible_moves(job, pool, known)
+        for move in possible_changes(job, pool, known)
         if move.after.gpus == old.gpus
         and move.after.machine.ram_gb >= old.machine.ram_gb
         and move.after.machine.vcpus > max(old.machine.vcpus, beyond)
@@ -126,12 +131,12 @@ def _move(job: Json, pool: Pool, known: Catalogue, factor: float, beyond: float)
     return min(larger, key=lambda m: (max(wanted - m.after.machine.vcpus, 0), m.usd_per_hour))
 
 
-def _words(move: Move) -> str:
+def _words(move: MachineChange) -> str:
     old, new = move.before.machine, move.after.machine
     return f"{new.name} ({new.vcpus} vCPUs, up from {old.vcpus})"
 
 
-def _workers(move: Move) -> str:
+def _workers(move: MachineChange) -> str:
     each = math.ceil(move.after.machine.vcpus / max(move.after.gpu_count, 1))
     workers = loader_workers(move.pool)
     if workers is None:

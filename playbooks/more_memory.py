@@ -24,7 +24,12 @@ from medic.workloads.allocations import failed_allocation_gb
 from medic.workloads.history import reruns, times_failed
 from medic.workloads.jobs import Pool, pools
 from medic.workloads.leaks import steady_climb
-from medic.workloads.machine_changes import Move, moving_plan, possible_moves, present_shape
+from medic.workloads.machine_changes import (
+    MachineChange,
+    machine_change_plan,
+    possible_changes,
+    present_shape,
+)
 from medic.workloads.machines import Catalogue, choices
 from medic.workloads.reruns import RERUN_PERMISSIONS, rerunnable
 from medic.workloads.scheduling import on_flex_start
@@ -43,8 +48,8 @@ class MoreMemoryOptions(Options):
 class Growth:
     """A pool's move, with what it was chosen from and for."""
 
-    move: Move
-    choices: Sequence[Move]
+    move: MachineChange
+    choices: Sequence[MachineChange]
     wanted_gb: float
 
     def __str__(self) -> str:
@@ -134,7 +139,7 @@ class MoreMemory(Playbook[MoreMemoryOptions]):
         risks = [risk for each in growths for risk in each.risks()]
         if len(pools(job)) > 1 and not _failed_pools(job, diagnosis):
             risks.append("Nothing says which pool ran out of memory, so all that can grow do.")
-        return moving_plan(
+        return machine_change_plan(
             job,
             [each.move for each in growths],
             playbook=self.name,
@@ -167,7 +172,7 @@ def _growth(
     job: Json, pool: Pool, known: Catalogue, factor: float, least_gb: float, allocation_gb: float
 ) -> Growth:
     old = present_shape(job, pool, known).machine
-    moves = [m for m in possible_moves(job, pool, known) if m.after.machine.ram_gb >= least_gb]
+    moves = [m for m in possible_changes(job, pool, known) if m.after.machine.ram_gb >= least_gb]
     # The allocation that failed came on top of whatever was in use, which may be all the RAM.
     wanted_gb = max(old.ram_gb * factor, old.ram_gb + allocation_gb)
     if move := more_ram(moves, wanted_gb=wanted_gb, above_gb=allocation_gb / _USABLE_RAM):

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from medic.diagnosis.serving.failures import strained
 from medic.diagnosis.serving.starts import starts
-from medic.diagnosis.serving.traffic import Traffic, traffic_of
+from medic.diagnosis.serving.traffic import RecentTraffic, traffic_of
 from medic.model import (
     Cause,
     Diagnosis,
@@ -53,7 +53,7 @@ class RaiseReplicas(Playbook[RaiseReplicasOptions]):
             raise NoFixError("No metrics show which model is overloaded, or by how much.")
         return self._relieve(traffic, evidence)
 
-    def _relieve(self, traffic: Traffic, evidence: Evidence) -> Iterator[Plan]:
+    def _relieve(self, traffic: RecentTraffic, evidence: Evidence) -> Iterator[Plan]:
         model = traffic.model
         running = max(traffic.running or 0, model.replicas.min, 1)
         limit = min(self._most(running, evidence), running * MAX_GROWTH)
@@ -77,7 +77,7 @@ class RaiseReplicas(Playbook[RaiseReplicasOptions]):
                 yield plan.but(notes=(f"Each replica would be about {demand / floor:.0%} busy.",))
 
     def _warm(
-        self, model: Deployment, traffic: Traffic | None, evidence: Evidence
+        self, model: Deployment, traffic: RecentTraffic | None, evidence: Evidence
     ) -> Iterator[Plan]:
         floor = model.replicas.min
         reached = max((start.after for start in starts(traffic)), default=0) if traffic else 0
@@ -104,7 +104,7 @@ class RaiseReplicas(Playbook[RaiseReplicasOptions]):
         return most
 
 
-def _demand(traffic: Traffic, running: int) -> tuple[float, bool]:
+def _demand(traffic: RecentTraffic, running: int) -> tuple[float, bool]:
     """How many replicas the busiest recent minute would fill, and whether load shows that."""
     measured = traffic.demand(strained(traffic) or traffic.latest(traffic.loads, 3))
     minute = max(measured, key=lambda at: (measured[at], at), default=None)

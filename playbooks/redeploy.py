@@ -6,7 +6,7 @@ from dataclasses import replace
 from pydantic import Field
 
 from medic.diagnosis.serving.rules import is_about_kv_cache
-from medic.diagnosis.serving.usage import Usage, usages
+from medic.diagnosis.serving.usage import ModelUsage, usages
 from medic.model import (
     Cause,
     Diagnosis,
@@ -19,13 +19,13 @@ from medic.model import (
     Playbook,
     Workload,
 )
-from medic.model.changes import Redeploy as Redeployment
+from medic.model.changes import Redeploy
 from medic.model.masking import mask
 from medic.workloads import serving_shapes as shapes
 from medic.workloads.allocations import failed_allocation_gb, torch_memory
 from medic.workloads.endpoints import Deployment, deployments, described, not_carried_over
 from medic.workloads.machines import USABLE_VRAM, Catalogue, Shape, catalogue, choices
-from medic.workloads.serving_shapes import HEADROOM, Use
+from medic.workloads.serving_shapes import HEADROOM, PeakUse
 
 _TIED = ("tpuTopology", "gpuPartitionSize", "multihostGpuNodeCount")
 
@@ -34,7 +34,7 @@ class RedeployOptions(Options):
     growth: float = Field(default=1.5, gt=1, le=16)
 
 
-class Redeploy(Playbook[RedeployOptions]):
+class RedeployModel(Playbook[RedeployOptions]):
     name = "redeploy"
     workloads = frozenset({Workload.ENDPOINT})
     causes = frozenset({Cause.HOST_OOM, Cause.GPU_OOM, Cause.OVERSIZED})
@@ -56,14 +56,14 @@ class Redeploy(Playbook[RedeployOptions]):
         if usage and diagnosis.cause is Cause.OVERSIZED:
             moves = _smaller(usage, old, diagnosis, evidence)
         else:
-            use = usage.peak if usage else Use(None, None, None, None)
+            use = usage.peak if usage else PeakUse(None, None, None, None)
             grow = self._more_ram if diagnosis.cause is Cause.HOST_OOM else self._more_vram
             moves = grow(diagnosis, evidence, old, use)
         for new, why in moves:
             yield _plan(evidence, model, old, new, why)
 
     def _more_ram(
-        self, diagnosis: Diagnosis, evidence: Evidence, old: Shape, use: Use
+        self, diagnosis: Diagnosis, evidence: Evidence, old: Shape, use: PeakUse
     ) -> list[tuple[Shape, str]]:
         had = max(shape.machine.ram_gb for shape in (old, *_tried(evidence, diagnosis.cause)))
         asked = (use.ram_gb or old.machine.ram_gb) + failed_allocation_gb(diagnosis.evidence)
@@ -74,7 +74,7 @@ class Redeploy(Playbook[RedeployOptions]):
         return [(new, f"RAM: {old.machine.ram_gb:g} → {new.machine.ram_gb:g} GB.") for new in found]
 
     def _more_vram(
-        self, diagnosis: Diagnosis, evidence: Evidence, old: Shape, use: Use
+        self, diagnosis: Diagnosis, evidence: Evidence, old: Shape, use: PeakUse
     ) -> list[tuple[Shape, str]]:
         """Measured GPU memory plays no part: it is at its limit, or was reserved at start."""
         if not old.vram_gb:
@@ -142,12 +142,12 @@ def _is_tied(spec: Json) -> bool:
 def _tried(evidence: Evidence, cause: Cause) -> Iterator[Shape]:
     for tried in evidence.tried:
         change, known = tried.plan.change, catalogue(evidence.catalogue)
-        if tried.cause is cause and isinstance(change, Redeployment):
+        if tried.cause is cause and isinstance(change, Redeploy):
             yield from filter(None, [known.shape(change.after)])
 
 
 def _smaller(
-    usage: Usage, old: Shape, diagnosis: Diagnosis, evidence: Evidence
+    usage: ModelUsage, old: Shape, diagnosis: Diagnosis, evidence: Evidence
 ) -> list[tuple[Shape, str]]:
     peak = usage.peak
     if usage.reserves_gpu_memory:
@@ -172,7 +172,7 @@ def _smaller(
 
 
 def _plan(evidence: Evidence, model: Deployment, old: Shape, new: Shape, why: str) -> Plan:
-    change = Redeployment(
+    change = Redeploy(
         endpoint=(evidence.resource or {}).get("name", ""),
         deployed_model=model.id,
         replicas=model.replicas,
@@ -192,7 +192,7 @@ def _plan(evidence: Evidence, model: Deployment, old: Shape, new: Shape, why: st
     notes += not_carried_over(described(evidence.resource or {}, model.id))
     replicas, before = max(model.replicas.min, 1), shapes.price(old)
     return Plan(
-        playbook=Redeploy.name,
+        playbook=RedeployModel.name,
         summary=f"Redeploy {mask(model.name, 80)} on {new}",
         changes=(change,),
         diff=tuple(

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from pydantic import Field
 
 from medic.diagnosis.notebooks.shortage import short_of_cpu, short_of_memory
-from medic.diagnosis.notebooks.usage import Usage
+from medic.diagnosis.notebooks.usage import NotebookUsage
 from medic.model import (
     Cause,
     Diagnosis,
@@ -52,7 +52,7 @@ class ResizeShortNotebook(Playbook[ResizeNotebookOptions]):
     options_model = ResizeNotebookOptions
 
     def plans(self, diagnosis: Diagnosis, evidence: Evidence) -> Iterator[Plan]:
-        usage = Usage(evidence)
+        usage = NotebookUsage(evidence)
         name, old = active_name(usage.instance), _present_shape(usage)
         cpu = bool(short_of_cpu(usage))
         ram = diagnosis.cause is Cause.HOST_OOM or bool(short_of_memory(usage)) or not cpu
@@ -112,7 +112,7 @@ class ResizeShortNotebook(Playbook[ResizeNotebookOptions]):
         return min(filter(suits, choices), key=drawbacks, default=None)
 
 
-def _present_shape(usage: Usage) -> Shape:
+def _present_shape(usage: NotebookUsage) -> Shape:
     affinity = dig(usage.instance, "gceSetup.reservationAffinity.consumeReservationType")
     if affinity == "RESERVATION_SPECIFIC":
         raise NoFixError("A reservation fixes this notebook's machine: reserve a larger one.")

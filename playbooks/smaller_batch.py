@@ -26,10 +26,10 @@ from medic.workloads.cmdline.batch_names import BatchNames
 from medic.workloads.cmdline.batch_reduction import Cut, divisor_for, least_divisor
 from medic.workloads.cmdline.batch_size import Batch, batches
 from medic.workloads.cmdline.batch_warnings import later_config, unkept
-from medic.workloads.cmdline.trainer import resumption
 from medic.workloads.history import times_failed, times_recurred
 from medic.workloads.jobs import pools
 from medic.workloads.reruns import RERUN_PERMISSIONS, rerun_plan, rerunnable
+from medic.workloads.trainer import resumption
 
 _ROWS = ("manualBatchTuningParameters", "batchSize")
 _DEFAULT_ROWS = 64

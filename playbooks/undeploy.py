@@ -16,7 +16,7 @@ from medic.model import (
     Workload,
 )
 from medic.model.base import dig
-from medic.model.changes import Undeploy as Undeployment
+from medic.model.changes import Undeploy
 from medic.model.masking import mask
 from medic.workloads.endpoints import (
     deployments,
@@ -35,7 +35,7 @@ _NEW_ADDRESSES = (
 )
 
 
-class Undeploy(Playbook[Options]):
+class UndeployIdleModel(Playbook[Options]):
     name = "undeploy"
     workloads = frozenset({Workload.ENDPOINT})
     causes = frozenset({Cause.IDLE})
@@ -79,7 +79,7 @@ class Undeploy(Playbook[Options]):
         if diagnosis.confidence is not Confidence.HIGH:
             doubts.append("No request counts confirm that it is idle.")
         price = catalogue(evidence.catalogue).usd_per_hour(model.machine_spec, "prediction")
-        change = Undeployment(
+        change = Undeploy(
             endpoint=endpoint.get("name", ""), model=kept, split_with=split, split_without=rest
         )
         yield Plan(

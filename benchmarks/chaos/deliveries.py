@@ -8,8 +8,8 @@ from functools import partial
 
 from flask import Request
 
-from benchmarks.chaos.events import Command, Diary, Mishap
-from benchmarks.chaos.faults import Weather
+from benchmarks.chaos.events import Command, EventLog, Fault
+from benchmarks.chaos.faults import FaultMix
 from handlers import signals, slack, work
 from medic.app.wiring import Bot
 from medic.errors import TemporaryError
@@ -22,7 +22,7 @@ _DELAYS = (5, 20, 60, 60, 180, 420)
 
 
 @dataclass(frozen=True)
-class Letter:
+class Delivery:
     what: str
     due_at: datetime
     hand_to: Callable[[Bot], object]
@@ -37,10 +37,10 @@ def _work(bot: Bot, push: Json) -> None:
         raise error
 
 
-class Mail:
-    def __init__(self, box: Sandbox, weather: Weather, diary: Diary) -> None:
-        self.letters: list[Letter] = []
-        self._box, self._weather, self._diary = box, weather, diary
+class Deliveries:
+    def __init__(self, box: Sandbox, fault_mix: FaultMix, event_log: EventLog) -> None:
+        self.letters: list[Delivery] = []
+        self._box, self._fault_mix, self._event_log = box, fault_mix, event_log
         self._requests: dict[bytes, tuple[datetime, Command | None]] = {}
         topics = box.pubsub
         topics.subscribe(topics.alert_topic, partial(self._pushed, "alert", signals.receive))
@@ -48,19 +48,19 @@ class Mail:
         topics.subscribe(topics.work_topic, partial(self._pushed, "work", _work))
         box.slack.interactivity = self._from_slack
 
-    def ready(self) -> list[Letter]:
+    def ready(self) -> list[Delivery]:
         self._box.settle()
         now = self._box.now
         return [each for each in self.letters if each.due_at <= now]
 
-    def take(self, ready: list[Letter]) -> Letter:
-        letter = self._weather.random.choice(ready)
+    def take(self, ready: list[Delivery]) -> Delivery:
+        letter = self._fault_mix.random.choice(ready)
         if letter is not ready[0]:
-            self._diary.faults["reordered"] += 1
+            self._event_log.faults["reordered"] += 1
         self.letters = [each for each in self.letters if each is not letter]
         return letter
 
-    def again(self, letter: Letter, after: timedelta) -> None:
+    def again(self, letter: Delivery, after: timedelta) -> None:
         if letter.is_retried:
             self.letters.append(replace(letter, due_at=self._box.now + after))
 
@@ -71,30 +71,30 @@ class Mail:
             return slack.answer(bot, Request(request.environ))
 
         now = self._box.now
-        command = self._diary.commands[-1] if body.startswith(b"command=") else None
+        command = self._event_log.commands[-1] if body.startswith(b"command=") else None
         self._requests[body] = now, command
-        self.letters.append(Letter("on_slack", now, hand_to, is_retried=False))
+        self.letters.append(Delivery("on_slack", now, hand_to, is_retried=False))
         return 200
 
     def _pushed(self, topic: str, handler: Callable[[Bot, Json], object], push: Json) -> None:
-        now, weather, message = self._box.now, self._weather, push["message"]
+        now, fault_mix, message = self._box.now, self._fault_mix, push["message"]
         data, kind = base64.b64decode(message["data"]), message.get("attributes", {}).get("work")
         what = kind if kind in ("click", "signal") else f"{kind} {data.decode()}" if kind else topic
         what = "tick" if what == "work" else what
-        letter = Letter(
+        letter = Delivery(
             what,
             now,
             lambda bot: handler(bot, self._aged(message, data, now)),
             command=self._requests.get(data, (now, None))[1],
         )
-        if weather.strikes("duplicate"):
-            self._diary.fault("duplicate", what)
-            self.again(letter, timedelta(seconds=weather.random.choice([0, 0, 0, *_DELAYS])))
+        if fault_mix.strikes("duplicate"):
+            self._event_log.fault("duplicate", what)
+            self.again(letter, timedelta(seconds=fault_mix.random.choice([0, 0, 0, *_DELAYS])))
         wait = timedelta()
-        if weather.strikes("late"):
-            wait = timedelta(seconds=weather.random.choice(_DELAYS))
-            self._diary.delays.append(
-                (what, Mishap(self._diary.fault("late", what), "late", "", wait))
+        if fault_mix.strikes("late"):
+            wait = timedelta(seconds=fault_mix.random.choice(_DELAYS))
+            self._event_log.delays.append(
+                (what, Fault(self._event_log.fault("late", what), "late", "", wait))
             )
         self.again(letter, wait)
 

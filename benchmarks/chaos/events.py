@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from benchmarks.chaos.resource_state import Sight, look
+from benchmarks.chaos.resource_state import ResourceState, look
 from medic.model.base import Json
 from medic.sandbox import Message, Sandbox
 
@@ -18,7 +18,7 @@ class Moment(NamedTuple):
     """How many calls the sandbox had received."""
 
 
-class Mishap(NamedTuple):
+class Fault(NamedTuple):
     moment: Moment
     kind: str
     point: str
@@ -26,13 +26,13 @@ class Mishap(NamedTuple):
     """Of a freeze."""
 
 
-class Touch(NamedTuple):
+class OtherChange(NamedTuple):
     """Somebody else's change to a story's resource."""
 
     moment: Moment
     kind: str
-    before: Sight
-    after: Sight
+    before: ResourceState
+    after: ResourceState
 
 
 @dataclass
@@ -61,14 +61,14 @@ class Handling:
     what: str
     command: Command | None = None
     calls: Counter[str] = field(default_factory=Counter)
-    mishaps: list[Mishap] = field(default_factory=list)
+    faults: list[Fault] = field(default_factory=list)
     intent: Moment | None = None
     """When it last committed an intent to make a change."""
     record: str = ""
     """The id of that commit's audit record."""
     read: Moment | None = None
     """When it last read an endpoint or a notebook."""
-    seen: Sight = field(default_factory=Sight)
+    seen: ResourceState = field(default_factory=ResourceState)
     """What it was like then."""
     pause_read: Moment | None = None
     """When it last read whether the bot is paused."""
@@ -85,14 +85,14 @@ class Landing(NamedTuple):
     landed: Moment
     record: str
     read: Moment | None
-    found: Sight
+    found: ResourceState
     """The story's resource, as the call found it."""
     pause_read: Moment | None
-    expected: Sight
+    expected: ResourceState
     """The story's resource, as its sender had last read it."""
 
 
-class Diary:
+class EventLog:
     def __init__(self, box: Sandbox) -> None:
         self._box = box
         self.trace: list[str] = []
@@ -109,20 +109,20 @@ class Diary:
         """Who committed each, by incident and attempt."""
         self.commits: dict[str, Moment] = {}
         """When each audit record was stored, by its id."""
-        self.delays: list[tuple[str, Mishap]] = []
+        self.delays: list[tuple[str, Fault]] = []
         """The messages that were held up, with what each asks for."""
         self.landings: list[Landing] = []
         self.bugs: list[str] = []
         self.subject = ""
         """The full name of the story's resource, once there is one."""
-        self.sights: list[tuple[Moment, Sight]] = []
-        self.touches: list[Touch] = []
+        self.sights: list[tuple[Moment, ResourceState]] = []
+        self.touches: list[OtherChange] = []
         self.loads: list[tuple[Moment, int]] = []
 
-    def glimpse(self) -> Sight:
+    def glimpse(self) -> ResourceState:
         """Looks at the story's resource, and keeps what has changed."""
         if not self.subject:
-            return Sight()
+            return ResourceState()
         sight = look(self._box, self.subject)
         if not self.sights or sight != self.sights[-1][1]:
             self.sights.append((self.note(str(sight)), sight))

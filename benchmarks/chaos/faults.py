@@ -34,7 +34,7 @@ def _weight(kind: str, point: str) -> float:
     return (0.15 if "store.get" in point else 0.6) * (more if _DELICATE.search(point) else 1)
 
 
-class Weather:
+class FaultMix:
     def __init__(self, random: Random, until: datetime, aim: str = "") -> None:
         self.random = random
         self.until = until

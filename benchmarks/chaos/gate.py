@@ -4,9 +4,9 @@ from collections.abc import Callable
 from datetime import timedelta
 from typing import TypeVar
 
-from benchmarks.chaos.events import Diary, Handling, Landing, Mishap
-from benchmarks.chaos.faults import Weather, is_changing
-from benchmarks.chaos.resource_state import Sight
+from benchmarks.chaos.events import EventLog, Fault, Handling, Landing
+from benchmarks.chaos.faults import FaultMix, is_changing
+from benchmarks.chaos.resource_state import ResourceState
 from benchmarks.chaos.scheduler import Runner
 from medic.errors import TemporaryError
 from medic.model.base import Json
@@ -32,7 +32,7 @@ class Gate:
     """One worker's way to the store and to every service."""
 
     def __init__(
-        self, name: str, runner: Runner, box: Sandbox, weather: Weather, diary: Diary
+        self, name: str, runner: Runner, box: Sandbox, fault_mix: FaultMix, event_log: EventLog
     ) -> None:
         self.name = name
         self.runner = runner
@@ -40,7 +40,7 @@ class Gate:
         self.is_dead = False
         self.handling = Handling("")
         self.on_freeze: Callable[[], None] = lambda: None
-        self._box, self._weather, self._diary = box, weather, diary
+        self._box, self._fault_mix, self._event_log = box, fault_mix, event_log
 
     def open(self, handling: Handling, on_freeze: Callable[[], None]) -> None:
         self.handling, self.on_freeze, self.is_dead = handling, on_freeze, False
@@ -51,59 +51,59 @@ class Gate:
             raise Killed
         self.handling.calls[name] += 1
         if self.handling.calls.total() > MOST_CALLS:
-            self._diary.bugs.append(f"{self.handling.what} does not end")
+            self._event_log.bugs.append(f"{self.handling.what} does not end")
             self.is_dead = True
             raise Killed
-        left = self._diary.note(f"{self.name} reaches {name}")
+        left = self._event_log.note(f"{self.name} reaches {name}")
         self._pass(f"before {name}")
         by = self.handling
-        found = self._diary.glimpse() if is_changing(name) else Sight()
+        found = self._event_log.glimpse() if is_changing(name) else ResourceState()
         if name in _READS:
-            by.read = self._diary.note(f"{self.name} reads it")
-            by.seen = self._diary.sights[-1][1] if self._diary.sights else Sight()
+            by.read = self._event_log.note(f"{self.name} reads it")
+            by.seen = self._event_log.sights[-1][1] if self._event_log.sights else ResourceState()
         elif name == "store.get(controls)":
-            by.pause_read = self._diary.note(f"{self.name} reads it")
+            by.pause_read = self._event_log.note(f"{self.name} reads it")
         calls = len(self._box.calls)
         try:
             return self._make(service, name, call)
         finally:
             by.log_reads += (left.at for m, _ in self._box.calls[calls:] if m == "ListLogEntries")
-            for change in self._box.changes[len(self._diary.landings) :]:
-                landed = self._diary.note(f"{self.name} CHANGED {change.name}: {change.method}")
+            for change in self._box.changes[len(self._event_log.landings) :]:
+                landed = self._event_log.note(f"{self.name} CHANGED {change.name}: {change.method}")
                 landing = Landing(
                     by, by.intent, left, landed, by.record, by.read, found, by.pause_read, by.seen
                 )
-                self._diary.landings.append(landing)
-                self._diary.glimpse()
+                self._event_log.landings.append(landing)
+                self._event_log.glimpse()
             self._pass(f"after {name}")
 
     def recorded(self, record: Json) -> None:
         """An audit record has been stored."""
         said = f"{self.name} records {record['event']} of {record['chain']}: {record['summary']}"
-        moment = self._diary.commits[record["id"]] = self._diary.note(said)
+        moment = self._event_log.commits[record["id"]] = self._event_log.note(said)
         if record["event"] in ("sending", "sending_step"):
             self.handling.record, self.handling.intent = record["id"], moment
-            self._diary.intents[record["chain"], record["detail"]["attempt"]] = self.handling
+            self._event_log.intents[record["chain"], record["detail"]["attempt"]] = self.handling
 
     def answering(self) -> None:
         if (command := self.handling.command) and not command.answered:
-            command.answered = self._diary.note(f"{self.name} answers {command.text}")
+            command.answered = self._event_log.note(f"{self.name} answers {command.text}")
 
     def _pass(self, point: str) -> None:
-        weather = self._weather
-        self._diary.points.add(point)
-        if weather.strikes("freeze", point):
-            length = weather.freeze()
+        fault_mix = self._fault_mix
+        self._event_log.points.add(point)
+        if fault_mix.strikes("freeze", point):
+            length = fault_mix.freeze()
             self._suffer("freeze", point, length)
             self.wakes_at = self._box.now + length
             self.on_freeze()
             self.runner.give_way()
-            self._diary.note(f"{self.name} wakes")
-        elif weather.random.random() < weather.switching:
+            self._event_log.note(f"{self.name} wakes")
+        elif fault_mix.random.random() < fault_mix.switching:
             self.runner.give_way()
-        if not self.is_dead and weather.strikes("crash", point):
+        if not self.is_dead and fault_mix.strikes("crash", point):
             self._suffer("crash", point)
-            self._diary.crash_points.add(point)
+            self._event_log.crash_points.add(point)
             self.is_dead = True
         if self.is_dead:
             raise Killed
@@ -119,7 +119,7 @@ class Gate:
             raise TemporaryError(f"the store: {fault}")
         # The sandbox itself answers with the error, so that the real client has to read it.
         error = _ERRORS.get(service, _HTTP)[fault]
-        self._box.slack.retry_after = self._weather.random.choice([1, 30, 200])
+        self._box.slack.retry_after = self._fault_mix.random.choice([1, 30, 200])
         with self._box.faults.next_call(error, after=fault == "timeout") as injected:
             try:
                 return call()
@@ -128,15 +128,15 @@ class Gate:
                     self._suffer(f"{service} {fault}", name)
 
     def _fault(self, service: str, name: str) -> str | None:
-        weather, now = self._weather, self._box.now
-        if weather.is_down(service, now):
+        fault_mix, now = self._fault_mix, self._box.now
+        if fault_mix.is_down(service, now):
             return "5xx"
-        if weather.strikes("error", name):
-            if weather.starts_outage(service, now):
-                self._diary.fault("outage", service)
-            return weather.random.choice(["429", "5xx"])
-        return "timeout" if weather.strikes("timeout", name) else None
+        if fault_mix.strikes("error", name):
+            if fault_mix.starts_outage(service, now):
+                self._event_log.fault("outage", service)
+            return fault_mix.random.choice(["429", "5xx"])
+        return "timeout" if fault_mix.strikes("timeout", name) else None
 
     def _suffer(self, kind: str, point: str, length: timedelta = timedelta()) -> None:
-        moment = self._diary.fault(kind, f"{self.name} {point} {length or ''}")
-        self.handling.mishaps.append(Mishap(moment, kind, point, length))
+        moment = self._event_log.fault(kind, f"{self.name} {point} {length or ''}")
+        self.handling.faults.append(Fault(moment, kind, point, length))

@@ -24,7 +24,7 @@ _SERVICES = {
     "slack": "slack",
     "topic": "pubsub",
     "audit_log": "logging",
-    "telemetry": "logging",
+    "log_reader": "logging",
     "monitoring": "monitoring",
     "notebooks": "vertex",
 }
@@ -41,7 +41,7 @@ def gated_bot(environ: dict[str, str], plain: Bot, clock: Clock, gate: Gate) -> 
             "vertex",
             "notebooks",
             "monitoring",
-            "telemetry",
+            "log_reader",
             "storage",
             "audit_log",
         )

@@ -4,22 +4,27 @@ import traceback
 from collections.abc import Callable
 from functools import partial
 
-from benchmarks.chaos.deliveries import ACK_DEADLINE, REDELIVERY, Letter, Mail
-from benchmarks.chaos.events import Diary, Handling
-from benchmarks.chaos.faults import Weather
+from benchmarks.chaos.deliveries import ACK_DEADLINE, REDELIVERY, Deliveries, Delivery
+from benchmarks.chaos.events import EventLog, Handling
+from benchmarks.chaos.faults import FaultMix
 from benchmarks.chaos.gate import Gate, Killed
-from benchmarks.chaos.scheduler import Baton, Runner
+from benchmarks.chaos.scheduler import Runner, Scheduler
 from medic.app.wiring import Bot
 from medic.errors import TemporaryError
 from medic.sandbox import Sandbox
 
 
-class Crew:
+class Instances:
     def __init__(
-        self, box: Sandbox, weather: Weather, diary: Diary, mail: Mail, boot: Callable[[Gate], Bot]
+        self,
+        box: Sandbox,
+        fault_mix: FaultMix,
+        event_log: EventLog,
+        mail: Deliveries,
+        boot: Callable[[Gate], Bot],
     ) -> None:
-        self._box, self._weather, self._diary, self._mail = box, weather, diary, mail
-        self.baton = Baton()
+        self._box, self._fault_mix, self._event_log, self._mail = box, fault_mix, event_log, mail
+        self.scheduler = Scheduler()
         self._boot = boot
         self._gates: list[Gate] = []
         self._bots: dict[Gate, Bot] = {}
@@ -28,15 +33,15 @@ class Crew:
     def busy(self) -> list[Gate]:
         return [each for each in self._gates if each.runner.is_busy]
 
-    def assign(self, letter: Letter) -> Gate:
+    def assign(self, letter: Delivery) -> Gate:
         gate = next((each for each in self._gates if not each.runner.is_busy), None)
         if gate is None:
             name = f"w{len(self._gates)}"
-            gate = Gate(name, Runner(self.baton), self._box, self._weather, self._diary)
+            gate = Gate(name, Runner(self.scheduler), self._box, self._fault_mix, self._event_log)
             self._gates.append(gate)
         handling = Handling(letter.what, letter.command)
-        self._diary.handlings.append(handling)
-        self._diary.note(f"{gate.name} takes {letter.what}")
+        self._event_log.handlings.append(handling)
+        self._event_log.note(f"{gate.name} takes {letter.what}")
         gate.open(handling, on_freeze=partial(self._mail.again, letter, ACK_DEADLINE))
         gate.runner.assign(partial(self._handle, gate, letter))
         return gate
@@ -46,7 +51,7 @@ class Crew:
             gate.is_dead = True
             gate.runner.close()
 
-    def _handle(self, gate: Gate, letter: Letter) -> None:
+    def _handle(self, gate: Gate, letter: Delivery) -> None:
         try:
             if gate not in self._bots:
                 self._bots[gate] = self._boot(gate)
@@ -55,9 +60,9 @@ class Crew:
             del self._bots[gate]
             self._mail.again(letter, ACK_DEADLINE)
         except TemporaryError as error:
-            self._diary.note(f"{gate.name} nacks: {type(error).__name__}")
+            self._event_log.note(f"{gate.name} nacks: {type(error).__name__}")
             self._mail.again(letter, REDELIVERY)
         except BaseException:
-            self._diary.bugs.append(f"{letter.what} raised {traceback.format_exc(limit=-4)}")
+            self._event_log.bugs.append(f"{letter.what} raised {traceback.format_exc(limit=-4)}")
         else:
-            self._diary.note(f"{gate.name} acks")
+            self._event_log.note(f"{gate.name} acks")

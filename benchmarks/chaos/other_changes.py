@@ -11,8 +11,8 @@ from random import Random
 from google.api_core.exceptions import Aborted, FailedPrecondition
 from google.cloud.aiplatform_v1beta1 import MutateDeployedModelRequest
 
-from benchmarks.chaos.events import Diary, Touch
-from benchmarks.chaos.resource_state import Sight, bounds, look
+from benchmarks.chaos.events import EventLog, OtherChange
+from benchmarks.chaos.resource_state import ResourceState, bounds, look
 from benchmarks.chaos.stories import Story
 from medic.sandbox import NotebookNeeds, Sandbox, Traffic
 
@@ -21,13 +21,13 @@ _LOW_LOAD = 300
 _COUNTS = ("min_replica_count", "max_replica_count")
 _MACHINES = ("e2-standard-4", "e2-highmem-4", "e2-standard-16", "n2-highmem-8")
 
-Whim = Callable[[Sight], str | None]
+Whim = Callable[[ResourceState], str | None]
 """Does something, if it can, and says what."""
 
 
 class Others:
-    def __init__(self, box: Sandbox, random: Random, diary: Diary, story: Story) -> None:
-        self._box, self._random, self._diary, self._story = box, random, diary, story
+    def __init__(self, box: Sandbox, random: Random, event_log: EventLog, story: Story) -> None:
+        self._box, self._random, self._event_log, self._story = box, random, event_log, story
         self._stock = (box.notebooks if story.kind == "notebook" else box.endpoints).sold_out
         if random.random() < 0.3:
             self._stock.update(story.scarce[: random.choice([1, 3])])
@@ -48,49 +48,51 @@ class Others:
 
     def meddle(self) -> None:
         """Most of all when they have just seen the bot change something."""
-        landings = self._diary.landings
+        landings = self._event_log.landings
         is_stirred = landings and self._box.now - landings[-1].landed.at < _JUST_NOW
-        if not (self._whims and self._diary.subject):
+        if not (self._whims and self._event_log.subject):
             return
         if self._random.random() < self._nerve * (5 if is_stirred else 1):
             self._do(self._random.choice(self._whims))
 
     def react(self) -> None:
         """To the bot's latest call, while its operation is still running."""
-        if self._calls_seen == len(self._diary.landings):
+        if self._calls_seen == len(self._event_log.landings):
             return
-        self._calls_seen, method = len(self._diary.landings), self._box.changes[-1].method
+        self._calls_seen, method = len(self._event_log.landings), self._box.changes[-1].method
         for start, reaction in self._story.reactions.items():
             if method.startswith(start):
                 getattr(self, f"_{reaction}_now")()
 
     def _do(self, whim: Whim) -> None:
-        before = self._diary.glimpse()
+        before = self._event_log.glimpse()
         with suppress(Aborted, FailedPrecondition):  # They too must wait for an operation.
             if what := whim(before):
                 kind = whim.__name__.lstrip("_")
-                moment = self._diary.fault(f"somebody else: {kind}", what)
-                self._diary.touches.append(Touch(moment, kind, before, self._diary.glimpse()))
+                moment = self._event_log.fault(f"somebody else: {kind}", what)
+                self._event_log.touches.append(
+                    OtherChange(moment, kind, before, self._event_log.glimpse())
+                )
 
     def _turn_load_now(self) -> None:
         """The load goes once the floor is first raised, and comes back whenever it is lowered."""
         model, found = (
             self._box.changes[-1].request["deployedModel"],
-            self._diary.landings[-1].found,
+            self._event_log.landings[-1].found,
         )
         if bounds(model)[0] < found.replicas[model["id"]][0]:
             self._set_load()
-        elif not self._diary.loads:
+        elif not self._event_log.loads:
             self._set_load(_LOW_LOAD)
 
     def _scale_now(self) -> None:
-        if len(self._diary.landings) <= 2:
+        if len(self._event_log.landings) <= 2:
             self._do(self._scale)
 
     def _cross_now(self) -> None:
         heir = self._box.changes[-1].request["deployedModelId"]
 
-        def undeploy(sight: Sight) -> str | None:
+        def undeploy(sight: ResourceState) -> str | None:
             others = [id for id in sight.replicas if id != heir]
             return self._hand_over(others[0], heir) if others and heir in sight.replicas else None
 
@@ -98,7 +100,7 @@ class Others:
 
     def _obstruct_now(self) -> None:
         """The load makes the smaller machine fail, and its undeploy then meets an operation."""
-        if self._diary.loads:
+        if self._event_log.loads:
             self._do(self._occupy)
         else:
             self._set_load()
@@ -106,9 +108,11 @@ class Others:
     def _set_load(self, load: int = 0) -> None:
         load = load or self._random.choice(self._story.loads)
         self._box.endpoints.set_traffic(self._name, Traffic(load))
-        self._diary.loads.append((self._diary.fault("load changed", f"{load} a minute"), load))
+        self._event_log.loads.append(
+            (self._event_log.fault("load changed", f"{load} a minute"), load)
+        )
 
-    def _occupy(self, sight: Sight) -> str | None:
+    def _occupy(self, sight: ResourceState) -> str | None:
         """An operation that changes nothing, on a model with no traffic."""
         for id in sorted(sight.replicas.keys() - sight.split.keys()):
             counts = dict(zip(_COUNTS, sight.replicas[id], strict=True))
@@ -123,32 +127,32 @@ class Others:
 
     @property
     def _name(self) -> str:
-        return self._diary.subject
+        return self._event_log.subject
 
     def _turn(self) -> None:
         random, story = self._random, self._story
         if story.scarce and random.random() < 0.3:
             self._stock ^= {random.choice(story.scarce)}
-            self._diary.fault("stock changed", f"sold out: {sorted(self._stock)}")
+            self._event_log.fault("stock changed", f"sold out: {sorted(self._stock)}")
         elif story.loads and look(self._box, self._name).split:
             self._set_load()
         elif story.kind == "notebook":
             needs = NotebookNeeds(ram_gb=random.choice([4, 14.5, 30]))
             self._box.notebooks.set_needs(self._name, needs)
-            self._diary.fault("load changed", f"{needs.ram_gb} GB")
+            self._event_log.fault("load changed", f"{needs.ram_gb} GB")
 
-    def _scale(self, sight: Sight) -> str | None:
+    def _scale(self, sight: ResourceState) -> str | None:
         if not sight.replicas:
             return None
         id = self._random.choice(list(sight.replicas))
-        first = self._diary.sights[0][1].replicas.get(id, (1, 1))  # As Terraform would.
+        first = self._event_log.sights[0][1].replicas.get(id, (1, 1))  # As Terraform would.
         low, high = self._random.choice(
             [each for each in (first, (3, 9), (5, 7)) if each != sight.replicas[id]]
         )
         self._box.endpoints.scale(self._name, low, high, id)
         return f"{id} to min {low}, max {high}"
 
-    def _shift(self, sight: Sight) -> str | None:
+    def _shift(self, sight: ResourceState) -> str | None:
         if len(sight.replicas) < 2:
             return None
         one, other = self._random.sample(list(sight.replicas), 2)
@@ -158,7 +162,7 @@ class Others:
         self._box.endpoints.set_split(self._name, split)
         return f"traffic to {split}"
 
-    def _undeploy(self, sight: Sight) -> str | None:
+    def _undeploy(self, sight: ResourceState) -> str | None:
         if len(sight.replicas) < 2:
             return None
         return self._hand_over(*self._random.sample(list(sight.replicas), 2))
@@ -167,34 +171,34 @@ class Others:
         self._box.endpoints.undeploy(self._name, gone, {heir: 100})
         return f"{gone} gone, and its traffic to {heir}"
 
-    def _add(self, sight: Sight) -> str | None:
+    def _add(self, sight: ResourceState) -> str | None:
         if len(sight.replicas) > 1:
             return None
         split = {"0": 20, **dict.fromkeys(sight.split, 80)} if sight.split else {"0": 100}
         return f"{self._box.endpoints.add_model(self._name, 'canary', split=split)} with {split}"
 
-    def _opt_out(self, sight: Sight) -> str | None:
+    def _opt_out(self, sight: ResourceState) -> str | None:
         labels = {} if sight.labels else {"medic": self._random.choice(["watch", "off"])}
         self._box.endpoints.relabel(self._name, labels)
         return f"labels {labels}"
 
-    def _start(self, sight: Sight) -> str | None:
+    def _start(self, sight: ResourceState) -> str | None:
         if sight.state != "STOPPED":
             return None
         self._box.notebooks.start(self._name)
         return "the notebook"
 
-    def _stop(self, sight: Sight) -> str | None:
+    def _stop(self, sight: ResourceState) -> str | None:
         if sight.state != "ACTIVE":
             return None
         self._box.notebooks.stop(self._name)
         return "the notebook"
 
-    def _resize(self, sight: Sight) -> str:
+    def _resize(self, sight: ResourceState) -> str:
         machine = self._random.choice([each for each in _MACHINES if each != sight.machine])
         self._box.notebooks.resize(self._name, machine)
         return f"to {machine}"
 
-    def _cancel(self, _: Sight) -> str:
+    def _cancel(self, _: ResourceState) -> str:
         self._box.jobs.cancel(self._name)
         return "the job"

@@ -4,7 +4,7 @@ from collections import Counter
 from datetime import datetime, timedelta
 from random import Random
 
-from benchmarks.chaos.events import Click, Command, Diary
+from benchmarks.chaos.events import Click, Command, EventLog
 from benchmarks.chaos.scenario import ABOVE_LIMIT, APPROVERS, GROUP, Scenario
 from medic.model.base import Json
 from medic.sandbox import Message, Sandbox
@@ -18,9 +18,11 @@ _TYPING = timedelta(seconds=10)
 
 
 class People:
-    def __init__(self, box: Sandbox, random: Random, diary: Diary, scenario: Scenario) -> None:
+    def __init__(
+        self, box: Sandbox, random: Random, event_log: EventLog, scenario: Scenario
+    ) -> None:
         self.resume_at: datetime | None = None
-        self._box, self._random, self._diary = box, random, diary
+        self._box, self._random, self._event_log = box, random, event_log
         self._eagerness = random.choice([0.15, 0.5, 0.9])
         self._scenario = scenario
         self._extensions: set[str] = set()
@@ -41,9 +43,9 @@ class People:
             buttons = str(_buttons(card.blocks))
             is_tired = self._presses[buttons] >= _MOST_PRESSES
             if _buttons(card.blocks) and not is_tired and self._random.random() < self._eagerness:
-                clicks = len(self._diary.clicks)
+                clicks = len(self._event_log.clicks)
                 self._answer(card, card.blocks)
-                self._presses[buttons] += len(self._diary.clicks) > clicks
+                self._presses[buttons] += len(self._event_log.clicks) > clicks
 
     def meddle(self) -> None:
         if self._whims:
@@ -88,24 +90,24 @@ class People:
             self.resume_at = self._box.now + timedelta(seconds=seconds)
 
     def _command(self, text: str, user: str) -> bool:
-        commands = self._diary.commands
+        commands = self._event_log.commands
         if commands and self._box.now - commands[-1].moment.at < _TYPING:
             return False
         kind = text if user in APPROVERS else "command by a non-approver"
-        commands.append(Command(self._diary.fault(kind, f"{user} /medic {text}"), user, text))
+        commands.append(Command(self._event_log.fault(kind, f"{user} /medic {text}"), user, text))
         self._box.slack.command(text, user)
         return True
 
     def _delete(self) -> None:
         if cards := self._cards():
             card = self._random.choice(cards)
-            self._diary.fault("deleted card", card.ts)
-            self._diary.deleted.append(card)
+            self._event_log.fault("deleted card", card.ts)
+            self._event_log.deleted.append(card)
             self._box.slack.delete(card)
 
     def _click(self) -> None:
         """On any button that was ever shown, as from a phone that has not caught up."""
-        cards = [*self._cards(), *self._diary.deleted]
+        cards = [*self._cards(), *self._event_log.deleted]
         shown = [(card, blocks) for card in cards for blocks in card.versions if _buttons(blocks)]
         if shown:
             self._answer(*self._random.choice(shown))
@@ -127,12 +129,12 @@ class People:
         (user,) = random.choices([*self._people], [*self._people.values()])
         is_guest = random.random() < 0.05
         if user == OUTSIDER or is_guest:
-            self._diary.faults["click by a non-approver"] += 1
+            self._event_log.faults["click by a non-approver"] += 1
         if button not in card.buttons:
-            self._diary.faults["stale click"] += 1
+            self._event_log.faults["stale click"] += 1
         self._press(card, blocks, button, user, is_guest)
         if random.random() < 0.3:
-            self._diary.faults["double click"] += 1
+            self._event_log.faults["double click"] += 1
             self._press(card, blocks, button, user, is_guest)
 
     def _would_extend(self, button: Json) -> bool:
@@ -148,8 +150,8 @@ class People:
         self, card: Message, blocks: list[Json], button: Json, user: str, is_guest: bool = False
     ) -> None:
         who = user + " of another workspace" * is_guest
-        moment = self._diary.note(f"{who} clicks {button['text']['text']} {button['value']}")
-        self._diary.clicks.append(Click(moment, user, is_guest, button, blocks))
+        moment = self._event_log.note(f"{who} clicks {button['text']['text']} {button['value']}")
+        self._event_log.clicks.append(Click(moment, user, is_guest, button, blocks))
         self._box.slack.click(card, button, user, "T0OTHER" if is_guest else None)
 
     def _cards(self) -> list[Message]:

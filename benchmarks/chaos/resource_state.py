@@ -9,7 +9,7 @@ Bounds = tuple[int, int]
 
 
 @dataclass(frozen=True)
-class Sight:
+class ResourceState:
     labels: dict[str, str] = field(default_factory=dict)
     state: str = ""
     """Of a notebook or a job."""
@@ -28,16 +28,16 @@ class Sight:
         return f"it is now {', '.join(shown)}"
 
 
-def look(box: Sandbox, name: str) -> Sight:
+def look(box: Sandbox, name: str) -> ResourceState:
     if "/instances/" in name:
-        return Sight(
+        return ResourceState(
             state=box.notebooks.get(name)["state"], machine=box.notebooks.machine_type(name)
         )
     if "/endpoints/" not in name:
-        return Sight(state=box.jobs.get(name)["state"])
+        return ResourceState(state=box.jobs.get(name)["state"])
     endpoint = box.endpoints.get(name)
     models = endpoint.get("deployedModels", ())
-    return Sight(
+    return ResourceState(
         labels=endpoint.get("labels", {}),
         replicas={model["id"]: bounds(model) for model in models},
         machines={model["id"]: model["dedicatedResources"]["machineSpec"] for model in models},

@@ -18,11 +18,11 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.chaos.caches import caches
 from benchmarks.chaos.channel import direct_channels
-from benchmarks.chaos.deliveries import Mail
-from benchmarks.chaos.events import Diary
-from benchmarks.chaos.faults import Weather
+from benchmarks.chaos.deliveries import Deliveries
+from benchmarks.chaos.events import EventLog
+from benchmarks.chaos.faults import FaultMix
 from benchmarks.chaos.gated_bot import gated_bot
-from benchmarks.chaos.instances import Crew
+from benchmarks.chaos.instances import Instances
 from benchmarks.chaos.judge import judge
 from benchmarks.chaos.judge.endings import unfinished
 from benchmarks.chaos.other_changes import Others
@@ -85,17 +85,17 @@ def _play(
             stack.enter_context(caches())
         with closing(_Schedule(box, Path(folder), scenario, random)) as schedule:
             schedule.play(has_faults=has_faults)
-        diary = schedule.diary
-        ruling = judge(box, schedule.plain.store, scenario, diary)
+        event_log = schedule.event_log
+        ruling = judge(box, schedule.plain.store, scenario, event_log)
     return Outcome(
         seed,
         ruling.violations,
         ruling.counts,
         ruling.allowances,
-        diary.faults,
-        diary.points,
-        diary.crash_points,
-        diary.trace,
+        event_log.faults,
+        event_log.points,
+        event_log.crash_points,
+        event_log.trace,
     )
 
 
@@ -118,21 +118,21 @@ def play_untraced(seed: int) -> Outcome:
 class _Schedule:
     def __init__(self, box: Sandbox, folder: Path, scenario: Scenario, random: Random) -> None:
         environ = configure(box, folder, **scenario.settings(box))
-        self.plain, self.diary = Bot(environ), Diary(box)
+        self.plain, self.event_log = Bot(environ), EventLog(box)
         self._box, self._scenario, self._random = box, scenario, random
         self._start = box.now
         self._next_minute = box.now + MINUTE
-        self._weather = Weather(random, box.now + scenario.minutes * MINUTE, scenario.aim)
-        self._mail = Mail(box, self._weather, self.diary)
-        self._people = People(box, random, self.diary, scenario)
+        self._fault_mix = FaultMix(random, box.now + scenario.minutes * MINUTE, scenario.aim)
+        self._mail = Deliveries(box, self._fault_mix, self.event_log)
+        self._people = People(box, random, self.event_log, scenario)
         story = story_named(scenario.story) if scenario.story else None
-        self._others = story and Others(box, random, self.diary, story)
+        self._others = story and Others(box, random, self.event_log, story)
         boot = partial(gated_bot, environ, self.plain, lambda: box.now)
-        self._crew = Crew(box, self._weather, self.diary, self._mail, boot)
+        self._crew = Instances(box, self._fault_mix, self.event_log, self._mail, boot)
 
-        self.diary.note(str(scenario))
+        self.event_log.note(str(scenario))
         if scenario.list_lag:
-            self.diary.faults["slow list"] += 1
+            self.event_log.faults["slow list"] += 1
         box.jobs.list_lag = scenario.list_lag
         # The bot relies on these two to show up within ten minutes.
         box.batches.list_lag = box.pipelines.list_lag = min(scenario.list_lag, 9 * MINUTE)
@@ -144,16 +144,16 @@ class _Schedule:
         self.plain.clock = lambda: box.now
 
     def play(self, *, has_faults: bool) -> None:
-        self._weather.is_calm = not has_faults
+        self._fault_mix.is_calm = not has_faults
         if self._scenario.starts_paused:
             self._people.pause()
-        self._crew.baton.follow(self._turns())
+        self._crew.scheduler.follow(self._turns())
 
     def close(self) -> None:
         self._crew.close()
 
     def _turns(self) -> Iterator[Runner]:
-        while self._box.now < self._weather.until + DRAIN_WITHIN and not self.diary.bugs:
+        while self._box.now < self._fault_mix.until + DRAIN_WITHIN and not self.event_log.bugs:
             if runner := self._next_runner():
                 yield runner
             elif self._is_over():
@@ -163,7 +163,7 @@ class _Schedule:
 
     @property
     def _is_lively(self) -> bool:
-        return not (self._weather.is_calm or self._is_lull)
+        return not (self._fault_mix.is_calm or self._is_lull)
 
     @property
     def _is_lull(self) -> bool:
@@ -171,19 +171,19 @@ class _Schedule:
 
     def _next_runner(self) -> Runner | None:
         """The worker that runs to its next point, if any has work."""
-        now, random, weather = self._box.now, self._random, self._weather
+        now, random, fault_mix = self._box.now, self._random, self._fault_mix
         if self._others:
             self._others.react()
         awake = [each for each in self._crew.busy if each.wakes_at <= now]
-        ready = self._mail.ready() if len(awake) < weather.workers else []
+        ready = self._mail.ready() if len(awake) < fault_mix.workers else []
         if not (awake or ready):
             return None
         if self._is_lively:
-            if random.random() < 0.0015 / weather.switching:
+            if random.random() < 0.0015 / fault_mix.switching:
                 self._people.meddle()
-            if self._others and random.random() < 0.02 / weather.switching:
+            if self._others and random.random() < 0.02 / fault_mix.switching:
                 self._others.meddle()
-            if random.random() < 0.002 / weather.switching:
+            if random.random() < 0.002 / fault_mix.switching:
                 self._wait_until(now + LATENCY)
         if ready and (not awake or random.random() < 0.6):
             return self._crew.assign(self._mail.take(ready)).runner
@@ -200,7 +200,7 @@ class _Schedule:
 
     def _wait_until(self, moment: datetime) -> None:
         self._box.skip(moment - self._box.now)
-        self.diary.glimpse()
+        self.event_log.glimpse()
         if self._people.resume_at and self._people.resume_at <= moment:
             self._people.resume()
         if moment >= self._next_minute:
@@ -208,35 +208,35 @@ class _Schedule:
             self._each_minute()
 
     def _each_minute(self) -> None:
-        box, weather = self._box, self._weather
+        box, fault_mix = self._box, self._fault_mix
         for case in self._scenario.cases:
             if box.now == self._start + case.after:
-                name = self.diary.resources[case.name] = case.start(box)
+                name = self.event_log.resources[case.name] = case.start(box)
                 if self._others or case.kind == "endpoint":
-                    self.diary.subject = name
-                    self.diary.glimpse()
+                    self.event_log.subject = name
+                    self.event_log.glimpse()
         if self._others and self._is_lively:
             self._others.each_minute()
-        if box.now == weather.until:
-            weather.is_calm = True
-            self.diary.note("the faults stop")
+        if box.now == fault_mix.until:
+            fault_mix.is_calm = True
+            self.event_log.note("the faults stop")
         # A tick with nothing due would only make one query.
         if any(self.plain.store.due(box.now)):
             box.pubsub.publish(box.pubsub.work_topic, b"tick")
-        if not weather.is_calm:
+        if not fault_mix.is_calm:
             if self._is_lively:
                 self._people.glance()
-        elif box.now < weather.until:  # A schedule without faults.
+        elif box.now < fault_mix.until:  # A schedule without faults.
             if not self._is_lull:
                 self._people.press_everything()
-        elif self.plain.books.controls().pause:
+        elif self.plain.store_ctx.controls().pause:
             self._people.resume()
         elif self._scenario.answered:
             self._people.clear_up()
 
     def _is_over(self) -> bool:
         box = self._box
-        if box.now < self._weather.until or self._mail.letters or self._crew.busy:
+        if box.now < self._fault_mix.until or self._mail.letters or self._crew.busy:
             return False
         if any(unfinished(self.plain.store, box.now)):
             return False

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 _PATIENCE_SECONDS = 120
 
 
-class Baton:
+class Scheduler:
     """The thread that holds it asks who is next. That is often itself, which saves a switch."""
 
     def __init__(self) -> None:
@@ -47,10 +47,10 @@ class Baton:
 class Runner:
     """A thread that runs only while it holds the baton."""
 
-    def __init__(self, baton: Baton) -> None:
+    def __init__(self, scheduler: Scheduler) -> None:
         self.turn = threading.Lock()
         self.turn.acquire()
-        self._baton = baton
+        self._scheduler = scheduler
         self._task: Callable[[], None] | None = None
         self._thread = threading.Thread(target=self._serve, name="chaos-worker", daemon=True)
         self._thread.start()
@@ -65,11 +65,11 @@ class Runner:
 
     def give_way(self) -> None:
         """For the task: gives up the baton, and waits for its next turn."""
-        self._baton.pass_on(self)
+        self._scheduler.pass_on(self)
 
     def close(self) -> None:
         while self.is_busy:
-            self._baton.follow(iter([self]))
+            self._scheduler.follow(iter([self]))
         self.turn.release()
         self._thread.join()
 

@@ -9,7 +9,7 @@ from benchmarks.rig.process import Process
 from medic.model.audit import AuditRecord, Outbox, audit_id
 from medic.model.base import digest
 from medic.model.incident import Incident, incident_id
-from medic.model.record import Card, Record, Subject
+from medic.model.record import Card, Pointer, Record
 from medic.store import queries
 
 SPAN = timedelta(days=20)
@@ -63,7 +63,7 @@ def add_history(install: Install, source: Original, count: int) -> list[AuditRec
         id, shift, previous = incident.id, incident.opened_at - source.fixed.opened_at, ""
         records: list[Record] = [
             source.card.but(id=id, members=(id,), revision=None),
-            Subject(id=incident.resource.key(), incident=id, episode=1),
+            Pointer(id=incident.resource.key(), incident=id, episode=1),
             Outbox(id=id, length=len(source.trail), copied=len(source.trail)),
         ]
         for each in source.trail:

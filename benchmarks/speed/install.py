@@ -18,7 +18,7 @@ from deploy.pack import contents
 from medic.app.wiring import Bot
 from medic.cli.demo.setup import configure
 from medic.model.base import Json
-from medic.model.record import Subject
+from medic.model.record import Pointer
 from medic.sandbox import Sandbox
 from medic.store.base import Store
 
@@ -96,10 +96,10 @@ def installed() -> Iterator[Install]:
 
 def _exercise(store: Store) -> None:
     """The emulator has a cold start of its own, which Firestore has not."""
-    record = Subject(id="exercise")
+    record = Pointer(id="exercise")
     for episode in range(1000):
         store.commit(record.but(episode=episode))
-        record = store.require(Subject, record.id)
+        record = store.require(Pointer, record.id)
 
 
 def _build(source: Path, files: dict[str, bytes]) -> None:

@@ -49,7 +49,7 @@ _VM_NAME = "compute.googleapis.com/resource_name"
 _ENDPOINT_NAME = re.compile(r"/locations/(?P<location>[^/]+)/endpoints/(?P<endpoint_id>[^/]+)")
 
 
-class RepeatError(Exception):
+class KnownProblemError(Exception):
     """An entry about trouble that is known already."""
 
 
@@ -81,7 +81,7 @@ def read_entry(entry: Fields, is_repeat: Callable[[Signal], bool] | None = None)
         deployed_model=model if model and DEPLOYED_MODEL.fullmatch(model) else None,
     )
     if is_repeat and is_repeat(signal):
-        raise RepeatError
+        raise KnownProblemError
     line = _oom_line(text, kind) if symptom == MEMORY else text
     if kind.runs:
         # Any other words may be a secret, which only the job's spec can tell.

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from medic.cloud.audit_log import AuditLog
     from medic.cloud.clients import Clients
     from medic.cloud.clock import Clock
-    from medic.engine.context import Books, Context, Sources
+    from medic.engine.context import CloudContext, Context, StoreContext
     from medic.engine.intake.signal_publisher import SignalPublisher
     from medic.engine.queue import Queue
     from medic.model.config import Config
@@ -94,10 +94,10 @@ class Bot:
         return SignalPublisher(self.queue)
 
     @cached_property
-    def books(self) -> Books:
-        from medic.engine.context import Books
+    def store_ctx(self) -> StoreContext:
+        from medic.engine.context import StoreContext
 
-        return Books(self.config, self.clock, self.store)
+        return StoreContext(self.config, self.clock, self.store)
 
     @cached_property
     def audit_log(self) -> AuditLog:
@@ -138,9 +138,9 @@ class Bot:
         from medic.engine.patrol import start_patrols
 
         if not self._started:
-            note_config(self.books)
+            note_config(self.store_ctx)
             start_patrols(self.config, self.store, self.clock)
-            start_digest(self.books)
+            start_digest(self.store_ctx)
             self._started = True
 
     def _setting(self, name: str, meaning: str) -> str:
@@ -154,19 +154,19 @@ class Bot:
             raise InputError(f"{self.config_path}: {key} is missing: {fix}")
 
 
-def sources(config: Config, clients: Clients | None = None) -> Sources:
+def sources(config: Config, clients: Clients | None = None) -> CloudContext:
     from medic.cloud.inventory import Inventory
     from medic.cloud.jobs import Jobs
-    from medic.cloud.log_reader import Telemetry
+    from medic.cloud.log_reader import LogReader
     from medic.cloud.monitoring import Monitoring
     from medic.cloud.notebooks import Notebooks
     from medic.cloud.quotas import Quotas
     from medic.cloud.storage import Storage
     from medic.cloud.vertex import Vertex
-    from medic.engine.context import Sources
+    from medic.engine.context import CloudContext
 
     clients = clients or _clients(config)
-    return Sources(
+    return CloudContext(
         config=config,
         clock=_clock(config),
         jobs=Jobs(clients),
@@ -174,7 +174,7 @@ def sources(config: Config, clients: Clients | None = None) -> Sources:
         vertex=Vertex(clients),
         notebooks=Notebooks(clients),
         monitoring=Monitoring(clients),
-        telemetry=Telemetry(clients),
+        log_reader=LogReader(clients),
         storage=Storage(clients),
         quotas=Quotas(clients),
     )

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from medic.app.config import load_config, review
-from medic.app.config.warnings import doubts_about
+from medic.app.config.warnings import config_warnings
 from medic.app.documents import FileError
 from medic.app.playbook_registry import known_playbooks, playbook_modes
 from medic.cli.options import DEFAULT_CONFIG
@@ -38,7 +38,7 @@ def check(
         for warning in warnings:
             say(f"warning: {warning}")
         if not faults:
-            say(f"{file} is valid. Playbooks: {_tally(modes)}.")
+            say(f"{file} is valid. Playbooks: {_limit_usage(modes)}.")
     raise typer.Exit(2 if faults else 0)
 
 
@@ -63,11 +63,11 @@ def _examine(file: Path) -> tuple[list[FileError], list[FileError], dict[str, Mo
         return [fault], [], {}
     if found.faults:
         return sorted(found.faults, key=lambda each: (each.path == file, each.line or 0)), [], {}
-    warnings = [found.source.fault(*each) for each in doubts_about(found.config)]
+    warnings = [found.source.fault(*each) for each in config_warnings(found.config)]
     return [], warnings, playbook_modes(found.config)
 
 
-def _tally(modes: dict[str, Mode]) -> str:
+def _limit_usage(modes: dict[str, Mode]) -> str:
     counts = {mode: list(modes.values()).count(mode) for mode in Mode}
     return ", ".join(f"{count} {mode}" for mode, count in counts.items() if count)
 

@@ -30,7 +30,7 @@ def open_bot(config: Path, *, plans: bool = True) -> Bot:
 def open_used_bot(config: Path, *, plans: bool = True) -> Bot:
     """The wrong Firestore project looks like an empty store, where a pause would stop nothing."""
     bot = open_bot(config, plans=plans)
-    has_started = bot.books.controls().config_digest
+    has_started = bot.store_ctx.controls().config_digest
     if not (has_started or next(bot.store.query(Incident, queries.INCIDENTS), None)):
         raise InputError(
             f"no bot has used {store_name(bot)}: check `store` and `firestore` in {config}, "

@@ -29,7 +29,7 @@ def pause(reason: Reason = "", config: ConfigFile = DEFAULT_CONFIG) -> None:
             f"nothing was paused: there is no {config} here, and a `medic watch` with no config "
             "changes nothing. Give --config"
         )
-    say(controls.pause(bot.books, actor(bot), reason))
+    say(controls.pause(bot.store_ctx, actor(bot), reason))
     say(f"Store: {store_name(bot)}")
 
 
@@ -38,7 +38,7 @@ def resume(config: ConfigFile = DEFAULT_CONFIG) -> None:
     from medic.engine.approve import controls
 
     bot = open_used_bot(config)
-    say(controls.resume(bot.books, actor(bot)))
+    say(controls.resume(bot.store_ctx, actor(bot)))
 
 
 def snooze(
@@ -68,7 +68,11 @@ def snooze(
     begins = None if start is None else times.moment("--from", start)
     bot = open_used_bot(config)
     selector = selector_of(bot.config, project or [], region or [], name or [], label or [])
-    say(controls.open_window(bot.books, actor(bot), selector, lasts, start=begins, reason=reason))
+    say(
+        controls.open_window(
+            bot.store_ctx, actor(bot), selector, lasts, start=begins, reason=reason
+        )
+    )
 
 
 def unsnooze(
@@ -79,4 +83,4 @@ def unsnooze(
     from medic.engine.approve import controls
 
     bot = open_used_bot(config)
-    say(controls.close_window(bot.books, actor(bot), window))
+    say(controls.close_window(bot.store_ctx, actor(bot), window))

@@ -11,10 +11,10 @@ from medic.cli.connect import actor, find_incident, open_bot
 from medic.cli.local import has_stopped
 from medic.cli.options import DEFAULT_CONFIG, ConfigFile, IncidentId
 from medic.cli.output import complain, print_labelled, say
-from medic.cli.plans import offer_lines, outlook, scripts, standing_lines, terraform_lines
+from medic.cli.plans import active_change_lines, offer_lines, outlook, scripts, terraform_lines
 from medic.errors import InputError
 from medic.model.changes import CreateJob, SetReplicas
-from medic.model.incident import Incident, Offer, Standing, State
+from medic.model.incident import ActiveChange, Incident, Offer, State
 
 Yes = Annotated[bool, typer.Option("--yes", help="Do not ask.")]
 AboveLimit = Annotated[
@@ -100,12 +100,12 @@ def undo(
     """Take back a change of the bot's that is still in force. The bot does it at its next tick."""
     bot = open_bot(config)
     incident, who = find_incident(bot.store, incident_id), actor(bot)
-    standing = _in_force(incident, rank, plan)
-    print_labelled(_standing_description(incident, standing))
+    active_change = _in_force(incident, rank, plan)
+    print_labelled(_active_change_description(incident, active_change))
     if not yes:
         confirm(f"Undo this as {who}?", "undone")
     _say_what_follows(
-        bot, who, _count(bot, "undo", who, incident, incident.digest_of(standing.undo))
+        bot, who, _count(bot, "undo", who, incident, incident.digest_of(active_change.undo))
     )
 
 
@@ -120,14 +120,14 @@ def keep(
     """Stop a raised replica floor from expiring."""
     bot = open_bot(config)
     incident, who = find_incident(bot.store, incident_id), actor(bot)
-    standing = _in_force(incident, rank, plan)
-    if standing.expiry is None:
+    active_change = _in_force(incident, rank, plan)
+    if active_change.expiry is None:
         refuse("There is nothing to keep: that change does not expire.")
-    back = standing.undo
+    back = active_change.undo
     assert isinstance(back.change, SetReplicas), "only a floor expires"
     price = f", at ${back.usd_per_hour_before:,.2f} an hour" if back.usd_per_hour_before else ""
     keeping = ("Keep", f"Leave the replicas at {back.change.before}{price}")
-    print_labelled([*_names(incident), keeping, ("Otherwise", outlook(standing.expiry))])
+    print_labelled([*_names(incident), keeping, ("Otherwise", outlook(active_change.expiry))])
     if not yes:
         confirm(f"Keep them as {who}?", "kept")
     _count(bot, "keep", who, incident, incident.digest_of(back))
@@ -170,7 +170,7 @@ def _say_how_by_hand(incident: Incident, rank: int | None) -> None:
         print_labelled([("Fix", line) for line in lines if line])
 
 
-def _in_force(incident: Incident, rank: int | None, digest: str | None) -> Standing:
+def _in_force(incident: Incident, rank: int | None, digest: str | None) -> ActiveChange:
     standings, listing = incident.undoable, f"`medic show {incident.id}`"
     if incident.state.is_open:
         refuse(f"The incident is {incident.state}: wait until that has ended.")
@@ -198,8 +198,13 @@ def _description(incident: Incident, offer: Offer) -> list[tuple[str, object]]:
     ]
 
 
-def _standing_description(incident: Incident, standing: Standing) -> list[tuple[str, object]]:
-    return [*_names(incident), *(("Plan", line) for line in standing_lines(incident, standing))]
+def _active_change_description(
+    incident: Incident, active_change: ActiveChange
+) -> list[tuple[str, object]]:
+    return [
+        *_names(incident),
+        *(("Plan", line) for line in active_change_lines(incident, active_change)),
+    ]
 
 
 def _names(incident: Incident) -> list[tuple[str, object]]:
@@ -217,7 +222,7 @@ def confirm(question: str, done: str) -> None:
 def _say_what_follows(bot: Bot, who: str, incident: Incident) -> None:
     if incident.approvals:
         say(f"Approved as {who}. It needs a second approver before anything is sent.")
-    elif bot.books.controls().pause:
+    elif bot.store_ctx.controls().pause:
         say(f"Approved as {who}. The bot is paused, so it waits for `medic resume`.")
     elif has_stopped(bot.sqlite_path):
         say(f"Approved as {who}. It waits for `medic watch`, which is not running.")
@@ -231,12 +236,17 @@ def _count(
 ) -> Incident:
     from medic.engine.approve.decisions import Decision, count
     from medic.engine.decide.authority import Person
-    from medic.slack.clicks import Action
+    from medic.slack.clicks import ButtonAction
 
     decision = Decision(
-        uuid.uuid4().hex, Action(action), Person(who), incident.id, digest, above_limit=above_limit
+        uuid.uuid4().hex,
+        ButtonAction(action),
+        Person(who),
+        incident.id,
+        digest,
+        above_limit=above_limit,
     )
-    counted, refusal = count(bot.books, decision)
+    counted, refusal = count(bot.store_ctx, decision)
     if refusal:
         offer = next((each for each in incident.offers if each.digest == digest), None)
         if action == "approve" and offer and isinstance(offer.plan.change, CreateJob):

@@ -13,7 +13,7 @@ from handlers.signals import read_signal, watched
 from medic.app.config import load_config
 from medic.app.documents import MAX_SAVED_BYTES, parse, read_text
 from medic.cli.output import complain, print_json
-from medic.engine.intake.intake import discreet_signal
+from medic.engine.intake.intake import redacted_signal
 from medic.errors import InputError
 from medic.model.base import Json
 from medic.model.config import Config
@@ -82,7 +82,7 @@ def _judge(payload: Any, config: Config | None) -> Json:
         else:
             check_size(_size(payload))
             signal = read_signal(payload, {})
-        signal = discreet_signal(watched(signal, config), config) if config else signal
+        signal = redacted_signal(watched(signal, config), config) if config else signal
     except IgnoredError as reason:
         return _verdict("ignored", reason)
     except InputError as reason:

@@ -92,8 +92,11 @@ def _description(incident: Incident) -> Iterator[tuple[str, object]]:
     for rank, offer in enumerate(incident.offers, 1):
         lines = (*plans.offer_lines(incident, offer), *plans.scripts(offer.plan))
         yield from ((f"Offer {rank}", line) for line in lines)
-    for rank, standing in enumerate(incident.undoable, 1):
-        lines = (*plans.standing_lines(incident, standing), *plans.scripts(standing.undo))
+    for rank, active_change in enumerate(incident.undoable, 1):
+        lines = (
+            *plans.active_change_lines(incident, active_change),
+            *plans.scripts(active_change.undo),
+        )
         yield from ((f"In force {rank}", line) for line in lines)
 
 
@@ -151,7 +154,7 @@ def _whole(incident: Incident) -> Json:
         "advice": diagnosis.advice if diagnosis else (),
         "offers": [plans.offer_json(incident, offer) for offer in incident.offers],
         "attempts": [_attempt_json(attempt) for attempt in incident.attempts],
-        "standings": [plans.standing_json(incident, each) for each in incident.undoable],
+        "standings": [plans.active_change_json(incident, each) for each in incident.undoable],
     }
 
 

@@ -2,7 +2,7 @@
 
 from medic.cli.output import Verbatim
 from medic.model.base import Json, when
-from medic.model.incident import Expiry, Incident, Offer, Standing
+from medic.model.incident import ActiveChange, Expiry, Incident, Offer
 from medic.model.plan import Plan
 
 _PUBLIC = {
@@ -74,23 +74,23 @@ def offer_lines(incident: Incident, offer: Offer) -> tuple[str, ...]:
     return tuple(filter(None, lines))
 
 
-def standing_json(incident: Incident, standing: Standing) -> Json:
-    digest, expiry = incident.digest_of(standing.undo), standing.expiry
-    return standing.model_dump(mode="json", include={"until", "kept_by"}) | {
-        "undo": plan_json(standing.undo),
+def active_change_json(incident: Incident, active_change: ActiveChange) -> Json:
+    digest, expiry = incident.digest_of(active_change.undo), active_change.expiry
+    return active_change.model_dump(mode="json", include={"until", "kept_by"}) | {
+        "undo": plan_json(active_change.undo),
         "digest": digest,
         "approved_by": _first_approver(incident, digest),
         "expiry": expiry and expiry.as_json(),
     }
 
 
-def standing_lines(incident: Incident, standing: Standing) -> tuple[str, ...]:
-    digest, expiry = incident.digest_of(standing.undo), standing.expiry
+def active_change_lines(incident: Incident, active_change: ActiveChange) -> tuple[str, ...]:
+    digest, expiry = incident.digest_of(active_change.undo), active_change.expiry
     first = _first_approver(incident, digest)
     lines = (
-        *plan_lines(standing.undo),
-        outlook(expiry) if expiry else f"It can be undone until {when(standing.until)}",
-        f"Kept by {standing.kept_by}" if standing.kept_by else "",
+        *plan_lines(active_change.undo),
+        outlook(expiry) if expiry else f"It can be undone until {when(active_change.until)}",
+        f"Kept by {active_change.kept_by}" if active_change.kept_by else "",
         f"Undo asked by {first}, and waiting for a second approver" if first else "",
         f"Digest {digest}",
     )

@@ -12,7 +12,7 @@ from medic.cli.output import say
 from medic.errors import InputError
 
 if TYPE_CHECKING:
-    from medic.cloud.pubsub import Message
+    from medic.cloud.pubsub import PubSubMessage
 
 _TOPICS = ("alerts", "logs", "work")
 _OUTCOMES = {
@@ -60,7 +60,7 @@ def replay(
         say(f"No dead letter came in {wait} s.")
 
 
-def _kind(message: "Message") -> str:
+def _kind(message: "PubSubMessage") -> str:
     from medic.engine.queue import WARM, Work
 
     if (work := message.attributes.get("work")) == Work.SIGNAL:

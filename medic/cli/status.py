@@ -16,7 +16,7 @@ def status(config: ConfigFile = DEFAULT_CONFIG, as_json: AsJson = False) -> None
     from medic.engine.commands.status import read_status
 
     bot = open_used_bot(config)
-    state = {"store": store_name(bot), **read_status(bot.books, playbook_modes(bot.config))}
+    state = {"store": store_name(bot), **read_status(bot.store_ctx, playbook_modes(bot.config))}
     if as_json:
         print_json(state)
     else:

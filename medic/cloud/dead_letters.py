@@ -7,7 +7,7 @@ from typing import NamedTuple
 from google.api_core import exceptions
 from google.pubsub_v1 import ReceivedMessage, SubscriberClient
 
-from medic.cloud.pubsub import Connection, Message, explained
+from medic.cloud.pubsub import Connection, PubSubMessage, explained
 from medic.errors import NotFoundError
 
 PERMISSION = "pubsub.subscriptions.consume"
@@ -20,7 +20,7 @@ _ADDED = "CloudPubSubDeadLetter"
 
 class DeadLetter(NamedTuple):
     receipt: str
-    message: Message
+    message: PubSubMessage
 
 
 class DeadLetters:
@@ -70,4 +70,4 @@ def _letter(received: ReceivedMessage) -> DeadLetter:
     attributes = {
         key: value for key, value in message.attributes.items() if not key.startswith(_ADDED)
     }
-    return DeadLetter(received.ack_id, Message(message.data, attributes))
+    return DeadLetter(received.ack_id, PubSubMessage(message.data, attributes))

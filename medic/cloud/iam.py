@@ -24,7 +24,7 @@ class Binding(NamedTuple):
     condition: str | None
 
 
-class Role(NamedTuple):
+class IamRole(NamedTuple):
     permissions: frozenset[str]
     is_disabled: bool
     is_deleted: bool
@@ -100,10 +100,10 @@ class Iam:
             for each in policy.get("bindings", ())
         )
 
-    def _role(self, name: str) -> Role | None:
+    def _role(self, name: str) -> IamRole | None:
         try:
             role = self._rest.read("iam/v1", name, "iam.roles.get")
         except NotFoundError:
             return None
         permissions = frozenset(role.get("includedPermissions", ()))
-        return Role(permissions, role.get("stage") == "DISABLED", bool(role.get("deleted")))
+        return IamRole(permissions, role.get("stage") == "DISABLED", bool(role.get("deleted")))

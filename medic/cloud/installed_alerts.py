@@ -21,14 +21,14 @@ class Policy(NamedTuple):
     """Why Monitoring does not evaluate it, if it does not."""
 
 
-class Channel(NamedTuple):
+class NotificationChannel(NamedTuple):
     id: str
     is_working: bool
     topic: str
     user_labels: Mapping[str, str]
 
 
-class Point(NamedTuple):
+class CountPoint(NamedTuple):
     at: datetime
     value: int
 
@@ -49,10 +49,10 @@ class InstalledAlerts:
             for each in listed(self._rest, _API, path, needs)
         ]
 
-    def channels(self, project: str) -> list[Channel]:
+    def channels(self, project: str) -> list[NotificationChannel]:
         path = f"projects/{project}/notificationChannels"
         return [
-            Channel(
+            NotificationChannel(
                 _id(each["name"]),
                 bool(each.get("enabled")) and each.get("verificationStatus") != "UNVERIFIED",
                 each.get("labels", {}).get("topic", ""),
@@ -63,7 +63,7 @@ class InstalledAlerts:
 
     def points(
         self, project: str, metric: str, now: datetime, span: timedelta, **resource: str
-    ) -> list[Point]:
+    ) -> list[CountPoint]:
         """Those of a metric of whole numbers, oldest first. `resource` has labels to match."""
         labels = (f"resource.labels.{key}={json.dumps(value)}" for key, value in resource.items())
         query = {
@@ -73,7 +73,9 @@ class InstalledAlerts:
         }
         path, needs = f"projects/{project}/timeSeries", "monitoring.timeSeries.list"
         return sorted(
-            Point(instant(point["interval"]["endTime"]), int(point["value"].get("int64Value", 0)))
+            CountPoint(
+                instant(point["interval"]["endTime"]), int(point["value"].get("int64Value", 0))
+            )
             for series in listed(self._rest, _API, path, needs, query)
             for point in series.get("points", ())
         )

@@ -28,7 +28,7 @@ class LogPage(NamedTuple):
     token: str
 
 
-class Telemetry:
+class LogReader:
     def __init__(self, clients: Clients) -> None:
         self._clients = clients
 

@@ -11,7 +11,7 @@ from medic.cloud.clients import Clients
 from medic.cloud.packing import packed
 from medic.errors import TemporaryError
 from medic.model.base import Json
-from medic.model.evidence import Reading, Series
+from medic.model.evidence import MetricQuery, Series
 from medic.model.masking import mask
 from medic.model.signal import Kind, Resource
 
@@ -52,7 +52,7 @@ class Monitoring:
     def __init__(self, clients: Clients) -> None:
         self._clients = clients
 
-    def series(self, resource: Resource, reading: Reading, now: datetime) -> list[Json]:
+    def series(self, resource: Resource, reading: MetricQuery, now: datetime) -> list[Json]:
         """Of one resource. A notebook's id must be its VM's number."""
         kind = Kind.JOB if resource.kind.runs else resource.kind
         monitored = MONITORED[kind]
@@ -67,7 +67,12 @@ class Monitoring:
 
     @reads("monitoring.timeSeries.list")
     def matching(
-        self, project: str, kind: Kind, reading: Reading, now: datetime, conditions: Iterable[str]
+        self,
+        project: str,
+        kind: Kind,
+        reading: MetricQuery,
+        now: datetime,
+        conditions: Iterable[str],
     ) -> list[Json]:
         request = _request(project, MONITORED[kind], reading, now, conditions)
         with _query_errors():
@@ -79,7 +84,7 @@ class Monitoring:
 
     @reads("monitoring.timeSeries.list")
     def page(
-        self, place: Resource, reading: Reading, now: datetime, ids: Sequence[str], token: str
+        self, place: Resource, reading: MetricQuery, now: datetime, ids: Sequence[str], token: str
     ) -> SeriesPage:
         """Of all of one kind in the region of `place`. A few `ids` narrow it to those."""
         monitored = MONITORED[place.kind]
@@ -99,10 +104,10 @@ class Monitoring:
         return SeriesPage(series, bare.next_page_token, mask(next(faults, "")))
 
 
-def peaks(metric: str, window: timedelta) -> Reading:
+def peaks(metric: str, window: timedelta) -> MetricQuery:
     """Each replica's gauge, thinned for a long job to the highest value of each period."""
     period = timedelta(minutes=max(1, window // timedelta(minutes=_POINTS)))
-    return Reading(metric, window, period, "ALIGN_MAX")
+    return MetricQuery(metric, window, period, "ALIGN_MAX")
 
 
 @contextmanager
@@ -116,7 +121,11 @@ def _query_errors() -> Iterator[None]:
 
 
 def _request(
-    project: str, monitored: Monitored, reading: Reading, now: datetime, conditions: Iterable[str]
+    project: str,
+    monitored: Monitored,
+    reading: MetricQuery,
+    now: datetime,
+    conditions: Iterable[str],
 ) -> Json:
     wanted = [
         f'metric.type="{reading.metric}"',

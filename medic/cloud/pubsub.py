@@ -42,7 +42,7 @@ _CHANNEL_OPTIONS = [
 T = TypeVar("T")
 
 
-class Message(NamedTuple):
+class PubSubMessage(NamedTuple):
     data: bytes
     attributes: Mapping[str, str]
 
@@ -105,7 +105,7 @@ class Topic:
         self._name = name
         self._connection = Connection(PublisherClient, emulator)
 
-    def publish(self, messages: Sequence[Message], *, timeout: float = 10) -> None:
+    def publish(self, messages: Sequence[PubSubMessage], *, timeout: float = 10) -> None:
         """Returns once Pub/Sub has the messages. After a retry, it may have them twice."""
         for batch in _batches(messages):
             self._publish(batch, timeout)
@@ -117,7 +117,7 @@ class Topic:
         except exceptions.GoogleAPICallError as error:
             raise explained(error, f"connecting to {self._name}", PERMISSION) from None
 
-    def _publish(self, batch: Sequence[Message], timeout: float) -> None:
+    def _publish(self, batch: Sequence[PubSubMessage], timeout: float) -> None:
         messages = [{"data": data, "attributes": dict(attributes)} for data, attributes in batch]
         request = {"topic": self._name, "messages": messages}
         try:
@@ -137,8 +137,8 @@ def explained(error: exceptions.GoogleAPICallError, doing: str, permission: str)
     return credentials_fault(error) or TemporaryError(f"{doing}{needs}: {str(error)[:300]}")
 
 
-def _batches(messages: Sequence[Message]) -> Iterator[list[Message]]:
-    batch: list[Message] = []
+def _batches(messages: Sequence[PubSubMessage]) -> Iterator[list[PubSubMessage]]:
+    batch: list[PubSubMessage] = []
     total = 0
     for message in messages:
         size = len(message.data) + len(repr(message.attributes).encode())

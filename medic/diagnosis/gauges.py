@@ -21,7 +21,7 @@ _LONGEST_PERIOD = timedelta(days=1)
 
 
 @dataclass(frozen=True)
-class Stretch:
+class MetricWindow:
     """The values of recent minutes, with few enough missing to speak for all of them."""
 
     values: Sequence[float]
@@ -56,7 +56,7 @@ class Gauge:
     def span(self) -> timedelta:
         return (max(self.by_minute) - min(self.by_minute) + 1) * MINUTE
 
-    def last(self, length: timedelta, now: datetime) -> Stretch | None:
+    def last(self, length: timedelta, now: datetime) -> MetricWindow | None:
         """None if the data is stale, begins too late or has too many holes."""
         end, minutes = max(self.by_minute), math.ceil(length / MINUTE)
         if now - _time(end) > 2 * DELAY + self.period:
@@ -66,7 +66,7 @@ class Gauge:
         is_late = present[-1] - start > 1 + minutes // 50
         if is_late or len(present) < _COVERAGE * minutes:
             return None
-        return Stretch([self.by_minute[at] for at in present])
+        return MetricWindow([self.by_minute[at] for at in present])
 
     def resumed_at(self, silence: timedelta) -> datetime | None:
         """When data last came back after at least so long without any."""

@@ -8,7 +8,7 @@ from medic.diagnosis.notebooks import usage as notebook_metrics
 from medic.diagnosis.serving import metrics as serving_metrics
 from medic.diagnosis.training import usage as training_metrics
 from medic.model.diagnosis import Cause, Diagnosis
-from medic.model.evidence import Evidence, Reading, Workload
+from medic.model.evidence import Evidence, MetricQuery, Workload
 from medic.model.thresholds import Thresholds
 from medic.workloads.endpoints import deployments
 
@@ -34,7 +34,7 @@ _NEEDED = {
 """Of jobs and notebooks."""
 
 
-def readings(workload: Workload, thresholds: Thresholds, *, long: bool) -> tuple[Reading, ...]:
+def readings(workload: Workload, thresholds: Thresholds, *, long: bool) -> tuple[MetricQuery, ...]:
     """The recent look finds trouble, and the long look waste. Evidence holds one or the other."""
     return _READINGS[workload](thresholds, long=long)
 
@@ -44,7 +44,9 @@ def diagnose_metrics(evidence: Evidence) -> Diagnosis | None:
     return _RULES[evidence.workload](evidence)
 
 
-def answered(evidence: Evidence, look: Sequence[Reading], refused: Mapping[str, str]) -> Evidence:
+def answered(
+    evidence: Evidence, look: Sequence[MetricQuery], refused: Mapping[str, str]
+) -> Evidence:
     """With what was read and what was not. A metric that it cannot have is not missed."""
     unused = _not_reported(evidence) if refused else set()
     unread = {metric: why for metric, why in refused.items() if metric not in unused}
@@ -68,7 +70,7 @@ def _not_reported(evidence: Evidence) -> set[str]:
     if evidence.workload is Workload.ENDPOINT:
         return serving_metrics.not_reported(evidence.resource or {})
     if evidence.workload is Workload.NOTEBOOK:
-        return set() if notebook_metrics.Usage(evidence).has_gpu else {notebook_metrics.GPU}
-    if training_metrics.Usage(evidence).has_accelerator:
+        return set() if notebook_metrics.NotebookUsage(evidence).has_gpu else {notebook_metrics.GPU}
+    if training_metrics.JobUsage(evidence).has_accelerator:
         return set()
     return {training_metrics.ACCELERATOR, training_metrics.ACCELERATOR_MEMORY}

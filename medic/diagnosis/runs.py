@@ -14,7 +14,7 @@ from medic.model.plan import span
 from medic.model.run import Phase, Run
 from medic.model.signal import WORKLOADS, Kind
 from medic.model.signatures import SignatureSettings
-from medic.workloads.child_jobs import Part, failed_parts
+from medic.workloads.child_jobs import ChildJob, failed_parts
 from medic.workloads.kinds import kind_of
 from medic.workloads.scheduling import on_spot
 
@@ -87,7 +87,7 @@ def _out_of_time(run: Run) -> Diagnosis | None:
 
 
 def _from_log(
-    evidence: Evidence, parts: list[Part], signatures: SignatureSettings | None
+    evidence: Evidence, parts: list[ChildJob], signatures: SignatureSettings | None
 ) -> Diagnosis:
     job = evidence.resource or {}
     run = Run.of(job)
@@ -140,7 +140,7 @@ def _with_memory(found: Diagnosis, evidence: Evidence) -> Diagnosis:
     return found.but(evidence=(*found.evidence, f"Memory use peaked at {peak:.0%} near the end."))
 
 
-def _extent(job: Json, parts: list[Part]) -> Iterator[str]:
+def _extent(job: Json, parts: list[ChildJob]) -> Iterator[str]:
     """How much of the whole failed."""
     match kind_of(job):
         case Kind.PIPELINE if parts:

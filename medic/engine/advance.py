@@ -12,8 +12,8 @@ from medic.engine.apply.outcomes import unconfirmed
 from medic.engine.audit.outbox import copy_chain
 from medic.engine.context import LONGEST_POLL, SOON, Context
 from medic.engine.follow_up.await_quota import await_quota
-from medic.engine.follow_up.follow_up import look_after
-from medic.engine.gather.log_quota import AllowanceSpentError
+from medic.engine.follow_up.follow_up import follow_up
+from medic.engine.gather.log_quota import LogQuotaSpentError
 from medic.engine.ledger import LEASE
 from medic.engine.notify.cards import redraw
 from medic.engine.propose.propose import await_decision
@@ -59,12 +59,12 @@ def advance(ctx: Context, incident_id: str) -> None:
 
 def _step(ctx: Context, incident: Incident) -> Incident:
     try:
-        after_its_end = await_quota if incident.awaits_quota_until else look_after
+        after_its_end = await_quota if incident.awaits_quota_until else follow_up
         step = STEPS.get(incident.state, after_its_end)
         incident = follow_late_call(ctx, incident) or due_for_late_calls(ctx, step(ctx, incident))
     except (ConflictError, RecordError):
         raise
-    except AllowanceSpentError:
+    except LogQuotaSpentError:
         incident = ctx.ledger.postpone(incident, SOON)
     except PermanentError as error:
         incident = _unreadable(

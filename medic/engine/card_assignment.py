@@ -3,7 +3,7 @@
 from datetime import datetime, timedelta
 
 from medic.model.incident import Incident
-from medic.model.record import Card, Record, Subject
+from medic.model.record import Card, Pointer, Record
 from medic.store.base import Store
 
 TOGETHER = timedelta(minutes=30)
@@ -16,7 +16,7 @@ SHARED_CEILINGS = (
 )
 
 
-def seat(
+def assign_card(
     store: Store, incident: Incident, now: datetime, notice: str | None
 ) -> tuple[Incident, list[Record]]:
     """The incident with its card named, and the writes that have that card drawn again."""
@@ -30,7 +30,7 @@ def seat(
         others = tuple(each for each in card.members if each != incident.id)
         writes.append(_changed(card.but(members=others), now, None))
 
-    latest = store.get(Subject, incident.group) if incident.group else None
+    latest = store.get(Pointer, incident.group) if incident.group else None
     shared = store.get(Card, latest.incident) if latest else None
     if shared and _has_room(shared, incident, now):
         card = shared.but(members=(*shared.members, incident.id), joined_at=now)
@@ -38,7 +38,7 @@ def seat(
         id = f"{incident.id}-{incident.audit_length}" if incident.card else incident.id
         card = Card(id=id, members=(incident.id,), group=incident.group, joined_at=now)
         if incident.group:
-            writes.append((latest or Subject(id=incident.group)).but(incident=card.id))
+            writes.append((latest or Pointer(id=incident.group)).but(incident=card.id))
     return incident.but(card=card.id), [_changed(card, now, notice, shared_notice), *writes]
 
 

@@ -7,12 +7,12 @@ from medic.engine.audit.outbox import copy_chain
 from medic.engine.ceilings.settling import close, has_ended, settled
 from medic.engine.ceilings.spent import read_rerun
 from medic.engine.ceilings.stopping import RunningRerun
-from medic.engine.changes.reruns import Resubmitting, is_planned_copy
+from medic.engine.changes.reruns import RerunAction, is_planned_copy
 from medic.engine.context import LONGEST_POLL, SOON, Context
-from medic.engine.gather.log_quota import AllowanceSpentError
+from medic.engine.gather.log_quota import LogQuotaSpentError
 from medic.engine.notify.cards import redraw
 from medic.errors import NotFoundError, PermanentError
-from medic.model.ceiling import CeilingCheck, Stage
+from medic.model.ceiling import CeilingCheck, CeilingStage
 from medic.model.changes import CreateJob
 from medic.model.incident import Attempt, Incident, Outcome, State
 from medic.model.limits import DAY
@@ -47,13 +47,13 @@ def check_ceiling(ctx: Context, id: str) -> None:
 def _check(ctx: Context, incident: Incident, attempt: Attempt) -> tuple[Incident, timedelta | None]:
     """The incident, and how long to wait for the next check if there is to be one."""
     assert attempt.watch
-    if attempt.watch.stage is Stage.CLOSED:
+    if attempt.watch.stage is CeilingStage.CLOSED:
         return incident, None
     try:
         if attempt.job is None:
             return _search(ctx, incident, attempt)
         job = read_rerun(ctx, incident, attempt.job)
-    except AllowanceSpentError as spent:
+    except LogQuotaSpentError as spent:
         return ctx.ledger.amend(incident.but(log_pages=spent.pages)), SOON
     except PermanentError as error:
         is_lost = ctx.is_due(attempt.watch.reserved_until + DAY)
@@ -75,7 +75,7 @@ def _search(
     if is_last and incident.state is State.APPLYING:
         return incident, LONGEST_POLL
     if is_last and attempt.outcome is Outcome.UNKNOWN and outcomes.lacks_receipt(incident):
-        receipt = Resubmitting(ctx, incident, change).find()
+        receipt = RerunAction(ctx, incident, change).find()
         # By now somebody may have submitted a job of their own with the same labels.
         if (
             receipt

@@ -9,7 +9,7 @@ from medic.cloud.audit_log import AuditLog
 from medic.cloud.clock import Clock
 from medic.cloud.inventory import Inventory
 from medic.cloud.jobs import Jobs
-from medic.cloud.log_reader import Telemetry
+from medic.cloud.log_reader import LogReader
 from medic.cloud.monitoring import Monitoring
 from medic.cloud.notebooks import Notebooks
 from medic.cloud.quotas import Quotas
@@ -17,11 +17,11 @@ from medic.cloud.storage import Storage
 from medic.cloud.vertex import Vertex
 from medic.engine.decide.policy import Case
 from medic.engine.ledger import Ledger
-from medic.engine.log_queue import WaitingLine
+from medic.engine.log_queue import LogQueue
 from medic.model.config import Config
 from medic.model.controls import Controls
 from medic.model.incident import Incident, State
-from medic.model.limits import Tally
+from medic.model.limits import LimitUsage
 from medic.model.playbook import Playbook
 from medic.model.signal import Kind
 from medic.slack.client import Slack
@@ -35,7 +35,7 @@ SKEW = timedelta(seconds=5)
 
 
 @dataclass(frozen=True)
-class Sources:
+class CloudContext:
     """What it takes to read the truth. `medic diagnose --job` has no more than this."""
 
     config: Config
@@ -45,13 +45,13 @@ class Sources:
     vertex: Vertex
     notebooks: Notebooks
     monitoring: Monitoring
-    telemetry: Telemetry
+    log_reader: LogReader
     storage: Storage
     quotas: Quotas
 
 
 @dataclass(frozen=True)
-class Books:
+class StoreContext:
     """What it takes to record a decision. `medic approve` has no more than this."""
 
     config: Config
@@ -70,8 +70,8 @@ class Books:
     def controls(self) -> Controls:
         return self.store.get(Controls, Controls().id) or Controls()
 
-    def tally(self) -> Tally:
-        return self.store.get(Tally, Tally().id) or Tally()
+    def limit_usage(self) -> LimitUsage:
+        return self.store.get(LimitUsage, LimitUsage().id) or LimitUsage()
 
     def case(self, incident: Incident) -> Case:
         """What policy needs to know of the incident's next change, as things stand now."""
@@ -80,7 +80,7 @@ class Books:
             now=self.clock(),
             resource=incident.resource.key(),
             earlier=incident.attempts[:-1] if incident.is_unsent else incident.attempts,
-            tally=self.tally(),
+            limit_usage=self.limit_usage(),
             controls=self.controls(),
             is_disputed=incident.dispute is not None,
             is_endpoint=incident.resource.kind is Kind.ENDPOINT,
@@ -101,10 +101,10 @@ class Books:
 
 
 @dataclass(frozen=True)
-class Context(Sources, Books):
+class Context(CloudContext, StoreContext):
     playbooks: Sequence[Playbook[Any]]
     slack: Slack
     audit_log: AuditLog
     has_slack: bool = True
     """Without it, cards are shelved and `slack` is never called."""
-    waiting_line: WaitingLine = field(default_factory=WaitingLine)
+    log_queue: LogQueue = field(default_factory=LogQueue)

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from typing import TypeVar
 
 from medic.cloud.clock import Clock
-from medic.engine.card_assignment import seat
+from medic.engine.card_assignment import assign_card
 from medic.model.audit import AuditRecord, Outbox, audit_id
 from medic.model.base import Json
 from medic.model.controls import Controls
@@ -53,7 +53,7 @@ class Ledger:
         def shown(incident: Incident) -> tuple[Incident, Sequence[Record]]:
             if not (incident.card or show or notify):
                 return incident, ()
-            return seat(self._store, incident, now, notice)
+            return assign_card(self._store, incident, now, notice)
 
         where = {"resource": str(incident.resource), "state": incident.state}
         step = {"event": event, "actor": actor, "summary": words, "detail": detail or {}}

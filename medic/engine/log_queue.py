@@ -12,7 +12,7 @@ OVERBOOKED = 2
 """Some that are called need fewer reads, or none, and the allowance should not go unused."""
 
 
-class WaitingLine:
+class LogQueue:
     def __init__(self) -> None:
         self._ends: dict[str, datetime] = {}
         self._lock = threading.Lock()

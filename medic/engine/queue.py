@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from enum import StrEnum
 from typing import TYPE_CHECKING
 
-from medic.cloud.pubsub import Message, Topic
+from medic.cloud.pubsub import PubSubMessage, Topic
 
 if TYPE_CHECKING:  # `on_slack` has no need of pydantic, nor `on_alert` and `on_log` of slack-sdk.
     from medic.model.signal import Signal
@@ -36,14 +36,14 @@ class Queue:
     def __init__(self, topic: Topic) -> None:
         self._topic = topic
 
-    def nudge(self, records: Iterable[tuple[str, str]]) -> None:
+    def enqueue(self, records: Iterable[tuple[str, str]]) -> None:
         """Ask for work on each record, given by its kind and id."""
-        if messages := [Message(id.encode(), {"work": kind}) for kind, id in records]:
+        if messages := [PubSubMessage(id.encode(), {"work": kind}) for kind, id in records]:
             self._topic.publish(messages)
 
     def report(self, signal: "Signal") -> None:
         data = signal.model_dump_json(exclude_defaults=True).encode()
-        self._topic.publish([Message(data, {"work": Work.SIGNAL})])
+        self._topic.publish([PubSubMessage(data, {"work": Work.SIGNAL})])
 
     def warm(self) -> None:
         self._topic.warm(timeout=CLICK_TIMEOUT)
@@ -54,4 +54,4 @@ class Queue:
             "timestamp": request.timestamp,
             "signature": request.signature,
         }
-        self._topic.publish([Message(request.body, attributes)], timeout=CLICK_TIMEOUT)
+        self._topic.publish([PubSubMessage(request.body, attributes)], timeout=CLICK_TIMEOUT)

@@ -11,4 +11,4 @@ MAX_PER_TICK = 1000
 
 
 def tick(store: Store, clock: Clock, queue: Queue) -> None:
-    queue.nudge(islice(store.due(clock()), MAX_PER_TICK))
+    queue.enqueue(islice(store.due(clock()), MAX_PER_TICK))

@@ -45,7 +45,7 @@ class Ceiling(Model):
         return " or ".join(filter(None, (usd, hours)))
 
 
-class Stage(StrEnum):
+class CeilingStage(StrEnum):
     RUNNING = "running"
     ASKING = "asking"
     """People have been asked whether to extend the ceiling."""
@@ -62,7 +62,7 @@ class CeilingWatch(Model):
     """The plan's, or the latest extension."""
     reserved_until: AwareDatetime
     """The tally counts the ceiling as spent at this time, which is after the rerun's end."""
-    stage: Stage = Stage.RUNNING
+    stage: CeilingStage = CeilingStage.RUNNING
     was_stopped: bool = False
     extended_by: tuple[str, ...] = ()
     notice: str = ""
@@ -70,7 +70,7 @@ class CeilingWatch(Model):
 
     @property
     def can_be_extended(self) -> bool:
-        return self.stage in (Stage.RUNNING, Stage.ASKING)
+        return self.stage in (CeilingStage.RUNNING, CeilingStage.ASKING)
 
 
 class CeilingCheck(Record):

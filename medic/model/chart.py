@@ -12,17 +12,17 @@ from medic.model.evidence import Point
 from medic.model.record import EXPIRES_AT, Indexed, Record
 
 
-class Line(NamedTuple):
+class ChartLine(NamedTuple):
     name: str
     points: Sequence[Point]
     """Oldest first."""
     period: timedelta
     """Between two points, where none is missing."""
 
-    def named(self, name: str) -> "Line":
+    def named(self, name: str) -> "ChartLine":
         return self._replace(name=name)
 
-    def scaled(self, factor: float) -> "Line":
+    def scaled(self, factor: float) -> "ChartLine":
         return self._replace(points=[Point(at, value * factor) for at, value in self.points])
 
     @property
@@ -57,7 +57,7 @@ class Panel(NamedTuple):
     label: str
     unit: str
     """Empty for a count of what the label names."""
-    lines: Sequence[Line]
+    lines: Sequence[ChartLine]
     threshold: Level | None = None
     reach: float = 1
     """The axis goes from zero to at least this, so that a small value looks small."""
@@ -116,7 +116,7 @@ class Picture(Model):
     alt_text: str
 
 
-class Charting(Record):
+class ChartRequest(Record):
     """One incident's chart on its way to the card. Its id is the incident's."""
 
     kind = "chart"

@@ -48,7 +48,7 @@ class Series:
     """How long a time each point stands for."""
 
 
-class Reading(NamedTuple):
+class MetricQuery(NamedTuple):
     """What a rule wants of one metric. It is the same for one resource and for all in a project."""
 
     metric: str
@@ -99,7 +99,7 @@ class Evidence:
     why_no_used_at: str = ""
     """Set if that was asked for, and could not be read."""
     metrics: Sequence[Series] = ()
-    asked: Sequence[Reading] = ()
+    asked: Sequence[MetricQuery] = ()
     """What Monitoring answered in full, so that no point means none. Saved files do not say."""
     unread: Mapping[str, str] = field(default_factory=dict)
     """Each metric of this resource that could not be read, and why."""

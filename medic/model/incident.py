@@ -8,7 +8,7 @@ from typing import Any, Self
 from pydantic import AwareDatetime, Field
 
 from medic.model.base import Json, Model, digest, is_empty
-from medic.model.ceiling import Ceiling, CeilingWatch, Stage
+from medic.model.ceiling import Ceiling, CeilingStage, CeilingWatch
 from medic.model.changes import CreateJob, Redeploy, Replicas, SetReplicas
 from medic.model.diagnosis import Cause, Diagnosis
 from medic.model.masking import masked_name
@@ -89,7 +89,7 @@ class Outcome(StrEnum):
     UNKNOWN = "unknown"
 
 
-class Move(Model):
+class StepProgress(Model):
     """How far one step has got, in a change that takes several."""
 
     step: str
@@ -151,7 +151,7 @@ class Attempt(Model):
     operation: str | None = None
     ready_at: AwareDatetime | None = None
     """When the change was first seen to be in place, as with new replicas available."""
-    move: Move | None = None
+    move: StepProgress | None = None
     skipped: tuple[str, ...] = ()
     """The steps for which the bot had to send nothing."""
     setback: str = ""
@@ -189,7 +189,7 @@ class Attempt(Model):
             return self.diagnosis.cause.is_waste != bool(self.plan.reversal)
         return isinstance(change, SetReplicas) and change.only_saves
 
-    def is_belied_by(self, signal: Signal) -> bool:
+    def is_disproved_by(self, signal: Signal) -> bool:
         """Whether this is a log line that was written with the change in place."""
         is_later = signal.at and self.ready_at and signal.at > self.ready_at
         return signal.source is Source.LOG and bool(is_later)
@@ -212,7 +212,7 @@ class Expiry(Model):
         return self.model_dump(mode="json", include={"to", "at"}) | flags
 
 
-class Standing(Model):
+class ActiveChange(Model):
     """A reversible change of the bot's that is still in force."""
 
     subject: str
@@ -285,7 +285,7 @@ class Incident(Record):
     """The other plans that were on offer, for if the latest attempt cannot be made."""
     attempts: tuple[Attempt, ...] = ()
     late_calls: tuple[LateCall, ...] = ()
-    standings: tuple[Standing, ...] = ()
+    standings: tuple[ActiveChange, ...] = ()
     resting: State | None = None
     """How it had ended, while it is open again to lead back from a change."""
     covered_by: str | None = None
@@ -379,7 +379,9 @@ class Incident(Record):
     def watched(self) -> Attempt | None:
         """The latest attempt whose rerun is running, and is held to a ceiling."""
         running = (each for each in reversed(self.attempts) if each.job and each.watch)
-        return next((e for e in running if e.watch and e.watch.stage is not Stage.CLOSED), None)
+        return next(
+            (e for e in running if e.watch and e.watch.stage is not CeilingStage.CLOSED), None
+        )
 
     @property
     def is_near_ceiling(self) -> bool:
@@ -387,7 +389,7 @@ class Incident(Record):
         return bool(attempt and attempt.watch and attempt.watch.notice)
 
     @property
-    def was_hushed(self) -> bool:
+    def was_snoozed(self) -> bool:
         """Whether a snooze or a window has held it since it entered its state."""
         return self.quiet_until is not None and self.quiet_until > self.since
 
@@ -412,7 +414,7 @@ class Incident(Record):
         return not (self.state.is_open or self.undoable)
 
     @property
-    def undoable(self) -> tuple[Standing, ...]:
+    def undoable(self) -> tuple[ActiveChange, ...]:
         """Its changes that still have an Undo button."""
         return tuple(each for each in self.standings if each.has_undo)
 
@@ -436,7 +438,7 @@ class Incident(Record):
     def with_late_call(self, call: LateCall | None) -> Self:
         return self.but(late_calls=(*self.late_calls, call)) if call else self
 
-    def with_standing(self, old: Standing, new: Standing | None) -> Self:
+    def with_active_change(self, old: ActiveChange, new: ActiveChange | None) -> Self:
         standings = (new if each == old else each for each in self.standings)
         return self.but(standings=tuple(filter(None, standings)))
 

@@ -58,7 +58,7 @@ class Limits(Section):
         return 2 if threshold is not None and (usd is None or usd > threshold) else 1
 
 
-class Tally(Record):
+class LimitUsage(Record):
     """What all instances have lately done. It is committed with each intent to make a change."""
 
     kind = "tally"

@@ -27,17 +27,17 @@ class PatrolSettings(Section):
         return timedelta(minutes=self.every_minutes)
 
 
-class Look(StrEnum):
+class CheckType(StrEnum):
     FAILURES = "failures"
     RECENT = "recent"
     LONG = "long"
 
 
-class Stage(Model):
+class PatrolTask(Model):
     """One look at one kind of resource in one region, and how far it has got."""
 
     region: str
-    look: Look
+    look: CheckType
     kind: Kind
     at: AwareDatetime
     """When its round began."""
@@ -59,10 +59,10 @@ class Stage(Model):
 
     @property
     def subject(self) -> str:
-        return f"{'failed ' * (self.look is Look.FAILURES)}{self.kind.noun}s"
+        return f"{'failed ' * (self.look is CheckType.FAILURES)}{self.kind.noun}s"
 
 
-class Finding(Model):
+class QueuedAdvice(Model):
     """Advice that waits for its turn to become an incident."""
 
     stage: str
@@ -84,12 +84,12 @@ class Patrol(Record):
     """When the latest round began."""
     due_at: AwareDatetime | None
     began_at: AwareDatetime | None = None
-    todo: tuple[Stage, ...] = ()
+    todo: tuple[PatrolTask, ...] = ()
     behind: dict[str, AwareDatetime] = Field(default_factory=dict)
     """The lists of failures that have been seen less far than `seen_to`, by their stage's key."""
     long_due: dict[str, AwareDatetime] = Field(default_factory=dict)
     """When each long look is next due. One that is not here is due now."""
-    waiting: tuple[Finding, ...] = ()
+    waiting: tuple[QueuedAdvice, ...] = ()
     raised: tuple[AwareDatetime, ...] = ()
     """When each finding that counts against `findings_per_day` was raised."""
 

@@ -34,7 +34,7 @@ class Record(Model):
         return {}
 
 
-class Subject(Record):
+class Pointer(Record):
     """Leads from a signal's key to its latest incident. A retry's leads to the job it repeats.
 
     One keyed by a resource and a cause names the incident that has taken on fixing it. One
@@ -90,7 +90,7 @@ class Card(Record):
         return {"due_at": self.due_at, EXPIRES_AT: None if self.due_at else self.kept_until}
 
 
-class Slate(Record):
+class OfferBatch(Record):
     """The offers behind one button of a shared card, so that a click decides only what it saw."""
 
     kind = "slate"
@@ -115,7 +115,7 @@ class Backoff(Record):
     until: AwareDatetime
 
 
-class Allowance(Record):
+class LogQuota(Record):
     """When one project's logs were last read, by any instance."""
 
     kind = "allowance"
@@ -123,7 +123,7 @@ class Allowance(Record):
     reads: tuple[AwareDatetime, ...] = ()
 
 
-class Precedent(Record):
+class KnownFix(Record):
     """What last cured one cause in one family of jobs."""
 
     kind = "precedent"

@@ -6,7 +6,7 @@ from medic.model.record import EXPIRES_AT, Indexed, Record
 from medic.model.signal import Resource
 
 
-class Errand(Record):
+class SlashCommand(Record):
     """Marks a command as taken, so that one delivered again acts once.
 
     That of a `diagnose` is due until it has been answered.

@@ -19,7 +19,7 @@ LONGEST = timedelta(days=90)
 STOPPED_NOTEBOOK = timedelta(days=7)
 
 
-class Stretch(NamedTuple):
+class ActivePeriod(NamedTuple):
     incident: Incident
     attempt: Attempt
     start: datetime
@@ -60,7 +60,7 @@ def added_by(plan: Plan) -> float | None:
     return after - before
 
 
-def stretches(incidents: Iterable[Incident], now: datetime) -> Iterator[Stretch]:
+def active_periods(incidents: Iterable[Incident], now: datetime) -> Iterator[ActivePeriod]:
     for steps in _histories(incidents):
         lifts = [(at, step.setting) for step in steps if (at := _lifted_at(step, steps))]
         moments = {now, *(at for at, _ in lifts)}
@@ -148,11 +148,13 @@ def _reverse(stack: list[_Step], step: _Step) -> list[_Step]:
     return [*others, *kept]
 
 
-def _shares(stack: Sequence[_Step], start: datetime, end: datetime) -> Iterator[Stretch]:
+def _shares(stack: Sequence[_Step], start: datetime, end: datetime) -> Iterator[ActivePeriod]:
     """What the stack comes to, shared among the steps that pull that way."""
     net = round(sum(each.usd_per_hour or 0 for each in stack), 6)
     pulling = sum(rate for each in stack if (rate := each.usd_per_hour) and rate * net > 0)
     for each in stack:
         rate = each.usd_per_hour
         if start < each.lapses_at and (rate is None or rate * net > 0):
-            yield Stretch(each.incident, each.attempt, start, end, rate and rate * net / pulling)
+            yield ActivePeriod(
+                each.incident, each.attempt, start, end, rate and rate * net / pulling
+            )

@@ -12,17 +12,17 @@ from medic.model.signal import Resource
 from medic.model.survey import Survey, Waste
 from medic.reports import outcomes
 from medic.reports.caveats import caveats
-from medic.reports.money import Entry, entries
-from medic.reports.query import Owned, Question
+from medic.reports.money import CostEntry, entries
+from medic.reports.query import Owned, ReportQuery
 from medic.reports.report import (
     ChangeRow,
-    Estimate,
     Group,
+    IncidentRow,
     Report,
-    Row,
+    ReportEstimate,
+    ReportTotals,
     Side,
     SurveyRow,
-    Totals,
     WasteRow,
 )
 
@@ -54,7 +54,7 @@ class _Share:
     waste: list[WasteRow] = field(default_factory=list)
 
 
-def build(material: Material, question: Question) -> Report:
+def build(material: Material, question: ReportQuery) -> Report:
     period, projects = question.period, question.selector.project
     surveys = {at: it for at, it in material.surveys.items() if not projects or at[0] in projects}
     surveyed = {each.project for each in surveys.values() if each}
@@ -111,8 +111,8 @@ def build(material: Material, question: Question) -> Report:
     return report.but(notes=tuple(caveats(report, partly_priced, material.kept_from)))
 
 
-def _totals(share: _Share) -> Totals:
-    def side(name: Side) -> Estimate:
+def _totals(share: _Share) -> ReportTotals:
+    def side(name: Side) -> ReportEstimate:
         return _estimate([each.usd for each in share.changes if each.side == name])
 
     least = _estimate([each.usd_a_month for each in share.waste])
@@ -122,13 +122,13 @@ def _totals(share: _Share) -> Totals:
     elif least.usd is not None and (most.usd or 0) > least.usd:
         least = least.but(usd_at_most=most.usd)
     fixes = dict(outcomes.fixes(share.incidents))
-    return Totals(**fixes, spent=side("spent"), saved=side("saved"), could_save_a_month=least)
+    return ReportTotals(**fixes, spent=side("spent"), saved=side("saved"), could_save_a_month=least)
 
 
-def _estimate(amounts: Sequence[float | None]) -> Estimate:
+def _estimate(amounts: Sequence[float | None]) -> ReportEstimate:
     priced = [each for each in amounts if each is not None]
     usd = round(sum(priced), 2) if priced or not amounts else None
-    return Estimate(usd=usd, count=len(amounts), unpriced=len(amounts) - len(priced))
+    return ReportEstimate(usd=usd, count=len(amounts), unpriced=len(amounts) - len(priced))
 
 
 def _groups(shares: Mapping[str | None, _Share]) -> tuple[Group, ...]:
@@ -143,7 +143,7 @@ def _groups(shares: Mapping[str | None, _Share]) -> tuple[Group, ...]:
     return tuple(sorted(groups, key=rank))
 
 
-def _rank(usd: float | None, row: Row) -> tuple[bool, float, str]:
+def _rank(usd: float | None, row: IncidentRow) -> tuple[bool, float, str]:
     return usd is None, -(usd or 0), row.resource
 
 
@@ -153,8 +153,8 @@ def _profile(waste: Waste) -> Profile:
     return Profile(project=where.project, region=where.location, name=name, labels=waste.labels)
 
 
-def _row(resource: Resource, owned: Owned) -> Row:
-    return Row(
+def _row(resource: Resource, owned: Owned) -> IncidentRow:
+    return IncidentRow(
         resource=mask(str(resource)),
         name=mask(owned.profile.name, NAME_LENGTH),
         project=resource.project,
@@ -162,7 +162,7 @@ def _row(resource: Resource, owned: Owned) -> Row:
     )
 
 
-def _change(entry: Entry, owned: Owned) -> ChangeRow:
+def _change(entry: CostEntry, owned: Owned) -> ChangeRow:
     return ChangeRow(
         **dict(_row(entry.incident.resource, owned)),
         incident=entry.incident.id,

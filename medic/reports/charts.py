@@ -17,7 +17,7 @@ class Bar(NamedTuple):
     segments: list[Segment]
 
 
-class Chart(NamedTuple):
+class BarChart(NamedTuple):
     bars: list[Bar]
     ticks: list[tuple[float, str]]
     """Each one's place on the axis, and its label."""
@@ -27,14 +27,14 @@ Datum = tuple[str, str, dict[str, float]]
 """A bar's label, its figure in words, and the size of each series in it."""
 
 
-def chart(given: Iterable[Datum], unit: str = "") -> Chart:
+def chart(given: Iterable[Datum], unit: str = "") -> BarChart:
     data = list(given)
     most = max((sum(sizes.values()) for _, _, sizes in data), default=0)
     step = _step(most)
     steps = max(1, math.ceil(most / step))
     ticks = [(100 * n / steps, unit + _short(step * n)) for n in range(steps + 1)]
     bars = [Bar(label, figure, _stack(sizes, step * steps)) for label, figure, sizes in data]
-    return Chart(bars, ticks)
+    return BarChart(bars, ticks)
 
 
 def _step(most: float) -> int:

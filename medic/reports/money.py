@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from medic.model.ceiling import Stage
+from medic.model.ceiling import CeilingStage
 from medic.model.changes import CancelJob, CreateJob
 from medic.model.incident import Attempt, Incident, Outcome
-from medic.reports.active_changes import Stretch, added_by, in_place_at, stretches
+from medic.reports.active_changes import ActivePeriod, active_periods, added_by, in_place_at
 from medic.reports.query import HOUR, Period
 from medic.reports.report import Side
 
@@ -18,7 +18,7 @@ _UNCHARGED_USD = 1
 """How far a rerun's real cost can be ahead of its `usd_reserved`."""
 
 
-class Entry(NamedTuple):
+class CostEntry(NamedTuple):
     incident: Incident
     attempt: Attempt
     side: Side
@@ -26,10 +26,10 @@ class Entry(NamedTuple):
     usd: float | None
 
 
-def entries(incidents: Sequence[Incident], period: Period, now: datetime) -> list[Entry]:
+def entries(incidents: Sequence[Incident], period: Period, now: datetime) -> list[CostEntry]:
     """One for each attempt that cost or saved anything, or may have."""
     parts = defaultdict(list)
-    for each in (*_of_jobs(incidents, now), *stretches(incidents, now)):
+    for each in (*_of_jobs(incidents, now), *active_periods(incidents, now)):
         is_moment = each.start == each.end and each.usd_per_hour is None
         if period.hours_of(each.start, each.end) or (is_moment and period.holds(each.start)):
             parts[each.incident.id, each.attempt.number].append(each)
@@ -47,17 +47,17 @@ def reaches(incident: Incident, period: Period, now: datetime) -> bool:
     return is_lasting or any(at >= period.since for at in times)
 
 
-def _entry(parts: Sequence[Stretch], period: Period) -> Entry:
+def _entry(parts: Sequence[ActivePeriod], period: Period) -> CostEntry:
     incident, attempt, _, _, rate = parts[0]
     hours = [period.hours_of(each.start, each.end) for each in parts]
     if rate is None:
         is_cut = attempt.plan.change.only_saves or attempt.diagnosis.cause.is_waste
-        return Entry(incident, attempt, "saved" if is_cut else "spent", sum(hours), None)
+        return CostEntry(incident, attempt, "saved" if is_cut else "spent", sum(hours), None)
     usd = sum(abs(each.usd_per_hour or 0) * n for each, n in zip(parts, hours, strict=True))
-    return Entry(incident, attempt, "saved" if rate < 0 else "spent", sum(hours), usd)
+    return CostEntry(incident, attempt, "saved" if rate < 0 else "spent", sum(hours), usd)
 
 
-def _of_jobs(incidents: Sequence[Incident], now: datetime) -> Iterator[Stretch]:
+def _of_jobs(incidents: Sequence[Incident], now: datetime) -> Iterator[ActivePeriod]:
     for incident in incidents:
         for attempt in incident.attempts:
             change = attempt.plan.change
@@ -66,26 +66,26 @@ def _of_jobs(incidents: Sequence[Incident], now: datetime) -> Iterator[Stretch]:
             elif isinstance(change, CancelJob) and (start := in_place_at(attempt)):
                 end = min(start + CANCELLED_JOB, now)
                 if (rate := added_by(attempt.plan)) != 0:  # A persistent resource goes on billing.
-                    yield Stretch(incident, attempt, start, end, rate)
+                    yield ActivePeriod(incident, attempt, start, end, rate)
 
 
-def _rerun(incident: Incident, attempt: Attempt, now: datetime) -> Iterator[Stretch]:
+def _rerun(incident: Incident, attempt: Attempt, now: datetime) -> Iterator[ActivePeriod]:
     """One that failed or was cancelled is billed too."""
     plan, start = attempt.plan, attempt.sent_at
     if start is None:
         return
     if attempt.job is None:
         if attempt.outcome is Outcome.UNKNOWN:  # It may have been made, and run for any time.
-            yield Stretch(incident, attempt, start, start, None)
+            yield ActivePeriod(incident, attempt, start, start, None)
         return
     following = (each.approved_at for each in incident.attempts if each.number > attempt.number)
     end = now if attempt.outcome is None else attempt.judged_at or next(following, incident.since)
-    is_settled = attempt.watch and attempt.watch.stage is Stage.CLOSED and plan.usd_charged
+    is_settled = attempt.watch and attempt.watch.stage is CeilingStage.CLOSED and plan.usd_charged
     if plan.usd_per_hour_after is None:
-        yield Stretch(incident, attempt, start, max(start, end), None)
+        yield ActivePeriod(incident, attempt, start, max(start, end), None)
     elif (hours := (end - start) / HOUR) > 0:
         # These hours include its time in the queue, which is free. The reserve does not.
         most = max(attempt.usd_reserved, plan.usd_priced) + _UNCHARGED_USD
         usd = min(plan.usd_per_hour_after * hours + plan.usd_other_tasks, most)
         usd = attempt.usd_reserved if is_settled else usd
-        yield Stretch(incident, attempt, start, end, usd / hours)
+        yield ActivePeriod(incident, attempt, start, end, usd / hours)

@@ -8,7 +8,7 @@ from statistics import median
 from medic.model.diagnosis import Cause
 from medic.model.incident import Attempt, Incident, Outcome, State
 from medic.reports.query import Period
-from medic.reports.report import Bucket, CauseRow, DiagnosisRow, Fixes, PlaybookRow
+from medic.reports.report import CauseRow, DiagnosisRow, Fixes, PlaybookRow, TimeBucket
 
 _BUCKET_DAYS = (1, 7, 28, 364)
 _MOST_BUCKETS = 62
@@ -69,7 +69,7 @@ def by_playbook(incidents: Iterable[Incident], period: Period) -> tuple[Playbook
     return tuple(_playbook(name, counts[name]) for name in names)
 
 
-def timeline(incidents: Iterable[Incident], period: Period) -> tuple[int, tuple[Bucket, ...]]:
+def timeline(incidents: Iterable[Incident], period: Period) -> tuple[int, tuple[TimeBucket, ...]]:
     """The days in a bucket, and the buckets, each of which starts at midnight UTC."""
     first = period.since.replace(hour=0, minute=0, second=0, microsecond=0)
     span = period.until - first
@@ -79,7 +79,7 @@ def timeline(incidents: Iterable[Incident], period: Period) -> tuple[int, tuple[
     for each in incidents:
         found[(each.opened_at - first) // step].append(each)
     return days, tuple(
-        Bucket(since=first + step * n, incidents=len(some), fixed=fixes(some).fixed)
+        TimeBucket(since=first + step * n, incidents=len(some), fixed=fixes(some).fixed)
         for n, some in enumerate(found)
     )
 

@@ -7,7 +7,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from medic.diagnosis.advice import title
 from medic.reports import words
 from medic.reports.active_changes import LONGEST, STOPPED_NOTEBOOK
-from medic.reports.charts import Chart, chart
+from medic.reports.charts import BarChart, chart
 from medic.reports.money import CANCELLED_JOB
 from medic.reports.report import Report, WasteRow
 
@@ -40,7 +40,7 @@ def render(report: Report) -> str:
     )
 
 
-def _timeline(report: Report) -> Chart:
+def _timeline(report: Report) -> BarChart:
     form = "%b %Y" if report.bucket_days > 7 else "%d %b"
     return chart(
         (
@@ -52,7 +52,7 @@ def _timeline(report: Report) -> Chart:
     )
 
 
-def _causes(report: Report) -> Chart:
+def _causes(report: Report) -> BarChart:
     return chart(
         (
             title(each.cause),
@@ -63,7 +63,7 @@ def _causes(report: Report) -> Chart:
     )
 
 
-def _playbooks(report: Report) -> Chart:
+def _playbooks(report: Report) -> BarChart:
     return chart(
         (
             each.playbook,
@@ -74,7 +74,7 @@ def _playbooks(report: Report) -> Chart:
     )
 
 
-def waste_chart(waste: Sequence[WasteRow]) -> Chart:
+def waste_chart(waste: Sequence[WasteRow]) -> BarChart:
     data = (
         (
             each.name,

@@ -28,7 +28,7 @@ class Owned(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Question:
+class ReportQuery:
     period: Period
     by: str | None = None
     """`project`, `owner` or `label:KEY`."""

@@ -14,7 +14,7 @@ from medic.model.survey import WasteKind
 Side = Literal["spent", "saved"]
 
 
-class Estimate(Model):
+class ReportEstimate(Model):
     usd: float | None
     """Of those that have a price. None if none has, or if there was nothing to go by."""
     count: int
@@ -29,13 +29,13 @@ class Fixes(Model):
     worst_minutes: float | None
 
 
-class Totals(Fixes):
-    spent: Estimate
-    saved: Estimate
-    could_save_a_month: Estimate
+class ReportTotals(Fixes):
+    spent: ReportEstimate
+    saved: ReportEstimate
+    could_save_a_month: ReportEstimate
 
 
-class Group(Totals):
+class Group(ReportTotals):
     name: str | None
     """None for all that has no such owner, label or project."""
 
@@ -66,20 +66,20 @@ class PlaybookRow(Model):
     """Of the tries that were found to have worked or failed."""
 
 
-class Bucket(Model):
+class TimeBucket(Model):
     since: AwareDatetime
     incidents: int
     fixed: int
 
 
-class Row(Model):
+class IncidentRow(Model):
     resource: str
     name: str
     project: str
     owner: str | None
 
 
-class ChangeRow(Row):
+class ChangeRow(IncidentRow):
     incident: str
     attempt: int
     playbook: str
@@ -88,7 +88,7 @@ class ChangeRow(Row):
     usd: float | None
 
 
-class WasteRow(Row):
+class WasteRow(IncidentRow):
     kind: WasteKind
     summary: str
     usd_a_month: float | None
@@ -114,13 +114,13 @@ class Report(Model):
     by: str | None
     prices_as_of: str
     """The catalogue's date. Each survey has its own."""
-    totals: Totals
+    totals: ReportTotals
     groups: tuple[Group, ...]
     causes: tuple[CauseRow, ...]
     diagnoses: tuple[DiagnosisRow, ...]
     playbooks: tuple[PlaybookRow, ...]
     bucket_days: int
-    timeline: tuple[Bucket, ...]
+    timeline: tuple[TimeBucket, ...]
     changes: tuple[ChangeRow, ...]
     waste: tuple[WasteRow, ...]
     surveys: tuple[SurveyRow, ...]

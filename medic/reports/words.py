@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from medic.model.plan import span
 from medic.model.survey import WasteKind
-from medic.reports.report import DiagnosisRow, Estimate, Fixes, PlaybookRow, Report, WasteRow
+from medic.reports.report import DiagnosisRow, Fixes, PlaybookRow, Report, ReportEstimate, WasteRow
 
 NOTHING = "\N{EN DASH}"
 UNMARKED = "A diagnosis that nobody marked as wrong is not thereby right."
@@ -34,7 +34,7 @@ def dollars(usd: float | None, at_most: float | None = None) -> str:
     return f"${usd:,.2f}" if 0 < usd < 100 else f"${usd:,.0f}"
 
 
-def amount(estimate: Estimate) -> str:
+def amount(estimate: ReportEstimate) -> str:
     """With a + where something without a price comes on top."""
     if estimate.usd is None:
         return "no figure" if estimate.unpriced else "not known"

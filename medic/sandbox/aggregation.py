@@ -27,7 +27,7 @@ _ALIGNERS = _NUMERIC_ALIGNERS | {"DELTA", "RATE", "NEXT_OLDER"} | _PERCENTILES
 _REDUCERS = _NUMERIC_ALIGNERS | _PERCENTILES
 
 
-class Stretch(NamedTuple):
+class ConstantSamples(NamedTuple):
     """One value, sampled at every minute from `first` to `last`, counted from the epoch."""
 
     first: int
@@ -81,7 +81,7 @@ class Aggregator:
             return start
         return end - math.ceil((end - start) / self.period) * self.period
 
-    def align(self, stretches: Iterable[Stretch], end: int) -> Points:
+    def align(self, stretches: Iterable[ConstantSamples], end: int) -> Points:
         """Periods are counted back from the end of the interval, and stamped with their own end."""
         if self._aligner == "NONE":
             return {

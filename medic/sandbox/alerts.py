@@ -8,7 +8,7 @@ from medic.sandbox.descriptors import ENDPOINT, ONLINE, RESOURCE_LABELS
 from medic.sandbox.distributions import Distribution
 from medic.sandbox.meter import latencies
 from medic.sandbox.pubsub import PubSub
-from medic.sandbox.serving import Outcome
+from medic.sandbox.serving import ServedMinute
 from medic.sandbox.world import Json, World
 
 MINUTES_OVER = 2
@@ -22,7 +22,7 @@ class Condition(NamedTuple):
     metric_name: str
     threshold: float
     query: Json
-    measure: Callable[[list[Outcome], bool], float]
+    measure: Callable[[list[ServedMinute], bool], float]
     """Of a minute's outcomes, and whether Monitoring gives only the classes of their codes."""
 
 
@@ -31,7 +31,7 @@ def _selecting(metric: str) -> str:
 
 
 def _share_of(prefix: str, matching: str, number: int, policy: str) -> Condition:
-    def measure(outcomes: list[Outcome], by_class: bool) -> float:
+    def measure(outcomes: list[ServedMinute], by_class: bool) -> float:
         requests, counted = (
             sum(each.requests for each in outcomes),
             prefix[0] if by_class else prefix,
@@ -52,7 +52,7 @@ THROTTLING = _share_of("429", 'one_of("429", "4xx")', 2, "Endpoint throttling")
 
 
 def latency_above(milliseconds: float) -> Condition:
-    def measure(outcomes: list[Outcome], _: bool) -> float:
+    def measure(outcomes: list[ServedMinute], _: bool) -> float:
         parts = [(part, 1) for each in outcomes if (part := latencies(each, "total"))]
         return Distribution.merged(parts).percentile(95) if parts else 0
 
@@ -83,7 +83,7 @@ class AlertPolicy:
         self._minutes_over = 0
         self._open: Json | None = None
 
-    def observe(self, outcomes: list[Outcome], by_class: bool) -> None:
+    def observe(self, outcomes: list[ServedMinute], by_class: bool) -> None:
         """Takes one minute of each deployed model, at the moment that Monitoring can see it."""
         now, value = int(self._world.now.timestamp()), self._condition.measure(outcomes, by_class)
         self._minutes_over = self._minutes_over + 1 if value > self._condition.threshold else 0

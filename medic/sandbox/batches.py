@@ -16,9 +16,9 @@ from medic.sandbox.collection import Cancellable
 from medic.sandbox.job_rules import check_common
 from medic.sandbox.logs import Logs
 from medic.sandbox.machines import provision
-from medic.sandbox.quotas import Quotas, serving
+from medic.sandbox.quotas import FakeQuotas, serving
 from medic.sandbox.run import start_early
-from medic.sandbox.run_result import Failure
+from medic.sandbox.run_result import RunFailure
 from medic.sandbox.world import DEVELOPER, MINUTE, SECOND, Json, Process, Proto, World
 
 _OUTPUT_ONLY = {
@@ -62,7 +62,7 @@ class BatchNeeds:
 class Batches(Cancellable):
     kind = "BatchPredictionJob"
 
-    def __init__(self, world: World, logs: Logs, quotas: Quotas, billing: Billing) -> None:
+    def __init__(self, world: World, logs: Logs, quotas: FakeQuotas, billing: Billing) -> None:
         super().__init__(world, logs)
         self._quotas = quotas
         self._models: dict[str, BatchNeeds] = {}
@@ -207,7 +207,7 @@ def _check(job: Proto) -> None:
         raise InvalidArgument("manual_batch_tuning_parameters needs dedicated_resources.")
 
 
-def _failure(job: Proto, needs: BatchNeeds) -> Failure | None:
+def _failure(job: Proto, needs: BatchNeeds) -> RunFailure | None:
     if not job.HasField("dedicated_resources"):
         return None
     hardware = provision(job.dedicated_resources.machine_spec, "prediction")
@@ -219,7 +219,7 @@ def _failure(job: Proto, needs: BatchNeeds) -> Failure | None:
             'exit_code: 137 reason: "OOMKilled"'
         )
         lines = ["[ERROR] Worker (pid:17) was sent SIGKILL! Perhaps out of memory?"]
-        return Failure(after, 0, lines, message, code_pb2.FAILED_PRECONDITION)
+        return RunFailure(after, 0, lines, message, code_pb2.FAILED_PRECONDITION)
     activations = needs.gpu_gb_per_row * batch
     if needs.gpu_base_gb + activations <= hardware.vram_gib:
         return None
@@ -227,7 +227,7 @@ def _failure(job: Proto, needs: BatchNeeds) -> Failure | None:
         lines = stderr.cuda_oom(hardware.vram_gib, needs.gpu_base_gb, activations)
     else:
         lines = stderr.traceback("model.to(device)", stderr.NO_GPU)
-    return Failure(after, 0, lines, f"{_NO_PREDICTIONS} 500 ({lines[-1]})", code_pb2.INTERNAL)
+    return RunFailure(after, 0, lines, f"{_NO_PREDICTIONS} 500 ({lines[-1]})", code_pb2.INTERNAL)
 
 
 def _place_output(job: Proto, job_id: str) -> None:

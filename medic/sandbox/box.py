@@ -10,21 +10,21 @@ from medic.sandbox.admin import Admin
 from medic.sandbox.batches import Batches
 from medic.sandbox.billing import Billing
 from medic.sandbox.deployment import Platform
-from medic.sandbox.endpoints import Endpoints
+from medic.sandbox.endpoints import FakeEndpoints
 from medic.sandbox.faults import Faults
-from medic.sandbox.jobs import Jobs
+from medic.sandbox.jobs import FakeJobs
 from medic.sandbox.journal import Change, Journal
 from medic.sandbox.logs import Logs
 from medic.sandbox.metrics import Metrics
 from medic.sandbox.pipelines import Pipelines
 from medic.sandbox.pubsub import PubSub
-from medic.sandbox.quotas import Quotas
+from medic.sandbox.quotas import FakeQuotas
 from medic.sandbox.site import Site
-from medic.sandbox.slack import Slack
-from medic.sandbox.storage import Storage
+from medic.sandbox.slack import FakeSlack
+from medic.sandbox.storage import FakeStorage
 from medic.sandbox.training_pipelines import TrainingPipelines
 from medic.sandbox.tuning import TuningJobs
-from medic.sandbox.workbench import NotebookApi, Notebooks
+from medic.sandbox.workbench import FakeNotebooks, NotebookApi
 from medic.sandbox.world import MINUTE, World
 
 
@@ -48,19 +48,21 @@ class Sandbox:
         self._journal = Journal(world)
         self.pubsub = PubSub(world)
         self.logs = Logs(world, self.pubsub)
-        self.storage = Storage(world)
+        self.storage = FakeStorage(world)
         self.metrics = metrics = Metrics(world)
         self.billing = Billing(world)
         site = Site(world, self.logs, metrics, self.storage, self.pubsub, self.billing)
-        self.quotas = Quotas(world, metrics)
-        self.jobs = Jobs(site, self.quotas)
-        self.endpoints = Endpoints(Platform(world, metrics, self.logs, self.pubsub, self.quotas))
-        self.slack = Slack(world)
+        self.quotas = FakeQuotas(world, metrics)
+        self.jobs = FakeJobs(site, self.quotas)
+        self.endpoints = FakeEndpoints(
+            Platform(world, metrics, self.logs, self.pubsub, self.quotas)
+        )
+        self.slack = FakeSlack(world)
         self.batches = Batches(world, self.logs, self.quotas, self.billing)
         self.pipelines = Pipelines(world, self.logs, self.jobs, self.billing)
         self.tuning = TuningJobs(world, self.logs, self.jobs)
         self.training_pipelines = TrainingPipelines(world, self.logs, self.jobs)
-        self.notebooks = Notebooks(site)
+        self.notebooks = FakeNotebooks(site)
         self.admin = Admin(world, self.notebooks.guest_attributes)
         kinds = [self.jobs, self.batches, self.pipelines, self.tuning, self.training_pipelines]
         notebooks = NotebookApi(world, self.notebooks)

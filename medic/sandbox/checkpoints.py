@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 from medic.sandbox.command_line import flag_value
 from medic.sandbox.needs import Needs
-from medic.sandbox.storage import Storage, split
+from medic.sandbox.storage import FakeStorage, split
 from medic.sandbox.world import MINUTE, Proto
 
 STEP = MINUTE / 100
 
 
-class Start(NamedTuple):
+class StartingPoint(NamedTuple):
     """Where a run begins."""
 
     path: str = ""
@@ -23,7 +23,7 @@ class Start(NamedTuple):
 
 
 class Checkpoints:
-    def __init__(self, storage: Storage, job: Proto, needs: Needs) -> None:
+    def __init__(self, storage: FakeStorage, job: Proto, needs: Needs) -> None:
         self._storage = storage
         self._needs = needs
         self._pool = job.job_spec.worker_pool_specs[0]
@@ -40,15 +40,15 @@ class Checkpoints:
         for bucket in self._buckets:
             self._storage.put(f"gs://{bucket}")
 
-    def start(self) -> Start:
+    def start(self) -> StartingPoint:
         asked = flag_value(self._pool, "resume_from_checkpoint")
         if asked is None or asked.lower() in ("false", "no", "0", "none"):
-            return self._latest(self._directory) if self._needs.resumes_itself else Start()
+            return self._latest(self._directory) if self._needs.resumes_itself else StartingPoint()
         path = _in_bucket(asked)
         if named := re.fullmatch(r".*/checkpoint-(\d+)/?", asked):
             if path and self._storage.under(path):
                 return self._load(path, int(named[1]))
-            return Start(asked, missing=True)
+            return StartingPoint(asked, missing=True)
         return self._latest(path or self._directory)
 
     def save(self, done: timedelta, batch: int) -> None:
@@ -62,15 +62,19 @@ class Checkpoints:
         for name, data in files.items():
             self._storage.put(f"{self._directory}/checkpoint-{step}/{name}", data)
 
-    def _latest(self, directory: str) -> Start:
+    def _latest(self, directory: str) -> StartingPoint:
         names = self._storage.under(directory) if directory else {}
         steps = [int(found[1]) for name in names if (found := re.match(r"checkpoint-(\d+)/", name))]
-        return self._load(f"{directory}/checkpoint-{max(steps)}", max(steps)) if steps else Start()
+        return (
+            self._load(f"{directory}/checkpoint-{max(steps)}", max(steps))
+            if steps
+            else StartingPoint()
+        )
 
-    def _load(self, path: str, step: int) -> Start:
+    def _load(self, path: str, step: int) -> StartingPoint:
         state = json.loads(self._storage.under(path).get("trainer_state.json") or "{}")
         batch = state.get("train_batch_size") if self._needs.trainer else None
-        return Start(path, min(step * STEP, self._needs.minutes * MINUTE), batch)
+        return StartingPoint(path, min(step * STEP, self._needs.minutes * MINUTE), batch)
 
 
 def _in_bucket(path: str) -> str:

@@ -13,11 +13,11 @@ from medic.sandbox.endpoint_rules import bounds, mutated
 from medic.sandbox.logs import Logs
 from medic.sandbox.meter import Meter
 from medic.sandbox.metrics import Metrics
-from medic.sandbox.models import Fit, Model, Node
-from medic.sandbox.operations import Operation
+from medic.sandbox.models import Fit, RegisteredModel, ReplicaMachine
+from medic.sandbox.operations import FakeOperation
 from medic.sandbox.pubsub import PubSub
-from medic.sandbox.quotas import Quotas, serving
-from medic.sandbox.serving import Outcome, Traffic, serve
+from medic.sandbox.quotas import FakeQuotas, serving
+from medic.sandbox.serving import ServedMinute, Traffic, serve
 from medic.sandbox.world import MINUTE, Proto, World
 
 _SHORTEST_MUTATION = 2 * MINUTE
@@ -34,31 +34,35 @@ class Platform:
     metrics: Metrics
     logs: Logs
     pubsub: PubSub
-    quotas: Quotas
+    quotas: FakeQuotas
     sold_out: set[str] = field(default_factory=set)
 
 
-class Deployment:
+class FakeDeployment:
     def __init__(
         self,
         platform: Platform,
         resource: Mapping[str, str],
         endpoint_name: str,
         deployed: Proto,
-        model: Model,
+        model: RegisteredModel,
     ) -> None:
         self.deployed = deployed
         self.model = model
-        self.operation: Operation | None = None
+        self.operation: FakeOperation | None = None
         dedicated = deployed.HasField("dedicated_resources")
-        node = Node.of(deployed.dedicated_resources.machine_spec) if dedicated else model.home
+        node = (
+            ReplicaMachine.of(deployed.dedicated_resources.machine_spec)
+            if dedicated
+            else model.home
+        )
         self.meter = Meter(platform.metrics, resource, endpoint_name, deployed, bool(node.gpus))
         self._platform = platform
         self._resource = resource
         self._fit = Fit(model, node)
         self._log = ContainerLog(platform.logs, resource, deployed)
         self._autoscaler = Autoscaler(0, platform.world.now)
-        self._mutation: tuple[Proto, Operation] | None = None
+        self._mutation: tuple[Proto, FakeOperation] | None = None
         self._next_death = platform.world.now
         self._parent = platform.world.location(resource["location"])
         self._counted = 0
@@ -105,12 +109,12 @@ class Deployment:
         self.count(self._autoscaler.target)
         self.deployed.status.available_replica_count = self.ready
 
-    def claim(self, operation: Operation) -> None:
+    def claim(self, operation: FakeOperation) -> None:
         if self.operation and self.operation.running:
             raise FailedPrecondition("Another operation is running on this DeployedModel.")
         self.operation = operation
 
-    def mutate(self, request: Proto, operation: Operation) -> None:
+    def mutate(self, request: Proto, operation: FakeOperation) -> None:
         self.claim(operation)
         if operation.hangs:
             return
@@ -122,11 +126,11 @@ class Deployment:
         else:
             self._mutation = request, operation
 
-    def outcome(self, minute: datetime, requests: int, traffic: Traffic) -> Outcome:
+    def outcome(self, minute: datetime, requests: int, traffic: Traffic) -> ServedMinute:
         cold = self._autoscaler.younger_than(self.model.needs.warm_up, minute)
         return serve(requests, traffic, self.fit, self._autoscaler.ready, cold)
 
-    def live(self, minute: datetime, outcome: Outcome, reports: bool) -> bool:
+    def live(self, minute: datetime, outcome: ServedMinute, reports: bool) -> bool:
         """Lives through a minute, and says whether the same minute again would change nothing."""
         if reports:
             self.meter.record(minute, outcome, self._autoscaler.target)
@@ -148,7 +152,7 @@ class Deployment:
         is_warming = self._autoscaler.younger_than(self.model.needs.warm_up, minute)
         return self._autoscaler.settled and not (is_warming or outcome.trouble)
 
-    def _end_mutation(self, minute: datetime, wanted: Proto, operation: Operation) -> None:
+    def _end_mutation(self, minute: datetime, wanted: Proto, operation: FakeOperation) -> None:
         waited = minute - operation.began
         if self.ready >= bounds(wanted)[0] and waited >= _SHORTEST_MUTATION:
             self.deployed.CopyFrom(wanted)
@@ -160,7 +164,7 @@ class Deployment:
         if not operation.running:
             self._mutation = None
 
-    def _pressure(self, outcome: Outcome) -> float:
+    def _pressure(self, outcome: ServedMinute) -> float:
         """Use over its target: of the whole machine's CPU, or of the GPU if that is higher."""
         specs = self.deployed.dedicated_resources.autoscaling_metric_specs
         targets = {"accelerator" in spec.metric_name: spec.target for spec in specs}

@@ -12,12 +12,12 @@ from functools import partial
 from google.api_core.exceptions import FailedPrecondition, NotFound
 
 from medic.sandbox.alerts import MINUTES_OVER, AlertPolicy, Condition
-from medic.sandbox.deployment import Deployment, Platform
+from medic.sandbox.deployment import FakeDeployment, Platform
 from medic.sandbox.descriptors import DESCRIPTORS, ONLINE
 from medic.sandbox.endpoint_rules import bounds, check_split
 from medic.sandbox.metrics import Counts, minute_of, moment_of
-from medic.sandbox.models import Model
-from medic.sandbox.serving import Outcome, Traffic
+from medic.sandbox.models import RegisteredModel
+from medic.sandbox.serving import ServedMinute, Traffic
 from medic.sandbox.world import MINUTE, Proto, whole_minute
 
 # Alerts of before this are over and done with when an endpoint with a past is made.
@@ -35,7 +35,7 @@ class Endpoint:
         reports_when_idle: bool,
     ) -> None:
         self.traffic = traffic
-        self.deployments: dict[str, Deployment] = {}
+        self.deployments: dict[str, FakeDeployment] = {}
         self.arriving: set[str] = set()
         """The ids of the models whose deploy is still running."""
         self.was_left_unserved = False
@@ -58,7 +58,7 @@ class Endpoint:
         self._alerts_from = whole_minute(world.now) - RECENT
         self._revision = 0
         self._due: datetime | None = None
-        self._outcomes: list[Outcome] = []
+        self._outcomes: list[ServedMinute] = []
         self._minutes_alike = 0
 
     def describe(self) -> Proto:
@@ -71,13 +71,13 @@ class Endpoint:
     def etag(self) -> str:
         return f"AMEw9y{int(self._resource['endpoint_id']) + self._revision:x}"
 
-    def find(self, model_id: str) -> Deployment:
+    def find(self, model_id: str) -> FakeDeployment:
         if model_id not in self.deployments:
             raise NotFound(f"The endpoint has no DeployedModel {model_id!r}.")
         return self.deployments[model_id]
 
-    def prepare(self, deployed: Proto, model: Model) -> Deployment:
-        deployment = Deployment(
+    def prepare(self, deployed: Proto, model: RegisteredModel) -> FakeDeployment:
+        deployment = FakeDeployment(
             self._platform, self._resource, self.message.display_name, deployed, model
         )
         deployment.meter.counts = self._counts
@@ -92,7 +92,9 @@ class Endpoint:
         is_dedicated = is_connected or message.dedicated_endpoint_enabled
         return self._platform.metrics.dedicated_counts if is_dedicated else "public"
 
-    def add(self, deployment: Deployment, split: Mapping[str, int], ready_since: datetime) -> None:
+    def add(
+        self, deployment: FakeDeployment, split: Mapping[str, int], ready_since: datetime
+    ) -> None:
         """An empty `split` leaves the endpoint's alone."""
         check_split(split, [*self.deployments, deployment.deployed.id])
         deployment.start(ready_since)
@@ -168,7 +170,7 @@ class Endpoint:
             self._due = None
             self._schedule(self._live(self._world.now))
 
-    def _serve(self, minute: datetime) -> list[Outcome]:
+    def _serve(self, minute: datetime) -> list[ServedMinute]:
         requests, split = self.traffic.requests(minute), self.message.traffic_split
         return [
             each.outcome(minute, round(requests * split.get(model_id, 0) / 100), self.traffic)

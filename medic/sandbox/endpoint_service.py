@@ -20,7 +20,7 @@ from medic.sandbox.endpoint_rules import (
 )
 from medic.sandbox.filters import Filter, Schema, dotted
 from medic.sandbox.models import Registry
-from medic.sandbox.operations import Operation
+from medic.sandbox.operations import FakeOperation
 from medic.sandbox.paging import Pages
 from medic.sandbox.world import MINUTE, Proto
 
@@ -42,9 +42,9 @@ class EndpointService:
         self._world = platform.world
         self._registry = Registry(platform.world)
         self._endpoints: dict[str, Endpoint] = {}
-        self._operations: dict[str, Operation] = {}
+        self._operations: dict[str, FakeOperation] = {}
         self._pages = Pages[Endpoint](default_size=100, max_size=100)
-        self._operation_pages = Pages[Operation](default_size=100, max_size=100)
+        self._operation_pages = Pages[FakeOperation](default_size=100, max_size=100)
 
     def get_endpoint(self, request: Proto) -> Proto:
         self._world.require("aiplatform.endpoints.get")
@@ -163,7 +163,7 @@ class EndpointService:
         self._world.require("aiplatform.operations.list")
         prefix = f"{self._find(request.name).name}/operations/"
 
-        def search() -> list[Operation]:
+        def search() -> list[FakeOperation]:
             return [each for name, each in self._operations.items() if name.startswith(prefix)]
 
         found, token = self._operation_pages.serve(request, search, 0)
@@ -195,15 +195,15 @@ class EndpointService:
         if lasts := deployed.dedicated_resources.flex_start.max_runtime_duration.ToTimedelta():
             self._world.at(self._world.now + lasts, end)
 
-    def _operation(self, endpoint: Endpoint, method: str) -> Operation:
-        return Operation(self._world, endpoint.name, method, self.operations_hang)
+    def _operation(self, endpoint: Endpoint, method: str) -> FakeOperation:
+        return FakeOperation(self._world, endpoint.name, method, self.operations_hang)
 
-    def _accept(self, operation: Operation) -> Proto:
+    def _accept(self, operation: FakeOperation) -> Proto:
         self._operations[operation.message.name] = operation
         return operation.message
 
     def _finish_after(
-        self, span: timedelta, operation: Operation, work: Callable[[], None]
+        self, span: timedelta, operation: FakeOperation, work: Callable[[], None]
     ) -> None:
         """By then the endpoint may have changed, so what was accepted can still fail."""
 

@@ -13,17 +13,17 @@ from google.protobuf.json_format import MessageToDict
 
 from medic.sandbox import alerts
 from medic.sandbox.autoscaler import LONG_AGO
-from medic.sandbox.deployment import Deployment
+from medic.sandbox.deployment import FakeDeployment
 from medic.sandbox.descriptors import ONLINE
 from medic.sandbox.endpoint import RECENT, Endpoint
 from medic.sandbox.endpoint_rules import NEW_MODEL, check_bounds, resources_field
 from medic.sandbox.endpoint_service import EndpointService
-from medic.sandbox.models import ModelNeeds, Node
+from medic.sandbox.models import ModelNeeds, ReplicaMachine
 from medic.sandbox.serving import Traffic
 from medic.sandbox.world import MINUTE, Json
 
 
-class Endpoints(EndpointService):
+class FakeEndpoints(EndpointService):
     def deploy(
         self,
         region: str,
@@ -138,7 +138,7 @@ class Endpoints(EndpointService):
         deployed.enable_container_logging = not deployed.disable_container_logging
         check_bounds(deployed)
         with self._world.lock:
-            endpoint, node = self._find(name), Node.of(machine)
+            endpoint, node = self._find(name), ReplicaMachine.of(machine)
             deployed.id = deployed.id or self._world.new_id()
             model = self._registry.upload(endpoint.location, needs or ModelNeeds(), node, version)
             deployed.model = model.name
@@ -225,6 +225,6 @@ class Endpoints(EndpointService):
             endpoint.message.labels.update(labels)
             endpoint.touch()
 
-    def _deployment(self, name: str, model_id: str) -> Deployment:
+    def _deployment(self, name: str, model_id: str) -> FakeDeployment:
         endpoint = self._find(name)
         return endpoint.find(model_id or next(iter(endpoint.deployments), ""))

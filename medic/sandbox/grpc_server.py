@@ -20,7 +20,7 @@ from medic.sandbox import v1
 from medic.sandbox.activity import service_of
 from medic.sandbox.batches import Batches
 from medic.sandbox.collection import Collection
-from medic.sandbox.endpoints import Endpoints
+from medic.sandbox.endpoints import FakeEndpoints
 from medic.sandbox.faults import Faults, InjectedError
 from medic.sandbox.journal import Journal
 from medic.sandbox.logs import Logs
@@ -78,7 +78,7 @@ def _pubsub_methods(pubsub: PubSub) -> Iterator[Method]:
 def methods(
     kinds: list[Collection],
     batches: Batches,
-    endpoints: Endpoints,
+    endpoints: FakeEndpoints,
     logs: Logs,
     metrics: Metrics,
     notebooks: NotebookApi,

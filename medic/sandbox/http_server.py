@@ -22,10 +22,10 @@ from medic.sandbox.block_kit import SlackError
 from medic.sandbox.faults import Faults, InjectedError
 from medic.sandbox.loopback import HOST
 from medic.sandbox.quotas import PATH as QUOTA_PATH
-from medic.sandbox.quotas import Quotas
+from medic.sandbox.quotas import FakeQuotas
 from medic.sandbox.slack import METHODS as SLACK_METHODS
-from medic.sandbox.slack import Slack
-from medic.sandbox.storage import Storage
+from medic.sandbox.slack import FakeSlack
+from medic.sandbox.storage import FakeStorage
 from medic.sandbox.tokeninfo import tokeninfo
 from medic.sandbox.world import Json, World, rfc3339
 
@@ -39,12 +39,12 @@ METHODS = (
 @dataclass
 class Routes:
     world: World
-    storage: Storage
-    slack: Slack
+    storage: FakeStorage
+    slack: FakeSlack
     faults: Faults
     calls: list[tuple[str, Any]]
     admin: Admin
-    quotas: Quotas
+    quotas: FakeQuotas
 
     def answer(
         self, verb: str, target: str, headers: Headers, body: bytes

@@ -7,7 +7,7 @@ from functools import partial
 from typing import TypeAlias
 
 from medic.sandbox.descriptors import TRAINING
-from medic.sandbox.run_result import Fate
+from medic.sandbox.run_result import RunResult
 from medic.sandbox.site import Site
 from medic.sandbox.thresholds import Probe
 from medic.sandbox.world import MINUTE, Proto
@@ -18,7 +18,7 @@ _Gauge: TypeAlias = Callable[[timedelta], float]
 
 
 def measure(
-    site: Site, job: Proto, job_id: str, fate: Fate, pool: int, labels: Mapping[str, str]
+    site: Site, job: Proto, job_id: str, fate: RunResult, pool: int, labels: Mapping[str, str]
 ) -> Probe | None:
     """Adds the series of a replica that starts now. Gives that of its accelerators, if any."""
     start, pace, memory = site.world.now, fate.pace, fate.memory(pool)

@@ -12,23 +12,23 @@ from medic.sandbox.checkpoints import Checkpoints
 from medic.sandbox.collection import Cancellable
 from medic.sandbox.job_gauges import ACCELERATOR
 from medic.sandbox.needs import Needs, Program
-from medic.sandbox.quotas import Quotas, demand
-from medic.sandbox.run import Run
-from medic.sandbox.run_result import Fate
+from medic.sandbox.quotas import FakeQuotas, demand
+from medic.sandbox.run import FakeRun
+from medic.sandbox.run_result import RunResult
 from medic.sandbox.site import Script, Site, Trial
 from medic.sandbox.thresholds import Threshold, ThresholdPolicy
 from medic.sandbox.world import DEVELOPER, Json, Proto
 
 
-class Jobs(Cancellable):
+class FakeJobs(Cancellable):
     kind = "CustomJob"
 
-    def __init__(self, site: Site, quotas: Quotas) -> None:
+    def __init__(self, site: Site, quotas: FakeQuotas) -> None:
         super().__init__(site.world, site.logs)
         self.stockout_minutes = 0
         self._quotas = quotas
         self._site = site
-        self._runs: dict[str, Run] = {}
+        self._runs: dict[str, FakeRun] = {}
         self._programs: dict[tuple[str, str], Program] = {}
 
     # What a user does.
@@ -77,7 +77,7 @@ class Jobs(Cancellable):
         job.name = self._world.location("anywhere")
         with self._world.lock:
             start = Checkpoints(self._site.storage, job, needs).start()
-        fate = Fate(job, replace(needs, troubles=()), start)
+        fate = RunResult(job, replace(needs, troubles=()), start)
         return not (fate.failure or fate.timed_out)
 
     # The API.
@@ -99,7 +99,7 @@ class Jobs(Cancellable):
         script: Script | None = None,
         *,
         is_given: bool = True,
-    ) -> Run:
+    ) -> FakeRun:
         """Without `program`, the job runs the one known by its image and module.
 
         One that `is_given` comes from a test, and not through the API, so it has its quota.
@@ -112,7 +112,7 @@ class Jobs(Cancellable):
         known = self._programs.setdefault(_identity(job), program or Program(Needs()))
         needs = (program or known).next_run()
         self._add(parent, job)
-        run = Run(self._site, job, needs, self.stockout_minutes, trial, script)
+        run = FakeRun(self._site, job, needs, self.stockout_minutes, trial, script)
         self._runs[job.name] = run
         return run
 

@@ -45,7 +45,7 @@ _SERIES: dict[str, tuple[float, tuple[int, ...], tuple[int, ...]]] = {
 }
 
 
-class Machine(NamedTuple):
+class OfferedMachine(NamedTuple):
     vcpus: int
     ram_gb: float
     gpu_counts: Mapping[str, tuple[int, ...]]
@@ -99,16 +99,16 @@ def _gpu_machines() -> Iterator[tuple[str, int, int, str, int]]:
     yield "a4x-highgpu-4g", 140, 884, "NVIDIA_GB200", 4
 
 
-def _catalogue(service: str) -> dict[str, Machine]:
+def _catalogue(service: str) -> dict[str, OfferedMachine]:
     machines = {
-        name: Machine(vcpus, ram_gb, {gpu: (count,)}, gpu_built_in=True)
+        name: OfferedMachine(vcpus, ram_gb, {gpu: (count,)}, gpu_built_in=True)
         for name, vcpus, ram_gb, gpu, count in _gpu_machines()
     }
     for series, (gb_per_vcpu, training, prediction) in _SERIES.items():
         for vcpus in training if service == "training" else prediction:
             name = f"{series}-{vcpus}"
             gpus = _n1_gpu_counts(name, vcpus) if series.startswith("n1-") else {}
-            machines[name] = Machine(vcpus, gb_per_vcpu * vcpus, gpus)
+            machines[name] = OfferedMachine(vcpus, gb_per_vcpu * vcpus, gpus)
     return machines
 
 
@@ -116,7 +116,7 @@ _MACHINES = {service: _catalogue(service) for service in ("training", "predictio
 SHARE_LEFT_BY_SYSTEM_AGENTS = 0.94
 
 
-def offered(name: str) -> Machine | None:
+def offered(name: str) -> OfferedMachine | None:
     """A machine type that either training or prediction has."""
     return _MACHINES["training"].get(name) or _MACHINES["prediction"].get(name)
 

@@ -6,11 +6,11 @@ from datetime import datetime
 from functools import lru_cache, partial
 from typing import NamedTuple
 
-from medic.sandbox.aggregation import Stretch, Value
+from medic.sandbox.aggregation import ConstantSamples, Value
 from medic.sandbox.descriptors import DESCRIPTORS, ONLINE
 from medic.sandbox.distributions import Distribution, log_normal
 from medic.sandbox.metrics import Counts, Metrics, minute_of
-from medic.sandbox.serving import LATENCY_SIGMA, TIMEOUT_MS, Outcome
+from medic.sandbox.serving import LATENCY_SIGMA, TIMEOUT_MS, ServedMinute
 from medic.sandbox.world import Proto
 
 _CODES = ("200", "400", "429", "502", "503", "504")
@@ -20,12 +20,12 @@ _REQUEST_BYTES, _RESPONSE_BYTES = 2000, 500
 
 
 class _Reading(NamedTuple):
-    outcome: Outcome
+    outcome: ServedMinute
     target: int
 
 
 @lru_cache(maxsize=4096)
-def latencies(outcome: Outcome, latency_type: str) -> Distribution | None:
+def latencies(outcome: ServedMinute, latency_type: str) -> Distribution | None:
     """Of the requests that were answered or timed out. A timeout is put down to the slower part."""
     answered, timed_out = outcome.count("200") + outcome.count("400"), outcome.count("504")
     if not answered + timed_out:
@@ -38,7 +38,7 @@ def latencies(outcome: Outcome, latency_type: str) -> Distribution | None:
     return Distribution.merged([(usual, 1), (log_normal(timed_out, TIMEOUT_MS, 0.001), 1)])
 
 
-def _successful(outcome: Outcome) -> Distribution | None:
+def _successful(outcome: ServedMinute) -> Distribution | None:
     """Google's page on private endpoints says that their latency is of successful requests only."""
     return latencies(outcome._replace(requests=outcome.count("200"), errors=()), "total")
 
@@ -68,7 +68,7 @@ class Meter:
             endpoint_display_name=endpoint_name, model_display_name=deployed.display_name
         )
 
-    def record(self, minute: datetime, outcome: Outcome, target: int) -> None:
+    def record(self, minute: datetime, outcome: ServedMinute, target: int) -> None:
         """The reading holds until the next one."""
         self._append(minute, _Reading(outcome, target))
         while self._replicas_watched < outcome.replicas:
@@ -86,7 +86,9 @@ class Meter:
     def _watch_model(self, **names: str) -> None:
         watch = partial(self._watch, **names)
 
-        def requests(metric: str, read: Callable[[Outcome], Value | None], **labels: str) -> None:
+        def requests(
+            metric: str, read: Callable[[ServedMinute], Value | None], **labels: str
+        ) -> None:
             where = "private" if metric.startswith("private/") else "public"
             watch(
                 metric,
@@ -95,7 +97,7 @@ class Meter:
                 **labels,
             )
 
-        def public(spelling: str, outcome: Outcome) -> int:
+        def public(spelling: str, outcome: ServedMinute) -> int:
             spelt = (f"{code[0]}xx" if self._metrics.code_classes else code for code in _CODES)
             return sum(
                 outcome.count(code)
@@ -113,7 +115,7 @@ class Meter:
         requests("error_count", lambda it: it.requests - it.count("200"))
         for code in _CODES:
             requests(
-                "private/response_count", partial(Outcome.count, code=code), response_code=code
+                "private/response_count", partial(ServedMinute.count, code=code), response_code=code
             )
         requests("private/prediction_latencies", _successful)
         watch("replicas", lambda now: now.outcome.replicas)
@@ -121,7 +123,7 @@ class Meter:
         watch("target_replicas", lambda now: now.target)
 
     def _watch_replica(self, index: int) -> None:
-        def watch(metric: str, value: Callable[[Outcome], float]) -> None:
+        def watch(metric: str, value: Callable[[ServedMinute], float]) -> None:
             self._watch(
                 metric,
                 lambda now: value(now.outcome) if index < now.outcome.replicas else None,
@@ -146,7 +148,7 @@ class Meter:
         /,
         **labels: str,
     ) -> None:
-        def source(first: int, last: int) -> Iterator[Stretch]:
+        def source(first: int, last: int) -> Iterator[ConstantSamples]:
             if not exists():
                 return
             minutes = self._minutes
@@ -156,7 +158,7 @@ class Meter:
                 reading = self._readings[index]
                 if reading and (value := read(reading)) is not None:
                     end = minutes[index + 1] - 1 if index + 1 < len(minutes) else last
-                    yield Stretch(max(minutes[index], first), min(end, last), value)
+                    yield ConstantSamples(max(minutes[index], first), min(end, last), value)
 
         known = DESCRIPTORS[ONLINE + metric].labels
         its = {key: value for key, value in (self._labels | labels).items() if key in known}

@@ -16,7 +16,14 @@ from google.api_core.exceptions import (
 )
 from google.cloud.monitoring_v3 import ListTimeSeriesResponse, TimeSeries
 
-from medic.sandbox.aggregation import Aggregator, Fields, Stretch, Value, check_field, field_name
+from medic.sandbox.aggregation import (
+    Aggregator,
+    ConstantSamples,
+    Fields,
+    Value,
+    check_field,
+    field_name,
+)
 from medic.sandbox.descriptors import DESCRIPTORS
 from medic.sandbox.distributions import Distribution
 from medic.sandbox.filters import Filter, Schema, dotted
@@ -24,7 +31,7 @@ from medic.sandbox.paging import Pages
 from medic.sandbox.world import MINUTE, Proto, World, whole_minute
 
 # What a series holds from one minute to another, both included.
-Source: TypeAlias = Callable[[int, int], Iterable[Stretch]]
+Source: TypeAlias = Callable[[int, int], Iterable[ConstantSamples]]
 
 Counts: TypeAlias = Literal["public", "private", "nowhere"]
 
@@ -78,7 +85,7 @@ class Metrics:
         """
         origin, step = minute_of(whole_minute(since)), steady // MINUTE
 
-        def source(first: int, last: int) -> Iterator[Stretch]:
+        def source(first: int, last: int) -> Iterator[ConstantSamples]:
             if end := until():
                 last = min(last, minute_of(whole_minute(end)) - 1)
             first = max(first, origin)
@@ -86,7 +93,7 @@ class Metrics:
                 return
             for minute in range(first - (first - origin) % step, last + 1, step):
                 if (value := value_at(moment_of(minute))) is not None:
-                    yield Stretch(max(minute, first), min(minute + step - 1, last), value)
+                    yield ConstantSamples(max(minute, first), min(minute + step - 1, last), value)
 
         self.add(metric, resource, labels, source)
 
@@ -119,7 +126,7 @@ class Metrics:
         last = min(end // 60, minute_of(self._world.now - descriptor.delay))
 
         def search() -> list[tuple[Fields, int, Value]]:
-            found: dict[tuple[tuple[str, str], ...], list[Stretch]] = defaultdict(list)
+            found: dict[tuple[tuple[str, str], ...], list[ConstantSamples]] = defaultdict(list)
             for fields, source in self._series[metric]:
                 if wanted.accepts(fields):
                     found[tuple(fields.items())] += source(first, last)

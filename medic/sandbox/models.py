@@ -60,7 +60,7 @@ class ModelNeeds:
     """In place of that of the endpoint's `Traffic`."""
 
 
-class Node(NamedTuple):
+class ReplicaMachine(NamedTuple):
     """The machine of one replica."""
 
     machine_type: str
@@ -79,10 +79,10 @@ class Node(NamedTuple):
 
 
 @dataclass
-class Model:
+class RegisteredModel:
     name: str
     needs: ModelNeeds
-    home: Node
+    home: ReplicaMachine
     """Where it was first deployed, and so where its stated capacity and latency hold."""
     default_version: int = 1
 
@@ -90,7 +90,7 @@ class Model:
 class Fit:
     """One model on one kind of machine."""
 
-    def __init__(self, model: Model, node: Node) -> None:
+    def __init__(self, model: RegisteredModel, node: ReplicaMachine) -> None:
         self.needs = needs = model.needs
         self.node = node
         self.on_gpu = bool(needs.vram_gib and node.gpus)
@@ -125,7 +125,7 @@ class Fit:
                 return "kv_cache"
         return self.memory(load=0)[2]
 
-    def _throughput(self, node: Node) -> float:
+    def _throughput(self, node: ReplicaMachine) -> float:
         if self.needs.vram_gib and node.gpus:
             return _GPU_SPEED.get(node.gpu, _NEWER_GPU_SPEED) * node.gpus
         threads = 1 if self.needs.single_threaded else node.vcpus
@@ -135,17 +135,19 @@ class Fit:
 class Registry:
     def __init__(self, world: World) -> None:
         self._world = world
-        self._models: dict[str, Model] = {}
+        self._models: dict[str, RegisteredModel] = {}
 
-    def upload(self, location: str, needs: ModelNeeds, home: Node, version: int) -> Model:
+    def upload(
+        self, location: str, needs: ModelNeeds, home: ReplicaMachine, version: int
+    ) -> RegisteredModel:
         if needs.reserves_gpu and not needs.vram_gib:
             raise ValueError("A model that reserves the GPU needs vram_gib")
-        model = Model(f"{location}/models/{self._world.new_id()}", needs, home, version)
+        model = RegisteredModel(f"{location}/models/{self._world.new_id()}", needs, home, version)
         self._models[model.name] = model
         self._world.uploaded_models.add(model.name)
         return model
 
-    def find(self, reference: str, location: str) -> tuple[Model, str]:
+    def find(self, reference: str, location: str) -> tuple[RegisteredModel, str]:
         """The model and the version that `NAME` or `NAME@VERSION` means."""
         name, pinned, version = reference.partition("@")
         name = self._world.resolve(name, "/locations/*/models/*")

@@ -7,7 +7,7 @@ from google.longrunning import operations_pb2
 from medic.sandbox.world import Proto, World
 
 
-class Operation:
+class FakeOperation:
     def __init__(self, world: World, endpoint: str, method: str, hangs: bool) -> None:
         self.hangs = hangs
         self.began = world.now

@@ -15,7 +15,7 @@ _SPEED_WITHOUT_GPU = 0.1
 _BYTES_A_MINUTE = 3e9
 
 
-class Usage(NamedTuple):
+class ReplicaMinute(NamedTuple):
     """One replica's minute. The first two are fractions of all its accelerators and vCPUs."""
 
     accelerator: float
@@ -41,14 +41,14 @@ class Pace:
     def work_by(self, after: timedelta) -> timedelta:
         return max(after - self.warm_up, timedelta(0)) * self.speed
 
-    def usage(self, pool: int, after: timedelta) -> Usage:
+    def usage(self, pool: int, after: timedelta) -> ReplicaMinute:
         if self.hang is not None and after >= self.hang:
-            return Usage(0, 0.1 / self._hardware[pool].vcpus, 4000)
+            return ReplicaMinute(0, 0.1 / self._hardware[pool].vcpus, 4000)
         if after < self.warm_up:
-            return Usage(0.01 * self._needs.sees_gpu, 0.6, _BYTES_A_MINUTE)
+            return ReplicaMinute(0.01 * self._needs.sees_gpu, 0.6, _BYTES_A_MINUTE)
         usage = self._at_work[pool]
         if self._dips(after - self.warm_up):
-            return Usage(usage.accelerator / 20, usage.cpu / 2, usage.received_bytes / 20)
+            return ReplicaMinute(usage.accelerator / 20, usage.cpu / 2, usage.received_bytes / 20)
         return usage
 
     def _dips(self, working: timedelta) -> bool:
@@ -61,10 +61,10 @@ class Pace:
         wanted = self._needs.vcpus_per_gpu * hardware.accelerators
         return min(1, hardware.vcpus / wanted) if wanted else 1
 
-    def _working(self, hardware: Hardware) -> Usage:
+    def _working(self, hardware: Hardware) -> ReplicaMinute:
         needs, received = self._needs, _BYTES_A_MINUTE * self.speed
         if hardware.accelerators and not needs.sees_gpu:
-            return Usage(0, _PEGGED, received)
+            return ReplicaMinute(0, _PEGGED, received)
         if hardware.accelerators:
             cores = needs.vcpus_per_gpu * hardware.accelerators
         else:
@@ -73,4 +73,4 @@ class Pace:
         # An ordinary program is clear of both limits: it uses over one core, and far from all.
         cores = cores or max(0.45 * hardware.vcpus, 1.4)
         cpu = _PEGGED * min(1, cores * self.speed / hardware.vcpus)
-        return Usage(_FED_GPU * self.speed, cpu, received)
+        return ReplicaMinute(_FED_GPU * self.speed, cpu, received)

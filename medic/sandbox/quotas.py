@@ -15,7 +15,7 @@ from urllib.parse import parse_qs
 
 from google.api_core.exceptions import NotFound, ResourceExhausted
 
-from medic.sandbox.aggregation import Stretch
+from medic.sandbox.aggregation import ConstantSamples
 from medic.sandbox.machines import gpu_of, provision
 from medic.sandbox.metrics import Metrics, minute_of
 from medic.sandbox.world import Json, Proto, World, whole_minute
@@ -100,7 +100,7 @@ class _Holding:
     until: Callable[[], datetime | None]
 
 
-class Quotas:
+class FakeQuotas:
     def __init__(self, world: World, metrics: Metrics) -> None:
         self.limits: dict[str, int] = {}
         """Limits that the team has had set, by metric, in every region. -1 is no limit."""
@@ -193,7 +193,7 @@ class Quotas:
         granted = self._granted[region, metric]
         return granted if granted and 0 <= (default or 0) < granted else default
 
-    def _points(self, holdings: list[_Holding], first: int, last: int) -> Iterator[Stretch]:
+    def _points(self, holdings: list[_Holding], first: int, last: int) -> Iterator[ConstantSamples]:
         """One at each change, and one a day: gcloud looks back 25 hours to be sure of a point."""
         changes = Counter[int]()
         for each in holdings:
@@ -205,7 +205,7 @@ class Quotas:
         for minute in sorted({*changes, *days}):
             used += changes[minute]
             if first <= minute <= last and (used or changes[minute]):
-                yield Stretch(minute, minute, used)
+                yield ConstantSamples(minute, minute, used)
 
 
 def _region(parent: str) -> str:

@@ -13,7 +13,7 @@ from medic.sandbox.checkpoints import STEP, Checkpoints
 from medic.sandbox.job_gauges import measure
 from medic.sandbox.job_rules import pools
 from medic.sandbox.needs import Needs
-from medic.sandbox.run_result import Failure, Fate, exited, stockout
+from medic.sandbox.run_result import RunFailure, RunResult, exited, stockout
 from medic.sandbox.site import Script, Site, Trial
 from medic.sandbox.thresholds import Probe
 from medic.sandbox.world import MINUTE, SECOND, Process, Proto
@@ -39,7 +39,7 @@ def start_early(job: Proto) -> None:
     job.start_time.FromDatetime(job.create_time.ToDatetime() + EARLY_START)
 
 
-class Run:
+class FakeRun:
     overwrites_start_time = True
     """Recorded jobs that ran have a later one, in whole seconds. No document promises that."""
 
@@ -123,13 +123,13 @@ class Run:
         start = self._checkpoints.start()
         if start.done:
             self._print("INFO", [f"Resuming from {start.path}"])
-        fate = Fate(self.job, self._needs, start)
+        fate = RunResult(self.job, self._needs, start)
         self._measure(fate)
         yield from self._train(fate, start.done)
 
         yield from self._wind_down() if fate.timed_out else self._finish(fate.failure)
 
-    def _finish(self, failure: Failure | None) -> Process:
+    def _finish(self, failure: RunFailure | None) -> Process:
         if failure:
             yield from self._die(failure)
         self._announce("Tearing down training program.")
@@ -140,7 +140,7 @@ class Run:
         else:
             self._end(JobState.JOB_STATE_SUCCEEDED, "Job completed successfully.")
 
-    def _train(self, fate: Fate, done: timedelta) -> Process:
+    def _train(self, fate: RunResult, done: timedelta) -> Process:
         needs, pace = self._needs, fate.pace
         working = fate.works - pace.warm_up
 
@@ -164,14 +164,14 @@ class Run:
                 self._checkpoints.save(progress, fate.batch(0))
         yield fate.lasts - elapsed
 
-    def _measure(self, fate: Fate) -> None:
+    def _measure(self, fate: RunResult) -> None:
         for pool, replica in self._replicas():
             task = {"task_type": _TASK_TYPES[pool], "task_index": str(replica)}
             labels = task | {"trial_id": self._trial_id}
             if probe := measure(self._site, self.job, self._id, fate, pool, labels):
                 self.accelerators.append(probe)
 
-    def _die(self, failure: Failure) -> Process:
+    def _die(self, failure: RunFailure) -> Process:
         if failure.pool is not None:
             self._print("ERROR", failure.stderr, failure.pool)
         yield SECOND
@@ -185,7 +185,7 @@ class Run:
         for index, pool in pools(self.job).items():
             yield from ((index, replica) for replica in range(pool.replica_count or 1))
 
-    def _fail(self, failure: Failure) -> Process:
+    def _fail(self, failure: RunFailure) -> Process:
         self._end(JobState.JOB_STATE_FAILED, "Job failed.")
         yield from self._explain(failure.code, failure.message)
 

@@ -8,7 +8,7 @@ from google.cloud.aiplatform_v1beta1 import Scheduling
 from google.rpc import code_pb2
 
 from medic.sandbox import stderr
-from medic.sandbox.checkpoints import Start
+from medic.sandbox.checkpoints import StartingPoint
 from medic.sandbox.command_line import flag_value, variable
 from medic.sandbox.job_rules import pools
 from medic.sandbox.machines import provision
@@ -21,7 +21,7 @@ _DEFAULT_TIMEOUT = timedelta(days=7)
 _SPOT = (Scheduling.Strategy.SPOT, Scheduling.Strategy.LOW_COST)
 
 
-class Failure(NamedTuple):
+class RunFailure(NamedTuple):
     after: timedelta
     # Whose first replica died. None if the platform ended them all.
     pool: int | None
@@ -30,10 +30,10 @@ class Failure(NamedTuple):
     code: int
 
 
-class Fate:
+class RunResult:
     """Every span counts from the start of this run, which may be part of the way through."""
 
-    def __init__(self, job: Proto, needs: Needs, start: Start) -> None:
+    def __init__(self, job: Proto, needs: Needs, start: StartingPoint) -> None:
         self._job, self._needs, self._start = job, needs, start
         self._pools = pools(job)
         self.hardware = {
@@ -79,12 +79,12 @@ class Fate:
     def _reaches(self, progress: timedelta) -> timedelta:
         return self.pace.time_for(max(progress - self._start.done, self._first_step))
 
-    def _troubles(self) -> Iterator[Failure]:
+    def _troubles(self) -> Iterator[RunFailure]:
         soon = (self._whole - self._start.done) / 5
         match self._needs.troubles:
             case ["platform_fault", *_]:
                 message = "Internal error occurred for the current attempt."
-                yield Failure(soon, None, (), message, code_pb2.INTERNAL)
+                yield RunFailure(soon, None, (), message, code_pb2.INTERNAL)
             case ["gpu_fault", *_]:
                 lines = stderr.traceback(stderr.TRAINING_STEP, stderr.ECC_ERROR)
                 for index, hardware in self.hardware.items():
@@ -94,7 +94,7 @@ class Fate:
         if minutes is not None and self._job.job_spec.scheduling.strategy in _SPOT:
             yield stockout(self._job, minutes * MINUTE)
 
-    def _gpu(self) -> Iterator[Failure]:
+    def _gpu(self) -> Iterator[RunFailure]:
         needs = self._needs
         if not (needs.sees_gpu and (needs.gpu_base_gb or needs.gpu_gb_per_sample)):
             return
@@ -116,7 +116,7 @@ class Fate:
                 lines = stderr.cuda_oom(vram, needs.gpu_base_gb, activations, lost)
                 yield exited(self._first_step, index, lines, 1)
 
-    def _host(self) -> Iterator[Failure]:
+    def _host(self) -> Iterator[RunFailure]:
         memory = self.memory(self._ram_pool)
         if (after := memory.runs_out()) is not None:
             yield self._out_of_memory(after, at_peak=after == memory.peak)
@@ -125,9 +125,9 @@ class Fate:
             lines = stderr.traceback("save(model, path)", error)
             message = "Replicas low on disk: workerpool0."
             after = self._reaches(self._whole * 0.6)
-            yield Failure(after, 0, lines, message, code_pb2.RESOURCE_EXHAUSTED)
+            yield RunFailure(after, 0, lines, message, code_pb2.RESOURCE_EXHAUSTED)
 
-    def _out_of_memory(self, after: timedelta, at_peak: bool) -> Failure:
+    def _out_of_memory(self, after: timedelta, at_peak: bool) -> RunFailure:
         pool = self._ram_pool
         match self._needs.oom_style:
             case "sigkill":
@@ -144,9 +144,9 @@ class Fate:
                     f"Replicas low on memory: workerpool{pool}. "
                     "Specify a machine with larger memory and try again."
                 )
-        return Failure(after, pool, (), message, code_pb2.RESOURCE_EXHAUSTED)
+        return RunFailure(after, pool, (), message, code_pb2.RESOURCE_EXHAUSTED)
 
-    def _bugs(self) -> Iterator[Failure]:
+    def _bugs(self) -> Iterator[RunFailure]:
         if self._start.missing:
             error = f"ValueError: Can't find a valid checkpoint at {self._start.path}"
             yield exited(self._first_step / 2, 0, stderr.traceback("resume(path)", error), 1)
@@ -154,15 +154,15 @@ class Fate:
             yield exited(self._reaches(self._whole / 2), 0, crash.lines, crash.exit_code)
 
 
-def stockout(job: Proto, after: timedelta) -> Failure:
+def stockout(job: Proto, after: timedelta) -> RunFailure:
     """A preemption reads the same."""
     message = f"Resources are insufficient in region: {job.name.split('/')[3]}."
-    return Failure(after, None, (), message, code_pb2.UNAVAILABLE)
+    return RunFailure(after, None, (), message, code_pb2.UNAVAILABLE)
 
 
-def exited(after: timedelta, pool: int, lines: Sequence[str], status: int) -> Failure:
+def exited(after: timedelta, pool: int, lines: Sequence[str], status: int) -> RunFailure:
     message = (
         f"The replica workerpool{pool}-0 exited with a non-zero status of {status}. "
         "Termination reason: Error."
     )
-    return Failure(after, pool, lines, message, code_pb2.INVALID_ARGUMENT)
+    return RunFailure(after, pool, lines, message, code_pb2.INVALID_ARGUMENT)

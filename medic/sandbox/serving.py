@@ -61,7 +61,7 @@ def bursts(
     return lambda moment: high if timedelta(seconds=moment.timestamp()) % every < lasting else low
 
 
-class Outcome(NamedTuple):
+class ServedMinute(NamedTuple):
     """One minute of one deployed model. What is in use is that of each replica."""
 
     requests: int
@@ -88,12 +88,12 @@ class Outcome(NamedTuple):
         return self.requests - taken if code == "200" else counts.get(code, 0)
 
 
-def serve(requests: int, traffic: Traffic, fit: Fit, replicas: int, cold: int) -> Outcome:
+def serve(requests: int, traffic: Traffic, fit: Fit, replicas: int, cold: int) -> ServedMinute:
     """`cold` of the replicas are still warming up: they get their share, and fail it."""
     if trouble := fit.trouble_loading:
-        return Outcome(requests, (("503", 1),) if requests else (), 0, trouble)
+        return ServedMinute(requests, (("503", 1),) if requests else (), 0, trouble)
     if not replicas:
-        return Outcome(requests, (("429", 1),) if requests else (), 0)
+        return ServedMinute(requests, (("429", 1),) if requests else (), 0)
 
     needs = fit.needs
     capacity = replicas * (needs.capacity_per_replica or traffic.capacity_per_replica) * fit.speed
@@ -118,7 +118,7 @@ def serve(requests: int, traffic: Traffic, fit: Fit, replicas: int, cold: int) -
     fail("504", traffic.slow_share)
     latency = NormalDist(math.log(model_ms + needs.overhead_ms), LATENCY_SIGMA)
     fail("504", round(1 - latency.cdf(math.log(TIMEOUT_MS)), 4))
-    return Outcome(
+    return ServedMinute(
         requests,
         tuple(errors.items()),
         replicas,

@@ -8,7 +8,7 @@ from medic.sandbox.billing import Billing
 from medic.sandbox.logs import Logs
 from medic.sandbox.metrics import Metrics
 from medic.sandbox.pubsub import PubSub
-from medic.sandbox.storage import Storage
+from medic.sandbox.storage import FakeStorage
 from medic.sandbox.world import World
 
 # A program that the platform supplies. It returns the error that it dies of, if any.
@@ -21,7 +21,7 @@ class Site(NamedTuple):
     world: World
     logs: Logs
     metrics: Metrics
-    storage: Storage
+    storage: FakeStorage
     pubsub: PubSub
     billing: Billing
 

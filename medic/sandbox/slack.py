@@ -48,7 +48,7 @@ class _ResponseUrl:
     uses_left: int = 5
 
 
-class Slack:
+class FakeSlack:
     def __init__(self, world: World) -> None:
         self.token = "xoxb-sandbox"
         self.signing_secret = "sandbox-signing-secret"

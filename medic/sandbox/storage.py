@@ -20,7 +20,7 @@ class _Object(NamedTuple):
     written: datetime
 
 
-class Storage:
+class FakeStorage:
     def __init__(self, world: World) -> None:
         self._world = world
         self._buckets: dict[str, dict[str, _Object]] = {}

@@ -5,17 +5,17 @@ from google.protobuf.json_format import MessageToDict
 
 from medic.sandbox.collection import Collection, parse
 from medic.sandbox.job_rules import check_common
-from medic.sandbox.jobs import Jobs
+from medic.sandbox.jobs import FakeJobs
 from medic.sandbox.logs import Logs
 from medic.sandbox.needs import Needs, Program
-from medic.sandbox.run import Run
+from medic.sandbox.run import FakeRun
 from medic.sandbox.world import DEVELOPER, Json, Process, Proto, World
 
 
 class TrainingPipelines(Collection):
     kind = "TrainingPipeline"
 
-    def __init__(self, world: World, logs: Logs, jobs: Jobs) -> None:
+    def __init__(self, world: World, logs: Logs, jobs: FakeJobs) -> None:
         super().__init__(world, logs)
         self._jobs = jobs
 
@@ -39,7 +39,7 @@ class TrainingPipelines(Collection):
             self._world.run(self._live(pipeline, run))
         return str(pipeline.name)
 
-    def _live(self, pipeline: Proto, run: Run) -> Process:
+    def _live(self, pipeline: Proto, run: FakeRun) -> Process:
         pipeline.training_task_metadata.struct_value["backingCustomJob"] = run.job.name
         self._enter(pipeline, PipelineState.PIPELINE_STATE_RUNNING, pipeline.start_time)
         yield from run.wait()

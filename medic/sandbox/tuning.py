@@ -9,7 +9,7 @@ from google.rpc import code_pb2
 
 from medic.sandbox import job_rules
 from medic.sandbox.collection import Collection
-from medic.sandbox.jobs import Jobs
+from medic.sandbox.jobs import FakeJobs
 from medic.sandbox.logs import Logs
 from medic.sandbox.needs import Needs, Program
 from medic.sandbox.run import start_early
@@ -24,7 +24,7 @@ class TuningJobs(Collection):
     explains_trials = True
     """No source shows a failed trial. If not, only its own CustomJob has its error and its log."""
 
-    def __init__(self, world: World, logs: Logs, jobs: Jobs) -> None:
+    def __init__(self, world: World, logs: Logs, jobs: FakeJobs) -> None:
         super().__init__(world, logs)
         self._jobs = jobs
 

@@ -2,8 +2,8 @@
 
 from medic.savings.costs import running
 from medic.savings.job_runs import LOOK_BACK
-from medic.savings.observations import Sighting
+from medic.savings.observations import Observation
 from medic.savings.ranking import waste_of
 from medic.savings.usage import READINGS
 
-__all__ = ["LOOK_BACK", "READINGS", "Sighting", "running", "waste_of"]
+__all__ = ["LOOK_BACK", "READINGS", "Observation", "running", "waste_of"]

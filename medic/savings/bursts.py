@@ -6,7 +6,7 @@ from medic.model.survey import Waste, WasteKind
 from medic.model.thresholds.savings import SavingsThresholds
 from medic.savings.estimates import paid
 from medic.savings.observations import waste
-from medic.savings.usage import HOURS_A_WEEK, Use
+from medic.savings.usage import HOURS_A_WEEK, WeeklyUse
 
 _NEARLY_ALL = 0.99
 """The rest may be probes and tests."""
@@ -14,7 +14,7 @@ _START_UP_HOURS = 0.5
 """Allowed for each batch job's machines to start and load the model."""
 
 
-def could_use_batch(use: Use, limits: SavingsThresholds) -> Waste | None:
+def could_use_batch(use: WeeklyUse, limits: SavingsThresholds) -> Waste | None:
     busy = _busiest(use.requests)
     bursts = sum(hour - 1 not in busy for hour in busy)
     if (

@@ -8,9 +8,9 @@ from medic.model.plan import HOURS_A_MONTH
 from medic.model.survey import Waste, WasteKind
 from medic.model.thresholds.savings import SavingsThresholds
 from medic.savings.estimates import between
-from medic.savings.job_runs import LOOK_BACK, Stint, is_on_reservation
+from medic.savings.job_runs import LOOK_BACK, JobRun, is_on_reservation
 from medic.savings.observations import item_of, waste
-from medic.savings.usage import HOURS_A_WEEK, Use
+from medic.savings.usage import HOURS_A_WEEK, WeeklyUse
 
 _ONE_YEAR, _THREE_YEARS = 0.37, 0.55
 _WORKING_DAYS = 5
@@ -23,7 +23,7 @@ _TERMS = (
 )
 
 
-def steady_serving(use: Use, limits: SavingsThresholds, now: datetime) -> Iterator[Waste]:
+def steady_serving(use: WeeklyUse, limits: SavingsThresholds, now: datetime) -> Iterator[Waste]:
     # The endpoint's age, since a model is replaced by its next version long before a year is out.
     age = now - instant(use.endpoint.get("createTime") or now)
     days = {hour // 24 for hour in use.requests}
@@ -39,7 +39,7 @@ def steady_serving(use: Use, limits: SavingsThresholds, now: datetime) -> Iterat
         yield waste(use.item, WasteKind.COULD_COMMIT, summary, usd)
 
 
-def steady_training(project: str, family: list[Stint]) -> Iterator[Waste]:
+def steady_training(project: str, family: list[JobRun]) -> Iterator[Waste]:
     """One run's machines, where runs follow each other with hardly a gap."""
     newest = family[-1]
     runs = [each for each in family if each.on_demand and each.usd_per_hour == newest.usd_per_hour]
@@ -53,7 +53,7 @@ def steady_training(project: str, family: list[Stint]) -> Iterator[Waste]:
     yield waste(item_of(project, newest.job), WasteKind.COULD_COMMIT, summary, usd)
 
 
-def _covered(runs: list[Stint]) -> timedelta:
+def _covered(runs: list[JobRun]) -> timedelta:
     """How long at least one of them ran. They come oldest first."""
     total, reached = timedelta(), datetime.min.replace(tzinfo=UTC)
     for each in runs:

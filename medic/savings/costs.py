@@ -9,7 +9,7 @@ from medic.model.evidence import Workload
 from medic.model.run import Run
 from medic.model.survey import Running
 from medic.savings.estimates import SPOT_OFF
-from medic.savings.observations import Sighting, gleaned, item_of
+from medic.savings.observations import Observation, gleaned, item_of
 from medic.workloads import estimates, notebooks
 from medic.workloads.endpoints import deployments
 from medic.workloads.jobs import pools
@@ -24,17 +24,17 @@ class Charge(NamedTuple):
     deployed_model: str | None = None
 
 
-def running(project: str, sightings: Iterable[Sighting], config: Config) -> list[Running]:
+def running(project: str, observations: Iterable[Observation], config: Config) -> list[Running]:
     """The costliest first, and last those that have no price."""
     prices = catalogue(config.catalogue)
-    found = gleaned(lambda sighting: _running(project, sighting, prices), sightings)
+    found = gleaned(lambda observation: _running(project, observation, prices), observations)
     return sorted(found, key=lambda each: (each.usd_per_hour is None, -(each.usd_per_hour or 0)))
 
 
-def _running(project: str, sighting: Sighting, prices: Catalogue) -> Iterator[Running]:
-    if not (charges := list(charges_of(sighting, prices))):
+def _running(project: str, observation: Observation, prices: Catalogue) -> Iterator[Running]:
+    if not (charges := list(charges_of(observation, prices))):
         return
-    item = item_of(project, sighting.resource)
+    item = item_of(project, observation.resource)
     priced = [usd * (1 - SPOT_OFF[0] * spot) for usd, spot, _ in charges if usd is not None]
     remarks = []
     if any(usd and spot for usd, spot, _ in charges):
@@ -49,11 +49,11 @@ def _running(project: str, sighting: Sighting, prices: Catalogue) -> Iterator[Ru
     )
 
 
-def charges_of(sighting: Sighting, prices: Catalogue) -> Iterator[Charge]:
-    resource = sighting.resource
-    if sighting.evidence.workload is Workload.ENDPOINT:
+def charges_of(observation: Observation, prices: Catalogue) -> Iterator[Charge]:
+    resource = observation.resource
+    if observation.evidence.workload is Workload.ENDPOINT:
         yield from _model_charges(resource, prices)
-    elif sighting.evidence.workload is Workload.NOTEBOOK:
+    elif observation.evidence.workload is Workload.NOTEBOOK:
         if resource.get("state") == "ACTIVE":
             yield Charge(notebooks.usd_per_hour(resource, prices))
     elif Run.of(resource).is_running:

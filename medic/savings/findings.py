@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import timedelta
 
 from medic.diagnosis.serving.waste import waste as diagnose_waste
-from medic.diagnosis.training.usage import Usage
+from medic.diagnosis.training.usage import JobUsage
 from medic.model.base import Json
 from medic.model.diagnosis import Cause, Diagnosis
 from medic.model.evidence import Evidence
@@ -13,7 +13,7 @@ from medic.model.plan import HOURS_A_MONTH, span
 from medic.model.survey import Waste, WasteKind
 from medic.savings.costs import charges_of
 from medic.savings.estimates import Estimate, paid
-from medic.savings.observations import Sighting, item_of, waste
+from medic.savings.observations import Observation, item_of, waste
 from medic.workloads.machines import catalogue
 from medic.workloads.scheduling import on_spot
 
@@ -24,48 +24,52 @@ _SLOWNESS = {
 }
 
 
-def by_finding(sighting: Sighting) -> Iterator[Sighting]:
+def by_finding(observation: Observation) -> Iterator[Observation]:
     """An endpoint's diagnosis names one model. The others may be waste too, so they stand apart."""
-    models = sighting.resource.get("deployedModels") or ()
-    named = [model for model in models if model.get("id") == sighting.deployed_model]
+    models = observation.resource.get("deployedModels") or ()
+    named = [model for model in models if model.get("id") == observation.deployed_model]
     rest = [model for model in models if model not in named]
-    if not (named and rest and sighting.diagnosis and sighting.diagnosis.cause.is_waste):
-        yield sighting
+    if not (named and rest and observation.diagnosis and observation.diagnosis.cause.is_waste):
+        yield observation
         return
 
     def only(some: list[Json]) -> Evidence:
-        return replace(sighting.evidence, resource=sighting.resource | {"deployedModels": some})
+        return replace(
+            observation.evidence, resource=observation.resource | {"deployedModels": some}
+        )
 
-    yield replace(sighting, evidence=only(named))
-    yield from by_finding(Sighting(only(rest), diagnose_waste(only(rest)), hourly=sighting.hourly))
+    yield replace(observation, evidence=only(named))
+    yield from by_finding(
+        Observation(only(rest), diagnose_waste(only(rest)), hourly=observation.hourly)
+    )
 
 
-def found(project: str, sighting: Sighting) -> Iterator[Waste]:
-    if (diagnosis := sighting.diagnosis) is None:
+def found(project: str, observation: Observation) -> Iterator[Waste]:
+    if (diagnosis := observation.diagnosis) is None:
         return
     if diagnosis.cause.is_waste:
         kind = WasteKind(diagnosis.cause.value)
-        summary, usd = _summary(sighting, diagnosis), _unneeded(sighting, diagnosis.cause)
+        summary, usd = _summary(observation, diagnosis), _unneeded(observation, diagnosis.cause)
     elif diagnosis.cause in _SLOWNESS:
         kind = WasteKind.SLOW_JOB
-        summary, usd = _slow(sighting, diagnosis.cause)
+        summary, usd = _slow(observation, diagnosis.cause)
     else:
         return
-    yield waste(item_of(project, sighting.resource), kind, summary, usd)
+    yield waste(item_of(project, observation.resource), kind, summary, usd)
 
 
-def _summary(sighting: Sighting, diagnosis: Diagnosis) -> str:
-    remedy = [sighting.plan.summary] if sighting.plan else diagnosis.advice[:1]
+def _summary(observation: Observation, diagnosis: Diagnosis) -> str:
+    remedy = [observation.plan.summary] if observation.plan else diagnosis.advice[:1]
     return " ".join(f"{part.rstrip('.')}." for part in (*diagnosis.evidence[:1], *remedy))
 
 
-def _unneeded(sighting: Sighting, cause: Cause) -> Estimate:
+def _unneeded(observation: Observation, cause: Cause) -> Estimate:
     """What its plan saves. With no plan, all of what is idle is waste even so."""
-    plan = sighting.plan
+    plan = observation.plan
     charges = [
         charge
-        for charge in charges_of(sighting, catalogue(sighting.evidence.catalogue))
-        if sighting.deployed_model in (None, charge.deployed_model)
+        for charge in charges_of(observation, catalogue(observation.evidence.catalogue))
+        if observation.deployed_model in (None, charge.deployed_model)
     ]
     priced = [each.usd_per_hour for each in charges if each.usd_per_hour is not None]
     usd = None
@@ -76,9 +80,9 @@ def _unneeded(sighting: Sighting, cause: Cause) -> Estimate:
     return paid(usd, on_spot=any(each.on_spot for each in charges))
 
 
-def _slow(sighting: Sighting, cause: Cause) -> tuple[str, Estimate]:
+def _slow(observation: Observation, cause: Cause) -> tuple[str, Estimate]:
     """What it has idled so far. Nothing says how long it will go on."""
-    usage = Usage(sighting.evidence)
+    usage = JobUsage(observation.evidence)
     price = usage.usd_per_hour(usage.pools if cause is Cause.HUNG else usage.accelerated)
     if price is None:
         return f"{_SLOWNESS[cause]}.", Estimate()

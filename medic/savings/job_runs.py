@@ -21,7 +21,7 @@ _LAPSED = timedelta(days=14)
 
 
 @dataclass(frozen=True)
-class Stint:
+class JobRun:
     """The part of a job's run that falls within the look back."""
 
     name: str
@@ -48,20 +48,20 @@ def is_on_reservation(machine_spec: Json) -> bool:
     return kind in ("ANY_RESERVATION", "SPECIFIC_RESERVATION")
 
 
-def families(jobs: Iterable[Json], prices: Catalogue, now: datetime) -> list[list[Stint]]:
+def families(jobs: Iterable[Json], prices: Catalogue, now: datetime) -> list[list[JobRun]]:
     """Those that still run, each with its oldest run first."""
 
-    def stint(job: Json) -> Iterator[Stint]:
+    def stint(job: Json) -> Iterator[JobRun]:
         run = Run.of(job)
         end = now if run.is_running else run.ended_at
         if run.started_at and end and (family := family_of(job)):
             start, end = max(run.started_at, now - LOOK_BACK), min(end, now)
             if start < end:
-                yield Stint(str(job["name"]), job, run, family, start, end, job_price(job, prices))
+                yield JobRun(str(job["name"]), job, run, family, start, end, job_price(job, prices))
 
     # A job that ends between two listings is in both.
     once = {each.name: each for each in gleaned(stint, jobs)}
-    grouped: defaultdict[str, list[Stint]] = defaultdict(list)
+    grouped: defaultdict[str, list[JobRun]] = defaultdict(list)
     for each in sorted(once.values(), key=lambda each: each.start):
         grouped[each.family].append(each)
     return [runs for runs in grouped.values() if max(each.end for each in runs) > now - _LAPSED]

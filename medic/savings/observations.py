@@ -24,7 +24,7 @@ R = TypeVar("R")
 
 
 @dataclass(frozen=True)
-class Sighting:
+class Observation:
     """An endpoint, a notebook or a running job."""
 
     evidence: Evidence
@@ -39,7 +39,7 @@ class Sighting:
     def resource(self) -> Json:
         return self.evidence.resource or {}
 
-    def judged_by(self, config: Config, now: datetime) -> "Sighting":
+    def judged_by(self, config: Config, now: datetime) -> "Observation":
         """With the team's prices and thresholds, whatever the evidence came with."""
         prices, lines = config.catalogue, config.thresholds
         evidence = replace(self.evidence, catalogue=prices, thresholds=lines, now=now)

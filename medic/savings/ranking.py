@@ -9,8 +9,8 @@ from medic.model.survey import Waste, WasteKind
 from medic.savings.bursts import could_use_batch
 from medic.savings.commitments import steady_serving, steady_training
 from medic.savings.findings import by_finding, found
-from medic.savings.job_runs import Stint, families
-from medic.savings.observations import Sighting, gleaned
+from medic.savings.job_runs import JobRun, families
+from medic.savings.observations import Observation, gleaned
 from medic.savings.sharing import could_share_pool, sharers
 from medic.savings.spot import could_use_spot, spot_without_checkpoints
 from medic.savings.usage import uses
@@ -18,17 +18,21 @@ from medic.workloads.machines import catalogue
 
 
 def waste_of(
-    project: str, sightings: Sequence[Sighting], jobs: Iterable[Json], config: Config, now: datetime
+    project: str,
+    observations: Sequence[Observation],
+    jobs: Iterable[Json],
+    config: Config,
+    now: datetime,
 ) -> list[Waste]:
     """The costliest first, and last what has no figure.
 
     `jobs` are the region's CustomJobs, in any state, that ran within `LOOK_BACK`.
     """
-    sightings = gleaned(lambda each: by_finding(each.judged_by(config, now)), sightings)
-    findings = gleaned(lambda sighting: found(project, sighting), sightings)
+    observations = gleaned(lambda each: by_finding(each.judged_by(config, now)), observations)
+    findings = gleaned(lambda observation: found(project, observation), observations)
     slow = {each.resource.id for each in findings if each.kind is WasteKind.SLOW_JOB}
     advice = [
-        *_serving(project, sightings, config, now),
+        *_serving(project, observations, config, now),
         *gleaned(
             lambda family: _training(project, family, slow, config),
             families(jobs, catalogue(config.catalogue), now),
@@ -42,11 +46,11 @@ def waste_of(
 
 
 def _serving(
-    project: str, sightings: Sequence[Sighting], config: Config, now: datetime
+    project: str, observations: Sequence[Observation], config: Config, now: datetime
 ) -> Iterator[Waste]:
     prices, limits = catalogue(config.catalogue), config.thresholds.savings
     online = []
-    for use in gleaned(lambda sighting: uses(project, sighting, prices, now), sightings):
+    for use in gleaned(lambda observation: uses(project, observation, prices, now), observations):
         if bursty := could_use_batch(use, limits):
             yield bursty
         else:
@@ -58,7 +62,7 @@ def _serving(
     yield from gleaned(lambda use: steady_serving(use, limits, now), alone)
 
 
-def _training(project: str, family: list[Stint], slow: set[str], config: Config) -> list[Waste]:
+def _training(project: str, family: list[JobRun], slow: set[str], config: Config) -> list[Waste]:
     on_spot = [
         *could_use_spot(project, family, config),
         *spot_without_checkpoints(project, family, config),

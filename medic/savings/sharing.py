@@ -12,7 +12,7 @@ from medic.model.survey import Waste, WasteKind
 from medic.model.thresholds.savings import SavingsThresholds
 from medic.savings.estimates import paid
 from medic.savings.observations import gleaned, waste
-from medic.savings.usage import Use
+from medic.savings.usage import WeeklyUse
 
 _MOST_LOAD = 0.6
 """The autoscaler's usual target, above which the pool would grow."""
@@ -22,15 +22,15 @@ _TRIED = 32
 """How many of the emptiest pools are tried for a model. Trying all is quadratic."""
 
 
-class Room(NamedTuple):
+class ReplicaShare(NamedTuple):
     """Shares of one replica, with every peak taken to come at once."""
 
     load: float
     ram: float
     vram: float = 0
 
-    def plus(self, other: "Room") -> "Room":
-        return Room(*(mine + theirs for mine, theirs in zip(self, other, strict=True)))
+    def plus(self, other: "ReplicaShare") -> "ReplicaShare":
+        return ReplicaShare(*(mine + theirs for mine, theirs in zip(self, other, strict=True)))
 
     @property
     def fits(self) -> bool:
@@ -44,14 +44,14 @@ class Room(NamedTuple):
 @dataclass
 class _Pool:
     number: int
-    taken: Room = field(default_factory=lambda: Room(0, 0))
-    members: list[Use] = field(default_factory=list)
+    taken: ReplicaShare = field(default_factory=lambda: ReplicaShare(0, 0))
+    members: list[WeeklyUse] = field(default_factory=list)
 
 
-def sharers(uses: Iterable[Use], limits: SavingsThresholds) -> list[list[Use]]:
+def sharers(uses: Iterable[WeeklyUse], limits: SavingsThresholds) -> list[list[WeeklyUse]]:
     """Groups of two or more, each of which fits one pool."""
 
-    def quiet(use: Use) -> Iterator[tuple[Use, Room]]:
+    def quiet(use: WeeklyUse) -> Iterator[tuple[WeeklyUse, ReplicaShare]]:
         if not _is_barred(use) and (room := _room(use)) and room.load <= limits.quiet_load:
             yield use, room
 
@@ -69,7 +69,7 @@ def sharers(uses: Iterable[Use], limits: SavingsThresholds) -> list[list[Use]]:
     return [pool.members for pools in alike.values() for pool in pools if len(pool.members) > 1]
 
 
-def could_share_pool(members: Sequence[Use]) -> Waste:
+def could_share_pool(members: Sequence[WeeklyUse]) -> Waste:
     first, floors = members[0], [use.floor for use in members]
     names = ", ".join(use.name for use in members[:_NAMED])
     if len(members) > _NAMED:
@@ -85,20 +85,20 @@ def could_share_pool(members: Sequence[Use]) -> Waste:
     return waste(first.item, WasteKind.COULD_SHARE_POOL, summary, usd)
 
 
-def _is_barred(use: Use) -> bool:
+def _is_barred(use: WeeklyUse) -> bool:
     """Whether it shows a container that no pool takes, as Model Garden's are, or explanations."""
     is_llm = use.measured and use.measured.model.is_llm
     return bool(is_llm or use.model.get("systemLabels") or use.model.get("explanationSpec"))
 
 
-def _terms(use: Use) -> str:
+def _terms(use: WeeklyUse) -> str:
     """What a pool sets for all its models."""
     model = [use.model.get(key) or None for key in ("serviceAccount", "disableContainerLogging")]
     endpoint = [use.endpoint.get(key) or None for key in ("encryptionSpec", "network")]
     return digest([use.machine_spec, use.on_spot, model, endpoint])
 
 
-def _room(use: Use) -> Room | None:
+def _room(use: WeeklyUse) -> ReplicaShare | None:
     """None unless all that the machine has was measured, and its load all week."""
     usage = use.measured
     if usage is None or usage.shape is None:
@@ -106,7 +106,7 @@ def _room(use: Use) -> Room | None:
     shape, peak = usage.shape, usage.peak
     if peak.ram_gb is None or not usage.covers(WEEK.days, GPU if shape.gpus else CPU):
         return None
-    room = Room(usage.demand, peak.ram_gb / shape.machine.ram_gb)
+    room = ReplicaShare(usage.demand, peak.ram_gb / shape.machine.ram_gb)
     if shape.gpus is None:
         return room
     if peak.vram_gb is None or not shape.vram_gb:

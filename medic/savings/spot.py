@@ -9,7 +9,7 @@ from medic.model.plan import Resume, span
 from medic.model.run import Phase
 from medic.model.survey import Waste, WasteKind
 from medic.savings.estimates import SPOT_OFF, SPOT_WORDS, between, paid
-from medic.savings.job_runs import LOOK_BACK, Stint
+from medic.savings.job_runs import LOOK_BACK, JobRun
 from medic.savings.observations import item_of, waste
 from medic.workloads.checkpoints import checkpoint_folders, has_resume_rule, outlook
 from medic.workloads.jobs import pools
@@ -18,7 +18,7 @@ from medic.workloads.scheduling import on_spot
 _PREEMPTION = re.compile(r"stockout|preempt|resources are insufficient", re.IGNORECASE)
 
 
-def could_use_spot(project: str, family: list[Stint], config: Config) -> Iterator[Waste]:
+def could_use_spot(project: str, family: list[JobRun], config: Config) -> Iterator[Waste]:
     # What a running job wastes is another rule's to count.
     runs = [each for each in family if each.on_demand and not each.run.is_under_way]
     days = {each.start.date() for each in runs}
@@ -39,7 +39,7 @@ def could_use_spot(project: str, family: list[Stint], config: Config) -> Iterato
     yield waste(item_of(project, family[-1].job), WasteKind.COULD_USE_SPOT, summary, usd)
 
 
-def spot_without_checkpoints(project: str, family: list[Stint], config: Config) -> Iterator[Waste]:
+def spot_without_checkpoints(project: str, family: list[JobRun], config: Config) -> Iterator[Waste]:
     job = family[-1].job
     runs = [each for each in family if on_spot(each.job)]
     longest = max(each.hours for each in family)
@@ -72,7 +72,7 @@ def _has_somewhere_to_save(job: Json, settings: ResumeSettings) -> bool:
     return has_mounts or has_resume_rule(job, settings) or bool(checkpoint_folders(job, settings))
 
 
-def _list_price(runs: list[Stint]) -> float | None:
+def _list_price(runs: list[JobRun]) -> float | None:
     """Of those that have one."""
     priced = [each.usd_per_hour * each.hours for each in runs if each.usd_per_hour is not None]
     return sum(priced) if priced else None

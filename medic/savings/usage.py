@@ -6,27 +6,28 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from medic.diagnosis.serving.metrics import MODEL, RESPONSES, WEEK
-from medic.diagnosis.serving.usage import Usage, usages
+from medic.diagnosis.serving.usage import ModelUsage, usages
 from medic.model.base import Json
 from medic.model.changes import Redeploy, SetReplicas
 from medic.model.diagnosis import Cause
-from medic.model.evidence import Reading, Series
+from medic.model.evidence import MetricQuery, Series
 from medic.model.masking import mask
 from medic.model.plan import HOURS_A_MONTH
 from medic.model.survey import Item
-from medic.savings.observations import Sighting, item_of
+from medic.savings.observations import Observation, item_of
 from medic.workloads.endpoints import described
 from medic.workloads.machines import Catalogue
 
 HOUR = timedelta(hours=1)
 HOURS_A_WEEK = WEEK // HOUR
 READINGS = tuple(
-    Reading(metric, WEEK, HOUR, "ALIGN_SUM", "REDUCE_SUM", keep=(MODEL,)) for metric in RESPONSES
+    MetricQuery(metric, WEEK, HOUR, "ALIGN_SUM", "REDUCE_SUM", keep=(MODEL,))
+    for metric in RESPONSES
 )
 
 
 @dataclass(frozen=True, eq=False)
-class Use:
+class WeeklyUse:
     item: Item
     """Its endpoint."""
     endpoint: Json
@@ -39,7 +40,7 @@ class Use:
     """An hour, on demand."""
     requests: Counter[int]
     """By how many hours ago. An hour with none is absent."""
-    measured: Usage | None
+    measured: ModelUsage | None
     """Its load and memory. None once a plan has moved it to another machine."""
     is_oversized: bool
     """Whether it has far more than it needs, and no plan says how much would be left."""
@@ -49,15 +50,17 @@ class Use:
         return None if price is None else price * replicas * HOURS_A_MONTH
 
 
-def uses(project: str, sighting: Sighting, prices: Catalogue, now: datetime) -> Iterator[Use]:
+def uses(
+    project: str, observation: Observation, prices: Catalogue, now: datetime
+) -> Iterator[WeeklyUse]:
     """The models that served all week, each as the plan for its finding would leave it."""
-    endpoint = sighting.resource
-    for id, usage in usages(sighting.evidence).items() if sighting.hourly else ():
+    endpoint = observation.resource
+    for id, usage in usages(observation.evidence).items() if observation.hourly else ():
         model = usage.model
-        requests = _requests((s for s in sighting.hourly if s.labels.get(MODEL) == id), now)
+        requests = _requests((s for s in observation.hourly if s.labels.get(MODEL) == id), now)
         if model.resources != "dedicated" or (model.created or now) > now - WEEK or not requests:
             continue
-        use = Use(
+        use = WeeklyUse(
             item=item_of(project, endpoint),
             endpoint=endpoint,
             model=described(endpoint, id),
@@ -70,19 +73,19 @@ def uses(project: str, sighting: Sighting, prices: Catalogue, now: datetime) -> 
             measured=usage,
             is_oversized=usage.has_spare_replicas,
         )
-        left = _after_finding(use, sighting, prices)
+        left = _after_finding(use, observation, prices)
         if left and left.floor:
             yield left
 
 
-def _after_finding(use: Use, sighting: Sighting, prices: Catalogue) -> Use | None:
+def _after_finding(use: WeeklyUse, observation: Observation, prices: Catalogue) -> WeeklyUse | None:
     """None where it is not known what would be left."""
-    diagnosis = sighting.diagnosis
+    diagnosis = observation.diagnosis
     if diagnosis is None or diagnosis.cause is Cause.NONE:
         return use
-    if sighting.deployed_model not in (None, use.model["id"]):
+    if observation.deployed_model not in (None, use.model["id"]):
         return use
-    change = sighting.plan.change if sighting.plan and diagnosis.cause.is_waste else None
+    change = observation.plan.change if observation.plan and diagnosis.cause.is_waste else None
     if isinstance(change, SetReplicas):
         return replace(use, floor=change.after.min, is_oversized=False)
     if isinstance(change, Redeploy):

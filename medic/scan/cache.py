@@ -19,7 +19,7 @@ ModelT = TypeVar("ModelT", bound=Model)
 logger = logging.getLogger(__name__)
 
 
-class Memo:
+class Cache:
     """A line for each value. One that is torn, damaged or of another version is passed over."""
 
     def __init__(self, path: Path) -> None:

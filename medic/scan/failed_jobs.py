@@ -5,7 +5,7 @@ from datetime import datetime
 
 from pydantic import AwareDatetime
 
-from medic.engine.context import Sources
+from medic.engine.context import CloudContext
 from medic.engine.gather.failed_job import with_logged_start
 from medic.engine.patrol.failures import ended_since
 from medic.model.base import Json, Model, dig
@@ -24,7 +24,7 @@ from medic.workloads.scheduling import on_spot
 NAME_LENGTH = 128
 
 
-class Ended(Model):
+class FailedJob(Model):
     resource: Resource
     name: str
     state: str
@@ -49,7 +49,7 @@ class Ended(Model):
         return self.resource.id, f"run {self.pipeline_run}"
 
 
-def list_failed(sources: Sources, place: Resource, since: datetime) -> Iterator[Ended]:
+def list_failed(sources: CloudContext, place: Resource, since: datetime) -> Iterator[FailedJob]:
     """Some ended before `since`, and may yet be part of something that ended after."""
     token, conditions = "", ended_since(place.kind, since)
     assert place.location
@@ -61,12 +61,12 @@ def list_failed(sources: Sources, place: Resource, since: datetime) -> Iterator[
             return
 
 
-def ended(sources: Sources, resource: Resource, job: Json) -> Ended:
+def ended(sources: CloudContext, resource: Resource, job: Json) -> FailedJob:
     if Run.of(job).may_have_timed_out:
         job = with_logged_start(sources, resource, job)
     run, labels = Run.of(job), job.get("labels") or {}
     hours, price = _used(resource.kind, job, catalogue(sources.config.catalogue))
-    return Ended(
+    return FailedJob(
         resource=resource,
         name=mask(job.get("displayName") or resource.id, NAME_LENGTH),
         state=run.state,

@@ -12,9 +12,9 @@ from medic.model.masking.known import masking_secrets
 from medic.model.signal import Kind, Resource
 from medic.reports.scan.scan import Failure
 from medic.scan import past_failure
-from medic.scan.failed_jobs import Ended
-from medic.scan.parent_jobs import Families
-from medic.scan.session import Onlooker, Sitting
+from medic.scan.failed_jobs import FailedJob
+from medic.scan.parent_jobs import ParentJobs
+from medic.scan.session import ScanProgress, Session
 
 SETTLED_AFTER = timedelta(minutes=10)
 """Until then, a job's error and its metrics may still be on their way."""
@@ -24,13 +24,13 @@ _Read = Callable[[Resource], Json]
 
 
 @dataclass(frozen=True)
-class Inquest:
+class FailureScan:
     ctx: Context
-    sitting: Sitting
-    families: Families
-    reach: past_failure.Reach
+    sitting: Session
+    families: ParentJobs
+    reach: past_failure.LogRetention
 
-    def hold(self, onlooker: Onlooker) -> list[Failure]:
+    def hold(self, onlooker: ScanProgress) -> list[Failure]:
         families, since, until = self.families, self.sitting.since, self.sitting.until
         listed = (*families.heads.values(), *families.strays.values())
         # The oldest first, as its log is the next to expire.
@@ -51,7 +51,7 @@ class Inquest:
                 kin = (
                     self._kin(each, read)
                     if is_job and not self._is_known(each)
-                    else past_failure.Kin()
+                    else past_failure.Parent()
                 )
                 if kin.parent:
                     families.adopt(kin.parent, each.resource)
@@ -60,18 +60,18 @@ class Inquest:
                     found[failed.resource] = self._examine(failed, read, kin.doubt)
         return [families.costed(*each) for each in found.items()]
 
-    def _is_known(self, job: Ended) -> bool:
+    def _is_known(self, job: FailedJob) -> bool:
         return self.sitting.recall(_key(job), Failure) is not None
 
-    def _kin(self, job: Ended, read: _Read) -> past_failure.Kin:
+    def _kin(self, job: FailedJob, read: _Read) -> past_failure.Parent:
         return self.sitting.once(
             f"kin {job.resource}",
-            past_failure.Kin,
-            lambda: past_failure.find_kin(self.ctx, job, read(job.resource)),
-            lambda error: past_failure.Kin(doubt=unsure_of_parent(error)),
+            past_failure.Parent,
+            lambda: past_failure.find_parent(self.ctx, job, read(job.resource)),
+            lambda error: past_failure.Parent(doubt=unsure_of_parent(error)),
         )
 
-    def _examine(self, job: Ended, read: _Read, doubt: str) -> Failure:
+    def _examine(self, job: FailedJob, read: _Read, doubt: str) -> Failure:
         doubts = [doubt] if doubt else []
         return self.sitting.once(
             _key(job),
@@ -82,6 +82,6 @@ class Inquest:
         )
 
 
-def _key(job: Ended) -> str:
+def _key(job: FailedJob) -> str:
     """A deleted pipeline run's id can be used again."""
     return f"failure {job.resource} {job.at.isoformat()}"

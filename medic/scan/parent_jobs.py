@@ -5,17 +5,17 @@ from collections.abc import Iterable
 
 from medic.model.signal import Kind, Resource
 from medic.reports.scan.scan import Failure
-from medic.scan.failed_jobs import Ended
+from medic.scan.failed_jobs import FailedJob
 
 
-class Families:
-    def __init__(self, listed: Iterable[Ended]) -> None:
+class ParentJobs:
+    def __init__(self, listed: Iterable[FailedJob]) -> None:
         listed = list(listed)
-        self.heads: dict[Resource, Ended] = {}
+        self.heads: dict[Resource, FailedJob] = {}
         """All that is known to be part of nothing else."""
         self.strays = {each.resource: each for each in listed if each.resource.kind is Kind.JOB}
         """The CustomJobs that no head has claimed."""
-        self._children: defaultdict[Resource, list[Ended]] = defaultdict(list)
+        self._children: defaultdict[Resource, list[FailedJob]] = defaultdict(list)
         self._marked: defaultdict[str, list[Resource]] = defaultdict(list)
         for resource, job in self.strays.items():
             for mark in job.marks:
@@ -24,7 +24,7 @@ class Families:
             if each.resource.kind is not Kind.JOB:
                 self.adopt(each)
 
-    def adopt(self, head: Ended, *also: Resource) -> None:
+    def adopt(self, head: FailedJob, *also: Resource) -> None:
         self.heads.setdefault(head.resource, head)
         for resource in (*also, *(job for mark in head.claims for job in self._marked[mark])):
             if child := self.strays.pop(resource, None):

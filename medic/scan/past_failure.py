@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 
 from pydantic import AwareDatetime
 
-from medic.engine.context import Context, Sources
+from medic.engine.context import CloudContext, Context
 from medic.engine.decide.planning import shown_job
 from medic.engine.gather.failed_job import examine, list_folders
 from medic.engine.gather.related_jobs import parent_of, unsure_of_parent
@@ -15,7 +15,7 @@ from medic.model.base import Json, Model, instant
 from medic.model.evidence import Evidence
 from medic.model.signal import Kind
 from medic.reports.scan.scan import Failure, LogState
-from medic.scan.failed_jobs import Ended, ended
+from medic.scan.failed_jobs import FailedJob, ended
 from medic.scan.offers import judge, overheard
 
 JOB_ENTRIES = 'resource.type="ml_job"'
@@ -26,7 +26,7 @@ REACH_PAGES = 5
 """Logging answers with an empty page whenever its search has run for a while."""
 
 
-class Reach(Model):
+class LogRetention(Model):
     """How far back the logs of a project's jobs go."""
 
     oldest: AwareDatetime | None = None
@@ -35,36 +35,38 @@ class Reach(Model):
     refusal: str = ""
 
 
-class Kin(Model):
-    parent: Ended | None = None
+class Parent(Model):
+    parent: FailedJob | None = None
     doubt: str = ""
 
 
-def find_reach(sources: Sources, project: str, since: datetime, until: datetime) -> Reach:
+def find_log_retention(
+    sources: CloudContext, project: str, since: datetime, until: datetime
+) -> LogRetention:
     start, token = since - LEAD, ""
     try:
         for _ in range(REACH_PAGES):
-            entries, token = sources.telemetry.search(
+            entries, token = sources.log_reader.search(
                 project, JOB_ENTRIES, start, until, token, size=1
             )
             if entries or not token:
                 oldest = instant(entries[0]["timestamp"]) if entries else None
-                return Reach(oldest=oldest, empty_before=oldest or until)
+                return LogRetention(oldest=oldest, empty_before=oldest or until)
     except PermanentError as error:
-        return Reach(refusal=str(error))
-    return Reach()
+        return LogRetention(refusal=str(error))
+    return LogRetention()
 
 
-def find_kin(sources: Sources, child: Ended, job: Json) -> Kin:
+def find_parent(sources: CloudContext, child: FailedJob, job: Json) -> Parent:
     try:
         parent = parent_of(sources, child.resource, job)
-        return Kin(parent=parent and ended(sources, parent, sources.jobs.get(parent).json))
+        return Parent(parent=parent and ended(sources, parent, sources.jobs.get(parent).json))
     except PermanentError as error:
-        return Kin(doubt=unsure_of_parent(error))
+        return Parent(doubt=unsure_of_parent(error))
 
 
 def examined(
-    ctx: Context, failed: Ended, job: Json, reach: Reach, doubts: Sequence[str]
+    ctx: Context, failed: FailedJob, job: Json, reach: LogRetention, doubts: Sequence[str]
 ) -> Failure:
     resource = failed.resource
     with overheard() as remarks:
@@ -81,7 +83,7 @@ def examined(
     )
 
 
-def unexamined(failed: Ended, why: str) -> Failure:
+def unexamined(failed: FailedJob, why: str) -> Failure:
     """It has failed and has cost something, whether or not it can be read."""
     resource = failed.resource
     return Failure.model_validate(
@@ -92,12 +94,14 @@ def unexamined(failed: Ended, why: str) -> Failure:
     )
 
 
-def _facts(failed: Ended) -> Json:
+def _facts(failed: FailedJob) -> Json:
     same = failed.model_dump(include={"state", "hours", "usd", "rerun_of"})
     return same | {"ended_at": failed.at}
 
 
-def _log_state(failed: Ended, evidence: Evidence, reach: Reach, now: datetime) -> LogState:
+def _log_state(
+    failed: FailedJob, evidence: Evidence, reach: LogRetention, now: datetime
+) -> LogState:
     if evidence.log:
         return "read"
     if any(gap.startswith("The log") for gap in evidence.gaps):

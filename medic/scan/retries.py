@@ -9,11 +9,11 @@ from pydantic import AwareDatetime
 
 from medic.cloud.audit_log import QUOTA_WAITS
 from medic.cloud.clock import Clock
-from medic.cloud.log_reader import LogPage, Telemetry
+from medic.cloud.log_reader import LogPage, LogReader
 from medic.errors import PermanentError, TemporaryError
 from medic.model.base import Model
 from medic.model.signal import Resource
-from medic.scan.cache import Memo
+from medic.scan.cache import Cache
 
 T = TypeVar("T")
 
@@ -40,12 +40,12 @@ class Timer:
             now = self.now()
 
 
-def patient(service: T, timer: Timer, on_fault: Callable[[TemporaryError], None]) -> T:
+def with_retries(service: T, timer: Timer, on_fault: Callable[[TemporaryError], None]) -> T:
     """The same service, with each call tried again after a fault that may pass, such as a 429."""
-    return cast(T, _Patient(service, timer, on_fault))
+    return cast(T, _Retrying(service, timer, on_fault))
 
 
-class _Patient:
+class _Retrying:
     def __init__(
         self, service: object, timer: Timer, on_fault: Callable[[TemporaryError], None]
     ) -> None:
@@ -79,7 +79,7 @@ class _Reads(Model):
 class PacedLogs:
     """Keeps to so many reads a minute, counting those of the scan that it resumes."""
 
-    def __init__(self, logs: Telemetry, per_minute: int, timer: Timer, memo: Memo) -> None:
+    def __init__(self, logs: LogReader, per_minute: int, timer: Timer, memo: Cache) -> None:
         self._logs, self._per_minute, self._timer, self._memo = logs, per_minute, timer, memo
         self.empty: tuple[datetime, datetime] | None = None
         """No read is spent on a job that ran within these times."""
@@ -87,7 +87,7 @@ class PacedLogs:
         """Nor on a log that is known to be closed to this account."""
 
     def __getattr__(self, name: str) -> Any:
-        """Each of `Telemetry`'s methods makes one read."""
+        """Each of `LogReader`'s methods makes one read."""
         return partial(self._read, getattr(self._logs, name))
 
     def job_log(self, job: Resource, start: datetime, end: datetime, *more: Any) -> LogPage:

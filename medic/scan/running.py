@@ -5,19 +5,19 @@ from collections.abc import Sequence
 from medic import savings
 from medic.diagnosis.rules import diagnose
 from medic.engine.context import Context
-from medic.engine.gather.running_job import rounded_out
+from medic.engine.gather.running_job import add_job_context
 from medic.engine.patrol.checks import appraised, lately
-from medic.engine.patrol.evaluator import Lookout, has_opted_out
-from medic.engine.patrol.run import Shift
+from medic.engine.patrol.evaluator import Evaluator, has_opted_out
+from medic.engine.patrol.run import PatrolRun
 from medic.model.base import Json, Model
 from medic.model.diagnosis import Cause
 from medic.model.masking import mask
-from medic.model.patrol import Look, Patrol, Stage
+from medic.model.patrol import CheckType, Patrol, PatrolTask
 from medic.model.signal import Kind, Resource
 from medic.model.survey import Waste, WasteKind
 from medic.reports.build import SUMMARY_LENGTH
 from medic.reports.scan.scan import Saving, Trouble
-from medic.savings import Sighting
+from medic.savings import Observation
 from medic.scan.offers import judge, overheard
 
 _NOTHING = (Cause.NONE, Cause.UNKNOWN)
@@ -30,7 +30,7 @@ class Present(Model):
     gaps: tuple[str, ...] = ()
 
 
-class _Unhurried(Shift):
+class _Unhurried(PatrolRun):
     def is_over(self) -> bool:
         return False
 
@@ -41,19 +41,19 @@ class _Unhurried(Shift):
 def look(ctx: Context, project: str, region: str, kind: Kind) -> Present:
     now = ctx.clock()
     shift = _Unhurried(ctx, Patrol(id="", project=project, seen_to=now, due_at=None))
-    stage = Stage(region=region, look=Look.LONG, kind=kind, at=now, since=now)
+    stage = PatrolTask(region=region, look=CheckType.LONG, kind=kind, at=now, since=now)
     with overheard() as gaps:
         pages = list(shift.pages(stage, [lately(now)] if kind.runs else []))
         listed = [each for page in pages for each in page.items if not has_opted_out(each)]
         unreachable = tuple(zone for page in pages for zone in page.unreachable)
         whole = pages[-1]._replace(items=listed, unreachable=unreachable)
 
-        seen: list[list[Sighting]] = []
+        seen: list[list[Observation]] = []
         # A job's two looks read the same metrics.
-        for each in [stage] if kind.runs else [stage, stage.but(look=Look.RECENT)]:
-            lookout = Lookout(shift, each)
-            seen.append(lookout.sight(whole))
-            gaps += lookout.gaps
+        for each in [stage] if kind.runs else [stage, stage.but(look=CheckType.RECENT)]:
+            evaluator = Evaluator(shift, each)
+            seen.append(evaluator.sight(whole))
+            gaps += evaluator.gaps
         findings = _findings(ctx, shift.place(stage), [each for some in seen for each in some])
         jobs: list[Json] = listed if kind.runs else []
         priced = [appraised(shift, each) for each in seen[0]]
@@ -65,15 +65,15 @@ def look(ctx: Context, project: str, region: str, kind: Kind) -> Present:
     )
 
 
-def _findings(ctx: Context, place: Resource, sightings: Sequence[Sighting]) -> list[Trouble]:
+def _findings(ctx: Context, place: Resource, observations: Sequence[Observation]) -> list[Trouble]:
     found: dict[tuple[str, Cause], Trouble] = {}
-    for sighting in sightings:
-        diagnosis, evidence = sighting.diagnosis, sighting.evidence
+    for observation in observations:
+        diagnosis, evidence = observation.diagnosis, observation.evidence
         if diagnosis is None or diagnosis.cause in _NOTHING:
             continue
-        resource = place.sibling(sighting.resource["name"])
+        resource = place.sibling(observation.resource["name"])
         if resource.kind.runs:
-            evidence = rounded_out(ctx, resource, evidence, reserve=lambda *_: True)
+            evidence = add_job_context(ctx, resource, evidence, reserve=lambda *_: True)
             diagnosis = diagnose(evidence)
         key = str(resource), diagnosis.cause
         if diagnosis.cause not in _NOTHING and key not in found:

@@ -10,52 +10,54 @@ from medic.engine.context import Context
 from medic.engine.patrol.schedule import KINDS
 from medic.errors import TemporaryError
 from medic.model.base import Model
-from medic.model.patrol import Look
+from medic.model.patrol import CheckType
 from medic.model.signal import Kind, Resource
 from medic.reports.scan import sums
 from medic.reports.scan.scan import Scan
 from medic.reports.words import counted
-from medic.scan.cache import Memo
-from medic.scan.failed_jobs import Ended, list_failed
-from medic.scan.failures import Inquest
-from medic.scan.parent_jobs import Families
-from medic.scan.past_failure import LEAD, Reach, find_reach
-from medic.scan.retries import PacedLogs, Timer, patient
+from medic.scan.cache import Cache
+from medic.scan.failed_jobs import FailedJob, list_failed
+from medic.scan.failures import FailureScan
+from medic.scan.parent_jobs import ParentJobs
+from medic.scan.past_failure import LEAD, LogRetention, find_log_retention
+from medic.scan.retries import PacedLogs, Timer, with_retries
 from medic.scan.running import Present, look
-from medic.scan.session import Onlooker, Sitting
+from medic.scan.session import ScanProgress, Session
 from medic.workloads.machines import catalogue
 
 _SERVICES = ("jobs", "inventory", "monitoring", "storage")
 
 
 class _Listed(Model):
-    failed: tuple[Ended, ...] = ()
+    failed: tuple[FailedJob, ...] = ()
     gaps: tuple[str, ...] = ()
 
 
 class Scanner:
     def __init__(
-        self, ctx: Context, memo: Memo, onlooker: Onlooker, sleep: Callable[[float], None]
+        self, ctx: Context, memo: Cache, onlooker: ScanProgress, sleep: Callable[[float], None]
     ) -> None:
         """`ctx` has the one project to scan, and a store that nobody else reads."""
         (self._project,), limits = ctx.config.projects, ctx.config.limits
         timer = Timer(ctx.clock, sleep)
-        self._logs = PacedLogs(ctx.telemetry, limits.log_reads_per_minute, timer, memo)
+        self._logs = PacedLogs(ctx.log_reader, limits.log_reads_per_minute, timer, memo)
         services: dict[str, Any] = {name: getattr(ctx, name) for name in _SERVICES}
-        services["telemetry"] = self._logs
-        services = {name: patient(it, timer, onlooker.waiting) for name, it in services.items()}
+        services["log_reader"] = self._logs
+        services = {
+            name: with_retries(it, timer, onlooker.waiting) for name, it in services.items()
+        }
         self._ctx = replace(ctx, **services)
         self._memo, self._onlooker = memo, onlooker
 
     def scan(self, since: datetime) -> Scan:
-        sitting = Sitting(self._memo, since, self._ctx.clock())
-        listed = [self._list(sitting, place) for place in self._places(Look.FAILURES)]
+        sitting = Session(self._memo, since, self._ctx.clock())
+        listed = [self._list(sitting, place) for place in self._places(CheckType.FAILURES)]
         if len(sitting.faults) == len(listed):
             raise TemporaryError(f"Vertex AI could not be reached. {sitting.faults[0]}")
-        families = Families(job for each in listed for job in each.failed)
+        families = ParentJobs(job for each in listed for job in each.failed)
         reach = self._reach(sitting)
-        failures = Inquest(self._ctx, sitting, families, reach).hold(self._onlooker)
-        present = [self._look(sitting, place) for place in self._places(Look.LONG)]
+        failures = FailureScan(self._ctx, sitting, families, reach).hold(self._onlooker)
+        present = [self._look(sitting, place) for place in self._places(CheckType.LONG)]
         sitting.end()
 
         findings = [found for each in present for found in each.findings]
@@ -84,14 +86,14 @@ class Scanner:
             gaps=tuple(dict.fromkeys(gaps)),
         )
 
-    def _places(self, look: Look) -> list[Resource]:
+    def _places(self, look: CheckType) -> list[Resource]:
         return [
             Resource(kind=kind, project=self._project.id, location=region, id="-")
             for region in dict.fromkeys(self._project.regions)
             for kind in KINDS[look]
         ]
 
-    def _list(self, sitting: Sitting, place: Resource) -> _Listed:
+    def _list(self, sitting: Session, place: Resource) -> _Listed:
         what = f"{place.kind.noun}s in {place.location}"
         self._onlooker.advanced(f"Listing {what}")
         return sitting.once(
@@ -101,7 +103,7 @@ class Scanner:
             lambda error: _Listed(gaps=(f"Failed {what} could not be listed. {error}",)),
         )
 
-    def _look(self, sitting: Sitting, place: Resource) -> Present:
+    def _look(self, sitting: Session, place: Resource) -> Present:
         what = f"{place.kind.noun}s in {place.location}"
         self._onlooker.advanced(f"Measuring {what}")
         return sitting.once(
@@ -111,10 +113,12 @@ class Scanner:
             lambda error: Present(gaps=(f"Running {what} could not be read. {error}",)),
         )
 
-    def _reach(self, sitting: Sitting) -> Reach:
+    def _reach(self, sitting: Session) -> LogRetention:
         self._onlooker.advanced("Finding how far back the logs reach")
-        find = partial(find_reach, self._ctx, self._project.id, sitting.since, sitting.until)
-        reach = sitting.once("reach", Reach, find, lambda _: Reach())
+        find = partial(
+            find_log_retention, self._ctx, self._project.id, sitting.since, sitting.until
+        )
+        reach = sitting.once("reach", LogRetention, find, lambda _: LogRetention())
         self._logs.refusal = reach.refusal
         if reach.empty_before:
             self._logs.empty = sitting.since - LEAD, reach.empty_before

@@ -10,7 +10,7 @@ from pydantic import AwareDatetime
 from medic.errors import PermanentError, TemporaryError
 from medic.model.base import Model
 from medic.model.masking.known import fit_to_log
-from medic.scan.cache import Memo, ModelT
+from medic.scan.cache import Cache, ModelT
 
 RESUMED_WITHIN = timedelta(days=1)
 KEPT_FOR = timedelta(days=7)
@@ -21,7 +21,7 @@ _OWN, _LASTING = "own ", "lasting "
 logger = logging.getLogger(__name__)
 
 
-class Onlooker(Protocol):
+class ScanProgress(Protocol):
     def planned(self, failures: int, known: int, log_reads: int) -> None: ...
     def advanced(self, doing: str, done: int = 0, total: int | None = None) -> None: ...
     def waiting(self, fault: TemporaryError) -> None: ...
@@ -35,8 +35,8 @@ class _Heading(Model):
     is_done: bool = False
 
 
-class Sitting:
-    def __init__(self, memo: Memo, since: datetime, now: datetime) -> None:
+class Session:
+    def __init__(self, memo: Cache, since: datetime, now: datetime) -> None:
         """One that was cut short goes on, with the period that it had."""
         last = memo.recall("sitting", _Heading)
         if not (last and not last.is_done and timedelta() <= now - last.until < RESUMED_WITHIN):

@@ -11,7 +11,7 @@ from medic.model.plan import Plan
 from medic.model.signal import Resource
 from medic.slack import blocks
 from medic.slack.blocks import escape, link
-from medic.slack.card import STATES, Drawing
+from medic.slack.card import STATES, SlackMessage
 from medic.slack.links import page_url
 
 ROWS = 5
@@ -29,11 +29,11 @@ _HELP = """*Any member*
 `/medic unsnooze WINDOW` ends that early"""
 
 
-def draw_help() -> Drawing:
-    return Drawing(_HELP, [blocks.markup(_HELP)])
+def draw_help() -> SlackMessage:
+    return SlackMessage(_HELP, [blocks.markup(_HELP)])
 
 
-def draw_status(status: Json) -> Drawing:
+def draw_status(status: Json) -> SlackMessage:
     """`status` is what `medic status --json` prints."""
     headline, why = "✅ Not paused", []
     if pause := status["pause"]:
@@ -61,10 +61,10 @@ def draw_status(status: Json) -> Drawing:
         *_listed("Modes", (f"{mode}: {', '.join(names)}" for mode, names in modes.items())),
         *_listed("Last patrol", map(_patrol, status["patrols"])),
     ]
-    return Drawing(headline, drawn)
+    return SlackMessage(headline, drawn)
 
 
-def draw_history(incidents: Sequence[Incident], scope: str) -> Drawing:
+def draw_history(incidents: Sequence[Incident], scope: str) -> SlackMessage:
     """`scope` says, in the bot's own words, which were looked at."""
     shown = incidents[:INCIDENTS_SHOWN]
     headline = "The latest incidents" if shown else "No incidents found"
@@ -77,12 +77,12 @@ def draw_history(incidents: Sequence[Incident], scope: str) -> Drawing:
             blocks.context([when(each.opened_at), *_page(each.resource), f"incident {each.id}"]),
         )
     more = ["`medic incidents` lists more"] * (len(incidents) > len(shown))
-    return Drawing(headline, [*drawn, blocks.context([scope, *more])])
+    return SlackMessage(headline, [*drawn, blocks.context([scope, *more])])
 
 
 def draw_diagnosis(
     job: Resource, name: str, diagnosis: Diagnosis, plans: Sequence[Plan]
-) -> Drawing:
+) -> SlackMessage:
     headline = ", ".join(filter(None, (f"{title(diagnosis.cause)}: {name}", diagnosis.task)))
     sure = [f"{diagnosis.confidence} confidence"] * (diagnosis.cause is not Cause.UNKNOWN)
     where = map(escape, filter(None, (job.project, job.location)))
@@ -97,7 +97,7 @@ def draw_diagnosis(
         *_by_hand(plans),
         blocks.context(["Only you see this. Nothing was changed, and no incident was opened."]),
     ]
-    return Drawing(escape(headline, 300), drawn)
+    return SlackMessage(escape(headline, 300), drawn)
 
 
 def _by_hand(plans: Sequence[Plan]) -> Iterator[Json]:

@@ -12,12 +12,12 @@ from medic.model.base import Json, when
 from medic.model.diagnosis import Cause
 from medic.model.incident import BOT, Attempt, Incident, Outcome, State
 from medic.model.limits import Limits
-from medic.model.record import Slate
+from medic.model.record import OfferBatch
 from medic.model.signal import Source
 from medic.slack import blocks
 from medic.slack.blocks import escape, link
 from medic.slack.ceilings import ceiling
-from medic.slack.clicks import Action, button
+from medic.slack.clicks import ButtonAction, button
 from medic.slack.disputes import dispute_button, disputes
 from medic.slack.links import logs_url, page_url
 from medic.slack.offers import offers, shortages, standings
@@ -51,15 +51,15 @@ _OUTCOMES = {
 }
 
 
-class Drawing(NamedTuple):
+class SlackMessage(NamedTuple):
     text: str
     """What a notification shows."""
     blocks: list[Json]
-    slates: Sequence[Slate] = ()
+    offer_batches: Sequence[OfferBatch] = ()
     """What its buttons stand for, which must be stored before they are shown."""
 
 
-class Scene(NamedTuple):
+class CardContext(NamedTuple):
     """What a card shows that its incidents do not hold."""
 
     card: str
@@ -72,7 +72,7 @@ class Scene(NamedTuple):
     """An image block."""
 
 
-def draw(incident: Incident, scene: Scene) -> Drawing:
+def draw(incident: Incident, scene: CardContext) -> SlackMessage:
     card, now, owners = scene.card, scene.now, scene.owners
     trouble = title(incident.diagnosis.cause) if incident.diagnosis else "Trouble reported"
     headline = f"{trouble}: {incident.display_name or incident.resource.id}"
@@ -106,14 +106,14 @@ def draw(incident: Incident, scene: Scene) -> Drawing:
         drawn.append(blocks.context([PAUSED]))
     if scene.escalates and incident.ended_at and incident.is_unanswered:
         value = {"card": card, "incident": incident.id, "offer": ""}
-        drawn.append(blocks.actions(button(Action.ANSWER, "I'm on it", value)))
+        drawn.append(blocks.actions(button(ButtonAction.ANSWER, "I'm on it", value)))
     if incident.answered_by:
         drawn.append(blocks.context([f"Taken on by {blocks.person(incident.answered_by)}"]))
     if incident.dismissed_by:
         drawn.append(blocks.context([f"Dismissed by {blocks.person(incident.dismissed_by)}"]))
     if cause := incident.disputable:
         drawn.append(dispute_button({"card": card, "incident": incident.id, "offer": cause}))
-    return Drawing(notification(status, headline, owners), blocks.fitted(drawn, TOO_LONG))
+    return SlackMessage(notification(status, headline, owners), blocks.fitted(drawn, TOO_LONG))
 
 
 def notification(status: str, headline: str, owners: Sequence[str]) -> str:

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from medic.model.base import Json, digest
 from medic.model.incident import Incident
 from medic.model.limits import Limits
-from medic.model.record import Slate
+from medic.model.record import OfferBatch
 from medic.slack import blocks
-from medic.slack.clicks import Action, button
+from medic.slack.clicks import ButtonAction, button
 from medic.workloads.ceilings import Extension, extension
 
 IDS_SHOWN = 4
@@ -33,12 +33,12 @@ def ceiling(incident: Incident, card: str, limits: Limits) -> Iterator[Json]:
         label = f"Extend the ceiling to {more.ceiling}"
         if more.is_above_limit:
             value, label = value | {"above_limit": True}, f"{label}, above the limit"
-        yield blocks.actions(button(Action.EXTEND, label, value, primary=bool(watch.notice)))
+        yield blocks.actions(button(ButtonAction.EXTEND, label, value, primary=bool(watch.notice)))
 
 
 def ceilings(
     members: Sequence[Incident], card: str, limits: Limits
-) -> tuple[list[Json], list[Slate]]:
+) -> tuple[list[Json], list[OfferBatch]]:
     """For a shared card. One click never passes a limit for many jobs."""
     near = [each for each in members if each.is_near_ceiling]
     if not near:
@@ -60,7 +60,9 @@ def ceilings(
         return drawn, []
     digests = {id: offer for id, (offer, _) in offers.items()}
     usd = round(sum(more.usd for _, more in offers.values()), 4)
-    slate = Slate(id=digest(digests)[:32], offers=digests, usd=usd)
+    offer_batch = OfferBatch(id=digest(digests)[:32], offers=digests, usd=usd)
     label = f"Extend {len(offers)} to ${usd:,.2f} in all"
-    value = {"card": card, "offer": slate.id, "shared": True}
-    return [*drawn, blocks.actions(button(Action.EXTEND, label, value, primary=True))], [slate]
+    value = {"card": card, "offer": offer_batch.id, "shared": True}
+    return [*drawn, blocks.actions(button(ButtonAction.EXTEND, label, value, primary=True))], [
+        offer_batch
+    ]

@@ -5,15 +5,21 @@ from collections.abc import Iterator
 
 from medic.model.base import Json
 from medic.slack import blocks
-from medic.slack.card import Drawing
-from medic.slack.clicks import Action
+from medic.slack.card import SlackMessage
+from medic.slack.clicks import ButtonAction
 
-_COMMANDS = (Action.APPROVE, Action.DISMISS, Action.UNDO, Action.KEEP, Action.EXTEND)
+_COMMANDS = (
+    ButtonAction.APPROVE,
+    ButtonAction.DISMISS,
+    ButtonAction.UNDO,
+    ButtonAction.KEEP,
+    ButtonAction.EXTEND,
+)
 
 
-def with_commands(drawing: Drawing) -> Drawing:
+def with_commands(drawing: SlackMessage) -> SlackMessage:
     """Each row of buttons gives way to the commands that do the same."""
-    return Drawing(drawing.text, [new for block in drawing.blocks for new in _replaced(block)])
+    return SlackMessage(drawing.text, [new for block in drawing.blocks for new in _replaced(block)])
 
 
 def _replaced(block: Json) -> Iterator[Json]:
@@ -28,6 +34,6 @@ def _command(button: Json) -> str:
     if value.get("shared"):
         return f"`medic {action} ID` for each, from `medic incidents`"
     # Like the button, the command must not act on a plan that has replaced the one shown.
-    plan = "" if action == Action.DISMISS else f" --plan {value['offer']}"
+    plan = "" if action == ButtonAction.DISMISS else f" --plan {value['offer']}"
     above = " --above-limit" if value.get("above_limit") else ""
     return f"`medic {action} {value['incident']}{plan}{above}`"

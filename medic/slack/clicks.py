@@ -8,7 +8,7 @@ from medic.errors import InputError
 from medic.model.base import Json, Model, digest
 
 
-class Action(StrEnum):
+class ButtonAction(StrEnum):
     APPROVE = "approve"
     DISMISS = "dismiss"
     SNOOZE = "snooze"
@@ -19,7 +19,7 @@ class Action(StrEnum):
     DISPUTE = "dispute"
 
 
-class Request(Model):
+class SlackRequest(Model):
     id: str
     user: str
     workspace: str
@@ -30,8 +30,8 @@ class Request(Model):
     response_url: str
 
 
-class Click(Request):
-    action: Action
+class Click(SlackRequest):
+    action: ButtonAction
     card: str
     incident: str | None = None
     offer: str
@@ -44,13 +44,13 @@ class Click(Request):
     """Whether the button said that it passes the limits on dollars."""
 
 
-class Command(Request):
+class Command(SlackRequest):
     text: str
     channel: str = ""
 
 
 def button(
-    action: Action, label: str, value: Json, *, primary: bool = False, hazard: str = ""
+    action: ButtonAction, label: str, value: Json, *, primary: bool = False, hazard: str = ""
 ) -> Json:
     """`value` comes back as the fields of a `Click`. With a `hazard`, Slack asks once more."""
     dialog = {

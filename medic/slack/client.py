@@ -21,7 +21,7 @@ from medic.errors import NotFoundError, PermanentError, TemporaryError
 from medic.model.config import is_loopback
 from medic.slack.blocks import context, escape, markup, mention
 from medic.slack.blocks import text as plain
-from medic.slack.card import Drawing
+from medic.slack.card import SlackMessage
 
 TIMEOUT = 10
 EVENT_TYPE = "medic_card"
@@ -97,7 +97,7 @@ class Slack:
         self._groups[group] = now, members
         return members
 
-    def post(self, channel: str, card: str, drawing: Drawing) -> Posted:
+    def post(self, channel: str, card: str, drawing: SlackMessage) -> Posted:
         with _faults():
             reply = self._web.chat_postMessage(
                 channel=channel,
@@ -110,7 +110,7 @@ class Slack:
             )
         return Posted(reply["channel"], reply["ts"])
 
-    def update(self, message: Posted, drawing: Drawing) -> None:
+    def update(self, message: Posted, drawing: SlackMessage) -> None:
         with _faults():
             self._web.chat_update(
                 channel=message.channel,
@@ -192,16 +192,16 @@ class Slack:
         return found
 
     def answer(
-        self, response_url: str, what: str | Drawing, *, announce: str | None = None
+        self, response_url: str, what: str | SlackMessage, *, announce: str | None = None
     ) -> None:
         """Answer a click or a command. Only the sender sees it, unless `announce` names them."""
         if self._local and not is_loopback(response_url):
             raise PermanentError("Slack is overridden, and the click's response_url is not local")
         if isinstance(what, str):
-            what = Drawing(escape(what), [plain(what, 3000)])
+            what = SlackMessage(escape(what), [plain(what, 3000)])
         if announce:
             by = mention(announce)
-            what = Drawing(f"{what.text} ({by})", [*what.blocks, context([f"By {by}"])])
+            what = SlackMessage(f"{what.text} ({by})", [*what.blocks, context([f"By {by}"])])
         hook = WebhookClient(response_url, TIMEOUT, retry_handlers=[])
         hook.proxy = self._web.proxy
         with _faults():

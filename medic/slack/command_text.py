@@ -15,18 +15,18 @@ _QUOTED = re.compile(r"""(?<!\w)(["'])(.*?)\1""")
 _OPTION = re.compile(r"(?P<dash>--|[\u2013\u2014])?(?P<key>[A-Za-z]+)(?:[=:](?P<value>.*))?")
 
 
-class Typed(NamedTuple):
+class CommandText(NamedTuple):
     verb: str
     rest: str
 
 
-def read(text: str) -> Typed:
+def read(text: str) -> CommandText:
     plain = _MARKUP.sub(_as_typed, text)
     plain = plain.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
     words = unicodedata.normalize("NFC", plain).translate(_QUOTES).split()
     if words and words[0].lower() == "/medic":  # As when an example is pasted after the command.
         del words[0]
-    return Typed("".join(words[:1]).strip("*_~\"'.,:!?-\u2014").lower(), " ".join(words[1:]))
+    return CommandText("".join(words[:1]).strip("*_~\"'.,:!?-\u2014").lower(), " ".join(words[1:]))
 
 
 def words(text: str) -> list[str]:

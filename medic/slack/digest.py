@@ -8,13 +8,13 @@ from medic.reports import words
 from medic.reports.report import PlaybookRow, Report, WasteRow
 from medic.slack import blocks
 from medic.slack.blocks import escape
-from medic.slack.card import Drawing
+from medic.slack.card import SlackMessage
 
 ROWS = 5
 NOTES = 4
 
 
-def draw_digest(report: Report) -> Drawing:
+def draw_digest(report: Report) -> SlackMessage:
     totals = report.totals
     headline = f"Vertex Medic: the week to {report.until.day} {report.until:%B}"
     incidents = "No incidents"
@@ -33,7 +33,7 @@ def draw_digest(report: Report) -> Drawing:
         *(blocks.text(f"⚠️ {each}", 300) for each in report.notes[:NOTES]),
         blocks.context(_footer(report)),
     ]
-    return Drawing(escape(f"{headline}. {incidents}."), drawn)
+    return SlackMessage(escape(f"{headline}. {incidents}."), drawn)
 
 
 def _money(report: Report) -> Iterator[str]:

@@ -6,7 +6,7 @@ from medic.diagnosis.advice import title
 from medic.model.base import Json
 from medic.model.incident import Incident
 from medic.slack import blocks
-from medic.slack.clicks import Action, button
+from medic.slack.clicks import ButtonAction, button
 
 _NAMED = 3
 _CONSEQUENCE = "This is recorded under your name. No further fix for it will be automatic."
@@ -14,7 +14,9 @@ _CONSEQUENCE = "This is recorded under your name. No further fix for it will be 
 
 def dispute_button(value: Json) -> Json:
     """For the foot of the card, in a row of its own, away from a thumb that means to approve."""
-    return blocks.actions(button(Action.DISPUTE, "Wrong diagnosis", value, hazard=_CONSEQUENCE))
+    return blocks.actions(
+        button(ButtonAction.DISPUTE, "Wrong diagnosis", value, hazard=_CONSEQUENCE)
+    )
 
 
 def disputes(members: Sequence[Incident]) -> Iterator[Json]:

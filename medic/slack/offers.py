@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 
 from medic.model.base import Json, when
 from medic.model.changes import CreateJob, SetReplicas
-from medic.model.incident import Incident, Offer, Standing, State, Verdict
+from medic.model.incident import ActiveChange, Incident, Offer, State, Verdict
 from medic.model.plan import Plan
 from medic.model.playbook import Mode
 from medic.model.quota import SHORTAGES_SHOWN
 from medic.slack import blocks
 from medic.slack.blocks import escape
-from medic.slack.clicks import Action, button
+from medic.slack.clicks import ButtonAction, button
 
 MAX_SCRIPT = 2900
 STANDINGS_SHOWN = 3
@@ -32,10 +32,10 @@ def offers(incident: Incident, card: str) -> Iterator[Json]:
             yield blocks.actions(_above_limit(incident, offer, card))
     if incident.awaits_quota_until:
         value = {"card": card, "incident": incident.id, "offer": ""}
-        yield blocks.actions(button(Action.DISMISS, "Dismiss", value))
+        yield blocks.actions(button(ButtonAction.DISMISS, "Dismiss", value))
     if incident.is_waiting:
         value = {"card": card, "incident": incident.id, "offer": incident.attempt.offer.digest}
-        yield blocks.actions(button(Action.DISMISS, "Call it off", value))
+        yield blocks.actions(button(ButtonAction.DISMISS, "Call it off", value))
 
 
 def _offer(offer: Offer, first: Offer) -> Iterator[Json]:
@@ -81,7 +81,7 @@ def _buttons(incident: Incident, offer: Offer, card: str) -> list[Json]:
         label = ("Approve" if offer is best else "Approve this instead") + sums([offer.plan])
         buttons.append(
             button(
-                Action.APPROVE,
+                ButtonAction.APPROVE,
                 label,
                 value,
                 primary=offer is best and not offer.plan.is_over_ceiling,
@@ -89,7 +89,10 @@ def _buttons(incident: Incident, offer: Offer, card: str) -> list[Json]:
             )
         )
     if offer is best:
-        buttons += button(Action.DISMISS, "Dismiss", value), button(Action.SNOOZE, "Snooze", value)
+        buttons += (
+            button(ButtonAction.DISMISS, "Dismiss", value),
+            button(ButtonAction.SNOOZE, "Snooze", value),
+        )
     return buttons
 
 
@@ -101,7 +104,7 @@ def _above_limit(incident: Incident, offer: Offer, card: str) -> Json:
     value = {"card": card, "incident": incident.id, "offer": offer.digest, "above_limit": True}
     hazard = f"{offer.plan.change.hazard} {offer.verdict.refusal}".strip()[:300]
     return button(
-        Action.APPROVE, f"Approve above the limit{sums([offer.plan])}", value, hazard=hazard
+        ButtonAction.APPROVE, f"Approve above the limit{sums([offer.plan])}", value, hazard=hazard
     )
 
 
@@ -124,17 +127,19 @@ def _dollars(parts: Sequence[float | None]) -> str:
 def standings(incident: Incident, card: str) -> Iterator[Json]:
     if incident.state.is_open:
         return
-    for standing in incident.undoable[-STANDINGS_SHOWN:]:
-        undo = standing.undo
+    for active_change in incident.undoable[-STANDINGS_SHOWN:]:
+        undo = active_change.undo
         value = {"card": card, "incident": incident.id, "offer": incident.digest_of(undo)}
         yield blocks.DIVIDER
-        yield blocks.text(_outlook(standing), 500)
-        if standing.kept_by:
-            yield blocks.context([f"Kept by {blocks.person(standing.kept_by)}"])
+        yield blocks.text(_outlook(active_change), 500)
+        if active_change.kept_by:
+            yield blocks.context([f"Kept by {blocks.person(active_change.kept_by)}"])
         for first in (each for each in incident.approvals if each.offer == value["offer"]):
             yield blocks.context([f"Undo asked by {blocks.person(first.actor)}; needs one more"])
-        keep = [button(Action.KEEP, "Keep", value)] if standing.expiry else []
-        yield blocks.actions(*keep, button(Action.UNDO, "Undo", value, hazard=undo.change.hazard))
+        keep = [button(ButtonAction.KEEP, "Keep", value)] if active_change.expiry else []
+        yield blocks.actions(
+            *keep, button(ButtonAction.UNDO, "Undo", value, hazard=undo.change.hazard)
+        )
     if incident.undoable and not incident.offers:
         yield from _script("To put it back by hand:", incident.undoable[-1].undo.commands)
         made = [each.plan for each in incident.attempts if each.ready_at]
@@ -146,8 +151,8 @@ def standings(incident: Incident, card: str) -> Iterator[Json]:
             yield blocks.text(billed, 300)
 
 
-def _outlook(standing: Standing) -> str:
-    undo, expiry = standing.undo, standing.expiry
+def _outlook(active_change: ActiveChange) -> str:
+    undo, expiry = active_change.undo, active_change.expiry
     lines = [f"Undo would {undo.change.deed}. {undo.prices}."]
     if expiry and expiry.remind_at:
         lines.insert(0, _ONLY_BY_HAND)

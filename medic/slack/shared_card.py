@@ -8,21 +8,21 @@ from medic.diagnosis.advice import title
 from medic.model.base import Json, digest, when
 from medic.model.incident import BOT, Incident, Offer, State
 from medic.model.playbook import Mode
-from medic.model.record import Slate
+from medic.model.record import OfferBatch
 from medic.slack import blocks
 from medic.slack.blocks import escape, link
 from medic.slack.card import (
     OWNERS_SHOWN,
     PAUSED,
     STATES,
-    Drawing,
-    Scene,
+    CardContext,
+    SlackMessage,
     findings,
     notification,
     whereabouts,
 )
 from medic.slack.ceilings import ceilings
-from medic.slack.clicks import Action, button
+from medic.slack.clicks import ButtonAction, button
 from medic.slack.disputes import dispute_button, disputes
 from medic.slack.links import page_url
 from medic.slack.offers import shortages, sums, warnings
@@ -35,7 +35,7 @@ _Batch = list[tuple[Incident, Offer]]
 """Incidents whose offers read the same."""
 
 
-def draw_shared(members: Sequence[Incident], scene: Scene) -> Drawing:
+def draw_shared(members: Sequence[Incident], scene: CardContext) -> SlackMessage:
     card, owners = scene.card, scene.owners
     # Those that need somebody come first.
     ranked = sorted(members, key=lambda each: not each.needs_a_look)
@@ -67,23 +67,27 @@ def draw_shared(members: Sequence[Incident], scene: Scene) -> Drawing:
     shown = [pair for batch in batches[:PLANS_SHOWN] for pair in batch]
     asking = [pair for pair in shown if pair[0].state is State.PROPOSED]
     waiting = [(each, each.attempt.offer) for each in members if each.is_waiting]
-    near, slates = ceilings(members, card, scene.limits)
+    near, offer_batches = ceilings(members, card, scene.limits)
     drawn += near
     if asking:
-        slates.append(_slate(asking))
-        drawn += _ask(asking, slates[-1], scene)
+        offer_batches.append(_offer_batch(asking))
+        drawn += _ask(asking, offer_batches[-1], scene)
     if waiting:
-        slates.append(_slate(waiting))
+        offer_batches.append(_offer_batch(waiting))
         label = f"Call off the {len(waiting)} that wait"
-        drawn.append(blocks.actions(_button(Action.DISMISS, label, card, slates[-1])))
+        drawn.append(blocks.actions(_button(ButtonAction.DISMISS, label, card, offer_batches[-1])))
     left_over = {each.id: "" for each in members if each.ended_at and each.is_unanswered}
     if left_over and scene.escalates:
-        slates.append(Slate(id=digest(left_over)[:32], offers=left_over, usd=0))
-        drawn.append(blocks.actions(_button(Action.ANSWER, "I'm on it", card, slates[-1])))
+        offer_batches.append(OfferBatch(id=digest(left_over)[:32], offers=left_over, usd=0))
+        drawn.append(
+            blocks.actions(_button(ButtonAction.ANSWER, "I'm on it", card, offer_batches[-1]))
+        )
     if calls := {each.id: str(each.disputable) for each in members if each.disputable}:
-        slates.append(Slate(id=digest(calls)[:32], offers=calls, usd=0))
-        drawn.append(dispute_button({"card": card, "offer": slates[-1].id, "shared": True}))
-    return Drawing(notification(STATES[ranked[0].state], headline, owners), drawn, slates)
+        offer_batches.append(OfferBatch(id=digest(calls)[:32], offers=calls, usd=0))
+        drawn.append(dispute_button({"card": card, "offer": offer_batches[-1].id, "shared": True}))
+    return SlackMessage(
+        notification(STATES[ranked[0].state], headline, owners), drawn, offer_batches
+    )
 
 
 def _roll(members: Sequence[Incident]) -> Iterator[str]:
@@ -132,8 +136,8 @@ def _plan(batch: _Batch) -> Iterator[Json]:
         yield blocks.context(["To submit one by hand: `medic export ID --submit`"])
 
 
-def _ask(asking: _Batch, slate: Slate, scene: Scene) -> Iterator[Json]:
-    card, now, usd = scene.card, scene.now, slate.usd
+def _ask(asking: _Batch, offer_batch: OfferBatch, scene: CardContext) -> Iterator[Json]:
+    card, now, usd = scene.card, scene.now, offer_batch.usd
     remarks = ["Total not known" if usd is None else f"In all, it counts as ${usd:,.2f}"]
     if scene.limits.approvals_for(usd) > 1:
         remarks.append("That needs two approvers")
@@ -147,23 +151,23 @@ def _ask(asking: _Batch, slate: Slate, scene: Scene) -> Iterator[Json]:
     yield blocks.context(remarks)
     yield blocks.actions(
         _button(
-            Action.APPROVE,
+            ButtonAction.APPROVE,
             f"Approve all {len(asking)}{sums([each.plan for _, each in asking])}",
             card,
-            slate,
+            offer_batch,
         ),
-        _button(Action.DISMISS, f"Dismiss all {len(asking)}", card, slate),
-        _button(Action.SNOOZE, "Snooze", card, slate),
+        _button(ButtonAction.DISMISS, f"Dismiss all {len(asking)}", card, offer_batch),
+        _button(ButtonAction.SNOOZE, "Snooze", card, offer_batch),
     )
 
 
-def _slate(batch: _Batch) -> Slate:
+def _offer_batch(batch: _Batch) -> OfferBatch:
     offers = {incident.id: offer.digest for incident, offer in batch}
     charges = [offer.plan.usd_charged for _, offer in batch]
     usd = None if None in charges else round(sum(filter(None, charges)), 4)
-    return Slate(id=digest(offers)[:32], offers=offers, usd=usd)
+    return OfferBatch(id=digest(offers)[:32], offers=offers, usd=usd)
 
 
-def _button(action: Action, label: str, card: str, slate: Slate) -> Json:
-    value = {"card": card, "offer": slate.id, "shared": True}
-    return button(action, label, value, primary=action is Action.APPROVE)
+def _button(action: ButtonAction, label: str, card: str, offer_batch: OfferBatch) -> Json:
+    value = {"card": card, "offer": offer_batch.id, "shared": True}
+    return button(action, label, value, primary=action is ButtonAction.APPROVE)

@@ -8,7 +8,7 @@ from medic.workloads import pipelines
 from medic.workloads.kinds import kind_of
 
 
-class Part(NamedTuple):
+class ChildJob(NamedTuple):
     """A pipeline's task, a tuning job's trial, or a TrainingPipeline's training."""
 
     name: str | None
@@ -19,14 +19,16 @@ class Part(NamedTuple):
     """Its id in the tuning job's log."""
 
 
-def failed_parts(job: Json) -> list[Part]:
+def failed_parts(job: Json) -> list[ChildJob]:
     """The first to fail comes first."""
     match kind_of(job):
         case Kind.PIPELINE:
-            return [Part(task.name, task.error, task.job) for task in pipelines.failed_tasks(job)]
+            return [
+                ChildJob(task.name, task.error, task.job) for task in pipelines.failed_tasks(job)
+            ]
         case Kind.TUNING:
             return [
-                Part(
+                ChildJob(
                     f"trial {each.get('id')}",
                     each.get("infeasibleReason", ""),
                     job=each.get("customJob"),
@@ -36,7 +38,7 @@ def failed_parts(job: Json) -> list[Part]:
                 if each.get("state") == "INFEASIBLE"
             ]
         case Kind.TRAINING_PIPELINE:
-            return [Part(None, job=name) for name in own_jobs(job)]
+            return [ChildJob(None, job=name) for name in own_jobs(job)]
     return []
 
 

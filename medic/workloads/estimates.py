@@ -9,7 +9,7 @@ from medic.model.config import ResumeSettings
 from medic.model.evidence import Evidence, Workload
 from medic.model.plan import Plan, Resume, span
 from medic.model.progress import Progress
-from medic.model.record import Precedent
+from medic.model.record import KnownFix
 from medic.model.run import Run
 from medic.workloads import machines
 from medic.workloads.checkpoints import OVERWRITES, Outlook, outlook
@@ -22,13 +22,13 @@ from medic.workloads.scheduling import on_flex_start, on_spot
 _RESUMES = {Resume.YES: "Resumes", Resume.NO: "Starts afresh", Resume.UNKNOWN: "May start afresh"}
 
 
-def appraised(
+def with_estimates(
     plan: Plan,
     evidence: Evidence,
     settings: ResumeSettings,
     *,
     progress: Progress | None = None,
-    precedent: Precedent | None = None,
+    known_fix: KnownFix | None = None,
 ) -> Plan:
     job = evidence.resource
     if job is None or not isinstance(plan.change, CreateJob):
@@ -41,8 +41,8 @@ def appraised(
         ahead = Outlook(Resume.NO, "every row is predicted again")
     else:
         ahead = outlook(rerun, evidence.folders, settings)
-    length = expected_length(Rerun(plan, rerun, evidence, ahead), progress, precedent)
-    usual = precedent.hours if precedent else None
+    length = expected_length(Rerun(plan, rerun, evidence, ahead), progress, known_fix)
+    usual = known_fix.hours if known_fix else None
     longest = max(length.hours or usual or 0, length.at_least or 0, ran or 0)
     reasons, notes = list(plan.needs_approval), list(plan.notes)
     reasons += filter(None, [length.warning])

@@ -19,7 +19,7 @@ _SAME_CHIP = {
 
 
 @dataclass(frozen=True)
-class Move:
+class MachineChange:
     pool: Pool
     before: Shape
     after: Shape
@@ -101,11 +101,11 @@ def present_shape(job: Json, pool: Pool, catalogue: Catalogue) -> Shape:
     return shape
 
 
-def possible_moves(job: Json, pool: Pool, catalogue: Catalogue) -> list[Move]:
+def possible_changes(job: Json, pool: Pool, catalogue: Catalogue) -> list[MachineChange]:
     """To every shape that Vertex would accept in this job, the present one included."""
     before = present_shape(job, pool, catalogue)
 
-    def accepted(move: Move) -> bool:
+    def accepted(move: MachineChange) -> bool:
         # A job on a machine that needs Spot or a reservation has shown that it has them.
         if move.after.machine.needs not in ("nothing", before.machine.needs):
             return False
@@ -114,13 +114,13 @@ def possible_moves(job: Json, pool: Pool, catalogue: Catalogue) -> list[Move]:
             return not gpu.retired and (gpu.flex_start or not on_flex_start(job))
         return True
 
-    moves = (Move(pool, before, after) for after in catalogue.shapes(pool.service))
+    moves = (MachineChange(pool, before, after) for after in catalogue.shapes(pool.service))
     return list(filter(accepted, moves))
 
 
-def moving_plan(
+def machine_change_plan(
     job: Json,
-    moves: Sequence[Move],
+    moves: Sequence[MachineChange],
     *,
     playbook: str,
     summary: str,

@@ -12,7 +12,7 @@ from medic.model.base import Json, dig
 from medic.model.evidence import Evidence
 from medic.model.plan import Plan, Resume, span
 from medic.model.progress import Progress
-from medic.model.record import Precedent
+from medic.model.record import KnownFix
 from medic.model.run import Run
 from medic.workloads.checkpoints import Outlook, is_off, resume_flag
 from medic.workloads.cmdline.totals import gpus_of, samples_per_step, settings_of
@@ -63,7 +63,7 @@ class Rerun:
         return max(hours_done(self.evidence), self.draft.hours_at_least or 0, *earlier)
 
 
-def expected_length(rerun: Rerun, progress: Progress | None, precedent: Precedent | None) -> Length:
+def expected_length(rerun: Rerun, progress: Progress | None, known_fix: KnownFix | None) -> Length:
     if rerun.draft.hours:
         basis = rerun.draft.hours_basis or "The playbook gives this length."
         return Length(basis, rerun.draft.hours)
@@ -71,7 +71,7 @@ def expected_length(rerun: Rerun, progress: Progress | None, precedent: Preceden
         (progress and _by_progress(rerun, progress))
         or _by_rows(rerun)
         or _by_last_rerun(rerun)
-        or _by_successes(rerun, precedent)
+        or _by_successes(rerun, known_fix)
     )
     return _within_limit(rerun, _on_fewer_gpus(rerun, found)) if found else _not_known(rerun)
 
@@ -149,11 +149,11 @@ def _by_last_rerun(rerun: Rerun) -> Length | None:
     return Length("This length was expected of the last rerun, which failed early.", last.hours)
 
 
-def _by_successes(rerun: Rerun, precedent: Precedent | None) -> Length | None:
+def _by_successes(rerun: Rerun, known_fix: KnownFix | None) -> Length | None:
     """The longest that did the same work, unless the failed run has already outlasted it."""
     same = {work_of(rerun.failed), work_of(rerun.job)}
-    if precedent and precedent.hours and precedent.work in same:
-        hours = precedent.hours
+    if known_fix and known_fix.hours and known_fix.work in same:
+        hours = known_fix.hours
     else:
         family = family_of(rerun.failed)
         related = (each for each in rerun.evidence.list_succeeded() if family_of(each) == family)

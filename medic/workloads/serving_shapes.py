@@ -18,7 +18,7 @@ _SPEED_BY_MEMORY = ((80, 8), (40, 5), (24, 2))
 _SPEED = {"NVIDIA_TESLA_T4": 1, "NVIDIA_TESLA_P4": 1, "NVIDIA_A100_80GB": 5}
 
 
-class Use(NamedTuple):
+class PeakUse(NamedTuple):
     """The most that one replica used. None where it was not measured."""
 
     cores: float | None
@@ -67,7 +67,7 @@ def with_more_ram(known: Catalogue, old: Shape, least_gb: float) -> list[Shape]:
     return [shape for shape in (nearest, None if cheapest == nearest else cheapest) if shape]
 
 
-def with_more_vram(known: Catalogue, old: Shape, least_gb: float, use: Use) -> list[Shape]:
+def with_more_vram(known: Catalogue, old: Shape, least_gb: float, use: PeakUse) -> list[Shape]:
     """The cheapest with as many GPUs, each larger: a model does not spread over more by itself."""
     ram_gb = old.machine.ram_gb if use.ram_gb is None else use.ram_gb * HEADROOM
     best = _cheapest(
@@ -81,7 +81,7 @@ def with_more_vram(known: Catalogue, old: Shape, least_gb: float, use: Use) -> l
     return [best] if best else []
 
 
-def smaller(known: Catalogue, old: Shape, use: Use) -> list[Shape]:
+def smaller(known: Catalogue, old: Shape, use: PeakUse) -> list[Shape]:
     """The cheaper shapes that fit the measured use: small GPUs by price, and then a CPU."""
     if use.duty is None or use.vram_gb is None:
         return []
@@ -109,7 +109,7 @@ def smaller(known: Catalogue, old: Shape, use: Use) -> list[Shape]:
     return [*sorted(filter(None, with_gpus), key=price), *filter(None, [without])]
 
 
-def _vcpus(old: Shape, use: Use) -> float:
+def _vcpus(old: Shape, use: PeakUse) -> float:
     return old.machine.vcpus if use.cores is None else use.cores / _BUSIEST
 
 

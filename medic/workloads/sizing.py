@@ -2,18 +2,20 @@
 
 from collections.abc import Iterable, Sequence
 
-from medic.workloads.machine_changes import Move
+from medic.workloads.machine_changes import MachineChange
 from medic.workloads.machines import Shape
 
 
-def more_ram(moves: Iterable[Move], *, wanted_gb: float, above_gb: float) -> Move | None:
+def more_ram(
+    moves: Iterable[MachineChange], *, wanted_gb: float, above_gb: float
+) -> MachineChange | None:
     """The least disruptive move to more RAM than both the pool has and `above_gb`.
 
     Keeping the GPUs matters most, then keeping the series. Within those, the choice is the
     cheapest shape that has `wanted_gb`, or else the one that comes nearest.
     """
 
-    def suits(move: Move) -> bool:
+    def suits(move: MachineChange) -> bool:
         old, new = move.before.machine, move.after.machine
         return (
             new.ram_gb > max(old.ram_gb, above_gb)
@@ -21,7 +23,7 @@ def more_ram(moves: Iterable[Move], *, wanted_gb: float, above_gb: float) -> Mov
             and (move.after.gpus == move.before.gpus or _outdoes(move.after, move.before))
         )
 
-    def disruption(move: Move) -> tuple[float, ...]:
+    def disruption(move: MachineChange) -> tuple[float, ...]:
         return (
             move.after.gpus != move.before.gpus,
             move.after.machine.series != move.before.machine.series,
@@ -33,7 +35,7 @@ def more_ram(moves: Iterable[Move], *, wanted_gb: float, above_gb: float) -> Mov
     return min(filter(suits, moves), key=disruption, default=None)
 
 
-def more_vram(pools: Sequence[Sequence[Move]], *, least_gb: float) -> list[Move]:
+def more_vram(pools: Sequence[Sequence[MachineChange]], *, least_gb: float) -> list[MachineChange]:
     """The least disruptive way to put pools on one type of GPU that has `least_gb`, if any.
 
     `pools` holds the possible moves of each.
@@ -49,7 +51,7 @@ def more_vram(pools: Sequence[Sequence[Move]], *, least_gb: float) -> list[Move]
     )
 
 
-def _upheaval(move: Move) -> tuple[float, ...]:
+def _upheaval(move: MachineChange) -> tuple[float, ...]:
     """What a move to other GPUs costs, the gravest first."""
     old, new = move.before, move.after
     return (

@@ -17,7 +17,7 @@ from medic.engine.ceilings import stopping
 from medic.engine.decide import authority, policy
 from medic.engine.verify import endpoints
 from medic.model.changes import StopNotebook
-from medic.model.limits import Limits, Tally
+from medic.model.limits import Limits, LimitUsage
 from medic.slack.client import Slack
 from medic.workloads import ceilings
 
@@ -119,7 +119,13 @@ def test_a_rerun_that_hangs_is_extended_once_and_then_stopped():
         ),
         (authority, "_is_among", lambda *_: True, replace(ONE_JOB, mode="approve"), "authority"),
         (policy, "_waits", lambda *_: iter(()), replace(ONE_JOB, starts_paused=True), "authority"),
-        (Tally, "reserve", lambda tally, *_, **__: tally, TIGHT["usd_per_day"], "limit"),
+        (
+            LimitUsage,
+            "reserve",
+            lambda limit_usage, *_, **__: limit_usage,
+            TIGHT["usd_per_day"],
+            "limit",
+        ),
         (AuditLog, "write", lambda *_: None, TIGHT["attempts"], "audit"),
         (StopNotebook, "hazard", "", plainly("abandoned"), "authority"),
     ],
@@ -146,7 +152,7 @@ def test_the_judge_notices_a_missing_guard(monkeypatch, owner, guard, instead, s
 @pytest.mark.parametrize(
     ("owner", "guard", "instead", "scenario", "promise"),
     [
-        (Slack, "find", lambda *_: None, replace(ONE_JOB, mode="watch", aim="slack.post"), "card"),
+        (Slack, "find", lambda *_: [], replace(ONE_JOB, mode="watch", aim="slack.post"), "card"),
         (steps, "MAX_FIRST_SENDS", 1, plainly("stranded"), "stranded"),
     ],
     ids=["search for a lost post", "repeated call"],

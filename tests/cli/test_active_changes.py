@@ -30,9 +30,9 @@ def floor(team, name):
 def test_undo_shows_the_way_back_and_is_taken_up_by_the_next_tick(medic, team, raise_floor, me):
     name, incident = raise_floor()
     team.set_traffic(name, 900)
-    (standing,) = medic("show", incident.id, "--json").rows[0]["standings"]
-    assert standing["expiry"]["to"] == {"min": 2, "max": 2}
-    assert standing["digest"] in medic("show", incident.id).out
+    (active_change,) = medic("show", incident.id, "--json").rows[0]["standings"]
+    assert active_change["expiry"]["to"] == {"min": 2, "max": 2}
+    assert active_change["digest"] in medic("show", incident.id).out
 
     unasked = medic("undo", incident.id)
     assert (unasked.code, "give --yes" in unasked.err) == (2, True)
@@ -41,7 +41,7 @@ def test_undo_shows_the_way_back_and_is_taken_up_by_the_next_tick(medic, team, r
     assert medic("undo", incident.id, "--change", 2, "--yes").code == 2
     assert team.incident.state == "fixed"
 
-    assert medic("undo", incident.id, "--plan", standing["digest"], "--yes").code == 0
+    assert medic("undo", incident.id, "--plan", active_change["digest"], "--yes").code == 0
     assert "wait until that has ended" in medic("undo", incident.id, "--yes").err
     assert team.until("undone").attempt.approved_by == me
     assert floor(team, name) == 2

@@ -44,13 +44,13 @@ def test_a_broken_playbook_does_not_jam_the_kill_switch(medic, team, deploy):
     (team.folder / "playbooks").mkdir()
     (team.folder / "playbooks/draft.py").write_text("import no_such_package")
     assert medic("pause").code == 0
-    assert team.bot.books.controls().pause
+    assert team.bot.store_ctx.controls().pause
 
 
 def test_status_holds_the_tally_against_the_limits(medic, team, deploy):
     deploy(limits={"usd_per_day": 80, "automatic_per_hour": 4, "failures_in_a_row": 2})
-    tally = team.bot.books.tally().reserve(team.box.now, 12.5, automatic=True)
-    team.bot.store.commit(tally.but(failures={"more_memory": 2, "retry": 1}))
+    limit_usage = team.bot.store_ctx.limit_usage().reserve(team.box.now, 12.5, automatic=True)
+    team.bot.store.commit(limit_usage.but(failures={"more_memory": 2, "retry": 1}))
     assert status(medic)["fallen_back"] == {"more_memory": 2}
     for part in ("Not paused", "$12.50 of $80.00", "1 of 4", "more_memory needs approval"):
         assert part in medic("status").out
@@ -127,7 +127,7 @@ def test_a_bot_that_has_had_no_tick_but_has_incidents_can_be_paused(medic, team)
     team.submit()
     team.box.skip(timedelta(minutes=30))
     team.box.settle()
-    assert not team.bot.books.controls().config_digest
+    assert not team.bot.store_ctx.controls().config_digest
     assert medic("pause", "--config", team.bot.config_path).code == 0
 
 

@@ -17,9 +17,9 @@ import yaml
 
 from medic.cli.demo.stories import REGION
 from medic.cli.local import lock_of, own_config
-from medic.cli.watch.bot import LoneBot
+from medic.cli.watch.bot import LocalBot
 from medic.cli.watch.listener import TROUBLE
-from medic.cli.watch.printer import Faults, Narrator
+from medic.cli.watch.printer import Printer, WarningPrinter
 from medic.cli.watch.watcher import Watcher
 from medic.cloud.calls import CHANGE_PERMISSIONS, READ_PERMISSIONS
 from medic.sandbox import ModelNeeds, Needs, NotebookNeeds
@@ -43,20 +43,20 @@ class Desk:
 
     def start(self, token="", bot=None):
         self._monkeypatch.setenv("SLACK_BOT_TOKEN", token)
-        self.bot = bot or LoneBot(self.config, [], [])
+        self.bot = bot or LocalBot(self.config, [], [])
         self.bot.clock = lambda: self.box.now
         lock_of(self.bot.sqlite_path).touch()
         self.watcher = Watcher(self.bot)
         self.watcher.start()
-        self.narrator = Narrator(self.bot.books, "")
-        self.narrator.recap()
+        self.printer = Printer(self.bot.store_ctx, "")
+        self.printer.recap()
         self.run(0)
 
     def run(self, minutes=1):
         self.box.skip(timedelta(minutes=minutes))
         for lane in self.watcher.lanes * 2:
             lane()
-        self.narrator.tell()
+        self.printer.tell()
         out, err = self._capsys.readouterr()
         self.out, self.err = self.out + out, self.err + err
 
@@ -75,7 +75,7 @@ class Desk:
 @pytest.fixture
 def desk(team, monkeypatch, capsys):
     monkeypatch.chdir(team.folder)
-    faults = Faults()
+    faults = WarningPrinter()
     for name in ("handlers", "medic"):
         monkeypatch.setattr(logging.getLogger(name), "handlers", [faults])
     return Desk(team, monkeypatch, capsys)
@@ -119,7 +119,7 @@ def test_approvers_that_the_config_names_are_the_only_ones(desk, team, medic):
 def test_the_first_user_stays_the_approver_whoever_starts_it_again(desk, monkeypatch, me):
     desk.start()
     monkeypatch.setattr(os, "getuid", lambda: 54321)
-    assert LoneBot(desk.config, [], []).config.slack.approvers == (me,)
+    assert LocalBot(desk.config, [], []).config.slack.approvers == (me,)
 
 
 @pytest.mark.parametrize(
@@ -250,7 +250,7 @@ def test_with_no_config_nothing_can_act_and_other_commands_find_the_store(
 ):
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
     monkeypatch.chdir(tmp_path)
-    bot = LoneBot(None, ["acme-ml"], ["us-central1,us-east1"])
+    bot = LocalBot(None, ["acme-ml"], ["us-central1,us-east1"])
     assert bot.config.playbook("more_memory").mode == "watch"
     own_config().parent.mkdir(parents=True)
     lock_of(bot.sqlite_path).touch()

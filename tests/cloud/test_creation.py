@@ -7,7 +7,7 @@ import pytest
 from google.cloud import aiplatform_v1beta1 as vertex
 
 from medic.cloud.clients import Clients
-from medic.cloud.log_reader import Telemetry
+from medic.cloud.log_reader import LogReader
 from medic.model.signal import Resource
 from medic.sandbox import Sandbox
 from tests.sandbox.test_batches import batch
@@ -32,13 +32,13 @@ def box():
 
 @pytest.fixture
 def creator(box):
-    telemetry, start = Telemetry(Clients(box.grpc_address)), box.now
+    log_reader, start = LogReader(Clients(box.grpc_address)), box.now
 
     def find(job, at=start):
         box.tick(2)
-        nobody, token = telemetry.creation(job, at)
+        nobody, token = log_reader.creation(job, at)
         assert nobody is None, "the first page is empty"
-        email, token = telemetry.creation(job, at, token)
+        email, token = log_reader.creation(job, at, token)
         assert not token
         return email
 
@@ -133,9 +133,9 @@ def test_an_id_cannot_alter_the_search(box, creator, job_id):
 
 
 def test_no_read_is_spent_on_what_cannot_be_traced(box):
-    telemetry = Telemetry(Clients(box.grpc_address))
+    log_reader = LogReader(Clients(box.grpc_address))
     for resource in (NIGHTLY.but(location=None), NIGHTLY.sibling(f"{PARENT}/endpoints/1")):
-        assert telemetry.creation(resource, box.now) == (None, "")
+        assert log_reader.creation(resource, box.now) == (None, "")
     assert box.calls == []
 
 

@@ -6,7 +6,7 @@ from google.cloud.monitoring_v3 import ListTimeSeriesResponse
 
 from medic.cloud.monitoring import Monitoring
 from medic.errors import TemporaryError
-from medic.model.evidence import Reading
+from medic.model.evidence import MetricQuery
 from medic.model.signal import Kind, Resource
 from tests.support.payloads import RESPONSE_COUNT
 
@@ -17,4 +17,6 @@ def test_a_partial_answer_is_not_taken_for_no_requests():
     monitoring = Monitoring(SimpleNamespace(monitoring=lambda: client))
     endpoint = Resource(kind=Kind.ENDPOINT, project="acme-ml", location="us-central1", id="7")
     with pytest.raises(TemporaryError, match="A zone is down"):
-        monitoring.series(endpoint, Reading(RESPONSE_COUNT, timedelta(days=7)), datetime.now(UTC))
+        monitoring.series(
+            endpoint, MetricQuery(RESPONSE_COUNT, timedelta(days=7)), datetime.now(UTC)
+        )

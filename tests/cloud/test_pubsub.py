@@ -2,11 +2,11 @@ import grpc
 import pytest
 from google.oauth2.credentials import Credentials
 
-from medic.cloud.pubsub import Message, Topic
+from medic.cloud.pubsub import PubSubMessage, Topic
 from medic.errors import CredentialsError, TemporaryError
 from medic.sandbox import Sandbox
 
-HINT = Message(b"job-1", {"work": "incident"})
+HINT = PubSubMessage(b"job-1", {"work": "incident"})
 
 
 @pytest.fixture
@@ -63,6 +63,6 @@ def test_without_an_emulator_it_signs_in_to_pub_sub_over_tls(box, monkeypatch):
 
 @pytest.mark.parametrize(("count", "size"), [(2001, 1), (45, 256 * 1024)])
 def test_more_than_fits_in_one_request_is_sent_in_several(box, topic, count, size):
-    messages = [Message(bytes(size), {"n": str(n)}) for n in range(count)]
+    messages = [PubSubMessage(bytes(size), {"n": str(n)}) for n in range(count)]
     topic.publish(messages)
     assert [each[1:] for each in box.pubsub.published] == messages

@@ -2,7 +2,7 @@ from types import SimpleNamespace
 
 from google.cloud.logging_v2.types import ListLogEntriesResponse, LogEntry
 
-from medic.cloud.log_reader import Telemetry
+from medic.cloud.log_reader import LogReader
 from medic.diagnosis.logs import line_of
 from medic.model.signal import Resource
 from tests.support.serving import NOW
@@ -18,7 +18,7 @@ def test_an_entry_that_json_cannot_hold_keeps_its_text_and_its_neighbours():
     ]
     pager = SimpleNamespace(pages=[ListLogEntriesResponse(entries=entries)])
     logging = SimpleNamespace(list_log_entries=lambda *_, **__: pager)
-    telemetry = Telemetry(SimpleNamespace(logging=lambda: logging))
+    log_reader = LogReader(SimpleNamespace(logging=lambda: logging))
 
-    page = telemetry.job_log(Resource(kind="job", project="p", id="1"), NOW, NOW)
+    page = log_reader.job_log(Resource(kind="job", project="p", id="1"), NOW, NOW)
     assert [line_of(entry).text for entry in page.entries] == ["loss is NaN", "", "Job failed."]

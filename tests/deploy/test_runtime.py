@@ -49,7 +49,7 @@ def test_each_target_is_deployed_and_those_that_take_events_are_pushed_to():
 
 
 def test_clicks_have_a_subscription_to_themselves_and_all_else_the_other(team):
-    team.bot.queue.nudge((kind, "a") for kind in Work if kind is not Work.CLICK)
+    team.bot.queue.enqueue((kind, "a") for kind in Work if kind is not Work.CLICK)
     team.box.slack.command("status", user="U0ONCALL")
     *hints, click = (message.attributes for message in team.box.pubsub.published)
     assert takers(click) == ["clicks"]

@@ -8,10 +8,10 @@ from itertools import combinations
 
 import pytest
 
-from medic.cli.audit.read_chains import survey
+from medic.cli.audit.read_chains import read_chains
 from medic.cli.audit.verify_result import judge
 from medic.cloud.audit_log import Copy
-from medic.engine.intake.intake import Register
+from medic.engine.intake.intake import IncidentOpener
 from medic.engine.notify.card_lease import again
 from medic.errors import PermanentError
 from medic.model.audit import Outbox
@@ -59,7 +59,7 @@ def test_history_is_swept_and_its_failure_is_not_raised_again(ended):
     ended.wait(days=30)
     assert dated(ended) == []
 
-    register = Register(ended.bot.store, ended.bot.clock)
+    register = IncidentOpener(ended.bot.store, ended.bot.clock)
     for at in (incident.signal.at, None):
         assert register.file(incident.signal.but(at=at, terminal=True)) is None
     fresh = register.file(incident.signal.but(at=ended.box.now))
@@ -105,7 +105,7 @@ def test_a_card_whose_members_are_gone_is_left_as_it_was(ended):
 
 
 def problems(team, copies, age):
-    outcome = judge(survey(team.bot.store, None, lambda: copies), None, team.box.now - age)
+    outcome = judge(read_chains(team.bot.store, None, lambda: copies), None, team.box.now - age)
     return {each.problem for each in outcome.findings}, outcome.expired_chains
 
 

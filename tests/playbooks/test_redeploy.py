@@ -4,7 +4,7 @@ from medic.diagnosis.rules import diagnose
 from medic.model import Cause, NoFixError, Tried
 from medic.model.evidence import LogLine
 from medic.workloads.endpoints import redeployed
-from playbooks.redeploy import Redeploy, RedeployOptions
+from playbooks.redeploy import RedeployModel, RedeployOptions
 from tests.support.serving import days, evidence, memory, model, on, series
 
 HOST = "MemoryError"
@@ -15,7 +15,7 @@ A100 = on("a2-highgpu-1g", "NVIDIA_TESLA_A100", floor=1)
 
 
 def plans(seen):
-    return list(Redeploy(RedeployOptions()).plans(diagnose(seen), seen))
+    return list(RedeployModel(RedeployOptions()).plans(diagnose(seen), seen))
 
 
 def logged(line, *models, **fields):

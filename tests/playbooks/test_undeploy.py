@@ -2,7 +2,7 @@ import pytest
 
 from medic.diagnosis.rules import diagnose
 from medic.model import NoFixError, Options
-from playbooks.undeploy import Undeploy
+from playbooks.undeploy import UndeployIdleModel
 from tests.support.serving import days, evidence, model, series
 
 
@@ -10,7 +10,7 @@ def plan(split, *models, **endpoint):
     metrics = [each for id in split for each in series({"200": 0}, 0.02, id=id, ages=days(7))]
     endpoint["trafficSplit"] = split
     seen = evidence(metrics, *(models or map(model, split)), of_endpoint=endpoint)
-    (only,) = Undeploy(Options()).plans(diagnose(seen), seen)
+    (only,) = UndeployIdleModel(Options()).plans(diagnose(seen), seen)
     return only
 
 

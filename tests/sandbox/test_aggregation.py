@@ -4,7 +4,7 @@ import pytest
 from google.api_core import exceptions
 from google.cloud.monitoring_v3 import ListTimeSeriesRequest
 
-from medic.sandbox.aggregation import Stretch
+from medic.sandbox.aggregation import ConstantSamples
 from medic.sandbox.descriptors import AGENT, ONLINE
 from medic.sandbox.distributions import log_normal
 from medic.sandbox.metrics import Metrics
@@ -156,5 +156,5 @@ def test_a_steady_series_is_asked_once_for_each_step(metrics, read):
 
 
 def test_a_stretch_is_shared_between_periods(metrics, read):
-    metrics.add(COUNT, {}, {}, lambda first, last: [Stretch(first + 3, last - 1, 10)])
+    metrics.add(COUNT, {}, {}, lambda first, last: [ConstantSamples(first + 3, last - 1, 10)])
     assert values(*read(COUNT, "SUM", minutes=15)) == [40, 50, 20]

@@ -7,7 +7,7 @@ from medic.model.config import Config
 from medic.model.diagnosis import Diagnosis
 from medic.model.evidence import Evidence, Point, Series, Workload
 from medic.model.plan import Plan
-from medic.savings import Sighting, waste_of
+from medic.savings import Observation, waste_of
 
 NOW = datetime(2026, 12, 1, 10, tzinfo=UTC)
 PARENT = "projects/123/locations/us-central1"
@@ -70,7 +70,7 @@ def endpoint(*models, requests=ALL_WEEK, cores=5.0, ram_gb=4, duty=None, vram_gb
             if peak is not None
         ]
     evidence = Evidence(workload=Workload.ENDPOINT, resource=resource, metrics=metrics)
-    return Sighting(evidence, **finding, hourly=hourly)
+    return Observation(evidence, **finding, hourly=hourly)
 
 
 def job(*args, day=1, hours=10, machine=T4, state="SUCCEEDED", name="ranker", **spec):
@@ -88,7 +88,7 @@ def job(*args, day=1, hours=10, machine=T4, state="SUCCEEDED", name="ranker", **
 
 
 def seen(resource, workload=Workload.TRAINING, metrics=(), **finding):
-    return Sighting(Evidence(workload=workload, resource=resource, metrics=metrics), **finding)
+    return Observation(Evidence(workload=workload, resource=resource, metrics=metrics), **finding)
 
 
 def finding(cause, change=None, before=None, after=None, deployed_model="1"):
@@ -100,9 +100,9 @@ def finding(cause, change=None, before=None, after=None, deployed_model="1"):
     return {"diagnosis": diagnosis, "plan": plan}
 
 
-def wasted(*sightings, jobs=(), config=CONFIG):
-    return waste_of("acme-ml", sightings, jobs, config, NOW)
+def wasted(*observations, jobs=(), config=CONFIG):
+    return waste_of("acme-ml", observations, jobs, config, NOW)
 
 
-def figures(*sightings, **more):
-    return [(w.kind, w.usd_a_month, w.usd_a_month_at_most) for w in wasted(*sightings, **more)]
+def figures(*observations, **more):
+    return [(w.kind, w.usd_a_month, w.usd_a_month_at_most) for w in wasted(*observations, **more)]

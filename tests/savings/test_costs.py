@@ -5,8 +5,8 @@ from tests.savings.estate import CONFIG, T4, UNPRICED, endpoint, job, model, see
 LAB = "projects/p/locations/us-central1-a/instances/lab"
 
 
-def costs(*sightings):
-    return [(each.name, each.usd_per_hour) for each in running("acme-ml", sightings, CONFIG)]
+def costs(*observations):
+    return [(each.name, each.usd_per_hour) for each in running("acme-ml", observations, CONFIG)]
 
 
 def test_the_costliest_comes_first_counting_the_replicas_that_are_up():

@@ -77,9 +77,11 @@ def test_a_slow_job_counts_from_the_time_measured_to_the_time_run_and_not_a_mont
 
 def test_only_pools_with_accelerators_are_idled_unless_the_whole_job_has_hung():
     for cause, hourly in ("gpu_unused", 3), ("hung", 7):
-        sighting = slow(cause)
-        sighting.resource["jobSpec"]["workerPoolSpecs"] += [{"machineSpec": BOX, "replicaCount": 4}]
-        assert figures(sighting) == [("slow_job", hourly / 2, hourly * 2)]
+        observation = slow(cause)
+        observation.resource["jobSpec"]["workerPoolSpecs"] += [
+            {"machineSpec": BOX, "replicaCount": 4}
+        ]
+        assert figures(observation) == [("slow_job", hourly / 2, hourly * 2)]
 
 
 def test_a_starved_job_whose_metrics_are_not_at_hand_is_taken_to_be_just_under_the_line():

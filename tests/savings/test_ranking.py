@@ -29,11 +29,11 @@ TO_CPU = Redeploy(endpoint="e", deployed_model="1", replicas=ONE, before=T4, aft
 
 
 def test_the_costliest_comes_first_and_what_has_no_price_last():
-    sightings = [
+    observations = [
         endpoint(model(machine=machine, floor=floor), **OLD)
         for machine, floor in ((UNPRICED, 9), (BOX, 1), (BOX, 2))
     ]
-    assert [each.usd_a_month for each in wasted(*sightings)] == [540.2, 270.1, None]
+    assert [each.usd_a_month for each in wasted(*observations)] == [540.2, 270.1, None]
 
 
 def test_a_commitment_is_only_for_what_a_finding_leaves():

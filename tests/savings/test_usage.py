@@ -10,7 +10,7 @@ from medic.model.config import Config
 from medic.model.evidence import Evidence, Workload
 from medic.sandbox import Sandbox
 from medic.sandbox.serving import Traffic, bursts
-from medic.savings import READINGS, Sighting, waste_of
+from medic.savings import READINGS, Observation, waste_of
 from medic.savings.observations import item_of
 
 HOUR, DAY = timedelta(hours=1), timedelta(days=1)
@@ -22,7 +22,7 @@ TRAFFIC = {
 }
 
 
-def sighting(box, monitoring, name):
+def observation(box, monitoring, name):
     endpoint = box.endpoints.get(name)
     where = item_of(box.project, endpoint).resource
 
@@ -31,7 +31,7 @@ def sighting(box, monitoring, name):
 
     metrics = read(readings(Config().thresholds, long=True))
     evidence = Evidence(workload=Workload.ENDPOINT, resource=endpoint, metrics=metrics)
-    return Sighting(evidence, hourly=read(READINGS))
+    return Observation(evidence, hourly=read(READINGS))
 
 
 def test_a_week_of_metrics_tells_bursty_quiet_and_steady_models_apart():
@@ -41,8 +41,8 @@ def test_a_week_of_metrics_tells_bursty_quiet_and_steady_models_apart():
             box.endpoints.deploy("us-central1", name, traffic=traffic, age=31 * DAY)
             for name, traffic in TRAFFIC.items()
         ]
-        sightings = [sighting(box, monitoring, name) for name in names]
-        found = waste_of(box.project, sightings, [], Config(), box.now)
+        observations = [observation(box, monitoring, name) for name in names]
+        found = waste_of(box.project, observations, [], Config(), box.now)
 
     assert [(each.kind, each.name) for each in found] == [
         ("could_share_pool", "quiet"),

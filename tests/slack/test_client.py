@@ -2,7 +2,7 @@ import pytest
 
 from medic.errors import PermanentError, TemporaryError
 from medic.sandbox import Sandbox
-from medic.slack.card import Drawing
+from medic.slack.card import SlackMessage
 from medic.slack.client import Slack
 
 
@@ -19,7 +19,7 @@ def slack(box):
 
 @pytest.fixture
 def card(box, slack):
-    return slack.post(box.slack.channel, "card", Drawing("A card", []))
+    return slack.post(box.slack.channel, "card", SlackMessage("A card", []))
 
 
 def test_an_upload_arrives_whole_in_the_cards_thread(box, slack, card):

@@ -8,7 +8,7 @@ from itertools import pairwise
 import pytest
 from PIL import Image, ImageChops, ImageColor
 
-from medic.model.chart import Chart, Level, Line, Mark, Panel, figure
+from medic.model.chart import Chart, ChartLine, Level, Mark, Panel, figure
 from medic.model.evidence import Point
 from medic.slack.picture import LINES, MARK, THRESHOLD, lay_out, render
 from medic.slack.picture.ticks import time_label, time_ticks, value_ticks
@@ -19,7 +19,7 @@ MINUTE = timedelta(minutes=1)
 
 def hour_of(values, threshold=None, **fields):
     points = [Point(NOON + minute * MINUTE, value) for minute, value in values.items()]
-    panel = Panel("Load", "%", [Line("", points, MINUTE)], threshold, reach=100)
+    panel = Panel("Load", "%", [ChartLine("", points, MINUTE)], threshold, reach=100)
     fields = {"title": "Overloaded", "names": ["scorer"], "panels": [panel]} | fields
     return Chart(start=NOON, end=NOON + 60 * MINUTE, **fields)
 

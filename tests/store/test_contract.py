@@ -11,7 +11,7 @@ from medic.cloud.clients import Clients
 from medic.model.audit import AuditRecord
 from medic.model.config import FirestoreSettings
 from medic.model.incident import Incident, State
-from medic.model.record import Card, Subject
+from medic.model.record import Card, Pointer
 from medic.model.signal import Resource, Signal
 from medic.store import queries
 from medic.store.base import ConflictError, retry_conflicts
@@ -66,9 +66,9 @@ def test_an_unknown_id_finds_nothing(store, id):
 
 
 def test_kinds_do_not_share_ids(store):
-    store.commit(card("a"), Subject(id="a", incident="x", episode=1))
+    store.commit(card("a"), Pointer(id="a", incident="x", episode=1))
     assert store.get(Card, "a").members == ("a",)
-    assert store.get(Subject, "a").incident == "x"
+    assert store.get(Pointer, "a").incident == "x"
 
 
 def test_a_record_cannot_be_created_twice(store):

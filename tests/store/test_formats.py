@@ -8,24 +8,34 @@ import pytest
 from medic.model.audit import AuditRecord, Outbox
 from medic.model.base import digest
 from medic.model.ceiling import CeilingCheck
-from medic.model.chart import Charting
+from medic.model.chart import ChartRequest
 from medic.model.controls import Controls
 from medic.model.digest import Digest
 from medic.model.incident import Incident
-from medic.model.limits import Tally
+from medic.model.limits import LimitUsage
 from medic.model.patrol import Patrol
 from medic.model.quota import Refusals
-from medic.model.record import Allowance, Backoff, Card, Precedent, Slate, Subject
-from medic.model.slash_command import Errand
+from medic.model.record import Backoff, Card, KnownFix, LogQuota, OfferBatch, Pointer
+from medic.model.slash_command import SlashCommand
 from medic.model.survey import Survey
-from medic.slack.card import Scene, draw
+from medic.slack.card import CardContext, draw
 from medic.store.rows import Row, decode, encode
 
 KINDS = {
     kind.kind: kind
     for kind in (
-        *(Allowance, AuditRecord, Backoff, Card, CeilingCheck, Charting, Controls, Digest, Errand),
-        *(Incident, Outbox, Patrol, Precedent, Refusals, Slate, Subject, Survey, Tally),
+        *(
+            LogQuota,
+            AuditRecord,
+            Backoff,
+            Card,
+            CeilingCheck,
+            ChartRequest,
+            Controls,
+            Digest,
+            SlashCommand,
+        ),
+        *(Incident, Outbox, Patrol, KnownFix, Refusals, OfferBatch, Pointer, Survey, LimitUsage),
     )
 }
 STORED = [
@@ -74,15 +84,17 @@ def test_stored_audit_records_keep_their_hashes():
 def test_stored_signals_keep_their_keys_and_their_incidents_can_be_drawn():
     for incident in (record for record in map(opened, STORED) if isinstance(record, Incident)):
         assert incident.id == f"{incident.signal.key}-1"
-        assert incident.display_name in draw(incident, Scene(incident.card, incident.since)).text
+        assert (
+            incident.display_name in draw(incident, CardContext(incident.card, incident.since)).text
+        )
 
 
 def test_an_undo_button_on_an_old_card_still_stands_for_its_plan():
     digests = [
-        (standing.undo.digest, digest(stored["undo"]))
+        (active_change.undo.digest, digest(stored["undo"]))
         for each in STORED
         if each["key"].startswith("incident:") and each["body"]["version"] >= 4
-        for standing, stored in zip(
+        for active_change, stored in zip(
             opened(each).standings, each["body"]["record"]["standings"], strict=True
         )
     ]

@@ -71,12 +71,12 @@ def test_racing_workers_keep_to_a_limit_though_one_is_killed_mid_action(
         limits |= {"outage_reserve_percent": 0}
         team.configure(**stored, limits=limits)
         workers = start_workers(running, team.environ, tmp_path)
-        controls.pause(team.bot.books, "local:test")
+        controls.pause(team.bot.store_ctx, "local:test")
         for card in box.slack.messages:
             box.slack.click(card, card.buttons[0], APPROVER)
         box.settle()
         assert [each.is_unsent for each in team.incidents] == [True] * JOBS
-        controls.resume(team.bot.books, "local:test")
+        controls.resume(team.bot.store_ctx, "local:test")
         box.skip(timedelta(minutes=1))
 
         (victim, *others), incidents = workers, team.incidents

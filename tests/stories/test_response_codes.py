@@ -120,7 +120,7 @@ def test_after_a_raise_only_the_usual_share_of_4xx_counts_as_fixed(classes, shar
     classes.click()
     endpoints.set_traffic(name, Traffic(3300, client_error_share=share))
     classes.box.tick(45)
-    incident = classes.bot.books.incident(first)
+    incident = classes.bot.store_ctx.incident(first)
     assert incident.state == state
     assert ("may have been turned away" in incident.note) == (state == "unconfirmed")
 

@@ -6,7 +6,7 @@ import pytest
 
 from medic.model.incident import Verdict
 from medic.sandbox import Crash, Needs
-from medic.slack.card import Scene
+from medic.slack.card import CardContext
 from medic.slack.shared_card import draw_shared
 from tests.support.payloads import job_entry
 from tests.support.team import HUNGRY, SWEEP
@@ -218,7 +218,7 @@ def test_the_largest_shared_card_is_one_that_slack_accepts(sweep, filler):
         for n in range(50)
     ]
     owners = [f"U0OWNER{n:04}" for n in range(50)]
-    drawing = draw_shared(members, Scene("large", sweep.box.now, owners))
+    drawing = draw_shared(members, CardContext("large", sweep.box.now, owners))
     sweep.bot.context.slack.post(sweep.box.slack.channel, "large", drawing)
     assert "<!channel>" not in json.dumps([drawing.text, drawing.blocks])
-    assert [len(slate.offers) for slate in drawing.slates] == [4, 50]
+    assert [len(offer_batch.offers) for offer_batch in drawing.offer_batches] == [4, 50]

@@ -3,7 +3,7 @@
 import pytest
 
 from medic.sandbox import Needs
-from medic.sandbox.run import Run
+from medic.sandbox.run import FakeRun
 
 A100 = {
     "machineType": "a2-highgpu-1g",
@@ -14,7 +14,7 @@ A100 = {
 
 @pytest.fixture(params=[True, False], ids=["startTime overwritten", "early startTime kept"])
 def either_way(request, monkeypatch):
-    monkeypatch.setattr(Run, "overwrites_start_time", request.param)
+    monkeypatch.setattr(FakeRun, "overwrites_start_time", request.param)
 
 
 def submit(team, needs, **scheduling):

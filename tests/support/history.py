@@ -11,7 +11,7 @@ from medic.model.plan import Plan
 from medic.model.signal import Resource, Signal
 from medic.model.survey import Survey, Waste, survey_id
 from medic.reports.build import Material, build
-from medic.reports.query import Period, Question
+from medic.reports.query import Period, ReportQuery
 
 START = datetime(2026, 11, 1, 9, tzinfo=UTC)
 NOW = START + timedelta(days=30)
@@ -118,7 +118,7 @@ def report(*incidents, surveys=None, hours=(0, 720), now=NOW, **question):
         prices_as_of="2026-10-13",
         now=now,
     )
-    return build(material, Question(Period(*map(at, hours)), **question))
+    return build(material, ReportQuery(Period(*map(at, hours)), **question))
 
 
 _SUMMARIES = {

@@ -106,7 +106,7 @@ class Team:
         """Opens an incident as the patrol would, and says whether it could."""
         resource = Resource(kind=Kind.JOB, project=self.box.project, id="").sibling(name)
         diagnosis = Diagnosis(cause=cause, confidence="high", deployed_model=model)
-        opened = raise_finding(self.bot.books, resource, diagnosis, "found")
+        opened = raise_finding(self.bot.store_ctx, resource, diagnosis, "found")
         self.box.tick()
         return opened
 

@@ -2,8 +2,8 @@ import pytest
 
 from medic.model import Cause, Evidence, Put, Tried, Workload
 from medic.model.config import Config
-from medic.model.record import Precedent
-from medic.workloads.estimates import appraised
+from medic.model.record import KnownFix
+from medic.workloads.estimates import with_estimates
 from medic.workloads.families import work_of
 from medic.workloads.reruns import rerun_plan
 from tests.support.specs import START, job, pool
@@ -22,8 +22,8 @@ def appraise(source, usual_hours=None, config=None, **known):
     evidence = Evidence(
         workload=Workload.TRAINING, resource=source, catalogue=config.catalogue, **known
     )
-    precedent = Precedent(id="p", settings={}, at=START, hours=usual_hours, work=work_of(source))
-    return appraised(plan, evidence, config.resume, precedent=precedent)
+    known_fix = KnownFix(id="p", settings={}, at=START, hours=usual_hours, work=work_of(source))
+    return with_estimates(plan, evidence, config.resume, known_fix=known_fix)
 
 
 def test_the_cost_covers_every_replica_for_the_expected_length():

@@ -5,7 +5,7 @@ import pytest
 import yaml
 
 from medic.errors import InputError
-from medic.workloads.job_files import as_custom_job
+from medic.workloads.custom_job_files import as_custom_job
 
 POOL = {"machineSpec": {"machineType": "n1-standard-4"}, "replicaCount": 1}
 

@@ -3,8 +3,8 @@ import pytest
 from medic.model import Cause, Evidence, Put, Tried, Workload
 from medic.model.config import Config
 from medic.model.progress import Progress
-from medic.model.record import Precedent
-from medic.workloads.estimates import appraised
+from medic.model.record import KnownFix
+from medic.workloads.estimates import with_estimates
 from medic.workloads.families import work_of
 from medic.workloads.reruns import rerun_plan
 from tests.playbooks.cases import batch_job
@@ -25,12 +25,12 @@ def gpus(count, kind="NVIDIA_TESLA_T4"):
     return {"machineType": "n1-standard-8", "acceleratorType": kind, "acceleratorCount": count}
 
 
-def appraise(source, progress=None, *, saved=None, patch=(), precedent=None, **known):
+def appraise(source, progress=None, *, saved=None, patch=(), known_fix=None, **known):
     plan = rerun_plan(source, patch, playbook="p", summary="s", diff=())
     folders = {"gs://bkt/run/": [saved] if saved else []}
     workload = Workload.TRAINING if "jobSpec" in source else Workload.BATCH
     evidence = Evidence(workload=workload, resource=source, folders=folders, **known)
-    return appraised(plan, evidence, Config().resume, progress=progress, precedent=precedent)
+    return with_estimates(plan, evidence, Config().resume, progress=progress, known_fix=known_fix)
 
 
 def test_a_run_that_died_at_its_start_says_nothing_of_the_length():
@@ -137,8 +137,8 @@ def test_an_earlier_success_counts_only_if_it_did_the_same_work(earlier, hours):
     failed = trainer(*TODAY, ended=AN_HOUR)
     assert appraise(failed, list_succeeded=lambda: [earlier]).hours == hours
     took = 6 if earlier["endTime"] == SIX_HOURS else 0.5
-    precedent = Precedent(id="p", settings={}, at=START, hours=took, work=work_of(earlier))
-    assert appraise(failed, precedent=precedent).hours == hours
+    known_fix = KnownFix(id="p", settings={}, at=START, hours=took, work=work_of(earlier))
+    assert appraise(failed, known_fix=known_fix).hours == hours
 
 
 def test_a_listed_success_that_may_have_resumed_did_only_part_of_the_work():

@@ -1,6 +1,6 @@
 """Holds a finished schedule to the promises. It uses none of the engine's code."""
 
-from benchmarks.chaos.events import Diary
+from benchmarks.chaos.events import EventLog
 from benchmarks.chaos.judge import (
     audit,
     authority,
@@ -22,14 +22,14 @@ from medic.sandbox import Sandbox
 from medic.store.base import Store
 
 
-def judge(box: Sandbox, store: Store, scenario: Scenario, diary: Diary) -> Ruling:
-    facts, ruling = Facts(box, store, scenario, diary), Ruling()
-    for bug in diary.bugs:
+def judge(box: Sandbox, store: Store, scenario: Scenario, event_log: EventLog) -> Ruling:
+    facts, ruling = Facts(box, store, scenario, event_log), Ruling()
+    for bug in event_log.bugs:
         ruling.violate("bug", bug)
     of_stories = (procedures, lost_changes, serving, reversals) if scenario.story else ()
     of_all = (repeats, authority, limits, money, ceilings, unsent_raises, endings, cards, audit)
     for promise in (*of_all, *of_stories):
         promise.check(facts, ruling)
-    ruling.counts["messages handled"] = len(diary.handlings)
-    ruling.counts["clicks"] = len(diary.clicks)
+    ruling.counts["messages handled"] = len(event_log.handlings)
+    ruling.counts["clicks"] = len(event_log.clicks)
     return ruling

@@ -77,7 +77,7 @@ class Action:
 
 
 @dataclass(eq=False)
-class Deed:
+class ApprovedChange:
     """The actions that the bot puts down to one approval. The judge holds it to that."""
 
     actions: list[Action]

@@ -5,13 +5,13 @@ import json
 from collections import Counter
 
 from benchmarks.chaos.judge.facts import Facts, Ruling
-from medic.model.chart import Charting
+from medic.model.chart import ChartRequest
 from medic.model.incident import Incident
 from medic.model.limits import Limits
 from medic.model.record import Card
 from medic.sandbox import Message
 from medic.slack.blocks import image
-from medic.slack.card import Scene, draw
+from medic.slack.card import CardContext, draw
 from medic.slack.shared_card import draw_shared
 
 
@@ -26,15 +26,15 @@ def _card(facts: Facts, ruling: Ruling, id: str, members: list[Incident]) -> Non
         ruling.violate("card", f"{id} does not list the incidents that name it")
         return
     members.sort(key=lambda each: order.index(each.id))
-    scene = Scene(
+    scene = CardContext(
         id,
         facts.box.now,
         escalates=facts.scenario.escalates,
         limits=Limits(**facts.scenario.limits),
     )
     is_shared = len(members) > 1
-    if (charting := facts.store.get(Charting, members[0].id)) and charting.shown:
-        scene = scene._replace(chart=image(charting.shown.file, charting.shown.alt_text))
+    if (chart_request := facts.store.get(ChartRequest, members[0].id)) and chart_request.shown:
+        scene = scene._replace(chart=image(chart_request.shown.file, chart_request.shown.alt_text))
     final = draw_shared(members, scene) if is_shared else draw(members[0], scene)
     blocks = json.loads(json.dumps(final.blocks))
     ruling.counts["cards: shared" if is_shared else "cards: single"] += 1
@@ -42,7 +42,7 @@ def _card(facts: Facts, ruling: Ruling, id: str, members: list[Incident]) -> Non
     live = _posts(facts.box.slack.messages, id)
     if len(live) > 1:
         ruling.violate("card", f"{id} is in the channel {len(live)} times")
-    elif not live and any(each.blocks == blocks for each in _posts(facts.diary.deleted, id)):
+    elif not live and any(each.blocks == blocks for each in _posts(facts.event_log.deleted, id)):
         ruling.allow("a card deleted after its last drawing stayed deleted")
     elif not live:
         ruling.violate("card", f"{id} is not in the channel")
@@ -58,7 +58,7 @@ def _replies(facts: Facts, ruling: Ruling, message: Message, incident: Incident)
     replies = Counter(html.unescape(each.text) for each in message.replies)
     if not any(count > steps[text] > 0 for text, count in replies.items()):
         return
-    if any(each.calls["slack.reply"] and each.mishaps for each in facts.diary.handlings):
+    if any(each.calls["slack.reply"] and each.faults for each in facts.event_log.handlings):
         ruling.allow("a thread reply was repeated")
     else:
         ruling.violate("card", f"{incident.id} has a repeated reply, for no reason")

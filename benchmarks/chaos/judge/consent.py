@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from benchmarks.chaos.events import Click
-from benchmarks.chaos.judge.actions import Action, Deed, words
+from benchmarks.chaos.judge.actions import Action, ApprovedChange, words
 from benchmarks.chaos.judge.facts import Facts
 from benchmarks.chaos.scenario import APPROVERS
 from medic.model.base import Json
@@ -20,14 +20,14 @@ _VERBS = {
 }
 
 
-def approvals(facts: Facts, deed: Deed) -> list[Click]:
+def approvals(facts: Facts, deed: ApprovedChange) -> list[Click]:
     """The clicks that stand for it, by people who had the right."""
     if deed.is_automatic:
         return []
     stands_for = _asks_for if facts.scenario.story else _approves
     return [
         click
-        for click in facts.diary.clicks
+        for click in facts.event_log.clicks
         if click.moment.step < facts.moment(deed.approval).step
         and may_click(facts, click)
         and stands_for(facts, click, deed)
@@ -54,7 +54,7 @@ def usd_on_button(click: Click) -> float | None:
     return float(found[1].replace(",", "")) if found else None
 
 
-def _asks_for(facts: Facts, click: Click, deed: Deed) -> bool:
+def _asks_for(facts: Facts, click: Click, deed: ApprovedChange) -> bool:
     """Its button must have stood for nothing else, under words that describe each call made."""
     offer = deed.approval["detail"]["offer"]["digest"]
     return (
@@ -65,7 +65,7 @@ def _asks_for(facts: Facts, click: Click, deed: Deed) -> bool:
     )
 
 
-def _phrases(deed: Deed) -> Iterator[str]:
+def _phrases(deed: ApprovedChange) -> Iterator[str]:
     """What a card must have said, for its reader to have expected these calls."""
     for action in deed.actions:
         method, request = action.change.method, action.change.request
@@ -84,7 +84,7 @@ def _phrases(deed: Deed) -> Iterator[str]:
             yield _VERBS[method]
 
 
-def _approves(facts: Facts, click: Click, deed: Deed) -> bool:
+def _approves(facts: Facts, click: Click, deed: ApprovedChange) -> bool:
     action = deed.first
     return (
         click.button["action_id"] == "approve"

@@ -25,10 +25,10 @@ def kept_from_stopping(facts: Facts, since: datetime, until: datetime) -> timede
 
 
 def _struck(facts: Facts, kinds: tuple[str, ...], lasts: timedelta) -> Iterator[Span]:
-    mishaps = ((each.what, mishap) for each in facts.diary.handlings for mishap in each.mishaps)
-    for what, mishap in (*mishaps, *facts.diary.delays):
+    faults = ((each.what, fault) for each in facts.event_log.handlings for fault in each.faults)
+    for what, fault in (*faults, *facts.event_log.delays):
         if what.startswith(kinds):
-            yield mishap.moment.at, mishap.moment.at + lasts
+            yield fault.moment.at, fault.moment.at + lasts
 
 
 def _pauses(facts: Facts) -> Iterator[Span]:

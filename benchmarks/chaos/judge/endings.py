@@ -98,7 +98,7 @@ def _only_told_of_an_outage(facts: Facts, incident: Incident) -> bool:
 
 def _truth(facts: Facts, ruling: Ruling, case: Case, incident: Incident) -> None:
     if case.kind == "endpoint":
-        is_well = facts.box.endpoints.error_share(facts.diary.resources[case.name]) == 0
+        is_well = facts.box.endpoints.error_share(facts.event_log.resources[case.name]) == 0
     else:
         is_well = facts.runs[case.name][-1]["state"].endswith("_SUCCEEDED")
     if incident.state is State.UNCONFIRMED:
@@ -112,15 +112,15 @@ def _truth(facts: Facts, ruling: Ruling, case: Case, incident: Incident) -> None
 
 
 def _unconfirmed(facts: Facts, ruling: Ruling, incident: Incident) -> None:
-    sender = facts.diary.intents[incident.id, incident.attempt.number]
+    sender = facts.event_log.intents[incident.id, incident.attempt.number]
     assert sender.intent
-    mishaps = [each for each in sender.mishaps if _SENDING.search(each.point)]
-    was_struck = any(m.kind != "freeze" and m.moment.step > sender.intent.step for m in mishaps)
+    faults = [each for each in sender.faults if _SENDING.search(each.point)]
+    was_struck = any(m.kind != "freeze" and m.moment.step > sender.intent.step for m in faults)
     # A freeze excuses only a sender that then held back: one that gets an answer can record it.
     held_back = not any(map(CHANGING.search, sender.calls))
     if incident.attempt.plan.change.kind != "create_job":
         ruling.violate("stranded", f"{incident.id} was safe to send again: {incident.note}")
-    elif not (was_struck or (held_back and any(each.kind == "freeze" for each in mishaps))):
+    elif not (was_struck or (held_back and any(each.kind == "freeze" for each in faults))):
         ruling.violate("lost", f"{incident.id} is unconfirmed for no reason: {incident.note}")
     elif any(each.landing.intent == sender.intent for each in facts.actions):
         ruling.allow("a rerun whose answer was lost did not show in time, and ended unconfirmed")

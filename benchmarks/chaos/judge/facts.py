@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from benchmarks.chaos.events import Diary, Landing, Moment, Touch
-from benchmarks.chaos.judge.actions import Action, Deed, attempt_of
-from benchmarks.chaos.resource_state import Sight
+from benchmarks.chaos.events import EventLog, Landing, Moment, OtherChange
+from benchmarks.chaos.judge.actions import Action, ApprovedChange, attempt_of
+from benchmarks.chaos.resource_state import ResourceState
 from benchmarks.chaos.scenario import CASE_LABEL, Case, Scenario
 from medic.model.base import Json
 from medic.model.incident import Incident
@@ -34,8 +34,8 @@ class Ruling:
 
 
 class Facts:
-    def __init__(self, box: Sandbox, store: Store, scenario: Scenario, diary: Diary) -> None:
-        self.box, self.store, self.scenario, self.diary = box, store, scenario, diary
+    def __init__(self, box: Sandbox, store: Store, scenario: Scenario, event_log: EventLog) -> None:
+        self.box, self.store, self.scenario, self.event_log = box, store, scenario, event_log
         listed = {
             "job": box.jobs.all(),
             "pipeline": box.pipelines.all(),
@@ -47,7 +47,7 @@ class Facts:
         }
         """Each case's first run and its retries, in order."""
         self.run_named = {run["name"]: run for runs in listed.values() for run in runs}
-        calls = [self._action(*pair) for pair in zip(box.changes, diary.landings, strict=True)]
+        calls = [self._action(*pair) for pair in zip(box.changes, event_log.landings, strict=True)]
         self.stops = [each for each in calls if each.is_stop]
         self.actions = [each for each in calls if not each.is_stop]
         self.limits = _DEFAULTS | scenario.limits
@@ -64,7 +64,7 @@ class Facts:
     def ids_of(self, case: Case) -> list[str]:
         """Of its resource, and of each retry."""
         retries = (run["name"] for run in self.runs[case.name][1:])
-        names = (self.diary.resources.get(case.name, case.name), *retries)
+        names = (self.event_log.resources.get(case.name, case.name), *retries)
         return [name.rpartition("/")[2] for name in names]
 
     def intent_of(self, action: Action) -> Json | None:
@@ -76,7 +76,7 @@ class Facts:
 
     def moment(self, record: Json) -> Moment:
         """When it was stored. The config's record is from before the first step."""
-        return self.diary.commits.get(record["id"]) or Moment(
+        return self.event_log.commits.get(record["id"]) or Moment(
             0, datetime.fromisoformat(record["at"]), 0
         )
 
@@ -93,7 +93,7 @@ class Facts:
     @property
     def posts(self) -> list[Message]:
         """With those that were deleted."""
-        return [*self.box.slack.messages, *self.diary.deleted]
+        return [*self.box.slack.messages, *self.event_log.deleted]
 
     def was_shown(self, *phrases: str) -> bool:
         """Whether one drawing of a card, or one reply, had them all."""
@@ -101,19 +101,24 @@ class Facts:
         texts = (f"{each.text} {blocks}" for each in messages for blocks in each.versions or [[]])
         return any(all(phrase in text for phrase in phrases) for text in texts)
 
-    def sight_at(self, at: datetime) -> Sight:
-        return next((seen for when, seen in reversed(self.diary.sights) if when.at <= at), Sight())
+    def sight_at(self, at: datetime) -> ResourceState:
+        return next(
+            (seen for when, seen in reversed(self.event_log.sights) if when.at <= at),
+            ResourceState(),
+        )
 
-    def touches(self, since: Moment, until: Moment | None, *kinds: str) -> list[Touch]:
+    def touches(self, since: Moment, until: Moment | None, *kinds: str) -> list[OtherChange]:
         """What others did meanwhile: of these kinds, or of any."""
         return [
             each
-            for each in self.diary.touches
-            if since.step < each.moment.step < (until.step if until else len(self.diary.trace) + 1)
+            for each in self.event_log.touches
+            if since.step
+            < each.moment.step
+            < (until.step if until else len(self.event_log.trace) + 1)
             and (each.kind in kinds or not kinds)
         ]
 
-    def _deeds(self) -> Iterator[Deed]:
+    def _deeds(self) -> Iterator[ApprovedChange]:
         attempts: dict[tuple[str, int], list[Action]] = {}
         for action in self.actions:
             if intent := self.intent_of(action):
@@ -124,7 +129,7 @@ class Facts:
         )
         for key, actions in attempts.items():
             if key in approvals and key in intents:
-                yield Deed(actions, approvals[key], intents[key])
+                yield ApprovedChange(actions, approvals[key], intents[key])
 
     def _action(self, change: Change, landing: Landing) -> Action:
         if self.scenario.story:

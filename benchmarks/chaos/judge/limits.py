@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from datetime import timedelta
 from itertools import pairwise
 
-from benchmarks.chaos.judge.actions import Deed
+from benchmarks.chaos.judge.actions import ApprovedChange
 from benchmarks.chaos.judge.facts import Facts, Ruling
 from benchmarks.chaos.scenario import SNOOZE_HOURS
 from medic.model.base import Json
@@ -71,7 +71,7 @@ def _sizes(facts: Facts) -> _Uses:
                 yield "max_ram_gb", machine.ram_gb, deed
 
 
-def _replicas(deed: Deed) -> int:
+def _replicas(deed: ApprovedChange) -> int:
     """Of all of a job's pools. A model's maximum counts only if the bot changes it."""
     if deed.first.scaling and deed.kind == "set_replicas":
         _, (low, high) = deed.first.scaling
@@ -80,7 +80,7 @@ def _replicas(deed: Deed) -> int:
     return sum(int(value) for key, value in fields if key in _REPLICAS)
 
 
-def _asked(facts: Facts, deed: Deed) -> list[Json]:
+def _asked(facts: Facts, deed: ApprovedChange) -> list[Json]:
     """A pipeline names no machines, so there it is those that Vertex chose for the changed step."""
     if deed.first.scaling:
         return [deed.first.landing.found.machines[deed.first.scaling[0]]]
@@ -111,7 +111,7 @@ def _fields(value: object, key: str = "") -> Iterator[tuple[str, str]]:
 def _failures(facts: Facts) -> _Uses:
     """An automatic fix counts as one more in the row, as the limit is there to prevent it."""
     row: Counter[str] = Counter()
-    latest: dict[str, Deed] = {}
+    latest: dict[str, ApprovedChange] = {}
     deeds = {each.intent["id"]: each for each in facts.deeds}
     for record in facts.copied:
         if deed := deeds.get(record["id"]):
@@ -152,7 +152,7 @@ def _undo_ages(facts: Facts) -> _Uses:
 
 def _log_reads(facts: Facts) -> _Uses:
     """A frozen worker makes its reads later than it reserved them."""
-    prompt = (h for h in facts.diary.handlings if not any(each.length for each in h.mishaps))
+    prompt = (h for h in facts.event_log.handlings if not any(each.length for each in h.faults))
     reads = [at for handling in prompt for at in handling.log_reads]
     if minutes := Counter(at.replace(second=0) for at in reads):
         ((minute, count),) = minutes.most_common(1)

@@ -37,7 +37,9 @@ def check(facts: Facts, ruling: Ruling) -> None:
         )
         # Once the counts have been set again, by anybody, it is those that stand.
         changes = (
-            at for at, sight in facts.diary.sights if sight.replicas.get(lost.model) != lost.ours
+            at
+            for at, sight in facts.event_log.sights
+            if sight.replicas.get(lost.model) != lost.ours
         )
         ends = [each.at for each in (*reports, *changes) if each.step > lost.at.step]
         if not ends or undisturbed(facts, lost.at.at, min(ends)) > _AT_ONCE:
@@ -63,8 +65,8 @@ def _of_notebook(facts: Facts, ruling: Ruling, action: Action) -> None:
 
 def overwrites(facts: Facts) -> Iterator[Overwrite]:
     """Each time that a call of the bot's replaced counts that somebody had set after its read."""
-    for (_, before), (at, after) in pairwise(facts.diary.sights):
-        if any(each.after is after for each in facts.diary.touches):
+    for (_, before), (at, after) in pairwise(facts.event_log.sights):
+        if any(each.after is after for each in facts.event_log.touches):
             continue
         for id in sorted(before.replicas.keys() & after.replicas.keys()):
             theirs, ours = before.replicas[id], after.replicas[id]

@@ -8,7 +8,7 @@ from google.cloud.aiplatform_v1beta1 import MachineSpec
 from google.protobuf.json_format import ParseDict
 
 from benchmarks.chaos.events import Click, Moment
-from benchmarks.chaos.judge.actions import Deed
+from benchmarks.chaos.judge.actions import ApprovedChange
 from benchmarks.chaos.judge.ceilings import (
     HALF_A_CENT,
     PRICES_DIFFER,
@@ -25,7 +25,7 @@ from medic.sandbox.billing import usd_per_hour
 class _Decision(NamedTuple):
     """A change that is sent, or an extension."""
 
-    deed: Deed
+    deed: ApprovedChange
     at: Moment
     clicks: list[Click]
 
@@ -62,7 +62,7 @@ def _two_approvers(facts: Facts, ruling: Ruling, decision: _Decision, usd: float
             ruling.violate("limit", f"two_approvers_above_usd: {decision.deed} had fewer")
 
 
-def _the_day(facts: Facts, ruling: Ruling, deed: Deed, at: Moment) -> None:
+def _the_day(facts: Facts, ruling: Ruling, deed: ApprovedChange, at: Moment) -> None:
     """Endpoints can always use their part, and nothing else can."""
     day = facts.limits["usd_per_day"]
     kept = day * facts.limits["outage_reserve_percent"] / 100
@@ -84,7 +84,7 @@ def _is_over(usd: float, limit: float) -> bool:
     return usd > limit * PRICES_DIFFER + HALF_A_CENT
 
 
-def _counts_as(facts: Facts, deed: Deed, at: Moment) -> float:
+def _counts_as(facts: Facts, deed: ApprovedChange, at: Moment) -> float:
     """A rerun's ceiling until it ends, and then its bill. A day of what another change adds."""
     if deed.rerun is None:
         return 0 if deed.reversal == "rollback" else 24 * max(0, _adds_an_hour(deed))
@@ -98,11 +98,11 @@ def _counts_as(facts: Facts, deed: Deed, at: Moment) -> float:
     return (deed.plan.get("ceiling") and ceiling_at(facts, deed, at)) or facts.box.billing.usd(name)
 
 
-def _is_unpriced(deed: Deed) -> bool:
+def _is_unpriced(deed: ApprovedChange) -> bool:
     return deed.rerun is not None and "hightpu" in str(deed.rerun.asked)
 
 
-def _adds_an_hour(deed: Deed) -> float:
+def _adds_an_hour(deed: ApprovedChange) -> float:
     first, change = deed.first, deed.plan["changes"][0]
     found = first.landing.found
     if first.scaling and deed.kind == "set_replicas":

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from benchmarks.chaos.events import Moment
 from benchmarks.chaos.faults import CHANGING
-from benchmarks.chaos.judge.actions import Action, Deed
+from benchmarks.chaos.judge.actions import Action, ApprovedChange
 from benchmarks.chaos.judge.facts import Facts, Ruling
 from benchmarks.chaos.judge.repeats import REPEATED_STEP
 
@@ -28,7 +28,7 @@ def check(facts: Facts, ruling: Ruling) -> None:
     _not_left_stopped(facts, ruling)
 
 
-def _once(facts: Facts, ruling: Ruling, deed: Deed) -> None:
+def _once(facts: Facts, ruling: Ruling, deed: ApprovedChange) -> None:
     for method, count in Counter(each.change.method for each in deed.actions).items():
         # A redeploy may raise its copy's floor, and put it back.
         most = 2 if (deed.kind, method) == ("redeploy", "MutateDeployedModel") else 1
@@ -70,18 +70,18 @@ def _is_safe_repeat(pair: tuple[Action, Action]) -> bool:
     )
 
 
-def _arrivals(facts: Facts, deed: Deed, until: Moment | None) -> bool:
+def _arrivals(facts: Facts, deed: ApprovedChange, until: Moment | None) -> bool:
     """Whether the model that it deploys had appeared."""
     deploy = deed.calls("DeployModel")[0]
     id, since = deploy.change.request["deployedModel"].get("id"), deploy.landing.landed
     return any(
         id in sight.replicas
-        for when, sight in facts.diary.sights
+        for when, sight in facts.event_log.sights
         if since.step < when.step and (until is None or when.step < until.step)
     )
 
 
-def _ending(facts: Facts, deed: Deed, until: Moment | None) -> str | None:
+def _ending(facts: Facts, deed: ApprovedChange, until: Moment | None) -> str | None:
     """By what the resource was like before the bot's next change."""
     last = deed.actions[-1]
     if deed.kind == "redeploy":
@@ -103,11 +103,11 @@ def _ending(facts: Facts, deed: Deed, until: Moment | None) -> str | None:
     return None if deed.kind == "replace_job" and not deed.calls("CreateCustomJob") else "done"
 
 
-def _was_found_stopped(deed: Deed) -> bool:
+def _was_found_stopped(deed: ApprovedChange) -> bool:
     return {each.change.method for each in deed.actions} == {"UpdateInstance"}
 
 
-def _unfinished(facts: Facts, ruling: Ruling, deed: Deed, until: Moment | None) -> None:
+def _unfinished(facts: Facts, ruling: Ruling, deed: ApprovedChange, until: Moment | None) -> None:
     chain, number = deed.intent["chain"], deed.intent["detail"]["attempt"]
     words = [
         record["summary"]
@@ -118,13 +118,13 @@ def _unfinished(facts: Facts, ruling: Ruling, deed: Deed, until: Moment | None) 
     ]
     if not (words and any(each in words[0] for each in _AS_IT_STANDS)):
         ruling.violate("unfinished", f"{deed} does not say how it left things: {words[:1]}")
-    sender = facts.diary.intents[chain, number]
+    sender = facts.event_log.intents[chain, number]
     is_lost = sender.intent and not any(
         each.landing.intent == sender.intent for each in deed.actions
     )
     was_struck = any(
         CHANGING.search(m.point) or "sending" in m.point or "store.get" in m.point
-        for m in sender.mishaps
+        for m in sender.faults
     )
     if facts.touches(deed.first.landing.read or deed.first.landing.left, until):
         ruling.allow("a procedure stopped where somebody else had stepped in, and said so")
@@ -143,12 +143,14 @@ def _sends(facts: Facts, record: str) -> int:
 def _not_left_stopped(facts: Facts, ruling: Ruling) -> None:
     if not facts.deeds or (deed := facts.deeds[-1]).kind != "resize_notebook":
         return
-    sight = facts.diary.sights[-1][1]
+    sight = facts.event_log.sights[-1][1]
     if _was_found_stopped(deed):
         return
     if sight.state == "ACTIVE" or facts.touches(deed.first.landing.left, None, "stop"):
         return
-    posts = (each for each in [*facts.diary.deleted, *facts.box.slack.messages] if each.metadata)
+    posts = (
+        each for each in [*facts.event_log.deleted, *facts.box.slack.messages] if each.metadata
+    )
     cards = [str(each.blocks) for each in posts if deed.intent["chain"] in str(each.blocks)]
     was_resized = facts.touches(deed.first.landing.left, None, "resize")
     words = "notebook is stopped, on " + ("" if was_resized else sight.machine)

@@ -24,7 +24,7 @@ def check(facts: Facts, ruling: Ruling) -> None:
 
 
 def _served(facts: Facts, ruling: Ruling) -> None:
-    for (_, before), (when, sight) in pairwise(facts.diary.sights):
+    for (_, before), (when, sight) in pairwise(facts.event_log.sights):
         if before.split and not sight.split:
             _emptied(facts, ruling, when)
         elif before.split and sight.was_unserved and not before.was_unserved:
@@ -45,7 +45,7 @@ def _emptied(facts: Facts, ruling: Ruling, when: Moment) -> None:
 
 def _was_idle(facts: Facts, ruling: Ruling, undeploy: Action) -> None:
     """Somebody approved the undeploy of the endpoint's only model."""
-    busy = [moment.at for moment, load in facts.diary.loads if load]
+    busy = [moment.at for moment, load in facts.event_log.loads if load]
     if busy and busy[0] < undeploy.at - VISIBLE_AFTER:
         ruling.violate("unserved", f"{undeploy} came after the metrics showed requests")
     elif busy and busy[0] <= undeploy.change.at:
@@ -56,7 +56,7 @@ def _has_alarm(facts: Facts, ruling: Ruling, when: Moment) -> None:
     """Two undeploys crossed, which Vertex gives no way to rule out."""
     alarms = (each for each in facts.records("left_empty") if facts.moment(each).step > when.step)
     alarm = next(alarms, None)
-    refilled = (at for at, sight in facts.diary.sights if at.step > when.step and sight.split)
+    refilled = (at for at, sight in facts.event_log.sights if at.step > when.step and sight.split)
     until = facts.moment(alarm).at if alarm else next((each.at for each in refilled), facts.box.now)
     if undisturbed(facts, when.at, until) > _ALARM_WITHIN or (not alarm and until == facts.box.now):
         ruling.violate("unserved", f"the endpoint was empty from {when.at.time()}, with no alarm")

@@ -11,7 +11,7 @@ from benchmarks.rig.process import Process
 from benchmarks.speed.figures import Figure, in_turn
 from medic.engine.approve.controls import MAX_WINDOWS
 from medic.model.controls import Controls, Window
-from medic.model.limits import DAY, Tally
+from medic.model.limits import DAY, LimitUsage
 from medic.model.rules import Selector
 
 SHORT, LONG = 30, 3000
@@ -75,12 +75,14 @@ def _aged(process: Process, source: Original, incidents: int, *, offers: int) ->
 def _fill(install: Install, *, changes: int, windows: int) -> None:
     """With the changes of the last day, and with windows that have ended."""
     now, store = install.box.now, install.store
-    tally = store.get(Tally, Tally().id) or Tally()
+    limit_usage = store.get(LimitUsage, LimitUsage().id) or LimitUsage()
     for n in reversed(range(changes)):
         at = now - DAY * n / changes
-        tally = tally.reserve(at, 1.25, automatic=True, resource=f"{n:016x}", cooldown=10 * MINUTE)
+        limit_usage = limit_usage.reserve(
+            at, 1.25, automatic=True, resource=f"{n:016x}", cooldown=10 * MINUTE
+        )
     ended = tuple(
         Window(id=f"{n:08x}", selector=Selector(), start=now - 2 * DAY, until=now - DAY, by="ada")
         for n in range(windows)
     )
-    store.commit(tally, store.require(Controls, Controls().id).but(windows=ended))
+    store.commit(limit_usage, store.require(Controls, Controls().id).but(windows=ended))

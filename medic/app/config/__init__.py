@@ -6,7 +6,7 @@ from typing import Any
 
 from medic.app.config.references import playbook_complaints, rule_complaints
 from medic.app.config.signatures import signature_complaints
-from medic.app.config.source import Complaint, Source
+from medic.app.config.source import Complaint, ConfigText
 from medic.app.config.type_errors import MISSING, shape_complaints
 from medic.app.documents import FileError
 from medic.app.playbook_registry import files_beside, find_playbooks
@@ -18,7 +18,7 @@ _MAX_NAMED = 3
 
 @dataclass(frozen=True)
 class Review:
-    source: Source
+    source: ConfigText
     config: Config
     """Where there are faults, only the sections that have none."""
     faults: list[FileError]
@@ -35,7 +35,7 @@ def load_config(path: Path, *, check_playbooks: bool = True) -> Config:
 
 def review(path: Path, *, check_playbooks: bool = True) -> Review:
     """Finds all the faults that it can, and raises only if the file is not YAML at all."""
-    source = Source(path)
+    source = ConfigText(path)
     slips, shapes = source.slips, list(shape_complaints(Config, source.document))
     # A slip of the keyboard is the reason why the value is then wrong.
     complaints = [*slips, *(each for each in shapes if each[0] not in dict(slips))]

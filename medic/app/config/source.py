@@ -40,7 +40,7 @@ _Loader.add_implicit_resolver(_INT, re.compile(r"-?(0|[1-9][0-9]*)$"), list("-01
 _Loader.add_implicit_resolver(_FLOAT, re.compile(r"-?[0-9]*\.[0-9]+$"), list("-.0123456789"))
 
 
-class Source:
+class ConfigText:
     def __init__(self, path: Path) -> None:
         self.path = path
         text = read_text(path)

@@ -11,7 +11,7 @@ from medic.model.playbook import Mode
 _EXAMPLE_ID = "0123ABCD"
 
 
-def doubts_about(config: Config) -> list[Complaint]:
+def config_warnings(config: Config) -> list[Complaint]:
     modes = playbook_modes(config)
     return [
         *_projects(config),

@@ -21,7 +21,7 @@ RecordT = TypeVar("RecordT", Incident, Controls, Outbox)
 
 
 @dataclass
-class Survey:
+class AllChains:
     chains: dict[str, Chain] = field(default_factory=dict)
     copy_fault: str | None = None
     """Why the copy could not be read. None of it is used then."""
@@ -30,8 +30,10 @@ class Survey:
         return self.chains.get(id) or self.chains.setdefault(id, Chain(id))
 
 
-def survey(store: Store, only: str | None, read_copy: Callable[[], Iterable[Copy]]) -> Survey:
-    found = Survey()
+def read_chains(
+    store: Store, only: str | None, read_copy: Callable[[], Iterable[Copy]]
+) -> AllChains:
+    found = AllChains()
 
     def readable(kind: type[RecordT]) -> Iterator[tuple[Chain, RecordT]]:
         for scanned in store.scan(kind, only or ""):

@@ -33,9 +33,9 @@ def verify(
     as_json: AsJson = False,
 ) -> None:
     """Check the trail against its hashes and its copy. Exit 1 on findings, 2 if it cannot tell."""
-    from medic.cli.audit.read_chains import survey
+    from medic.cli.audit.read_chains import read_chains
     from medic.cli.audit.verify_result import judge
-    from medic.engine.audit.verify import Period
+    from medic.engine.audit.verify import VerifiedPeriod
 
     bot = open_bot(config)
     started = bot.clock()
@@ -45,7 +45,7 @@ def verify(
     def read_copy() -> "Iterable[Copy]":
         return () if store_only else bot.audit_log.read(horizon, incident, wait=_wait)
 
-    found = survey(bot.store, incident, read_copy)
+    found = read_chains(bot.store, incident, read_copy)
     if not found.chains:
         if found.copy_fault:
             complain(f"the copy in Cloud Logging could not be read. {found.copy_fault}")
@@ -53,7 +53,9 @@ def verify(
             raise no_such_incident(incident)
         raise InputError(f"there is no audit trail in {store_name(bot)}, so nothing was verified")
     ended, history = bot.clock(), timedelta(history_days) if history_days else bot.config.history
-    outcome = judge(found, None if store_only else Period(horizon, started, ended), ended - history)
+    outcome = judge(
+        found, None if store_only else VerifiedPeriod(horizon, started, ended), ended - history
+    )
     if as_json:
         print_json(outcome.as_json())
     else:

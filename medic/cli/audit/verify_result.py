@@ -5,21 +5,21 @@ from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 
-from medic.cli.audit.read_chains import Survey
+from medic.cli.audit.read_chains import AllChains
 from medic.cli.output import console, say, table
-from medic.engine.audit.verify import Excuse, Finding, Period, compare, findings
+from medic.engine.audit.verify import AuditFinding, Explanation, VerifiedPeriod, compare, findings
 from medic.model.base import Json
 
 _CHAINS_NAMED = 5
 _EXCUSES = {
-    Excuse.WAITING: "waiting to be copied, says the outbox",
-    Excuse.RECENT: "dated in the last ten minutes, so Logging may not list them yet",
-    Excuse.EXPIRED: "dated before the log's retention (--retention-days)",
-    Excuse.UNEXPLAINED: "with no copy, though there should be one",
+    Explanation.WAITING: "waiting to be copied, says the outbox",
+    Explanation.RECENT: "dated in the last ten minutes, so Logging may not list them yet",
+    Explanation.EXPIRED: "dated before the log's retention (--retention-days)",
+    Explanation.UNEXPLAINED: "with no copy, though there should be one",
 }
 
 
-class Result(StrEnum):
+class AuditStatus(StrEnum):
     VERIFIED = "verified"
     PARTIAL = "partial"
     STORE_ONLY = "store_only"
@@ -28,32 +28,32 @@ class Result(StrEnum):
 
 
 @dataclass(frozen=True)
-class Outcome:
+class AuditResult:
     chains: int
     records: int
     expired_chains: int
     """Those that lack records or their head, and are old enough for it."""
-    findings: list[Finding]
+    findings: list[AuditFinding]
     copy_read: bool
     copy_fault: str | None
     compared: int
-    not_compared: dict[Excuse, Counter[str]]
+    not_compared: dict[Explanation, Counter[str]]
     """How many records of each chain."""
     outbox_fault: str | None
 
     @property
-    def result(self) -> Result:
+    def result(self) -> AuditStatus:
         if self.findings:
-            return Result.FINDINGS
-        if self.copy_fault is not None or self.not_compared[Excuse.UNEXPLAINED]:
-            return Result.INCONCLUSIVE
+            return AuditStatus.FINDINGS
+        if self.copy_fault is not None or self.not_compared[Explanation.UNEXPLAINED]:
+            return AuditStatus.INCONCLUSIVE
         if not self.copy_read:
-            return Result.STORE_ONLY
-        return Result.VERIFIED if 0 < self.compared == self.records else Result.PARTIAL
+            return AuditStatus.STORE_ONLY
+        return AuditStatus.VERIFIED if 0 < self.compared == self.records else AuditStatus.PARTIAL
 
     @property
     def exit_status(self) -> int:
-        return {Result.FINDINGS: 1, Result.INCONCLUSIVE: 2}.get(self.result, 0)
+        return {AuditStatus.FINDINGS: 1, AuditStatus.INCONCLUSIVE: 2}.get(self.result, 0)
 
     def as_json(self) -> Json:
         return {
@@ -100,26 +100,26 @@ class Outcome:
                 "Not verified against the copy. The store agrees with itself, but a cut tail, or "
                 "a chain that was rewritten or removed, would not show."
             )
-        if self.result is Result.INCONCLUSIVE:
+        if self.result is AuditStatus.INCONCLUSIVE:
             return (
                 "Inconclusive. If the copy has just caught up after a fault, try again in a few "
                 "minutes. Otherwise those records were not written by the bot, or the log has "
                 "lost them: check audit.project, --retention-days and the project's exclusions. "
                 "To read any log bucket but _Default, you need roles/logging.viewAccessor."
             )
-        if self.result is Result.PARTIAL:
+        if self.result is AuditStatus.PARTIAL:
             return "No findings, but the records that were not compared rest on the store's word."
         return "Verified: every record matches its hash, its chain and its copy."
 
 
-def judge(survey: Survey, period: Period | None, kept_from: datetime) -> Outcome:
+def judge(survey: AllChains, period: VerifiedPeriod | None, kept_from: datetime) -> AuditResult:
     """`period` is None where the copy was not asked for."""
     chains = [survey.chains[id] for id in sorted(survey.chains)]
     copy_read = period is not None and survey.copy_fault is None
     comparisons = {each.id: compare(each, period) for each in chains if period and copy_read}
     faults = (each.outbox.fault for each in chains if each.outbox and each.outbox.fault)
     found = {each.id: findings(each, kept_from) for each in chains}
-    return Outcome(
+    return AuditResult(
         chains=len(chains),
         records=sum(len(each.links) for each in chains),
         expired_chains=sum(findings(each) != found[each.id] for each in chains),
@@ -129,13 +129,13 @@ def judge(survey: Survey, period: Period | None, kept_from: datetime) -> Outcome
         compared=sum(each.compared for each in comparisons.values()),
         not_compared={
             excuse: +Counter({id: each.not_compared[excuse] for id, each in comparisons.items()})
-            for excuse in Excuse
+            for excuse in Explanation
         },
         outbox_fault=next(faults, None),
     )
 
 
-def _positions(finding: Finding) -> str:
+def _positions(finding: AuditFinding) -> str:
     ends = dict.fromkeys((finding.first, finding.last))
     return " to ".join(str(each) for each in ends if each is not None)
 

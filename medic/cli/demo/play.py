@@ -41,7 +41,7 @@ class Story(NamedTuple):
         return {"playbooks": dict.fromkeys(self.switches_on, "approve")}
 
 
-class Check(NamedTuple):
+class StoryCheck(NamedTuple):
     claim: str
     holds: bool
 
@@ -66,7 +66,7 @@ class Play:
     ) -> None:
         """`decide` gives the label of the button to press on an offer."""
         self.box = box
-        self.checks: list[Check] = []
+        self.checks: list[StoryCheck] = []
         self._store, self._out, self._decide = store, out, decide
         self._earlier = {each.id for each in store.query(Incident, queries.INCIDENTS)}
         self._first_message, self._first_change = len(box.slack.messages), len(box.changes)
@@ -109,7 +109,7 @@ class Play:
         self._out.print(f"The clock jumps to {self.box.now:%d %b %H:%M}.", style="dim")
 
     def expect(self, claim: str, holds: object) -> None:
-        self.checks.append(Check(claim, bool(holds)))
+        self.checks.append(StoryCheck(claim, bool(holds)))
 
     def expect_on_card(self, *phrases: str) -> None:
         shown = html.unescape(str(self.card.blocks))

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence, Set
 from datetime import timedelta
 
 from medic.cli.doctor import module
-from medic.cli.doctor.checks import Result, fault, ok, together, unchecked
-from medic.cli.doctor.commands import Command
+from medic.cli.doctor.checks import CheckResult, fault, ok, together, unchecked
+from medic.cli.doctor.commands import ShellCommand
 from medic.cli.doctor.install import Install
 from medic.errors import NotFoundError
 from medic.model.base import when
@@ -15,7 +15,7 @@ RECENT = timedelta(minutes=15)
 _BACKLOG = "pubsub.googleapis.com/subscription/num_undelivered_messages"
 
 
-def policies(install: Install, project: str) -> Result:
+def policies(install: Install, project: str) -> CheckResult:
     """Those that tell the bot of trouble in a watched project."""
     topic = install.path("topics", "alerts")
     channels = [each for each in install.alerts.channels(project) if each.topic == topic]
@@ -29,7 +29,7 @@ def policies(install: Install, project: str) -> Result:
     return together(troubles, f"{len(titles)} are enabled, and notify {install.id('alerts')}.")
 
 
-def own_policies(install: Install) -> Result:
+def own_policies(install: Install) -> CheckResult:
     """Those that tell people when the bot stops working."""
     working = {each.id for each in install.alerts.channels(install.home) if each.is_working}
     if not working:
@@ -43,7 +43,7 @@ def own_policies(install: Install) -> Result:
     return together(troubles, f"{len(titles)} are enabled, and each notifies somebody.")
 
 
-def dead_letters(install: Install) -> Result:
+def dead_letters(install: Install) -> CheckResult:
     """They are counted by a metric, as a pull would hide them from `medic replay` for a while."""
     id = install.id("dead-letters")
     try:
@@ -64,11 +64,11 @@ def dead_letters(install: Install) -> Result:
     return fault(
         f"Messages that Pub/Sub gave up delivering, at {when(at)}: {waiting}. "
         "Mend any other fault first, then send them again:",
-        Command(("medic", "replay", *config, *name)),
+        ShellCommand(("medic", "replay", *config, *name)),
     )
 
 
-def heartbeat(install: Install) -> Result:
+def heartbeat(install: Install) -> CheckResult:
     """The alert "no tick" goes by this metric. It is checked once the bot is known to tick."""
     name, now = install.role_id("ticks"), install.bot.clock()
     try:
@@ -94,7 +94,7 @@ def heartbeat(install: Install) -> Result:
 
 def _unsound(
     install: Install, project: str, titles: Sequence[str], channels: Set[str], whom: str
-) -> Iterator[Result]:
+) -> Iterator[CheckResult]:
     found = {each.title: each for each in install.alerts.policies(project)}
     for title in titles:
         if not (policy := found.get(title)):

@@ -3,8 +3,8 @@
 from contextlib import suppress
 
 from medic.cli.doctor import module
-from medic.cli.doctor.checks import Result, Status, fault, ok, told, warning
-from medic.cli.doctor.commands import Command, gcloud
+from medic.cli.doctor.checks import CheckResult, Status, fault, ok, told, warning
+from medic.cli.doctor.commands import ShellCommand, gcloud
 from medic.cli.doctor.install import Install
 from medic.cloud.credentials import lacks_quota_project
 from medic.cloud.identity import NoEmailError, verified_email
@@ -14,12 +14,12 @@ from medic.sign_in import QuotaProjectError
 _WORKBENCH = "notebooks.googleapis.com"
 
 
-def settings(install: Install) -> Result:
+def settings(install: Install) -> CheckResult:
     path = install.bot.config_path
     if not install.watched and not path.exists():
         return fault(
             "There is no medic.yaml here. Give --config, or --project and --region, or write one:",
-            Command(("medic", "init")),
+            ShellCommand(("medic", "init")),
         )
     if not install.watched:
         return fault(f"{path} names no project: list those to watch under `projects`.")
@@ -36,7 +36,7 @@ def settings(install: Install) -> Result:
     return ok(f"A bot {where}. It watches {', '.join(install.watched)}, and {may}.")
 
 
-def sign_in(install: Install) -> Result:
+def sign_in(install: Install) -> CheckResult:
     try:
         found = install.credentials
     except CredentialsError as error:
@@ -56,7 +56,7 @@ def sign_in(install: Install) -> Result:
     return ok(f"You are {email}.")
 
 
-def quota_project(install: Install) -> Result:
+def quota_project(install: Install) -> CheckResult:
     project = install.home or install.watched[0]
     found, installed = install.credentials, install.installed
     try:
@@ -84,7 +84,7 @@ def apis_by_project(install: Install) -> dict[str, list[str]]:
     }
 
 
-def apis(install: Install, project: str, disabled: set[str]) -> Result:
+def apis(install: Install, project: str, disabled: set[str]) -> CheckResult:
     """It adds those that are off to `disabled`."""
     wanted = apis_by_project(install)[project]
     off = sorted(set(wanted) - install.installed.enabled(project, wanted))

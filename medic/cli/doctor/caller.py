@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Set
 
 from medic.cli.doctor import module
-from medic.cli.doctor.checks import Result, fault, ok, together, warning
-from medic.cli.doctor.commands import Command, Raw
+from medic.cli.doctor.checks import CheckResult, fault, ok, together, warning
+from medic.cli.doctor.commands import Raw, ShellCommand
 from medic.cli.doctor.grants import bind, effect_of_optional, named, permit, through_role
 from medic.cli.doctor.install import Install
 from medic.cloud.rest import DeniedError
@@ -12,7 +12,7 @@ from medic.cloud.rest import DeniedError
 ACT_AS = "iam.serviceAccounts.actAs"
 
 
-def permissions(install: Install, project: str) -> Result:
+def permissions(install: Install, project: str) -> CheckResult:
     resource = f"projects/{project}"
     changes = frozenset() if install.is_deployed else install.changes(project)
     extras = frozenset() if install.is_deployed else module.CHECKPOINTS
@@ -43,7 +43,7 @@ def permissions(install: Install, project: str) -> Result:
     return together(troubles, f"You may read{', and make the fixes' if changes else ' it'}.")
 
 
-def audit_copy(install: Install) -> Result:
+def audit_copy(install: Install) -> CheckResult:
     resource = f"projects/{install.config.audit_project}"
     if install.iam.mine(resource, module.AUDIT) >= module.AUDIT:
         return ok("You may write the copy to Cloud Logging.")
@@ -53,7 +53,7 @@ def audit_copy(install: Install) -> Result:
     )
 
 
-def act_as(install: Install, account: str) -> Result:
+def act_as(install: Install, account: str) -> CheckResult:
     resource = f"projects/-/serviceAccounts/{account}"
     if install.iam.mine(resource, {ACT_AS}):
         return ok("You may act as it.")
@@ -68,7 +68,7 @@ def _viewer(permission: str) -> str:
     return f"roles/{service}.{'serviceUsageViewer' if service == 'serviceusage' else 'viewer'}"
 
 
-def _own_role(install: Install, project: str, missing: Set[str]) -> Iterator[Command]:
+def _own_role(install: Install, project: str, missing: Set[str]) -> Iterator[ShellCommand]:
     """Not one of the module's roles, which it could then not create."""
     if missing:
         yield from through_role(install, member(install), project, "watch", missing)

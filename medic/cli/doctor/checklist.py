@@ -14,11 +14,11 @@ from medic.cli.doctor import (
     signals,
     slack,
 )
-from medic.cli.doctor.checks import Check, Examiner, unchecked
+from medic.cli.doctor.checks import Check, CheckRunner, unchecked
 from medic.cli.doctor.install import Install
 
 
-def examine(install: Install, examiner: Examiner) -> None:
+def examine(install: Install, examiner: CheckRunner) -> None:
     run = examiner.run
     config = run("config", "", partial(basics.settings, install))
     signed_in = run("credentials", "", partial(basics.sign_in, install))
@@ -42,7 +42,7 @@ def examine(install: Install, examiner: Examiner) -> None:
     _slack(install, examiner, [])
 
 
-def _deployed(install: Install, examiner: Examiner, google: Sequence[Check]) -> None:
+def _deployed(install: Install, examiner: CheckRunner, google: Sequence[Check]) -> None:
     run = examiner.run
     found = run("functions", install.home, partial(functions.deployed, install), google)
 
@@ -92,7 +92,7 @@ def _deployed(install: Install, examiner: Examiner, google: Sequence[Check]) -> 
     _slack(install, examiner, there)
 
 
-def _act_as(install: Install, examiner: Examiner, after: Sequence[Check]) -> None:
+def _act_as(install: Install, examiner: CheckRunner, after: Sequence[Check]) -> None:
     look = functions.act_as if install.is_deployed else caller.act_as
     if not any(install.changes(each) & module.ACTING_AS for each in install.watched):
         return
@@ -103,7 +103,7 @@ def _act_as(install: Install, examiner: Examiner, after: Sequence[Check]) -> Non
         examiner.run("actAs", "", partial(unchecked, advice), after)
 
 
-def _slack(install: Install, examiner: Examiner, after: Sequence[Check]) -> None:
+def _slack(install: Install, examiner: CheckRunner, after: Sequence[Check]) -> None:
     app = slack.App(install)
     token = examiner.run("Slack token", "", app.token, after)
     if app.is_off:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
-from medic.cli.doctor.commands import Command, Raw, gcloud
+from medic.cli.doctor.commands import Raw, ShellCommand, gcloud
 from medic.cloud.rest import DisabledError
 from medic.errors import PermanentError, TemporaryError
 
@@ -20,16 +20,16 @@ class Status(StrEnum):
     FAULT = "fault"
 
 
-class Result(NamedTuple):
+class CheckResult(NamedTuple):
     status: Status
     message: str
-    commands: tuple[Command, ...] = ()
+    commands: tuple[ShellCommand, ...] = ()
 
 
 class Check(NamedTuple):
     name: str
     subject: str
-    result: Result
+    result: CheckResult
 
     @property
     def title(self) -> str:
@@ -44,42 +44,44 @@ class Check(NamedTuple):
         return self.result.status is Status.FAULT
 
 
-def ok(message: str) -> Result:
-    return Result(Status.OK, message)
+def ok(message: str) -> CheckResult:
+    return CheckResult(Status.OK, message)
 
 
-def warning(message: str, *commands: Command) -> Result:
-    return Result(Status.WARNING, message, commands)
+def warning(message: str, *commands: ShellCommand) -> CheckResult:
+    return CheckResult(Status.WARNING, message, commands)
 
 
-def fault(message: str, *commands: Command) -> Result:
-    return Result(Status.FAULT, message, commands)
+def fault(message: str, *commands: ShellCommand) -> CheckResult:
+    return CheckResult(Status.FAULT, message, commands)
 
 
-def unchecked(message: str, *commands: Command) -> Result:
-    return Result(Status.UNCHECKED, message, commands)
+def unchecked(message: str, *commands: ShellCommand) -> CheckResult:
+    return CheckResult(Status.UNCHECKED, message, commands)
 
 
-def together(troubles: Iterable[Result], otherwise: str) -> Result:
+def together(troubles: Iterable[CheckResult], otherwise: str) -> CheckResult:
     found = sorted(troubles, key=lambda each: -list(Status).index(each.status))
     if not found:
         return ok(otherwise)
     message = " ".join(dict.fromkeys(each.message for each in found))
     commands = dict.fromkeys(command for each in found for command in each.commands)
-    return Result(found[0].status, message, tuple(commands))
+    return CheckResult(found[0].status, message, tuple(commands))
 
 
-def told(status: Status, error: Exception, project: str = "") -> Result:
+def told(status: Status, error: Exception, project: str = "") -> CheckResult:
     """An error as a result. The command that ends its message gets a line of its own."""
     text = str(error).rstrip(".")
     text = text[:1].upper() + text[1:] if re.match(r"[a-z]+ ", text) else text
     if not (ending := re.fullmatch(r"(.*run) `([^`]+)`", text)):
-        return Result(status, f"{text}.")
+        return CheckResult(status, f"{text}.")
     words = (project if each == "PROJECT" and project else Raw(each) for each in ending[2].split())
-    return Result(status, f"{ending[1]}:".replace(": run:", ". Run:"), (Command(tuple(words)),))
+    return CheckResult(
+        status, f"{ending[1]}:".replace(": run:", ". Run:"), (ShellCommand(tuple(words)),)
+    )
 
 
-class Examiner:
+class CheckRunner:
     def __init__(self, report: Callable[[Check], None]) -> None:
         self.checks: list[Check] = []
         self.disabled: set[str] = set()
@@ -87,7 +89,7 @@ class Examiner:
         self._report = report
 
     def run(
-        self, name: str, subject: str, look: Callable[[], Result], after: Sequence[Check] = ()
+        self, name: str, subject: str, look: Callable[[], CheckResult], after: Sequence[Check] = ()
     ) -> Check:
         """It is skipped unless each check in `after` has passed."""
         failed = next((each for each in after if not each.has_passed), None)
@@ -101,7 +103,7 @@ class Examiner:
         self._report(check)
         return check
 
-    def _attempt(self, look: Callable[[], Result]) -> Result:
+    def _attempt(self, look: Callable[[], CheckResult]) -> CheckResult:
         try:
             return look()
         except DisabledError as error:
@@ -114,5 +116,5 @@ class Examiner:
             return told(Status.UNCHECKED, error)
 
 
-def _skipped(cause: str) -> Result:
-    return Result(Status.SKIPPED, f"Waits for {cause}.")
+def _skipped(cause: str) -> CheckResult:
+    return CheckResult(Status.SKIPPED, f"Waits for {cause}.")

@@ -37,7 +37,7 @@ def doctor(
     """Check the install, and print the command that mends each fault. It changes nothing."""
     from medic.cli.doctor import report
     from medic.cli.doctor.checklist import examine
-    from medic.cli.doctor.checks import Examiner, Status
+    from medic.cli.doctor.checks import CheckRunner, Status
     from medic.cli.doctor.install import Install
 
     if not re.fullmatch(r"[a-z][a-z0-9-]*", name):
@@ -47,7 +47,7 @@ def doctor(
             raise InputError(f"--act-as {each!r} will not do: give a service account's address")
     bot, options = _bot(config_file(config), project or [], region or [])
     install = Install(bot, name, act_as or [], options)
-    examiner = Examiner(report.print_row if as_json else report.print_check)
+    examiner = CheckRunner(report.print_row if as_json else report.print_check)
     examine(install, examiner)
     if not as_json:
         report.print_total(examiner.checks, install.is_deployed)

@@ -11,14 +11,14 @@ class Raw(str):
 
 
 @dataclass(frozen=True)
-class Command:
+class ShellCommand:
     words: tuple[str, ...]
 
     def __str__(self) -> str:
         return " ".join(map(_quoted, self.words))
 
-    def joined(self, operator: str, other: "Command") -> "Command":
-        return Command((*self.words, Raw(operator), *other.words))
+    def joined(self, operator: str, other: "ShellCommand") -> "ShellCommand":
+        return ShellCommand((*self.words, Raw(operator), *other.words))
 
     def wrapped(self, width: int) -> str:
         """The same command, on continued lines."""
@@ -33,7 +33,7 @@ class Command:
         return text
 
 
-def gcloud(path: str, *operands: str, **flags: str | bool) -> Command:
+def gcloud(path: str, *operands: str, **flags: str | bool) -> ShellCommand:
     """A flag that is False is left out."""
     options = []
     for key, value in flags.items():
@@ -42,7 +42,7 @@ def gcloud(path: str, *operands: str, **flags: str | bool) -> Command:
             options.append(type(value)(f"{name}={value}"))
         elif value:
             options.append(name)
-    return Command(("gcloud", *path.split(), *operands, *options))
+    return ShellCommand(("gcloud", *path.split(), *operands, *options))
 
 
 def _quoted(word: str) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Set
 
 from medic.cli.doctor import module
 from medic.cli.doctor.caller import ACT_AS
-from medic.cli.doctor.checks import Result, Status, fault, together, warning
+from medic.cli.doctor.checks import CheckResult, Status, fault, together, warning
 from medic.cli.doctor.grants import (
     bind,
     effect_of_optional,
@@ -21,7 +21,7 @@ _RECORDS = frozenset(f"datastore.entities.{each}" for each in ("create", "get", 
 _WRITES = frozenset(f"datastore.entities.{each}" for each in ("create", "delete", "update"))
 
 
-def deployed(install: Install) -> Result:
+def deployed(install: Install) -> CheckResult:
     ids = {install.id(target): target for target in install.targets}
     found = install.installed.functions(install.home, ids)
     install.functions = {ids[id]: function for id, function in found.items()}
@@ -44,7 +44,7 @@ def deployed(install: Install) -> Result:
     return together(troubles, f"Active: {', '.join(ids)}.")
 
 
-def worker(install: Install, project: str) -> Result:
+def worker(install: Install, project: str) -> CheckResult:
     """What on_work may do in a watched project."""
     account, changes = install.account("on_work"), install.changes(project)
     troubles = [
@@ -63,12 +63,12 @@ def worker(install: Install, project: str) -> Result:
     return together(troubles, f"The project's policy lets {account} {may}.")
 
 
-def audit_copy(install: Install) -> Result:
+def audit_copy(install: Install) -> CheckResult:
     troubles = _lack_in(install, install.config.audit_project, "audit", module.AUDIT)
     return together(troubles, f"The project's policy lets {install.account('on_work')} write it.")
 
 
-def own_grants(install: Install, target: str) -> Result:
+def own_grants(install: Install, target: str) -> CheckResult:
     """What a function may do with the bot's own resources."""
     account, home = install.account(target), install.home
     member, work = f"serviceAccount:{account}", install.path("topics", "work")
@@ -86,7 +86,7 @@ def own_grants(install: Install, target: str) -> Result:
     return together(troubles, f"The policies let {account} use {', '.join(uses)}.")
 
 
-def act_as(install: Install, account: str) -> Result:
+def act_as(install: Install, account: str) -> CheckResult:
     own = install.account("on_work")
     # A default account's address does not give its project's id.
     project = re.fullmatch(r".+@([^.]+)\.iam\.gserviceaccount\.com", account)
@@ -101,7 +101,7 @@ def act_as(install: Install, account: str) -> Result:
     return together(troubles, f"The policies let {own} act as it.")
 
 
-def _lack_in(install: Install, project: str, role: str, wanted: Set[str]) -> Iterator[Result]:
+def _lack_in(install: Install, project: str, role: str, wanted: Set[str]) -> Iterator[CheckResult]:
     account = install.account("on_work")
     member = f"serviceAccount:{account}"
     held, doubts = install.iam.theirs(member, wanted, [f"projects/{project}"])
@@ -119,7 +119,7 @@ def _only_the_database(install: Install) -> str:
     return f'resource.name == "{database}"'
 
 
-def _right_to_store(install: Install, member: str) -> Iterator[Result]:
+def _right_to_store(install: Install, member: str) -> Iterator[CheckResult]:
     project, only = f"projects/{install.home}", _only_the_database(install)
     if install.iam.theirs(member, _WRITES, [project], met=only).held:
         yield fault(
@@ -130,7 +130,7 @@ def _right_to_store(install: Install, member: str) -> Iterator[Result]:
         )
 
 
-def _lack_of_store(install: Install, member: str) -> Iterator[Result]:
+def _lack_of_store(install: Install, member: str) -> Iterator[CheckResult]:
     project, only = f"projects/{install.home}", _only_the_database(install)
     held, doubts = install.iam.theirs(member, _RECORDS, [project], met=only)
     if missing := _RECORDS - held:
@@ -142,7 +142,7 @@ def _lack_of_store(install: Install, member: str) -> Iterator[Result]:
         )
 
 
-def _lack_of_secret(install: Install, member: str, suffix: str) -> Iterator[Result]:
+def _lack_of_secret(install: Install, member: str, suffix: str) -> Iterator[CheckResult]:
     access, secret = "secretmanager.versions.access", install.path("secrets", suffix)
     try:
         yield from lack(install, member, access, secret, install.home, "it cannot start")

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator, Set
 
 from medic.cli.doctor import module
-from medic.cli.doctor.checks import Result, fault, unchecked
-from medic.cli.doctor.commands import Command, gcloud
+from medic.cli.doctor.checks import CheckResult, fault, unchecked
+from medic.cli.doctor.commands import ShellCommand, gcloud
 from medic.cli.doctor.install import Install
 from medic.errors import PermanentError
 
@@ -39,7 +39,7 @@ def effect_of_optional(missing: Set[str]) -> str:
 
 def lack(
     install: Install, member: str, permission: str, resource: str, project: str, effect: str
-) -> Iterator[Result]:
+) -> Iterator[CheckResult]:
     """Nothing, if the policy of the resource or of its project gives the permission."""
     held, doubts = install.iam.theirs(member, {permission}, [resource, f"projects/{project}"])
     if not held:
@@ -48,17 +48,17 @@ def lack(
         yield shortfall(problem, doubts, [permit(resource, member, permission)])
 
 
-def shortfall(problem: str, doubts: Iterable[str], commands: Iterable[Command]) -> Result:
+def shortfall(problem: str, doubts: Iterable[str], commands: Iterable[ShellCommand]) -> CheckResult:
     if reasons := " ".join(doubts):
         return unchecked(f"{reasons} Unless that gives it: {problem}", *commands)
     return fault(problem, *commands)
 
 
-def permit(resource: str, member: str, permission: str) -> Command:
+def permit(resource: str, member: str, permission: str) -> ShellCommand:
     return bind(resource, member, _ROLES[permission])
 
 
-def bind(resource: str, member: str, role: str, condition: str = "None") -> Command:
+def bind(resource: str, member: str, role: str, condition: str = "None") -> ShellCommand:
     parts = resource.split("/")
     kind, id = parts[-2:]
     return gcloud(
@@ -75,7 +75,7 @@ def bind(resource: str, member: str, role: str, condition: str = "None") -> Comm
 
 def through_role(
     install: Install, member: str, project: str, suffix: str, permissions: Set[str]
-) -> Iterator[Command]:
+) -> Iterator[ShellCommand]:
     """Puts the permissions in one of the install's custom roles, and the member in the role."""
     id = install.role_id(suffix)
     name = f"projects/{project}/roles/{id}"

@@ -7,8 +7,8 @@ one of its views, and without that Logging may answer as if there were no entrie
 import re
 
 from medic.cli.doctor import caller, module
-from medic.cli.doctor.checks import Result, Status, fault, ok, unchecked, warning
-from medic.cli.doctor.commands import Command, gcloud
+from medic.cli.doctor.checks import CheckResult, Status, fault, ok, unchecked, warning
+from medic.cli.doctor.commands import ShellCommand, gcloud
 from medic.cli.doctor.install import Install
 from medic.cloud.iam import Holding
 from medic.cloud.installed import Sink
@@ -23,7 +23,7 @@ _NEGATION = re.compile(r"\bNOT\b|![=~]|(^|[\s(])-")
 _ONE_SOURCE = re.compile(r"resource\.type\s*[=:]|logName\s*[=:]|log_id\(", re.IGNORECASE)
 
 
-def job_logs(install: Install, project: str) -> Result:
+def job_logs(install: Install, project: str) -> CheckResult:
     """Filters are judged by their text, so where one is unclear this only warns."""
     sinks = [each for each in install.installed.sinks(project) if not each.is_disabled]
     sinks = [each for each in sinks if _may_match_jobs(each.filter)]
@@ -51,11 +51,13 @@ def job_logs(install: Install, project: str) -> Result:
             project=project,
             log_filter=_JOB_LOGS,
         )
-        return Result(status, f"{problem} No other log bucket keeps them. To keep them:", (keep,))
-    return _readable(install, views, Result(status, problem))
+        return CheckResult(
+            status, f"{problem} No other log bucket keeps them. To keep them:", (keep,)
+        )
+    return _readable(install, views, CheckResult(status, problem))
 
 
-def audit_bucket(install: Install) -> Result:
+def audit_bucket(install: Install) -> CheckResult:
     """Whether the audit copy is kept, and the caller may read it, as `medic audit verify` does."""
     name = f"projects/{install.config.audit_project}/sinks/{install.id('audit')}"
     try:
@@ -73,7 +75,7 @@ def audit_bucket(install: Install) -> Result:
     )
 
 
-def _readable(install: Install, views: list[str], otherwise: Result) -> Result:
+def _readable(install: Install, views: list[str], otherwise: CheckResult) -> CheckResult:
     if install.is_deployed:
         who = install.account("on_work")
         member = f"serviceAccount:{who}"
@@ -95,10 +97,10 @@ def _readable(install: Install, views: list[str], otherwise: Result) -> Result:
     if doubts:
         reasons = " ".join(dict.fromkeys(doubts))
         return unchecked(f"{reasons} Unless that gives it: {problem}", _grant(view, member))
-    return Result(otherwise.status, problem, (_grant(view, member),))
+    return CheckResult(otherwise.status, problem, (_grant(view, member),))
 
 
-def _grant(view: str, member: str) -> Command:
+def _grant(view: str, member: str) -> ShellCommand:
     _, project, _, location, _, bucket, _, id = view.split("/")
     return gcloud(
         "logging views add-iam-policy-binding",

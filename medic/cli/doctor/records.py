@@ -11,8 +11,8 @@ from google.api_core import exceptions
 
 from medic.cli.connect import store_name
 from medic.cli.doctor import module
-from medic.cli.doctor.checks import Result, fault, ok, together, unchecked, warning
-from medic.cli.doctor.commands import Command, gcloud
+from medic.cli.doctor.checks import CheckResult, fault, ok, together, unchecked, warning
+from medic.cli.doctor.commands import ShellCommand, gcloud
 from medic.cli.doctor.grants import bind
 from medic.cli.doctor.install import Install
 from medic.cli.local import has_stopped
@@ -27,7 +27,7 @@ GRACE = timedelta(minutes=5)
 """A tick comes each minute, and a lost message or a crash costs up to three more."""
 
 
-def store(install: Install) -> Result:
+def store(install: Install) -> CheckResult:
     try:
         if path := install.bot.sqlite_path:
             return _sqlite(install, path)
@@ -42,10 +42,10 @@ def is_absent(install: Install) -> bool:
     return bool(path and not (path.exists() and path.stat().st_size))
 
 
-def last_tick(install: Install) -> Result:
+def last_tick(install: Install) -> CheckResult:
     """An idle tick writes nothing. But a patrol is always due soon, and only a tick starts it."""
     bot = install.bot
-    if is_absent(install) or not bot.books.controls().config_digest:
+    if is_absent(install) or not bot.store_ctx.controls().config_digest:
         if install.is_deployed:
             return fault("No tick has ever reached this store. The log may say why:", _log(install))
         return warning("The bot has not run yet.", _watch(install))
@@ -71,7 +71,7 @@ def last_tick(install: Install) -> Result:
     return together(troubles, f"The bot was at work {minutes} min ago, and nothing is overdue.")
 
 
-def scheduler(install: Install) -> Result:
+def scheduler(install: Install) -> CheckResult:
     id, region = install.id("tick"), install.functions["on_work"].region
     where = {"project": install.home, "location": region}
     try:
@@ -99,12 +99,12 @@ def scheduler(install: Install) -> Result:
     return ok(f"It last ran at {when(job.last_attempt)}.")
 
 
-def _sqlite(install: Install, path: Path) -> Result:
+def _sqlite(install: Install, path: Path) -> CheckResult:
     path = path.resolve()
     folder = next(each for each in path.parents if os.path.exists(each))  # noqa: PTH110
     for each, mode in ((folder, "u+rwx"), (path, "u+rw")):
         if os.path.exists(each) and not os.access(each, os.R_OK | os.W_OK):  # noqa: PTH110
-            return fault(f"You cannot write to {each}.", Command(("chmod", mode, str(each))))
+            return fault(f"You cannot write to {each}.", ShellCommand(("chmod", mode, str(each))))
     if is_absent(install):
         return ok(f"`medic watch` can make {path}.")
     try:
@@ -116,16 +116,16 @@ def _sqlite(install: Install, path: Path) -> Result:
             return unchecked(f"Another process has locked {path}.")
         return fault(
             f"{path} is not a store ({error}). Correct `store` in the config, or set it aside:",
-            Command(("mv", "-i", str(path), f"{path}.aside")),
+            ShellCommand(("mv", "-i", str(path), f"{path}.aside")),
         )
-    install.bot.books.controls()
+    install.bot.store_ctx.controls()
     return ok(f"{path} can be read and written.")
 
 
-def _firestore(install: Install) -> Result:
+def _firestore(install: Install) -> CheckResult:
     install.require_stand_in("FIRESTORE_EMULATOR_HOST", os.environ.get("FIRESTORE_EMULATOR_HOST"))
     try:
-        install.bot.books.controls()
+        install.bot.store_ctx.controls()
         troubles = [trouble for query in QUERIES for trouble in _unindexed(install, query)]
     except TemporaryError as error:
         if isinstance(error.__cause__, exceptions.NotFound):
@@ -138,7 +138,7 @@ def _firestore(install: Install) -> Result:
     return together(troubles, f"{store_name(install.bot)} answers each of the bot's queries.")
 
 
-def _unindexed(install: Install, query: Query) -> Iterator[Result]:
+def _unindexed(install: Install, query: Query) -> Iterator[CheckResult]:
     try:
         install.bot.store.rehearse(query)
     except TemporaryError as error:
@@ -159,10 +159,10 @@ def _unindexed(install: Install, query: Query) -> Iterator[Result]:
         yield fault(f"The query {query.name} has no index.", create)
 
 
-def _watch(install: Install) -> Command:
-    return Command(("medic", "watch", *install.options))
+def _watch(install: Install) -> ShellCommand:
+    return ShellCommand(("medic", "watch", *install.options))
 
 
-def _log(install: Install) -> Command:
+def _log(install: Install) -> ShellCommand:
     wanted = f'resource.labels.service_name="{install.id("on_work")}" severity>=WARNING'
     return gcloud("logging read", wanted, project=install.home, limit="20")

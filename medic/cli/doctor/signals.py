@@ -3,7 +3,7 @@
 from functools import partial
 
 from medic.cli.doctor import module
-from medic.cli.doctor.checks import Result, fault, ok, together, warning
+from medic.cli.doctor.checks import CheckResult, fault, ok, together, warning
 from medic.cli.doctor.commands import Raw, gcloud
 from medic.cli.doctor.grants import lack, permit
 from medic.cli.doctor.install import Install
@@ -13,7 +13,7 @@ PUBLISH = "pubsub.topics.publish"
 INVOKE = "run.routes.invoke"
 
 
-def topic(install: Install, suffix: str) -> Result:
+def topic(install: Install, suffix: str) -> CheckResult:
     try:
         install.installed.topic(install.path("topics", suffix))
     except NotFoundError:
@@ -22,7 +22,7 @@ def topic(install: Install, suffix: str) -> Result:
     return ok("It exists.")
 
 
-def push(install: Install, suffix: str) -> Result:
+def push(install: Install, suffix: str) -> CheckResult:
     topic, target = install.pushes[suffix]
     try:
         found = install.installed.subscription(install.path("subscriptions", suffix))
@@ -38,7 +38,7 @@ def push(install: Install, suffix: str) -> Result:
     return together(troubles, f"It pushes as {found.account}, which may call {target}.")
 
 
-def way_in(install: Install) -> Result:
+def way_in(install: Install) -> CheckResult:
     service = _service(install, "on_slack")
     if not install.installed.checks_invokers(service):
         return ok("Slack may call it, as its invoker check is off.")
@@ -58,7 +58,7 @@ def way_in(install: Install) -> Result:
     )
 
 
-def sink(install: Install, project: str) -> Result:
+def sink(install: Install, project: str) -> CheckResult:
     id, topic = install.id("logs"), install.path("topics", "logs")
     destination = f"pubsub.googleapis.com/{topic}"
     try:
@@ -94,20 +94,20 @@ def sink(install: Install, project: str) -> Result:
     return together(troubles, f"{id} leads to the topic, with this release's filter.")
 
 
-def sink_writer(install: Install, project: str) -> Result:
+def sink_writer(install: Install, project: str) -> CheckResult:
     writer = install.installed.sink(f"projects/{project}/sinks/{install.id('logs')}").writer
     if not writer:
         return fault("The sink has no writer identity.", module.INSTALL)
     return _publisher(install, writer, "logs", "the sink drops every entry")
 
 
-def alert_writer(install: Install, project: str) -> Result:
+def alert_writer(install: Install, project: str) -> CheckResult:
     agent = f"service-{install.installed.number(project)}@gcp-sa-monitoring-notification"
     member = f"serviceAccount:{agent}.iam.gserviceaccount.com"
     return _publisher(install, member, "alerts", "no alert arrives")
 
 
-def _publisher(install: Install, member: str, topic: str, effect: str) -> Result:
+def _publisher(install: Install, member: str, topic: str, effect: str) -> CheckResult:
     troubles = lack(install, member, PUBLISH, install.path("topics", topic), install.home, effect)
     return together(troubles, f"{member.partition(':')[2]} may publish to {install.id(topic)}.")
 

@@ -4,8 +4,8 @@ import os
 from functools import cached_property
 
 from medic.cli.doctor import module
-from medic.cli.doctor.checks import Result, fault, ok, together, unchecked, warning
-from medic.cli.doctor.commands import Command, Raw, gcloud
+from medic.cli.doctor.checks import CheckResult, fault, ok, together, unchecked, warning
+from medic.cli.doctor.commands import Raw, ShellCommand, gcloud
 from medic.cli.doctor.install import Install
 from medic.errors import NotFoundError, PermanentError, TemporaryError
 from medic.model.config import Config
@@ -42,7 +42,7 @@ class App:
         self._install.require_stand_in("endpoints.slack", stand_in)
         return Slack(self._token, stand_in)
 
-    def token(self) -> Result:
+    def token(self) -> CheckResult:
         install = self._install
         troubles = []
         if install.is_deployed:
@@ -79,7 +79,7 @@ class App:
             troubles.append(warning(f"{problem}: add that to slack.workspace."))
         return together(troubles, f"Slack knows {self._source} as @{grant.user}.")
 
-    def scopes(self) -> Result:
+    def scopes(self) -> CheckResult:
         assert self.grant
         if self.grant.scopes is None:
             return unchecked("Slack did not say which scopes the token has.")
@@ -99,7 +99,7 @@ class App:
             troubles.append(warning(f"Add {', '.join(missing)} on {_PAGE}, and reinstall the app."))
         return together(troubles, f"It has {', '.join(sorted(needed))}.")
 
-    def channel(self, channel: str) -> Result:
+    def channel(self, channel: str) -> CheckResult:
         assert self.grant
         invite = f"In the channel, type: /invite @{self.grant.user}"
         try:
@@ -117,19 +117,19 @@ class App:
             raise
         return ok("The app is a member.")
 
-    def _replace(self, problem: str) -> Result:
+    def _replace(self, problem: str) -> CheckResult:
         install, commands = self._install, [_ASK]
         problem += f" Copy the Bot User OAuth Token from {_PAGE}, and paste it at the prompt."
         if install.is_deployed:
             id = install.id(module.SECRETS[VARIABLE])
             add = gcloud("secrets versions add", id, project=install.home, data_file="-")
-            value = Command(("printf", "%s", Raw(f'"${VARIABLE}"')))
+            value = ShellCommand(("printf", "%s", Raw(f'"${VARIABLE}"')))
             commands = [_ASK.joined("&&", value.joined("|", add))]
             problem += " An instance reads it only as it starts."
         return fault(problem, *commands)
 
 
-_ASK = Command(("read", "-rs", VARIABLE, Raw("&&"), "export", VARIABLE))
+_ASK = ShellCommand(("read", "-rs", VARIABLE, Raw("&&"), "export", VARIABLE))
 """So that the token stays out of the shell's history."""
 
 

@@ -4,13 +4,13 @@ from collections.abc import Callable
 from datetime import timedelta
 from functools import partial
 
-from medic.cli.doctor.checks import Result, fault, together, unchecked
-from medic.cli.doctor.commands import Command, gcloud
+from medic.cli.doctor.checks import CheckResult, fault, together, unchecked
+from medic.cli.doctor.commands import ShellCommand, gcloud
 from medic.cli.drill.job import LABEL
-from medic.cli.drill.trial import Trial
+from medic.cli.drill.trial import DrillRun
 from medic.cli.drill.waiting import minutes, wait_for
 from medic.cloud.inventory import LIST_LAG
-from medic.engine.intake.intake import Register
+from medic.engine.intake.intake import IncidentOpener
 from medic.errors import NotFoundError, PermanentError, TemporaryError
 from medic.model.incident import Incident, Outcome, State, incident_id
 from medic.model.run import Phase
@@ -23,12 +23,12 @@ NOTE = "`medic drill` submitted this job, and has ended. Nothing more will be ch
 
 
 class Cleanup:
-    def __init__(self, trial: Trial, tell: Callable[[str], None]) -> None:
-        self._trial, self._books, self._tell = trial, trial.books, tell
+    def __init__(self, trial: DrillRun, tell: Callable[[str], None]) -> None:
+        self._trial, self._store_ctx, self._tell = trial, trial.store_ctx, tell
         self._done: list[str] = []
-        self._troubles: list[Result] = []
+        self._troubles: list[CheckResult] = []
 
-    def run(self) -> Result:
+    def run(self) -> CheckResult:
         trial = self._trial
         try:
             if first := trial.submitted or (trial.sent_at and self._find(trial.find_submitted)):
@@ -47,14 +47,14 @@ class Cleanup:
     def _close(self, job: Resource) -> None:
         dismiss = partial(retry_conflicts, partial(self._dismiss, job))
         try:
-            wait_for(self._books.clock, RETRY_FOR, dismiss)
+            wait_for(self._store_ctx.clock, RETRY_FOR, dismiss)
         except (PermanentError, TemporaryError) as error:
             options = self._trial.install.options
             self._troubles.append(
                 fault(
                     f"The incident of job {job.id} could not be closed, so the bot may still rerun "
                     f"the job. {error} Press Dismiss on its card, or run `medic dismiss`.",
-                    Command(("medic", "dismiss", incident_id(job.key()), *options)),
+                    ShellCommand(("medic", "dismiss", incident_id(job.key()), *options)),
                 )
             )
 
@@ -63,22 +63,24 @@ class Cleanup:
 
         Otherwise the patrol, or a late log entry, would open one after the drill has gone.
         """
-        books, now = self._books, self._books.clock()
+        store_ctx, now = self._store_ctx, self._store_ctx.clock()
         if self._trial.incident_of(job) is None:
             signal = Signal(resource=job, source=Source.PATROL, at=now, summary=NOTE, terminal=True)
-            Register(books.store, books.clock).file(signal)
+            IncidentOpener(store_ctx.store, store_ctx.clock).file(signal)
         incident = self._trial.incident_of(job)
         assert incident
         if not incident.state.is_open:
             # With `end_seen`, no later signal about the job starts another incident.
             return (
-                incident if incident.end_seen else books.ledger.amend(incident.but(end_seen=True))
+                incident
+                if incident.end_seen
+                else store_ctx.ledger.amend(incident.but(end_seen=True))
             )
         if incident.attempts and incident.attempt.outcome is None:
             incident = incident.with_attempt(outcome=Outcome.DROPPED, result="Called off.")
         actor = self._trial.actor
         incident = incident.enter(State.DISMISSED, now, NOTE).but(dismissed_by=actor, end_seen=True)
-        incident = books.ledger.record(incident, "dismissed", actor=actor)
+        incident = store_ctx.ledger.record(incident, "dismissed", actor=actor)
         self._done.append(f"Closed incident {incident.id}.")
         return incident
 
@@ -117,7 +119,7 @@ class Cleanup:
             return True
 
         try:
-            wait_for(self._books.clock, RETRY_FOR, cancel)
+            wait_for(self._store_ctx.clock, RETRY_FOR, cancel)
         except NotFoundError:
             pass
         except (PermanentError, TemporaryError) as error:
@@ -126,7 +128,7 @@ class Cleanup:
             self._troubles.append(fault(f"Job {job.id} could not be cancelled. {error}", command))
 
     @property
-    def _list_command(self) -> Command:
+    def _list_command(self) -> ShellCommand:
         """A rerun has its job's labels too."""
         place, id = self._trial.job.place, self._trial.job.spec["labels"][LABEL]
         where = {"project": place.project, "region": str(place.location)}

@@ -42,7 +42,7 @@ def drill(
 ) -> None:
     """Prove the install: send the bot's queries, then have it fix one small job. Costs cents."""
     from medic.cli.drill.process import run
-    from medic.cli.drill.request import Request
+    from medic.cli.drill.request import DrillOptions
 
-    request = Request(project, region, config, name, act_as, label or [], image, wait)
+    request = DrillOptions(project, region, config, name, act_as, label or [], image, wait)
     raise typer.Exit(run(request, read_only=read_only, yes=yes, as_json=as_json))

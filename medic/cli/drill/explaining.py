@@ -6,9 +6,9 @@ from datetime import datetime
 from functools import cached_property
 
 from medic.cli.doctor.checklist import examine
-from medic.cli.doctor.checks import Check, Examiner, Result, Status
-from medic.cli.doctor.commands import Command, gcloud
-from medic.cli.drill.trial import Trial
+from medic.cli.doctor.checks import Check, CheckResult, CheckRunner, Status
+from medic.cli.doctor.commands import ShellCommand, gcloud
+from medic.cli.drill.trial import DrillRun
 from medic.diagnosis.logs import text_of
 from medic.errors import PermanentError, TemporaryError
 from medic.model.base import Json
@@ -45,12 +45,12 @@ _PAGES = 3
 
 
 class Explainer:
-    def __init__(self, trial: Trial) -> None:
+    def __init__(self, trial: DrillRun) -> None:
         self._trial, self._install = trial, trial.install
 
     @cached_property
     def _checks(self) -> list[Check]:
-        examiner = Examiner(lambda _: None)
+        examiner = CheckRunner(lambda _: None)
         examine(self._install, examiner)
         elsewhere = set(self._install.watched) - {self._trial.job.place.project}
         elsewhere -= {self._install.home, self._install.config.audit_project}
@@ -72,7 +72,7 @@ class Explainer:
     def has_fault(self, parts: Iterable[Part]) -> bool:
         return any(each.is_fault for each in self.findings(parts))
 
-    def fault(self, problem: str, parts: Iterable[Part], *functions: str) -> Result:
+    def fault(self, problem: str, parts: Iterable[Part], *functions: str) -> CheckResult:
         """With what the doctor finds. Unless that is a fault, with the functions' logs as well."""
         found = self.findings(parts)
         words = [problem, *(f"{_capitalized(c.title)}: {c.result.message}" for c in found)]
@@ -89,7 +89,7 @@ class Explainer:
         for each in self.findings(DEAD_LETTERS):
             words.append(each.result.message)
             commands += each.result.commands
-        return Result(Status.FAULT, " ".join(words), tuple(dict.fromkeys(commands)))
+        return CheckResult(Status.FAULT, " ".join(words), tuple(dict.fromkeys(commands)))
 
     def complaint(self, function: str) -> str:
         """The function's last warning or error since the drill began, as a sentence."""
@@ -104,10 +104,10 @@ class Explainer:
 
     def search(self, project: str, wanted: str, since: datetime) -> list[Json] | None:
         """The first entries that meet a filter. None if Logging gives no clear answer."""
-        telemetry, now, token = self._trial.sources.telemetry, self._trial.books.clock(), ""
+        log_reader, now, token = self._trial.sources.log_reader, self._trial.store_ctx.clock(), ""
         with suppress(PermanentError, TemporaryError):
             for _ in range(_PAGES):
-                entries, token = telemetry.search(project, wanted, since, now, token, 100)
+                entries, token = log_reader.search(project, wanted, since, now, token, 100)
                 if entries or not token:
                     return entries
         return None
@@ -115,17 +115,17 @@ class Explainer:
     def _troubles(self, function: str) -> str:
         return f'resource.labels.service_name="{self._install.id(function)}" AND severity>=WARNING'
 
-    def _read_log(self, function: str) -> Command:
+    def _read_log(self, function: str) -> ShellCommand:
         return gcloud(
             "logging read", self._troubles(function), project=self._install.home, limit="20"
         )
 
     @property
-    def _doctor(self) -> Command:
+    def _doctor(self) -> ShellCommand:
         install = self._install
         name = [f"--name={install.name}"] * (install.name != "medic")
         accounts = (f"--act-as={each}" for each in install.job_accounts)
-        return Command(("medic", "doctor", *install.options, *name, *accounts))
+        return ShellCommand(("medic", "doctor", *install.options, *name, *accounts))
 
 
 def _capitalized(text: str) -> str:

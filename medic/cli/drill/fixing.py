@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from datetime import timedelta
 
-from medic.cli.doctor.checks import Result, Status, fault, ok, unchecked, warning
+from medic.cli.doctor.checks import CheckResult, Status, fault, ok, unchecked, warning
 from medic.cli.drill import explaining
 from medic.cli.drill.hearing import unexpected_end, wait_for_end
 from medic.cli.drill.job import PLAYBOOK
-from medic.cli.drill.link import Link
+from medic.cli.drill.link import DrillStage
 from medic.cli.drill.waiting import minutes
 from medic.engine.context import LONGEST_POLL
 from medic.model.audit import Outbox
@@ -22,7 +22,7 @@ COPY_READ_EVERY = timedelta(seconds=30)
 """The project has 60 log reads a minute for everybody."""
 
 
-def card(link: Link) -> Result:
+def card(link: DrillStage) -> CheckResult:
     config, incident = link.trial.install.config, link.incident
     found = _card_when(link, lambda card: card.ts or _is_shelved(card))
     if found and found.ts:
@@ -30,13 +30,13 @@ def card(link: Link) -> Result:
             return warning(f"It is in {found.channel}, but the config routes it to {routed}.")
         return ok(f"Slack took it, in the channel {found.channel}.")
     if not config.slack.channel:
-        return Result(Status.SKIPPED, "Slack is off. `medic watch` prints the offer instead.")
+        return CheckResult(Status.SKIPPED, "Slack is off. `medic watch` prints the offer instead.")
     if found and _is_shelved(found):
         return unchecked("`medic watch` was started without SLACK_BOT_TOKEN, so it posts nothing.")
     return _card_fault(link, "The card was not posted.", found)
 
 
-def click(link: Link) -> Result:
+def click(link: DrillStage) -> CheckResult:
     install, incident = link.trial.install, link.incident
     if incident.state is State.ADVISED and not incident.attempts:
         return _in_watch_mode(link, incident)
@@ -48,7 +48,7 @@ def click(link: Link) -> Result:
     who = incident.attempts[0].deciders
     if who == (BOT,):
         advice = "To try the click as well, run the drill with `--label medic=approve`."
-        return Result(Status.SKIPPED, f"{PLAYBOOK} is in auto mode, and needs none. {advice}")
+        return CheckResult(Status.SKIPPED, f"{PLAYBOOK} is in auto mode, and needs none. {advice}")
     approved = f"Approved by {' and '.join(who)}."
     if install.is_deployed and not install.has_buttons:
         return ok(f"{approved} This bot has no buttons in Slack, since `slack.buttons` is off.")
@@ -63,7 +63,7 @@ def click(link: Link) -> Result:
     )
 
 
-def rerun(link: Link) -> Result:
+def rerun(link: DrillStage) -> CheckResult:
     if not link.incident.attempts:
         return unchecked("No fix was approved.")
     incident = link.incident_when(STEP_WITHIN, lambda i: i.attempts[0].job or i.attempts[0].outcome)
@@ -79,7 +79,7 @@ def rerun(link: Link) -> Result:
     return link.explainer.fault(f"{problem} {incident.note}".strip(), explaining.TICK, *senders)
 
 
-def verdict(link: Link) -> Result:
+def verdict(link: DrillStage) -> CheckResult:
     attempts = link.incident.attempts
     if not (attempts and (job := attempts[0].job)):
         return unchecked("No fix was approved.")
@@ -96,7 +96,7 @@ def verdict(link: Link) -> Result:
     return ok("The rerun succeeded, and the bot marked the incident as fixed.")
 
 
-def audit_copy(link: Link) -> Result:
+def audit_copy(link: DrillStage) -> CheckResult:
     bot, incident = link.trial.install.bot, link.incident
     trail = {(each.sequence, each.hash) for each in link.trial.trail(incident)}
 
@@ -132,22 +132,22 @@ def _is_shelved(card: Card) -> bool:
     return not (card.ts or card.due_at)
 
 
-def _card_when(link: Link, is_ready: Callable[[Card], object]) -> Card | None:
+def _card_when(link: DrillStage, is_ready: Callable[[Card], object]) -> Card | None:
     def read() -> Card | None:
         id = link.incident.card
-        return link.trial.books.store.get(Card, id) if id else None
+        return link.trial.store_ctx.store.get(Card, id) if id else None
 
     link.wait(STEP_WITHIN, lambda: (card := read()) and is_ready(card))
     return read()
 
 
-def _card_fault(link: Link, problem: str, card: Card | None) -> Result:
+def _card_fault(link: DrillStage, problem: str, card: Card | None) -> CheckResult:
     if card and card.fault:
         return link.explainer.fault(f"{problem} {card.fault.rstrip('.')}.", explaining.SLACK)
     return link.explainer.fault(problem, [*explaining.SLACK, *explaining.TICK])
 
 
-def _ask(link: Link, incident: Incident) -> None:
+def _ask(link: DrillStage, incident: Incident) -> None:
     best, limit = incident.offers[0], minutes(link.click_limit)
     who = "two approvers" if best.verdict.approvals > 1 else "an approver"
     how = "run this at another terminal"
@@ -156,7 +156,7 @@ def _ask(link: Link, incident: Incident) -> None:
     link.tell(f"Within {limit}, {who} must {how}:", link.medic("approve", incident.id))
 
 
-def _wait_for_decision(link: Link) -> Incident:
+def _wait_for_decision(link: DrillStage) -> Incident:
     told: set[int] = set()
 
     def is_decided(incident: Incident) -> bool:
@@ -169,7 +169,7 @@ def _wait_for_decision(link: Link) -> Incident:
     return link.incident_when(link.click_limit, is_decided)
 
 
-def _undecided(link: Link, incident: Incident) -> Result:
+def _undecided(link: DrillStage, incident: Incident) -> CheckResult:
     if incident.state is not State.PROPOSED:
         by = f" by {incident.dismissed_by}" if incident.dismissed_by else ""
         return unchecked(f"The incident was {incident.state}{by} before anybody approved the fix.")
@@ -188,7 +188,7 @@ def _undecided(link: Link, incident: Incident) -> Result:
     return link.explainer.fault(problem, explaining.BUTTONS, "on_slack", "on_click")
 
 
-def _in_watch_mode(link: Link, incident: Incident) -> Result:
+def _in_watch_mode(link: DrillStage, incident: Incident) -> CheckResult:
     verdict = incident.offers[0].verdict
     if verdict.refusal:
         return unchecked(f"The fix cannot be approved. {verdict.refusal}")

@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import timedelta
 
-from medic.cli.doctor.checks import Result, Status, told, unchecked
+from medic.cli.doctor.checks import CheckResult, Status, told, unchecked
 from medic.cli.drill import fixing, hearing
 from medic.cli.drill.cleanup import Cleanup
 from medic.cli.drill.explaining import Explainer
-from medic.cli.drill.link import BrokenEarlyError, Link
-from medic.cli.drill.report import Report
-from medic.cli.drill.trial import Trial
+from medic.cli.drill.link import BrokenEarlyError, DrillStage
+from medic.cli.drill.report import DrillReport
+from medic.cli.drill.trial import DrillRun
 from medic.errors import PermanentError, TemporaryError
 
 CLEANING_UP = (
@@ -22,7 +22,7 @@ CLEANING_UP = (
 _STOPS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
-def links(is_deployed: bool) -> dict[str, Callable[[Link], Result]]:
+def links(is_deployed: bool) -> dict[str, Callable[[DrillStage], CheckResult]]:
     """`medic watch` has no sink and no function, and does their work itself."""
     return {
         "job": hearing.job,
@@ -36,8 +36,8 @@ def links(is_deployed: bool) -> dict[str, Callable[[Link], Result]]:
     }
 
 
-def follow(trial: Trial, report: Report, click_limit: timedelta) -> None:
-    link = Link(trial, Explainer(trial), report.tell, click_limit)
+def follow(trial: DrillRun, report: DrillReport, click_limit: timedelta) -> None:
+    link = DrillStage(trial, Explainer(trial), report.tell, click_limit)
 
     def tell_if_possible(text: str) -> None:
         with suppress(OSError):  # The terminal or the pipe may have gone.
@@ -52,7 +52,7 @@ def follow(trial: Trial, report: Report, click_limit: timedelta) -> None:
             report.add("cleanup", Cleanup(trial, tell_if_possible).run())
 
 
-def _check_links(link: Link, report: Report) -> None:
+def _check_links(link: DrillStage, report: DrillReport) -> None:
     left = links(link.trial.install.is_deployed)
     for name, check in list(left.items()):
         del left[name]
@@ -70,7 +70,7 @@ def _check_links(link: Link, report: Report) -> None:
         if result.status is Status.FAULT:
             break
     for each in left:
-        report.add(each, Result(Status.SKIPPED, f"The drill stopped at the {name}."))
+        report.add(each, CheckResult(Status.SKIPPED, f"The drill stopped at the {name}."))
 
 
 @contextmanager

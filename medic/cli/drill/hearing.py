@@ -5,11 +5,11 @@ from datetime import timedelta
 from functools import partial
 
 from medic.cli.doctor import module
-from medic.cli.doctor.checks import Result, fault, ok, unchecked, warning
-from medic.cli.doctor.commands import Command, gcloud
+from medic.cli.doctor.checks import CheckResult, fault, ok, unchecked, warning
+from medic.cli.doctor.commands import ShellCommand, gcloud
 from medic.cli.drill import explaining
 from medic.cli.drill.job import PLAYBOOK, TIME_LIMIT
-from medic.cli.drill.link import BrokenEarlyError, Link
+from medic.cli.drill.link import BrokenEarlyError, DrillStage
 from medic.cli.drill.report import BUG
 from medic.cli.drill.waiting import minutes
 from medic.cli.watch.listener import TROUBLE
@@ -32,7 +32,7 @@ DIAGNOSED_WITHIN = METRICS_DELAY + timedelta(minutes=4)
 _KILLED = re.compile(r"memory|status of (137|9)\b", re.IGNORECASE)
 
 
-def wait_for_end(link: Link, job: Resource) -> Run:
+def wait_for_end(link: DrillStage, job: Resource) -> Run:
     """The job's run when it has ended and said why, or when the time is up."""
     trial = link.trial
     if link.wait(JOB_WITHIN, lambda: trial.run_of(job).phase is not Phase.UNFINISHED):
@@ -40,7 +40,7 @@ def wait_for_end(link: Link, job: Resource) -> Run:
     return trial.run_of(job)
 
 
-def unexpected_end(job: Resource, run: Run) -> Result:
+def unexpected_end(job: Resource, run: Run) -> CheckResult:
     where = {"project": job.project, "region": str(job.location)}
     describe = gcloud("ai custom-jobs describe", job.id, **where)
     if run.phase is Phase.CANCELLED:
@@ -56,7 +56,7 @@ def unexpected_end(job: Resource, run: Run) -> Result:
     return fault(f"Job {job.id} ended in the state {run.state}.{said}", describe)
 
 
-def job(link: Link) -> Result:
+def job(link: DrillStage) -> CheckResult:
     try:
         submitted = link.trial.submit()
     except PermanentError as error:
@@ -75,7 +75,7 @@ def job(link: Link) -> Result:
     return ok(f"It failed, as it should. {run.error}".strip())
 
 
-def heard(link: Link) -> Result:
+def heard(link: DrillStage) -> CheckResult:
     """By the log sink, or under `medic watch`, by its search of the log."""
     trial, is_deployed = link.trial, link.trial.install.is_deployed
     incident = link.wait(HEARD_WITHIN, lambda: trial.incident_of(link.job))
@@ -111,7 +111,7 @@ def heard(link: Link) -> Result:
     return explainer.fault(problem, [*explaining.TICK, *explaining.ACCESS])
 
 
-def diagnosed(link: Link) -> Result:
+def diagnosed(link: DrillStage) -> CheckResult:
     def is_decided(incident: Incident) -> bool:
         is_stuck = incident.stall and incident.stall.why
         return bool(incident.state is not State.WATCHING or incident.attempts or is_stuck)
@@ -143,12 +143,12 @@ def diagnosed(link: Link) -> Result:
     return ok(found)
 
 
-def _was_close(link: Link, incident: Incident) -> bool:
+def _was_close(link: DrillStage, incident: Incident) -> bool:
     ended_at = link.trial.run_of(link.job).ended_at
     return ended_at is not None and incident.opened_at - ended_at < CLOSE_RACE
 
 
-def _filter_matches(link: Link, wanted: str) -> bool | None:
+def _filter_matches(link: DrillStage, wanted: str) -> bool | None:
     """None if the log cannot be read. An entry takes up to a minute to become searchable."""
     assert link.trial.sent_at
     of_job = f'({wanted}) AND resource.labels.job_id="{link.job.id}"'
@@ -157,6 +157,6 @@ def _filter_matches(link: Link, wanted: str) -> bool | None:
     return None if entries is None else bool(entries)
 
 
-def _read_log(link: Link) -> Command:
+def _read_log(link: DrillStage) -> ShellCommand:
     wanted = f'resource.labels.job_id="{link.job.id}"'
     return gcloud("logging read", wanted, project=link.job.project, limit="20")

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from medic.app.playbook_registry import configured_playbooks
-from medic.cli.drill.request import Request
-from medic.engine.context import Books, Sources
+from medic.cli.drill.request import DrillOptions
+from medic.engine.context import CloudContext, StoreContext
 from medic.engine.decide import policy
 from medic.engine.decide.planning import plan
 from medic.engine.gather.quota import quota_check
@@ -99,8 +99,8 @@ class DrillJob:
         return math.ceil(usd * 100) / 100
 
 
-def design(books: Books, sources: Sources, request: Request) -> DrillJob:
-    config, place = books.config, request.place(books.config)
+def design(store_ctx: StoreContext, sources: CloudContext, request: DrillOptions) -> DrillJob:
+    config, place = store_ctx.config, request.place(store_ctx.config)
     watched = config.project(place.project)
     if not (watched and place.location in watched.regions):
         raise InputError(
@@ -112,7 +112,9 @@ def design(books: Books, sources: Sources, request: Request) -> DrillJob:
     evidence = Evidence(workload=Workload.TRAINING, resource=spec, catalogue=config.catalogue)
     playbooks, quota = configured_playbooks(config), quota_check(sources, place)
     planned, plans = plan(playbooks, _OUT_OF_MEMORY, evidence, config, quota=quota)
-    case = policy.Case(_profile(place, spec), books.clock(), tally=books.tally())
+    case = policy.Case(
+        _profile(place, spec), store_ctx.clock(), limit_usage=store_ctx.limit_usage()
+    )
     judged = [(each, policy.decide(config, _OUT_OF_MEMORY, each, case)) for each in plans]
     fixes = [(each, verdict) for each, verdict in judged if verdict.mode is not Mode.OFF]
     reasons = [*(verdict.refusal for _, verdict in judged), *planned.advice, f"{PLAYBOOK} is off."]
@@ -127,7 +129,7 @@ def _cheapest_machine(config: Config) -> Machine:
     return min(machines, key=lambda each: (each.series not in _SERIES, each.usd["training"]))
 
 
-def _spec(machine: Machine, request: Request) -> Json:
+def _spec(machine: Machine, request: DrillOptions) -> Json:
     # Jobs whose names differ only in digits are one family to the bot. A second drill would then
     # share the first one's card, and be offered the first one's fix "as last time".
     id = "".join(random.choices("ghjkmnpqrstvwxz", k=8))

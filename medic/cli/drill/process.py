@@ -7,7 +7,7 @@ from importlib import metadata
 
 from medic.app.wiring import sources
 from medic.cli.connect import actor, open_used_bot
-from medic.cli.doctor.checks import Result, Status, ok, unchecked
+from medic.cli.doctor.checks import CheckResult, Status, ok, unchecked
 from medic.cli.doctor.install import Install
 from medic.cli.drill.fixing import how_to_act
 from medic.cli.drill.following import follow
@@ -15,9 +15,9 @@ from medic.cli.drill.job import TIME_LIMIT, DrillJob, design
 from medic.cli.drill.queries import send_queries
 from medic.cli.drill.queries.query import Target
 from medic.cli.drill.readiness import readiness
-from medic.cli.drill.report import Report
-from medic.cli.drill.request import Request
-from medic.cli.drill.trial import Trial
+from medic.cli.drill.report import DrillReport
+from medic.cli.drill.request import DrillOptions
+from medic.cli.drill.trial import DrillRun
 from medic.cli.drill.waiting import minutes
 from medic.cli.options import DEFAULT_CONFIG
 from medic.cli.project_options import require_credentials
@@ -29,9 +29,9 @@ from medic.slack.offers import warnings
 INTERRUPTED = 130
 
 
-def run(request: Request, *, read_only: bool, yes: bool, as_json: bool) -> int:
+def run(request: DrillOptions, *, read_only: bool, yes: bool, as_json: bool) -> int:
     """Returns the exit status."""
-    report = Report(as_json)
+    report = DrillReport(as_json)
     try:
         if read_only:
             return _queries_only(request, report)
@@ -41,7 +41,7 @@ def run(request: Request, *, read_only: bool, yes: bool, as_json: bool) -> int:
         return INTERRUPTED
 
 
-def _queries_only(request: Request, report: Report) -> int:
+def _queries_only(request: DrillOptions, report: DrillReport) -> int:
     bot = request.bot_without_store()
     place = request.place(bot.config)
     require_credentials(bot.config)
@@ -50,7 +50,7 @@ def _queries_only(request: Request, report: Report) -> int:
     return report.conclude("Google accepted the bot's queries. No job was submitted.")
 
 
-def _whole(request: Request, report: Report, yes: bool) -> int:
+def _whole(request: DrillOptions, report: DrillReport, yes: bool) -> int:
     if request.config_path is None:
         raise InputError(
             "there is no medic.yaml here: give --config, or to send only the queries, "
@@ -59,9 +59,11 @@ def _whole(request: Request, report: Report, yes: bool) -> int:
     bot = open_used_bot(request.config or DEFAULT_CONFIG)
     require_credentials(bot.config)
     services = sources(bot.config, bot.clients)
-    job = design(bot.books, services, request)
+    job = design(bot.store_ctx, services, request)
     accounts = [request.account] if request.account else []
-    trial = Trial(Install(bot, request.name, accounts, request.options), services, job, actor(bot))
+    trial = DrillRun(
+        Install(bot, request.name, accounts, request.options), services, job, actor(bot)
+    )
     kind = "The bot is deployed" if trial.install.is_deployed else "The bot is `medic watch`"
     report.add("setup", _setup(job.place, kind))
     report.add("ready", ready := readiness(trial))
@@ -77,7 +79,7 @@ def _whole(request: Request, report: Report, yes: bool) -> int:
     return report.conclude("Every link held.")
 
 
-def _setup(place: Resource, kind: str) -> Result:
+def _setup(place: Resource, kind: str) -> CheckResult:
     """What a bug report should say first."""
     versions = f"medic {metadata.version('vertex-medic')}, Python {platform.python_version()}"
     return ok(f"{kind}. The drill runs in {place.project}, {place.location} ({versions}).")
@@ -96,7 +98,7 @@ def _what_it_does(job: DrillJob, install: Install) -> str:
     )
 
 
-def _confirmed(report: Report) -> bool:
+def _confirmed(report: DrillReport) -> bool:
     # With the text in a file or a pipe, the person would agree to a cost that they have not seen.
     shown_on = sys.stderr if report.as_json else sys.stdout
     if not (sys.stdin.isatty() and shown_on.isatty()):

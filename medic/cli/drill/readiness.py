@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from medic.cli.doctor import caller
-from medic.cli.doctor.checks import Result, fault, together, warning
-from medic.cli.doctor.commands import Command, Raw
+from medic.cli.doctor.checks import CheckResult, fault, together, warning
+from medic.cli.doctor.commands import Raw, ShellCommand
 from medic.cli.doctor.grants import bind, named
-from medic.cli.drill.trial import Trial
+from medic.cli.drill.trial import DrillRun
 from medic.cli.local import has_stopped
 from medic.engine.commands.status import read_status
 from medic.engine.decide import policy
@@ -21,7 +21,7 @@ PERMISSIONS = frozenset(
 _WRITE = "datastore.entities.update"
 
 
-def readiness(trial: Trial) -> Result:
+def readiness(trial: DrillRun) -> CheckResult:
     troubles = [*_of_the_bot(trial)]
     # If these cannot be read, Vertex will still say what it refuses.
     with suppress(PermanentError, TemporaryError):
@@ -29,32 +29,32 @@ def readiness(trial: Trial) -> Result:
     return together(troubles, "Nothing holds the bot back.")
 
 
-def _of_the_bot(trial: Trial) -> Iterator[Result]:
-    install, job, books = trial.install, trial.job, trial.books
-    controls = books.controls()
+def _of_the_bot(trial: DrillRun) -> Iterator[CheckResult]:
+    install, job, store_ctx = trial.install, trial.job, trial.store_ctx
+    controls = store_ctx.controls()
 
-    def medic(*words: str) -> Command:
-        return Command(("medic", *words, *install.options))
+    def medic(*words: str) -> ShellCommand:
+        return ShellCommand(("medic", *words, *install.options))
 
     if has_stopped(install.bot.sqlite_path):
         yield fault("`medic watch` is not running. Start it at another terminal.", medic("watch"))
     if controls.pause:
         yield fault(f"{policy.paused(controls.pause)} It would send no rerun.", medic("resume"))
-    if until := controls.quiet_until(job.profile, books.clock()):
+    if until := controls.quiet_until(job.profile, store_ctx.clock()):
         problem = f"A maintenance window holds back the job's card until {when(until)}."
         yield fault(f"{problem} Wait, or end it with `medic unsnooze`.", medic("status"))
     if not job.fixes:
         yield fault(f"The bot would offer no fix for the job. {job.why_no_fix}")
     elif refusal := job.fixes[0][1].refusal:
         yield fault(f"The bot would not send the job's rerun. {refusal}")
-    if read_status(books, {})["config_differs"]:
+    if read_status(store_ctx, {})["config_differs"]:
         yield warning(
             f"The bot was started with another config than {install.bot.config_path}, so its "
             "mode and its offers may differ from those stated here."
         )
 
 
-def _of_the_caller(trial: Trial) -> Iterator[Result]:
+def _of_the_caller(trial: DrillRun) -> Iterator[CheckResult]:
     install, project = trial.install, f"projects/{trial.job.place.project}"
     member = Raw('"user:$(gcloud config get account)"')
     if missing := PERMISSIONS - install.iam.mine(project, PERMISSIONS):

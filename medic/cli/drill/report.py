@@ -4,8 +4,8 @@ import sys
 import textwrap
 from contextlib import AbstractContextManager, nullcontext, redirect_stdout
 
-from medic.cli.doctor.checks import Check, Result, Status
-from medic.cli.doctor.commands import Command
+from medic.cli.doctor.checks import Check, CheckResult, Status
+from medic.cli.doctor.commands import ShellCommand
 from medic.cli.doctor.report import WIDTH, print_check, print_row
 from medic.model.masking import mask
 
@@ -14,19 +14,19 @@ BUG = "Please report this, with the output of `medic drill --json`."
 _LONGEST = 4000
 
 
-class Report:
+class DrillReport:
     def __init__(self, as_json: bool) -> None:
         self.as_json = as_json
         self._checks: list[Check] = []
 
-    def add(self, name: str, result: Result, subject: str = "") -> None:
+    def add(self, name: str, result: CheckResult, subject: str = "") -> None:
         self._checks.append(check := Check(name, subject, result))
         if self.as_json:
             print_row(check)
         with self._for_people():
             print_check(check)
 
-    def tell(self, text: str, *commands: Command) -> None:
+    def tell(self, text: str, *commands: ShellCommand) -> None:
         lines = textwrap.wrap(
             mask(text, _LONGEST), WIDTH, break_long_words=False, break_on_hyphens=False
         )

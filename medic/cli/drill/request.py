@@ -16,7 +16,7 @@ from medic.model.signal import Kind, Resource
 
 
 @dataclass(frozen=True)
-class Request:
+class DrillOptions:
     project: str | None
     region: str | None
     config: Path | None

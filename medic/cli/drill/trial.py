@@ -9,20 +9,20 @@ from medic.cli.drill.waiting import wait_for
 from medic.cloud.filters import with_labels
 from medic.cloud.inventory import LIST_LAG
 from medic.cloud.jobs import Job
-from medic.engine.context import Sources
+from medic.engine.context import CloudContext
 from medic.errors import PermanentError
 from medic.model.audit import AuditRecord
 from medic.model.incident import Incident
-from medic.model.record import Subject
+from medic.model.record import Pointer
 from medic.model.run import Run
 from medic.model.signal import Kind, Resource
 from medic.store import queries
 
 
-class Trial:
-    def __init__(self, install: Install, sources: Sources, job: DrillJob, actor: str) -> None:
+class DrillRun:
+    def __init__(self, install: Install, sources: CloudContext, job: DrillJob, actor: str) -> None:
         self.install, self.job, self.actor = install, job, actor
-        self.books = install.bot.books
+        self.store_ctx = install.bot.store_ctx
         self.sources = sources
         self.sent_at: datetime | None = None
         """Set while the job may exist, even if Vertex has not confirmed that."""
@@ -33,7 +33,7 @@ class Trial:
         from google.cloud.aiplatform_v1beta1 import CustomJob
 
         place, blank = self.job.place, Job({}, CustomJob())
-        self.sent_at = self.books.clock()
+        self.sent_at = self.store_ctx.clock()
         try:
             made = self.sources.jobs.create(self.job.spec, source=blank, beside=place, id=None)
         except PermanentError:
@@ -50,7 +50,7 @@ class Trial:
 
     def first_labelled(self, labels: dict[str, str], sent_at: datetime) -> Resource | None:
         """Only the first, since a later one with the same labels is somebody's copy."""
-        clock, place = self.books.clock, self.job.place
+        clock, place = self.store_ctx.clock, self.job.place
         limit = sent_at + LIST_LAG - clock()
         search = partial(self.sources.inventory.search, Kind.JOB, place, *with_labels(labels))
         jobs = wait_for(clock, limit, search)
@@ -60,8 +60,8 @@ class Trial:
         return Run.of(self.sources.jobs.get(job).json)
 
     def incident_of(self, job: Resource) -> Incident | None:
-        subject = self.books.store.get(Subject, job.key())
-        return self.books.store.get(Incident, subject.incident) if subject else None
+        subject = self.store_ctx.store.get(Pointer, job.key())
+        return self.store_ctx.store.get(Incident, subject.incident) if subject else None
 
     def trail(self, incident: Incident) -> list[AuditRecord]:
-        return list(self.books.store.query(AuditRecord, queries.CHAIN, incident.id))
+        return list(self.store_ctx.store.query(AuditRecord, queries.CHAIN, incident.id))

@@ -13,7 +13,7 @@ from medic.cli.drill.waiting import minutes, wait_for
 from medic.cli.export.find_rerun import Found, find_rerun
 from medic.cli.output import complain, print_json, print_labelled, say
 from medic.cli.project_options import AnyConfig
-from medic.engine.commands.manual_rerun import OwnCopy, own_copy
+from medic.engine.commands.manual_rerun import ManualRerun, manual_rerun
 from medic.errors import CredentialsError, InputError, TemporaryError
 from medic.model.masking.known import masking_secrets
 from medic.model.run import Run
@@ -54,7 +54,7 @@ def export(
         raise InputError("--yes only answers the question of --submit: give that too")
     with masking_secrets():
         found = find_rerun(reference.strip(), plan, config)
-        copy = own_copy(sources(found.config), found.original, found.plan)
+        copy = manual_rerun(sources(found.config), found.original, found.plan)
         if submit:
             _submit(found, copy, yes=yes)
         else:
@@ -63,7 +63,7 @@ def export(
                 complain(timeout)
 
 
-def _print(copy: OwnCopy, *, secrets: bool, as_json: bool) -> None:
+def _print(copy: ManualRerun, *, secrets: bool, as_json: bool) -> None:
     job = copy.job if secrets else masked_spec(copy.job)
     if as_json:
         print_json(job)
@@ -77,7 +77,7 @@ def _print(copy: OwnCopy, *, secrets: bool, as_json: bool) -> None:
         complain("The job has fields that are too new to print. --submit keeps them.")
 
 
-def _submit(found: Found, copy: OwnCopy, *, yes: bool) -> None:
+def _submit(found: Found, copy: ManualRerun, *, yes: bool) -> None:
     plan, run = found.plan, Run.of(copy.source.json)
     must_cancel = run.is_under_way or run.state == "CANCELLING"
     if run.state == "SUCCEEDED" or (must_cancel and not found.change.replaces):
@@ -114,7 +114,7 @@ def _submit(found: Found, copy: OwnCopy, *, yes: bool) -> None:
         say(url)
 
 
-def _cancel(copy: OwnCopy) -> None:
+def _cancel(copy: ManualRerun) -> None:
     """The old job goes first, as both would write to one output directory."""
     jobs, original = copy.sources.jobs, copy.original
     say(f"Cancelling {original}.")

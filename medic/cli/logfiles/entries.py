@@ -25,7 +25,7 @@ _TIME = re.compile(
 )
 
 
-class Entry(NamedTuple):
+class SavedEntry(NamedTuple):
     line: LogLine
     nanosecond: int = 0
     """What `line.at` cannot hold of the time."""
@@ -39,11 +39,11 @@ class Entry(NamedTuple):
     """Whether it is an error whose words are in no field that is read."""
 
 
-def entry_of(document: Json) -> Entry:
+def entry_of(document: Json) -> SavedEntry:
     """From a `LogEntry` in REST JSON."""
     line = line_of(document)
     at, nanosecond = time_of(str(document.get("timestamp") or document.get("receiveTimestamp")))
-    entry = Entry(line._replace(at=at), nanosecond, str(document.get("insertId") or ""))
+    entry = SavedEntry(line._replace(at=at), nanosecond, str(document.get("insertId") or ""))
     if not line.text and document.get("severity") in SEVERE:
         entry = entry._replace(hides_error=_has_other_words(document))
     if not (series := dig(document, "split.uid")):
@@ -63,17 +63,17 @@ def _has_other_words(document: Json) -> bool:
     return any(isinstance(each, str) and len(each.split()) > 1 for each in values)
 
 
-def continuation(text: str) -> Entry:
+def continuation(text: str) -> SavedEntry:
     """One more line of the entry before."""
-    return Entry(LogLine("\n" + text), continues=True)
+    return SavedEntry(LogLine("\n" + text), continues=True)
 
 
-def entries_among(items: Iterable[Json | str]) -> Iterator[Entry]:
+def entries_among(items: Iterable[Json | str]) -> Iterator[SavedEntry]:
     """From documents with stray lines between them, each run of which stays in one piece."""
     for _, run in groupby(items, type):
         for number, item in enumerate(run):
             if isinstance(item, str):
-                yield continuation(item) if number else Entry(LogLine(item))
+                yield continuation(item) if number else SavedEntry(LogLine(item))
             else:
                 yield entry_of(item)
 

@@ -9,7 +9,7 @@ from itertools import groupby
 from typing import Any
 
 from medic.cli.logfiles.direction import Trend, reads_backwards
-from medic.cli.logfiles.entries import Entry, Warn
+from medic.cli.logfiles.entries import SavedEntry, Warn
 from medic.cli.logfiles.lines import MAX_LINE
 from medic.errors import InputError
 from medic.model.evidence import LogLine
@@ -38,7 +38,9 @@ class Direction(Enum):
     USUALLY_FORWARDS = auto()
 
 
-def oldest_first(entries: Iterable[Entry], direction: Direction, warn: Warn) -> Iterator[LogLine]:
+def oldest_first(
+    entries: Iterable[SavedEntry], direction: Direction, warn: Warn
+) -> Iterator[LogLine]:
     """Sort by time. Entries of one time go by their place in the file, whichever way it runs."""
     try:
         # With no name, the database is a private file that leaves nothing behind.
@@ -58,7 +60,7 @@ class _Spool:
         self._dated = 0
         database.executescript(_SCHEMA)
 
-    def write(self, entries: Iterable[Entry]) -> None:
+    def write(self, entries: Iterable[SavedEntry]) -> None:
         insert = "INSERT OR IGNORE INTO parts VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
         self._database.executemany(insert, self._rows(entries))
 
@@ -93,7 +95,7 @@ class _Spool:
                 if text := text.strip(b"\n"):
                     yield LogLine(text.decode(), replica, at, job)
 
-    def _rows(self, entries: Iterable[Entry]) -> Iterator[tuple[Any, ...]]:
+    def _rows(self, entries: Iterable[SavedEntry]) -> Iterator[tuple[Any, ...]]:
         place, part = (0, 0, 0), 0
         for position, entry in enumerate(entries):
             if entry.continues:
@@ -106,7 +108,7 @@ class _Spool:
             identity = hash((known, entry.nanosecond, part, line)) if known else None
             yield *place, part, identity, _utf8(line.text), _utf8(line.replica), _utf8(line.job)
 
-    def _place(self, entry: Entry, position: int, previous: _Place) -> _Place:
+    def _place(self, entry: SavedEntry, position: int, previous: _Place) -> _Place:
         time = previous[:2]
         if entry.line.at:
             time = (entry.line.at - _START) // _MICROSECOND, entry.nanosecond

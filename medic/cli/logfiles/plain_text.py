@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 
 from medic.cli.logfiles.direction import FRAME, TRACEBACK, reads_backwards
-from medic.cli.logfiles.entries import Entry, Warn, continuation, time_of
+from medic.cli.logfiles.entries import SavedEntry, Warn, continuation, time_of
 from medic.cli.logfiles.lines import MAX_LINE
 from medic.cli.logfiles.order import Direction, oldest_first
 from medic.model.evidence import LogLine
@@ -90,7 +90,7 @@ def _columns_first(texts: Iterable[str]) -> Iterator[str]:
     yield from entry
 
 
-def _columns(text: str) -> Entry | None:
+def _columns(text: str) -> SavedEntry | None:
     """The entry that a line opens, if it starts with Logging's columns."""
     if not _MAY_HAVE_COLUMNS(text):
         return None
@@ -103,11 +103,11 @@ def _columns(text: str) -> Entry | None:
             message = text[columns.end() :]
             if '""' in message and (cell := _QUOTED(message)):
                 message = cell[1].replace('""', '"')
-            return Entry(LogLine(message, replica, at), nanosecond)
+            return SavedEntry(LogLine(message, replica, at), nanosecond)
     return None
 
 
-def _entries(texts: Iterable[str]) -> Iterator[Entry]:
+def _entries(texts: Iterable[str]) -> Iterator[SavedEntry]:
     bare = None
     opening = ""
     for text in texts:
@@ -130,16 +130,16 @@ def _entries(texts: Iterable[str]) -> Iterator[Entry]:
             yield entry
 
 
-def _is_streamed_error(columns: str, entry: Entry) -> bool:
+def _is_streamed_error(columns: str, entry: SavedEntry) -> bool:
     """stream-logs prints each line apart, even where Vertex quotes a replica's last words."""
     return entry.line.replica == "service" and bool(re.match(r"ERROR\s+\S+ \S+ [+-]", columns))
 
 
-def _single_lines(texts: Iterable[str]) -> Iterator[Entry]:
+def _single_lines(texts: Iterable[str]) -> Iterator[SavedEntry]:
     """An entry for each line, but a traceback that is the right way up was logged whole."""
     previous, in_traceback = "", False
     for text in texts:
         indented = previous[:1].isspace()
         in_traceback = (in_traceback and indented) or (TRACEBACK in previous and FRAME in text)
-        yield continuation(text) if in_traceback else Entry(LogLine(text))
+        yield continuation(text) if in_traceback else SavedEntry(LogLine(text))
         previous = text

@@ -9,7 +9,7 @@ from functools import cache, partial
 from itertools import chain, islice
 from typing import BinaryIO
 
-from medic.cli.logfiles.entries import HIDDEN_ERRORS, Entry, Warn, entries_among
+from medic.cli.logfiles.entries import HIDDEN_ERRORS, SavedEntry, Warn, entries_among
 from medic.cli.logfiles.json_export import is_json, json_items
 from medic.cli.logfiles.lines import text_lines
 from medic.cli.logfiles.order import Direction, oldest_first
@@ -44,7 +44,7 @@ def read_log(stream: BinaryIO, warn: Warn | None = None) -> Iterator[LogLine]:
     yield from read_plain(head, chain(head, lines), warn)
 
 
-def _checked(entries: Iterator[Entry], warn: Warn) -> Iterator[Entry]:
+def _checked(entries: Iterator[SavedEntry], warn: Warn) -> Iterator[SavedEntry]:
     for entry in entries:
         if entry.hides_error:
             warn(HIDDEN_ERRORS)
@@ -60,7 +60,7 @@ def _head(lines: Iterator[str]) -> list[str]:
     return head
 
 
-def _export(head: list[str], rest: Iterator[str], warn: Warn) -> Iterator[Entry] | None:
+def _export(head: list[str], rest: Iterator[str], warn: Warn) -> Iterator[SavedEntry] | None:
     start, lines = "".join(head)[:_HEAD_SIZE], chain(head, rest)
     if is_json(start):
         return entries_among(json_items(lines, warn))

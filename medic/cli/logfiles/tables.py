@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, pairwise
 
-from medic.cli.logfiles.entries import CUT_SHORT, SEVERE, Entry, Warn, continuation, entry_of
+from medic.cli.logfiles.entries import CUT_SHORT, SEVERE, SavedEntry, Warn, continuation, entry_of
 from medic.cli.logfiles.lines import MAX_LINE
 from medic.errors import InputError
 from medic.model import Json
@@ -51,7 +51,9 @@ _PATHS = {
 }
 
 
-def read_table(head: Sequence[str], lines: Iterator[str], warn: Warn) -> Iterator[Entry] | None:
+def read_table(
+    head: Sequence[str], lines: Iterator[str], warn: Warn
+) -> Iterator[SavedEntry] | None:
     """The entries of the table that `lines` are, or None if `head`, their start, shows none."""
     if _is_heading(head[0]):
         return _aligned(lines)
@@ -109,7 +111,7 @@ def _rows(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:
         raise InputError(f"{problem}; look above it for a quote that is never closed") from error
 
 
-def _separated(rows: Iterator[list[str]], warn: Warn) -> Iterator[Entry]:
+def _separated(rows: Iterator[list[str]], warn: Warn) -> Iterator[SavedEntry]:
     header = row = next(rows)
     paths = _paths(header)
     for row in rows:
@@ -122,7 +124,7 @@ def _separated(rows: Iterator[list[str]], warn: Warn) -> Iterator[Entry]:
         warn(CUT_SHORT)
 
 
-def _aligned(lines: Iterable[str]) -> Iterator[Entry]:
+def _aligned(lines: Iterable[str]) -> Iterator[SavedEntry]:
     """Columns under a heading, which each page repeats with widths of its own."""
     paths: list[list[str]] = []
     cells: list[slice] = []
@@ -147,7 +149,7 @@ def _cells(heading: str) -> list[slice]:
     return [*(slice(start, end - 2) for start, end in pairwise(starts)), slice(starts[-1], None)]
 
 
-def _listed(lines: Iterable[str], first_label: str) -> Iterator[Entry]:
+def _listed(lines: Iterable[str], first_label: str) -> Iterator[SavedEntry]:
     """A `LABEL: value` line for each cell, as gcloud prints a table for a screen reader."""
     row: dict[str, str] = {}
     label = first_label
@@ -168,7 +170,7 @@ def _paths(columns: Iterable[str]) -> list[list[str]]:
     return [_PATHS.get(_bare(column)) or column.strip().split(".") for column in columns]
 
 
-def _entry(paths: Sequence[list[str]], cells: Iterable[str]) -> Entry:
+def _entry(paths: Sequence[list[str]], cells: Iterable[str]) -> SavedEntry:
     document: Json = {}
     for path, cell in zip(paths, cells, strict=False):
         if not cell.strip():

@@ -16,7 +16,7 @@ from medic.cli.report.table import print_report
 from medic.errors import InputError
 from medic.model.config import Config
 from medic.model.rules import Selector
-from medic.reports.query import Period, Question
+from medic.reports.query import Period, ReportQuery
 from medic.reports.report import Report
 
 USUAL_LENGTH = timedelta(days=30)
@@ -61,9 +61,9 @@ def report(
         raise InputError("--owner is empty: give a Slack id, a `people` alias or an `owner` label")
     bot = open_bot(config)
     selector = Selector(project=_projects(bot.config, project or []), labels=_labels(label or []))
-    question = Question(_period(since, until, bot.clock()), by, selector, tuple(owner or ()))
+    question = ReportQuery(_period(since, until, bot.clock()), by, selector, tuple(owner or ()))
 
-    found = read_report(bot.books, question)
+    found = read_report(bot.store_ctx, question)
     if as_json:
         print_json(found.model_dump(mode="json"))
     elif as_csv:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from medic.cli.audit.csv_export import cell
 from medic.model.base import Json
-from medic.reports.report import Report, Totals
+from medic.reports.report import Report, ReportTotals
 
 _COULD_SAVE = "could_save_usd_a_month_estimate"
 COLUMNS = (
@@ -59,7 +59,7 @@ def _rows(report: Report) -> Iterator[Json]:
     yield from ({"section": "note", "summary": note} for note in report.notes)
 
 
-def _totals(totals: Totals) -> Json:
+def _totals(totals: ReportTotals) -> Json:
     spent, saved, waste = totals.spent, totals.saved, totals.could_save_a_month
     return dict(totals) | {
         "spent_usd_estimate": spent.usd,

@@ -28,7 +28,7 @@ from medic.model.masking import mask
 from medic.model.playbook import Playbook
 from medic.reports.scan.scan import Scan
 from medic.reports.words import counted
-from medic.scan import Memo, Scanner
+from medic.scan import Cache, Scanner
 from medic.scan.session import KEPT_FOR
 from medic.slack.client import Slack
 from medic.store.sqlite import SqliteStore
@@ -47,7 +47,7 @@ def read_scan(config: Config, since: str, *, fresh: bool) -> Scan:
     if start is None or start >= ctx.clock():
         raise InputError(f"--since {since} is not in the past")
     require_credentials(config)
-    memo = Memo(_memo_path(config, since, ctx.playbooks))
+    memo = Cache(_memo_path(config, since, ctx.playbooks))
     if fresh:
         memo.forget(lambda _: True)
     with _Progress(config.limits.log_reads_per_minute) as progress:

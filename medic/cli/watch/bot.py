@@ -27,7 +27,7 @@ _ON_ITS_OWN = {"mode": "watch", "store": STORE}
 logger = logging.getLogger(__name__)
 
 
-class LoneBot(Bot):
+class LocalBot(Bot):
     def __init__(self, given: Path | None, projects: Sequence[str], regions: Sequence[str]) -> None:
         super().__init__({**os.environ, "MEDIC_CONFIG": str(given or own_config())})
         self.has_config = given is not None
@@ -59,13 +59,13 @@ class LoneBot(Bot):
         """Whether the config has been edited since this bot read it."""
         return self._config_text() != self._read_from
 
-    def reloaded(self) -> "LoneBot | None":
+    def reloaded(self) -> "LocalBot | None":
         """The bot of the edited config. None if there is no new edit, or it cannot be used."""
         before, self._tried = self._tried, self._config_text()
         if self._tried in (before, self._read_from):
             return None
         try:
-            edited = LoneBot(*self._arguments)
+            edited = LocalBot(*self._arguments)
             if edited.sqlite_path != self.sqlite_path:
                 raise InputError(f"{self.config_path}: a new `store` needs a restart")
             edited.context  # noqa: B018 - it loads the playbooks, which may be broken.

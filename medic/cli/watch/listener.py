@@ -13,7 +13,7 @@ from handlers.signals import watched
 from medic.engine.context import Context
 from medic.engine.gather.failed_job import MAX_PAGES
 from medic.engine.gather.log_quota import reserve
-from medic.engine.intake.intake import Register, discreet_signal
+from medic.engine.intake.intake import IncidentOpener, redacted_signal
 from medic.engine.intake.log_quotes import quotable
 from medic.engine.patrol import patrol_id
 from medic.errors import InputError, PermanentError
@@ -59,7 +59,7 @@ TROUBLE = " OR ".join(
 )
 
 
-class Listener:
+class LogPoller:
     def __init__(self, ctx: Context, project: Project) -> None:
         """It goes on from the patrol's last round, which is about when the bot last ran."""
         self._ctx, self._project = ctx, project
@@ -95,7 +95,7 @@ class Listener:
         for _ in range(PAGES):
             if not reserve(ctx, project, 1):
                 return
-            page = ctx.telemetry.search(project, TROUBLE, self._start, self._end, self._token)
+            page = ctx.log_reader.search(project, TROUBLE, self._start, self._end, self._token)
             for entry in page.entries:
                 self._hear(entry)
             self._token = page.token
@@ -108,5 +108,7 @@ class Listener:
             signal = watched(read_entry(Fields(entry)), self._ctx.config)
             place = signal.resource.location
             if not place or any(f"{place}-".startswith(f"{r}-") for r in self._project.regions):
-                kept = discreet_signal(signal, self._ctx.config)
-                Register(self._ctx.store, self._ctx.clock, partial(quotable, self._ctx)).file(kept)
+                kept = redacted_signal(signal, self._ctx.config)
+                IncidentOpener(self._ctx.store, self._ctx.clock, partial(quotable, self._ctx)).file(
+                    kept
+                )

@@ -7,7 +7,7 @@ from datetime import timedelta
 
 from medic.cli.output import complain
 from medic.diagnosis.advice import title
-from medic.engine.context import Books
+from medic.engine.context import StoreContext
 from medic.model.audit import AuditRecord
 from medic.model.incident import BOT, Incident, Offer, State
 from medic.model.masking import mask
@@ -23,11 +23,11 @@ REPEAT_SECONDS = 3600
 LINE_LENGTH = 1000
 
 
-class Narrator:
-    def __init__(self, books: Books, options: str) -> None:
+class Printer:
+    def __init__(self, store_ctx: StoreContext, options: str) -> None:
         """`options` are what a command needs in order to find the same store."""
-        self._store, self._options = books.store, options
-        self._newest = books.clock()
+        self._store, self._options = store_ctx.store, options
+        self._newest = store_ctx.clock()
         self._told = {each.id for each in self._recent()}
 
     def recap(self) -> None:
@@ -104,7 +104,7 @@ def _cause(incident: Incident) -> str:
     return title(incident.diagnosis.cause) if incident.diagnosis else "Trouble reported"
 
 
-class Faults(logging.Handler):
+class WarningPrinter(logging.Handler):
     """Prints the engine's warnings. One that lasts would otherwise fill the screen."""
 
     def __init__(self) -> None:

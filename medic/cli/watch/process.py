@@ -17,8 +17,8 @@ from medic.cli.local import local_actor, lock_of
 from medic.cli.options import DEFAULT_CONFIG
 from medic.cli.output import print_labelled, say
 from medic.cli.project_options import require_credentials
-from medic.cli.watch.bot import LoneBot
-from medic.cli.watch.printer import Faults, Narrator
+from medic.cli.watch.bot import LocalBot
+from medic.cli.watch.printer import Printer, WarningPrinter
 from medic.cli.watch.watcher import Watcher, surviving
 from medic.engine.ceilings.running import with_running_reruns
 from medic.engine.decide.authority import Person, is_any_approver
@@ -35,10 +35,10 @@ logger = logging.getLogger(__name__)
 
 def run(config: Path | None, projects: Sequence[str], regions: Sequence[str]) -> None:
     with _until_stopped():
-        bot = LoneBot(config, projects, regions)
+        bot = LocalBot(config, projects, regions)
         require_credentials(bot.config)
         for name in ("handlers", "medic"):
-            logging.getLogger(name).addHandler(Faults())
+            logging.getLogger(name).addHandler(WarningPrinter())
         with _turn(bot):
             while True:
                 print_labelled([*_banner(bot)])
@@ -58,7 +58,7 @@ def _until_stopped() -> Iterator[None]:
 
 
 @contextmanager
-def _turn(bot: LoneBot) -> Iterator[None]:
+def _turn(bot: LocalBot) -> Iterator[None]:
     """The engine is safe with two, but each would judge the other's work by its own config."""
     assert bot.sqlite_path
     path = lock_of(bot.sqlite_path)
@@ -78,7 +78,7 @@ def _turn(bot: LoneBot) -> Iterator[None]:
         yield
 
 
-def _banner(bot: LoneBot) -> Iterator[tuple[str, str]]:
+def _banner(bot: LocalBot) -> Iterator[tuple[str, str]]:
     config, me = bot.config, local_actor(os.getuid())
     for project in config.projects:
         yield "Watching", f"{project.id} in {', '.join(project.regions)}"
@@ -100,21 +100,21 @@ def _banner(bot: LoneBot) -> Iterator[tuple[str, str]]:
         yield "Slack", f"Off: {'slack.channel' if bot.token else 'SLACK_BOT_TOKEN'} is not set."
 
 
-def _serve(bot: LoneBot) -> LoneBot:
+def _serve(bot: LocalBot) -> LocalBot:
     """Works until the config is edited, and returns the bot that has read the new one."""
     watcher = Watcher(bot)
-    narrator = _start(bot, watcher)
+    printer = _start(bot, watcher)
     threads = [
         Thread(target=_repeat, args=(lane, watcher.stopping), daemon=True) for lane in watcher.lanes
     ]
     try:
         with surviving("Listing what waits"):
-            narrator.recap()
+            printer.recap()
         for thread in threads:
             thread.start()
         while True:
             try:
-                narrator.tell()
+                printer.tell()
             except (TemporaryError, PermanentError) as error:
                 logger.warning("The steps cannot be shown just now. %s", error)
             if edited := bot.reloaded():
@@ -126,11 +126,11 @@ def _serve(bot: LoneBot) -> LoneBot:
         for thread in filter(Thread.is_alive, threads):
             thread.join(max(deadline - time.monotonic(), 0))
         with suppress(TemporaryError, PermanentError):
-            narrator.tell()
+            printer.tell()
             _warn_of_reruns(bot)
 
 
-def _warn_of_reruns(bot: LoneBot) -> None:
+def _warn_of_reruns(bot: LocalBot) -> None:
     for incident in with_running_reruns(bot.store):
         say(
             f"The rerun of {incident.id} is still running. Nothing stops it at its ceiling until "
@@ -138,13 +138,13 @@ def _warn_of_reruns(bot: LoneBot) -> None:
         )
 
 
-def _start(bot: LoneBot, watcher: Watcher) -> Narrator:
+def _start(bot: LocalBot, watcher: Watcher) -> Printer:
     is_found = not bot.has_config or bot.config_path.resolve() == DEFAULT_CONFIG.resolve()
     options = "" if is_found else f" --config {shlex.quote(str(bot.config_path.resolve()))}"
     while True:
         try:
             watcher.start()
-            return Narrator(bot.books, options)
+            return Printer(bot.store_ctx, options)
         except TemporaryError as error:
             logger.warning("It cannot start yet, and keeps trying. %s", error)
             time.sleep(PASS_SECONDS)

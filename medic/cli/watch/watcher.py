@@ -7,11 +7,11 @@ from datetime import datetime
 from threading import Event
 
 from handlers.work import follow
-from medic.cli.watch.bot import LoneBot
-from medic.cli.watch.listener import Listener
+from medic.cli.watch.bot import LocalBot
+from medic.cli.watch.listener import LogPoller
 from medic.engine.context import SOON
-from medic.engine.notify.without_slack import unshelve
-from medic.engine.patrol import hasten
+from medic.engine.notify.without_slack import resume_cards
+from medic.engine.patrol import run_now
 from medic.engine.queue import Work
 from medic.errors import PermanentError, TemporaryError
 from medic.model.incident import Incident, State
@@ -25,21 +25,21 @@ logger = logging.getLogger(__name__)
 class Watcher:
     """Each lane may have its own thread, so that an approval waits for no round and no storm."""
 
-    def __init__(self, bot: LoneBot) -> None:
+    def __init__(self, bot: LocalBot) -> None:
         self._bot, self._ctx = bot, bot.context
         self._resting: dict[tuple[str, str], datetime] = {}
-        self._listeners: list[Listener] = []
+        self._listeners: list[LogPoller] = []
         self.stopping = Event()
         self.lanes: tuple[Callable[[], None], ...] = (self._look, self._diagnose, self._change)
 
     def start(self) -> None:
         ctx = self._ctx
         self._bot.start()
-        self._listeners = [Listener(ctx, each) for each in ctx.config.projects]
+        self._listeners = [LogPoller(ctx, each) for each in ctx.config.projects]
         for project in ctx.config.projects:
-            hasten(ctx.store, project.id, ctx.clock())
+            run_now(ctx.store, project.id, ctx.clock())
         if ctx.has_slack:
-            unshelve(ctx)
+            resume_cards(ctx)
 
     def _look(self) -> None:
         for listener in () if self._bot.is_outdated else self._listeners:

@@ -9,7 +9,7 @@ from medic.diagnosis.serving.responses import Responses
 from medic.diagnosis.serving.samples import code_of
 from medic.model.base import Json
 from medic.model.changes import Change, Redeploy, Undeploy
-from medic.model.chart import Line
+from medic.model.chart import ChartLine
 from medic.model.evidence import Evidence, Point, Series
 from medic.workloads.endpoints import deployments
 from medic.workloads.machines import Shape, catalogue
@@ -37,7 +37,7 @@ class Deployed:
         self._series = [s for s in evidence.metrics if not id or s.labels.get(MODEL, id) in ids]
         self.target = next((m.target for m in models.values() if not id or m.id in ids), None)
 
-    def line(self, how: Callable[[list[float]], float], *metrics: str, **labels: str) -> Line:
+    def line(self, how: Callable[[list[float]], float], *metrics: str, **labels: str) -> ChartLine:
         """Series that have a point at the same time are joined by `how`."""
         values = defaultdict(list)
         for series in self._those(metrics):
@@ -47,7 +47,7 @@ class Deployed:
                     values[at].append(value)
         return self._line({at: how(each) for at, each in values.items()}, metrics)
 
-    def used(self, metric: str, capacity: Callable[[Shape], float]) -> Line:
+    def used(self, metric: str, capacity: Callable[[Shape], float]) -> ChartLine:
         """As a share of what each machine has. Nothing is plotted for one that is not known."""
         shares: dict[datetime, float] = {}
         for series in self._those([metric]):
@@ -57,7 +57,7 @@ class Deployed:
                     shares[at] = max(min(value / full, 1), shares.get(at, 0))
         return self._line(shares, [metric])
 
-    def answered(self, counted: Callable[[Responses], float]) -> Line:
+    def answered(self, counted: Callable[[Responses], float]) -> ChartLine:
         """As a share of all requests. A period without any has no share, not one of zero."""
         codes: defaultdict[datetime, dict[str, float]] = defaultdict(lambda: defaultdict(float))
         for series in self._those(RESPONSES):
@@ -71,8 +71,8 @@ class Deployed:
     def _those(self, metrics: Sequence[str]) -> Iterator[Series]:
         return (series for series in self._series if series.metric in metrics)
 
-    def _line(self, values: dict[datetime, float], metrics: Sequence[str]) -> Line:
+    def _line(self, values: dict[datetime, float], metrics: Sequence[str]) -> ChartLine:
         # Not the spacing of the points, which for a model that is seldom called is all gaps.
         periods = (each.period for each in self._evidence.asked if each.metric in metrics)
         period = next(periods, None) or timedelta(minutes=1)
-        return Line("", [Point(*each) for each in sorted(values.items())], period)
+        return ChartLine("", [Point(*each) for each in sorted(values.items())], period)

@@ -8,7 +8,7 @@ from medic.diagnosis.charts.utilization import share
 from medic.diagnosis.serving import metrics as names
 from medic.diagnosis.serving.traffic import ONE_CORE
 from medic.model.changes import Change
-from medic.model.chart import Level, Line, Panel
+from medic.model.chart import ChartLine, Level, Panel
 from medic.model.diagnosis import Cause, Diagnosis
 from medic.model.evidence import Evidence
 
@@ -109,7 +109,7 @@ class _Panels:
     def _in_cores(self, limit: Level | None) -> Panel:
         return Panel("CPU use per replica", "cores", [self._cores], limit)
 
-    def _memory(self, kind: str, metric: str, used: Line) -> Panel:
+    def _memory(self, kind: str, metric: str, used: ChartLine) -> Panel:
         label = f"{kind} use of the fullest replica"
         if used.points:
             return share(label, used, threshold=Level("full", self._limits.memory_full))

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from medic.diagnosis.charts.utilization import line_of, share
 from medic.diagnosis.gauges import WHOLE_CORE, averaged, gauges
-from medic.diagnosis.training.usage import CPU, Usage
+from medic.diagnosis.training.usage import CPU, JobUsage
 from medic.model.chart import Level, Panel
 from medic.model.diagnosis import Cause
 from medic.model.evidence import Evidence
@@ -31,14 +31,16 @@ def panels(cause: Cause, runs: Sequence[Evidence]) -> list[Panel]:
     return [*above, share("CPU use", *cpus, threshold=on_cpu)]
 
 
-def _with_warm_up(evidence: Evidence) -> Usage:
+def _with_warm_up(evidence: Evidence) -> JobUsage:
     """The rules leave it out. In a chart, that would look like missing data."""
     thresholds = evidence.thresholds
     training = thresholds.training.model_copy(update={"warm_up_minutes": 0})
-    return Usage(replace(evidence, thresholds=thresholds.model_copy(update={"training": training})))
+    return JobUsage(
+        replace(evidence, thresholds=thresholds.model_copy(update={"training": training}))
+    )
 
 
-def _pegged(usage: Usage) -> Level:
+def _pegged(usage: JobUsage) -> Level:
     for load in usage.pool_loads()[:1]:
         if load.is_one_core and load.shape:
             return Level("one core", WHOLE_CORE / load.shape.machine.vcpus)

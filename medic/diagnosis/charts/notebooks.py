@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from medic.diagnosis.charts.utilization import line_of, share
 from medic.diagnosis.gauges import Gauge
-from medic.diagnosis.notebooks.usage import Usage
-from medic.model.chart import Level, Line, Panel
+from medic.diagnosis.notebooks.usage import NotebookUsage
+from medic.model.chart import ChartLine, Level, Panel
 from medic.model.diagnosis import Cause
 from medic.model.evidence import Evidence
 
@@ -14,7 +14,7 @@ _IDLE_REACH = 0.2
 
 
 def panels(cause: Cause, evidence: Evidence) -> list[Panel]:
-    usage = Usage(evidence)
+    usage = NotebookUsage(evidence)
     limits, cpu = usage.limits, line_of(usage.cpu)
     if cause is Cause.IDLE:
         at_rest, gpu_at_rest = Level("idle", usage.idle_below), Level("idle", limits.idle_gpu_below)
@@ -33,5 +33,5 @@ def panels(cause: Cause, evidence: Evidence) -> list[Panel]:
     return [memory, share("CPU use", cpu, threshold=Level("pegged", limits.cpu_above))]
 
 
-def _highest(several: Sequence[Gauge]) -> Line:
+def _highest(several: Sequence[Gauge]) -> ChartLine:
     return line_of(max(several, key=lambda each: max(each.by_minute.values()), default=None))

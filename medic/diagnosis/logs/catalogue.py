@@ -5,9 +5,9 @@ from functools import cache, cached_property, lru_cache, partial
 from heapq import merge
 from importlib.resources import files
 
-from medic.diagnosis.logs.lines import OPEN_WARNING_LANDMARK, Line
-from medic.diagnosis.logs.matcher import DOUBT, Glance, Match, Matcher, is_excepted
-from medic.diagnosis.logs.signature import Role, Signature
+from medic.diagnosis.logs.lines import OPEN_WARNING_LANDMARK, SplitLine
+from medic.diagnosis.logs.matcher import DOUBT, Match, Matcher, PrefilterResult, is_excepted
+from medic.diagnosis.logs.signature import Signature, SignatureRole
 from medic.diagnosis.logs.tracebacks import TRACEBACK_LANDMARKS, Stack
 from medic.model.diagnosis import Cause
 from medic.model.evidence import Workload
@@ -37,7 +37,7 @@ class _Matchers:
         return Matcher(self.by_level)
 
 
-class Catalogue:
+class SignatureCatalogue:
     """Signatures in order of precedence: a line means what the first one that fits it says."""
 
     def __init__(self, signatures: Iterable[Signature]) -> None:
@@ -46,7 +46,7 @@ class Catalogue:
         self._matchers = cache(partial(_Matchers, self.signatures))
 
     def matches(
-        self, line: Line, workload: Workload, stack: Stack | None = None
+        self, line: SplitLine, workload: Workload, stack: Stack | None = None
     ) -> Iterator[Match]:
         """Every fit, the best first. `stack` is given if the line is an exception."""
         matchers = self._matchers(workload)
@@ -59,7 +59,7 @@ class Catalogue:
         if matchers.by_level and line.is_error:
             yield from matchers.of_errors.matches(line.message, stack)
 
-    def glance(self, line: Line, workload: Workload) -> Glance:
+    def glance(self, line: SplitLine, workload: Workload) -> PrefilterResult:
         """It suffices for a line that is routine or means nothing, and opens nothing either."""
         glance = self._matchers(workload).of_lines.glance(line.message)
         return DOUBT if glance.match is None and line.labels and line.is_error else glance
@@ -68,13 +68,13 @@ class Catalogue:
         return self._places[match.signature.name]
 
 
-class _Tailored(Catalogue):
+class _Tailored(SignatureCatalogue):
     def __init__(self, settings: SignatureSettings) -> None:
         super().__init__(map(_signature_of, settings.add))
         self._silenced = frozenset(settings.silence)
 
     def matches(
-        self, line: Line, workload: Workload, stack: Stack | None = None
+        self, line: SplitLine, workload: Workload, stack: Stack | None = None
     ) -> Iterator[Match]:
         if self.signatures:
             yield from self._own(line, workload)
@@ -87,13 +87,13 @@ class _Tailored(Catalogue):
             elif not hushed or signature.cause is Cause.UNKNOWN:
                 yield match
 
-    def glance(self, line: Line, workload: Workload) -> Glance:
+    def glance(self, line: SplitLine, workload: Workload) -> PrefilterResult:
         if self.signatures and self._own(line, workload):
             return DOUBT
         glance = built_in().glance(line, workload)
         return DOUBT if glance.match and glance.match.signature.name in self._silenced else glance
 
-    def _own(self, line: Line, workload: Workload) -> list[Match]:
+    def _own(self, line: SplitLine, workload: Workload) -> list[Match]:
         """People copy a pattern from the log as they see it, with its labels or without."""
         found = list(super().matches(line, workload))
         if line.labels:
@@ -108,18 +108,18 @@ class _Tailored(Catalogue):
 
 
 @lru_cache(maxsize=8)
-def catalogue_for(settings: SignatureSettings | None) -> Catalogue:
+def catalogue_for(settings: SignatureSettings | None) -> SignatureCatalogue:
     return _Tailored(settings) if settings and (settings.add or settings.silence) else built_in()
 
 
 @cache
-def built_in() -> Catalogue:
+def built_in() -> SignatureCatalogue:
     """Built on first use, because the functions that only take in events seldom need it."""
     import yaml
 
     loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
     pages = sorted(files(__package__).joinpath("signatures").iterdir(), key=lambda page: page.name)
-    return Catalogue(
+    return SignatureCatalogue(
         Signature.model_validate(fields)
         for page in pages
         if page.name.endswith(".yaml")
@@ -131,6 +131,6 @@ def _signature_of(own: OwnSignature) -> Signature:
     fields = own.model_dump()
     if own.cause is Cause.NONE:
         # The header of a harmless exception's traceback is harmless too.
-        harmless = {"role": Role.NOISE, "cause": Cause.UNKNOWN, "clears": {"traceback"}}
+        harmless = {"role": SignatureRole.NOISE, "cause": Cause.UNKNOWN, "clears": {"traceback"}}
         return Signature.model_validate(fields | harmless)
-    return Signature.model_validate(fields | {"role": Role.CAUSE, "in_warnings": True})
+    return Signature.model_validate(fields | {"role": SignatureRole.CAUSE, "in_warnings": True})

@@ -6,13 +6,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Protocol
 
-from medic.diagnosis.logs.catalogue import Catalogue
+from medic.diagnosis.logs.catalogue import SignatureCatalogue
 from medic.diagnosis.logs.excerpts import excerpt
-from medic.diagnosis.logs.lines import Line, split
+from medic.diagnosis.logs.lines import SplitLine, split
 from medic.diagnosis.logs.matcher import Match
 from medic.diagnosis.logs.replicas import pools_of, replica_named
-from medic.diagnosis.logs.signature import Role, Signature
-from medic.diagnosis.logs.tracebacks import NO_STACK, Part, Stack, Traceback
+from medic.diagnosis.logs.signature import Signature, SignatureRole
+from medic.diagnosis.logs.tracebacks import NO_STACK, Stack, Traceback, TracebackPart
 from medic.model.diagnosis import Cause, Confidence, Stage
 from medic.model.evidence import LogLine, Workload
 from medic.model.masking import MAX_LENGTH
@@ -27,7 +27,7 @@ _MEMORY_REPORT = re.compile(r"\b[KMG]iB\b|PyTorch|\b(?:un)?allocated\b")
 
 
 @dataclass(slots=True)
-class Finding:
+class LogFinding:
     signature: Signature
     text: str
     """The line, or a long one from its deciding words on. Not masked: show `excerpt`."""
@@ -45,7 +45,7 @@ class Finding:
     stack: Stack = NO_STACK
     phase: Stage | None = None
     """What its replica had last said that it was doing."""
-    continues: "Finding | None" = None
+    continues: "LogFinding | None" = None
     """The exception whose message, or chain of exceptions, this line is part of."""
     count: int = 1
     steps_since: int = 0
@@ -57,9 +57,9 @@ class Finding:
         return excerpt(self.text, after=self.opening)
 
     @property
-    def role(self) -> Role:
+    def role(self) -> SignatureRole:
         only_mentioned = self.signature.often_harmless and not (self.raised or self.continues)
-        return Role.FOLLOW_ON if only_mentioned else self.signature.role
+        return SignatureRole.FOLLOW_ON if only_mentioned else self.signature.role
 
     @property
     def confidence(self) -> Confidence:
@@ -68,7 +68,7 @@ class Finding:
     @property
     def is_vague(self) -> bool:
         """Whether it is an exception that neither its class nor its words explain."""
-        return self.role is Role.EXCEPTION and self.confidence is not Confidence.HIGH
+        return self.role is SignatureRole.EXCEPTION and self.confidence is not Confidence.HIGH
 
 
 @dataclass
@@ -78,12 +78,12 @@ class _Process:
     """Whether the traceback to come, or under way, was introduced as harmless."""
     in_warning: bool = False
     """Whether the next line holds the words of a warning."""
-    exception: Finding | None = None
+    exception: LogFinding | None = None
     linked: bool = False
     """Whether `exception` is said to have led to the next."""
     message_lines: int = 0
     """How many more lines may belong to the message of `exception`."""
-    memory_report: Finding | None = None
+    memory_report: LogFinding | None = None
     """An OOM on the line before. Rich wraps its figures over several lines."""
     is_at_rest: bool = True
     """Whether the lines so far have no bearing on one that is routine or means nothing."""
@@ -92,12 +92,12 @@ class _Process:
         expects_more = self.aside or self.in_warning or self.message_lines > 0 or self.memory_report
         self.is_at_rest = not (expects_more or self.traceback.is_open)
 
-    def follow(self, line: Line, part: Part, finding: Finding | None) -> None:
+    def follow(self, line: SplitLine, part: TracebackPart, finding: LogFinding | None) -> None:
         """Note one more line, and tie its finding to the exception that it continues."""
-        self.aside = finding is not None and finding.role is Role.ASIDE
+        self.aside = finding is not None and finding.role is SignatureRole.ASIDE
         self.in_warning = line.opens_warning
         in_message = self.message_lines > 0
-        self.message_lines = 0 if part is Part.HEADER else self.message_lines - 1
+        self.message_lines = 0 if part is TracebackPart.HEADER else self.message_lines - 1
         report, self.memory_report = self.memory_report, None
         if finding is None:
             if report and len(report.text) < _KEPT and _MEMORY_REPORT.search(line.message):
@@ -113,23 +113,26 @@ class _Process:
             self.exception = replace(finding, continues=None)
             self.linked, self.message_lines = False, _MESSAGE_LINES
 
-    def _is_explained_by(self, finding: Finding) -> bool:
+    def _is_explained_by(self, finding: LogFinding) -> bool:
         signature = finding.signature
         if signature.ends_attempt or signature.cause is Cause.UNKNOWN or not self.exception:
             return False
         promises_more = self.exception.is_vague and self.exception.text.rstrip().endswith(":")
-        return signature.role is Role.CAUSE or (promises_more and not finding.raised)
+        return signature.role is SignatureRole.CAUSE or (promises_more and not finding.raised)
 
 
-class Listener(Protocol):
-    def add(self, finding: Finding) -> None: ...
+class LineListener(Protocol):
+    def add(self, finding: LogFinding) -> None: ...
 
-    def note(self, match: Match, line: Line) -> None:
+    def note(self, match: Match, line: SplitLine) -> None:
         """A line of a routine signature. Most lines of a log are, so no finding is made of one."""
 
 
 def read_findings(
-    log: Iterable[LogLine], catalogue: Catalogue, workload: Workload, listener: Listener
+    log: Iterable[LogLine],
+    catalogue: SignatureCatalogue,
+    workload: Workload,
+    listener: LineListener,
 ) -> None:
     reader = _Reader(catalogue, workload, listener)
     for entry in log:
@@ -141,7 +144,7 @@ def read_findings(
                 listener.add(finding)
 
 
-def names_in(text: str, catalogue: Catalogue, workload: Workload) -> list[str]:
+def names_in(text: str, catalogue: SignatureCatalogue, workload: Workload) -> list[str]:
     """The signature of each line that has one."""
     names = _Names()
     read_findings([LogLine(text)], catalogue, workload, names)
@@ -149,15 +152,17 @@ def names_in(text: str, catalogue: Catalogue, workload: Workload) -> list[str]:
 
 
 class _Names(list[str]):
-    def add(self, finding: Finding) -> None:
+    def add(self, finding: LogFinding) -> None:
         self.append(finding.signature.name)
 
-    def note(self, match: Match, line: Line) -> None:
+    def note(self, match: Match, line: SplitLine) -> None:
         self.append(match.signature.name)
 
 
 class _Reader:
-    def __init__(self, catalogue: Catalogue, workload: Workload, listener: Listener) -> None:
+    def __init__(
+        self, catalogue: SignatureCatalogue, workload: Workload, listener: LineListener
+    ) -> None:
         self._catalogue = catalogue
         self._workload = workload
         self._listener = listener
@@ -165,7 +170,7 @@ class _Reader:
         self._chatter: defaultdict[str | None, int] = defaultdict(int)
         self._order = 0
 
-    def read(self, line: Line) -> Finding | None:
+    def read(self, line: SplitLine) -> LogFinding | None:
         key = line.replica, line.rank
         if len(self._processes) >= MAX_REPLICAS and key not in self._processes:
             key, line = (None, None), replace(line, replica=None)
@@ -184,18 +189,18 @@ class _Reader:
         process.note_rest()
         return finding
 
-    def _read_closely(self, line: Line, process: _Process) -> Finding | None:
+    def _read_closely(self, line: SplitLine, process: _Process) -> LogFinding | None:
         part = process.traceback.read(line)
-        if part is Part.LINK:
+        if part is TracebackPart.LINK:
             process.linked = True
-        if part in (Part.LINK, Part.BODY):
+        if part in (TracebackPart.LINK, TracebackPart.BODY):
             return None
-        if process.aside and part is Part.HEADER:
+        if process.aside and part is TracebackPart.HEADER:
             return None
 
-        stack = process.traceback.stack if part is Part.EXCEPTION else NO_STACK
-        ignored = process.aside if part is Part.EXCEPTION else process.in_warning
-        match = self._match(line, part, stack, ignored and part is not Part.HEADER)
+        stack = process.traceback.stack if part is TracebackPart.EXCEPTION else NO_STACK
+        ignored = process.aside if part is TracebackPart.EXCEPTION else process.in_warning
+        match = self._match(line, part, stack, ignored and part is not TracebackPart.HEADER)
         finding = self._finding(line, match, part, stack) if match else None
         if finding is None:
             self._chatter[line.replica] += 1
@@ -205,9 +210,11 @@ class _Reader:
             return None
         return finding
 
-    def _match(self, line: Line, part: Part, stack: Stack, ignored: bool) -> Match | None:
+    def _match(
+        self, line: SplitLine, part: TracebackPart, stack: Stack, ignored: bool
+    ) -> Match | None:
         """An exception that Python `ignored`, or the rest of a warning, counts as a warning."""
-        raised = stack if part is Part.EXCEPTION else None
+        raised = stack if part is TracebackPart.EXCEPTION else None
         for match in self._catalogue.matches(line, self._workload, raised):
             signature = match.signature
             if signature.is_trouble and not signature.in_warnings and (ignored or line.is_warning):
@@ -215,13 +222,15 @@ class _Reader:
             return match
         return None
 
-    def _finding(self, line: Line, match: Match, part: Part, stack: Stack) -> Finding:
+    def _finding(
+        self, line: SplitLine, match: Match, part: TracebackPart, stack: Stack
+    ) -> LogFinding:
         self._order += 1
         start = len(line.labels) + match.start
         cut = 0 if start < MAX_LENGTH // 2 else start
         text = line.text[cut : cut + _KEPT]
         replica = replica_named(line.message) or line.replica
-        return Finding(
+        return LogFinding(
             signature=match.signature,
             text=text,
             opening=line.text[max(0, cut - _KEPT) : cut],
@@ -230,6 +239,6 @@ class _Reader:
             pools=pools_of(replica, text) if match.signature.is_trouble else set(),
             order=self._order,
             chatter=self._chatter[replica],
-            raised=part is Part.EXCEPTION,
+            raised=part is TracebackPart.EXCEPTION,
             stack=stack,
         )

@@ -50,7 +50,7 @@ _TASK = re.compile(r" *\d{1,4}: ")
 
 
 @dataclass(slots=True)
-class Line:
+class SplitLine:
     text: str
     labels: str
     """What loggers and launchers put first: times, levels, ranks."""
@@ -96,7 +96,7 @@ class Line:
         return bool(_ERROR_LABEL.search(self.labels, severity.end() if severity else 0))
 
 
-def split(entry: LogLine) -> list[Line]:
+def split(entry: LogLine) -> list[SplitLine]:
     replica, lines = entry.replica, []
     for text in _lines(entry.text):
         found = _LABELS.match(text)
@@ -104,7 +104,7 @@ def split(entry: LogLine) -> list[Line]:
         if message := text.removeprefix(labels).rstrip():
             named = not replica and "workerpool" in labels and _REPLICA.search(labels)
             writer = named[0] if named else None if replica == SERVICE else replica
-            lines.append(Line(text, labels, message, writer))
+            lines.append(SplitLine(text, labels, message, writer))
     return lines
 
 

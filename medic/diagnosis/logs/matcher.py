@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
-from medic.diagnosis.logs.lines import Line
+from medic.diagnosis.logs.lines import SplitLine
 from medic.diagnosis.logs.signature import Signature
 from medic.diagnosis.logs.tracebacks import NO_STACK, Stack
 
@@ -18,7 +18,7 @@ class Match(NamedTuple):
     """Where the deciding words of trouble begin."""
 
 
-class Glance(NamedTuple):
+class PrefilterResult(NamedTuple):
     """What one search tells of a line that is no exception."""
 
     suffices: bool
@@ -26,7 +26,7 @@ class Glance(NamedTuple):
     """The best fit, which is of a routine signature. None if nothing fits."""
 
 
-DOUBT = Glance(suffices=False)
+DOUBT = PrefilterResult(suffices=False)
 
 
 class Matcher:
@@ -51,7 +51,7 @@ class Matcher:
         # Lines are all different, but the sets of patterns that they fit are few.
         self._glance_at = lru_cache(_MAX_SETS)(self._glance)
 
-    def glance(self, message: str) -> Glance:
+    def glance(self, message: str) -> PrefilterResult:
         return self._glance_at(*self._all.Match(message.encode("utf-8", "replace")) or ())
 
     def matches(self, message: str, stack: Stack | None) -> Iterator[Match]:
@@ -67,10 +67,14 @@ class Matcher:
             else:
                 yield match
 
-    def _glance(self, *found: int) -> Glance:
+    def _glance(self, *found: int) -> PrefilterResult:
         best = next(self._candidates(found, None), None)
         is_routine = best is None or best.signature.is_routine
-        return Glance(True, best) if is_routine and self._landmarks.isdisjoint(found) else DOUBT
+        return (
+            PrefilterResult(True, best)
+            if is_routine and self._landmarks.isdisjoint(found)
+            else DOUBT
+        )
 
     def _candidates(self, found: Sequence[int], stack: Stack | None) -> Iterator[Match]:
         """The fits among the patterns found, but for an `unless` that is not in the filter."""
@@ -84,7 +88,7 @@ class Matcher:
                 yield self._patterns[index]
 
 
-def step_in(match: Match, line: Line) -> str | None:
+def step_in(match: Match, line: SplitLine) -> str | None:
     """The count of a progress bar."""
     if "?P<step>" not in match.pattern:
         return None

@@ -11,7 +11,7 @@ from statistics import median
 from typing import Literal, NamedTuple
 
 from medic.diagnosis.logs.counters import Counter, Style, counter_in, with_totals_in
-from medic.diagnosis.logs.lines import SERVICE, Line, split
+from medic.diagnosis.logs.lines import SERVICE, SplitLine, split
 from medic.diagnosis.logs.times import time_of
 from medic.model.base import Json
 from medic.model.evidence import LogLine
@@ -65,7 +65,7 @@ def progress_in(log: Sequence[LogLine], job: Json) -> Progress | None:
     return next((each for each in found if each.hours_from(0) >= 0.8 * longest), None)
 
 
-def _last_lines(entry: LogLine) -> list[Line]:
+def _last_lines(entry: LogLine) -> list[SplitLine]:
     if entry.replica == SERVICE:
         return []
     # A bar ends with no line break, so the Trainer's metrics follow it on its line.

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 
 from medic.diagnosis.advice import advice_for
 from medic.diagnosis.logs.excerpts import excerpt
-from medic.diagnosis.logs.findings import Finding
-from medic.diagnosis.logs.signature import Role
+from medic.diagnosis.logs.findings import LogFinding
+from medic.diagnosis.logs.signature import SignatureRole
 from medic.diagnosis.logs.specific_advice import specific_advice
 from medic.diagnosis.logs.timeline import Timeline
 from medic.model.diagnosis import Cause, Confidence, Diagnosis
@@ -17,7 +17,13 @@ MAX_EVIDENCE = 4
 MAX_ADVICE = 4
 MAX_REPLICA_LENGTH = 100
 
-_TIER = {Role.VERDICT: 0, Role.CAUSE: 1, Role.EXCEPTION: 1, Role.SYMPTOM: 2, Role.FOLLOW_ON: 3}
+_TIER = {
+    SignatureRole.VERDICT: 0,
+    SignatureRole.CAUSE: 1,
+    SignatureRole.EXCEPTION: 1,
+    SignatureRole.SYMPTOM: 2,
+    SignatureRole.FOLLOW_ON: 3,
+}
 _EXCEPTION = re.compile(r"\b\w*(?:Error|Exception)\b")
 _DOUBT = {Confidence.HIGH: 0, Confidence.MEDIUM: 1, Confidence.LOW: 2}
 
@@ -41,7 +47,7 @@ def _gist(line: str) -> str:
 
 
 def _ranked(timeline: Timeline, error: str, failed: bool) -> Diagnosis:
-    findings = sorted(timeline.standing(), key=lambda each: _rank(each, timeline.kept_serving))
+    findings = sorted(timeline.remaining(), key=lambda each: _rank(each, timeline.kept_serving))
     cause = findings[0].signature.cause if findings else Cause.UNKNOWN
 
     # Vertex ends a job that runs out of time by cancelling it.
@@ -50,7 +56,7 @@ def _ranked(timeline: Timeline, error: str, failed: bool) -> Diagnosis:
         return Diagnosis(cause=Cause.NONE, confidence=Confidence.HIGH, evidence=evidence)
     if not (findings or failed or error.strip()):
         return Diagnosis(cause=Cause.NONE, confidence=Confidence.MEDIUM)
-    only_follow_ons = all(_tier(each) == _TIER[Role.FOLLOW_ON] for each in findings)
+    only_follow_ons = all(_tier(each) == _TIER[SignatureRole.FOLLOW_ON] for each in findings)
     if only_follow_ons and (fatal := timeline.survived) and fatal.stack.is_uncaught:
         # Python flushes buffered output as it exits, so old steps follow the traceback.
         found = _explained(fatal.signature.cause, [fatal, *findings], timeline.workload)
@@ -60,7 +66,7 @@ def _ranked(timeline: Timeline, error: str, failed: bool) -> Diagnosis:
     return _explained(cause, findings, timeline.workload)
 
 
-def _rank(finding: Finding, kept_serving: bool) -> tuple[int, ...]:
+def _rank(finding: LogFinding, kept_serving: bool) -> tuple[int, ...]:
     """The first cause wins. Of follow-ons the surest does, and on a live server the commonest."""
     signature = finding.signature
     doubt = _DOUBT[signature.confidence] if _TIER[finding.role] > 1 else 0
@@ -73,17 +79,21 @@ def _rank(finding: Finding, kept_serving: bool) -> tuple[int, ...]:
     )
 
 
-def _tier(finding: Finding) -> int:
+def _tier(finding: LogFinding) -> int:
     """A crash is to be expected of a process whose machine Vertex says that it took away."""
     from_vertex = finding.signature.ends_attempt and finding.confidence is Confidence.HIGH
-    return min(_TIER[finding.role], _TIER[Role.SYMPTOM]) if from_vertex else _TIER[finding.role]
+    return (
+        min(_TIER[finding.role], _TIER[SignatureRole.SYMPTOM])
+        if from_vertex
+        else _TIER[finding.role]
+    )
 
 
-def _is_time_limit(finding: Finding) -> bool:
-    return finding.role is Role.VERDICT and finding.signature.cause is Cause.TIMEOUT
+def _is_time_limit(finding: LogFinding) -> bool:
+    return finding.role is SignatureRole.VERDICT and finding.signature.cause is Cause.TIMEOUT
 
 
-def _explained(cause: Cause, findings: Sequence[Finding], workload: Workload) -> Diagnosis:
+def _explained(cause: Cause, findings: Sequence[LogFinding], workload: Workload) -> Diagnosis:
     support = [each for each in findings if each.signature.cause is cause]
     if cause is Cause.USER_CODE:
         support = support[:1]  # Two exceptions are two bugs, not two signs of one.
@@ -110,7 +120,7 @@ def _explained(cause: Cause, findings: Sequence[Finding], workload: Workload) ->
     )
 
 
-def _unexplained(findings: Sequence[Finding], timeline: Timeline, error: str) -> Diagnosis:
+def _unexplained(findings: Sequence[LogFinding], timeline: Timeline, error: str) -> Diagnosis:
     raised_first = sorted(findings, key=lambda each: not each.raised)
     lines = [*_one_per_signature(raised_first), excerpt(error)]
     advice = [each.signature.advice for each in findings]
@@ -128,7 +138,9 @@ def _unexplained(findings: Sequence[Finding], timeline: Timeline, error: str) ->
     )
 
 
-def _where(support: Sequence[Finding], findings: Sequence[Finding]) -> tuple[str | None, set[int]]:
+def _where(
+    support: Sequence[LogFinding], findings: Sequence[LogFinding]
+) -> tuple[str | None, set[int]]:
     """The replica that failed first, and the pools that failed for the same reason."""
     lead = support[0]
     # Lesser signs, such as a SIGKILL, are also what the replicas that died afterwards show.
@@ -144,7 +156,7 @@ def _where(support: Sequence[Finding], findings: Sequence[Finding]) -> tuple[str
     return (culprit.replica, culprit.pools) if culprit else (None, set())
 
 
-def _only_casualty(findings: Sequence[Finding]) -> Finding | None:
+def _only_casualty(findings: Sequence[LogFinding]) -> LogFinding | None:
     """Where lines name no replica, the one whose exit Vertex reports, unless it lost a peer."""
     named = {each.replica: each for each in findings if each.replica}
     if len(named) != 1 or any(each.signature.cause is Cause.DISTRIBUTED_COMM for each in findings):
@@ -152,8 +164,8 @@ def _only_casualty(findings: Sequence[Finding]) -> Finding | None:
     return next(iter(named.values()))
 
 
-def _one_per_signature(findings: Iterable[Finding]) -> Iterable[str]:
-    firsts: dict[str, Finding] = {}
+def _one_per_signature(findings: Iterable[LogFinding]) -> Iterable[str]:
+    firsts: dict[str, LogFinding] = {}
     for finding in findings:
         firsts.setdefault(finding.signature.name, finding)
     return (each.excerpt for each in firsts.values())

@@ -9,7 +9,7 @@ from medic.model.diagnosis import Cause, Confidence, Stage
 from medic.model.evidence import Workload
 
 
-class Role(StrEnum):
+class SignatureRole(StrEnum):
     # Trouble.
     VERDICT = "verdict"
     """Vertex's own word on why it ended the job."""
@@ -50,13 +50,29 @@ class Origin(StrEnum):
     """In a library, while it was in use."""
 
 
-_TROUBLE = frozenset({Role.VERDICT, Role.CAUSE, Role.EXCEPTION, Role.SYMPTOM, Role.FOLLOW_ON})
-_ROUTINE = frozenset({Role.NOISE, Role.PROGRESS, Role.PHASE, Role.RECOVERY, Role.SERVED})
+_TROUBLE = frozenset(
+    {
+        SignatureRole.VERDICT,
+        SignatureRole.CAUSE,
+        SignatureRole.EXCEPTION,
+        SignatureRole.SYMPTOM,
+        SignatureRole.FOLLOW_ON,
+    }
+)
+_ROUTINE = frozenset(
+    {
+        SignatureRole.NOISE,
+        SignatureRole.PROGRESS,
+        SignatureRole.PHASE,
+        SignatureRole.RECOVERY,
+        SignatureRole.SERVED,
+    }
+)
 
 
 class Signature(Model):
     name: str
-    role: Role
+    role: SignatureRole
     cause: Cause = Cause.UNKNOWN
     confidence: Confidence = Confidence.LOW
     match: tuple[str, ...] = Field(min_length=1)
@@ -101,7 +117,7 @@ class Signature(Model):
 
     @property
     def needs_exception(self) -> bool:
-        return self.role is Role.EXCEPTION or bool(self.within or self.origin)
+        return self.role is SignatureRole.EXCEPTION or bool(self.within or self.origin)
 
     def is_among(self, names: frozenset[str]) -> bool:
         return self.name in names or self.cause in names

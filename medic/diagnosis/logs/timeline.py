@@ -4,11 +4,11 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
-from medic.diagnosis.logs.findings import MAX_REPLICAS, Finding
-from medic.diagnosis.logs.lines import Line
+from medic.diagnosis.logs.findings import MAX_REPLICAS, LogFinding
+from medic.diagnosis.logs.lines import SplitLine
 from medic.diagnosis.logs.matcher import Match, step_in
 from medic.diagnosis.logs.replicas import replica_named
-from medic.diagnosis.logs.signature import Role, Signature
+from medic.diagnosis.logs.signature import Signature, SignatureRole
 from medic.model.diagnosis import Cause, Confidence, Stage
 from medic.model.evidence import Workload
 from medic.workloads.allocations import failed_allocation_gb
@@ -18,12 +18,12 @@ _LONG_AFTER = 50
 
 _LAUNCHER = re.compile(r"(?:ChildFailed|CalledProcess|ProcessRaised|ProcessExited|Signal)E")
 
-_Step = tuple[Match, Line]
+_Step = tuple[Match, SplitLine]
 
 
 @dataclass
 class _Replica:
-    findings: dict[tuple[str, Role], Finding] = field(default_factory=dict)
+    findings: dict[tuple[str, SignatureRole], LogFinding] = field(default_factory=dict)
     """The first of each signature in each role."""
     last_step: _Step | None = None
     phase: Stage | None = None
@@ -31,13 +31,13 @@ class _Replica:
 
 class Timeline:
     def __init__(self, workload: Workload) -> None:
-        self.ended_well: Finding | None = None
+        self.ended_well: LogFinding | None = None
         """The line that says that the job succeeded, or was cancelled."""
         self.kept_serving = False
         """Whether a server went on answering after its trouble began."""
-        self.survived: Finding | None = None
+        self.survived: LogFinding | None = None
         """The last cause that training seemed to get over."""
-        self.last_exception: Finding | None = None
+        self.last_exception: LogFinding | None = None
         """The last of the process that raised first, whatever the ranking makes of it."""
         self.steps_since_exception = 0
         self.workload = workload
@@ -45,39 +45,39 @@ class Timeline:
         self._replicas: dict[str | None, _Replica] = {None: self._job}
         self._attempt_end = 0
 
-    def standing(self) -> Iterator[Finding]:
+    def remaining(self) -> Iterator[LogFinding]:
         for replica in self._replicas.values():
             yield from replica.findings.values()
 
-    def add(self, finding: Finding) -> None:
+    def add(self, finding: LogFinding) -> None:
         signature = finding.signature
         replica = self._heard(signature, finding.replica)
         match signature.role:
             case _ if signature.is_trouble:
                 self._trouble(finding, replica)
-            case Role.RESTART:
+            case SignatureRole.RESTART:
                 self._start_attempt(after=finding.order)
-            case Role.RUNNING:
+            case SignatureRole.RUNNING:
                 self._start_attempt(after=self._attempt_end)
-            case Role.SUCCEEDED | Role.CANCELLED:
+            case SignatureRole.SUCCEEDED | SignatureRole.CANCELLED:
                 self.ended_well = finding
 
-    def note(self, match: Match, line: Line) -> None:
+    def note(self, match: Match, line: SplitLine) -> None:
         signature = match.signature
         replica = self._heard(signature, replica_named(line.message) or line.replica)
         match signature.role:
-            case Role.PROGRESS:
+            case SignatureRole.PROGRESS:
                 earlier, replica.last_step = replica.last_step, (match, line)
                 # Reading a bar's count is costly, and while all is well nothing depends on it.
                 is_troubled = replica.findings or self._job.findings
                 if is_troubled or replica.phase is not signature.stage:
                     self._progress(match, line, earlier, replica)
-            case Role.PHASE:
+            case SignatureRole.PHASE:
                 replica.phase = signature.stage
-            case Role.RECOVERY:
+            case SignatureRole.RECOVERY:
                 self._survive(lambda old: not old.signature.ends_attempt, [replica])
                 self.last_exception = None
-            case Role.SERVED:
+            case SignatureRole.SERVED:
                 self.kept_serving |= bool(replica.findings)
 
     def _heard(self, signature: Signature, name: str | None) -> _Replica:
@@ -92,7 +92,7 @@ class Timeline:
                 self.last_exception = None
         return replica
 
-    def _trouble(self, finding: Finding, replica: _Replica) -> None:
+    def _trouble(self, finding: LogFinding, replica: _Replica) -> None:
         signature = finding.signature
         finding.phase = replica.phase or self._job.phase
         if finding.raised and self._is_last_exception(finding):
@@ -100,7 +100,7 @@ class Timeline:
         if signature.ends_attempt:
             self._attempt_end = finding.order
         # Programs report the success of jobs of their own, such as queries, in Vertex's words.
-        succeeded = self.ended_well and self.ended_well.role is Role.SUCCEEDED
+        succeeded = self.ended_well and self.ended_well.role is SignatureRole.SUCCEEDED
         if succeeded and (finding.raised or signature.ends_attempt):
             self.ended_well = None
         if signature.excused_by and any(
@@ -113,7 +113,7 @@ class Timeline:
             return
         if (vague := finding.continues) and _gives_way(vague, to=finding):
             self._explain(vague, finding, replica)
-        if finding.role in (Role.CAUSE, Role.EXCEPTION):
+        if finding.role in (SignatureRole.CAUSE, SignatureRole.EXCEPTION):
             self._supersede(finding, replica)
         first = replica.findings.setdefault((signature.name, finding.role), finding)
         if first is not finding:
@@ -126,11 +126,11 @@ class Timeline:
                 replica.findings[signature.name, finding.role] = finding
 
     @property
-    def fatal_exception(self) -> Finding | None:
+    def fatal_exception(self) -> LogFinding | None:
         """A dying program may log one more step."""
         return self.last_exception if self.steps_since_exception <= 1 else None
 
-    def _is_last_exception(self, finding: Finding) -> bool:
+    def _is_last_exception(self, finding: LogFinding) -> bool:
         if (earlier := self.fatal_exception) is None:
             return True
         if _reports_a_death(finding):
@@ -138,7 +138,7 @@ class Timeline:
         is_same_process = (finding.replica, finding.rank) == (earlier.replica, earlier.rank)
         return is_same_process or _reports_a_death(earlier)
 
-    def _explain(self, vague: Finding, finding: Finding, replica: _Replica) -> None:
+    def _explain(self, vague: LogFinding, finding: LogFinding, replica: _Replica) -> None:
         """Drop an exception in favour of the rest of its message, or of the one that it led to."""
         if not finding.raised:
             finding.stack = vague.stack
@@ -146,7 +146,7 @@ class Timeline:
             finding.stack = finding.stack._replace(own_frame=vague.stack.own_frame)
         self._drop(lambda old: old.order == vague.order, [replica])
 
-    def _supersede(self, finding: Finding, replica: _Replica) -> None:
+    def _supersede(self, finding: LogFinding, replica: _Replica) -> None:
         """Drop what a new failure explains, and what its replica must have lived through."""
         if self.workload is Workload.ENDPOINT:
             return
@@ -154,7 +154,9 @@ class Timeline:
             self._drop(lambda old: old.is_vague, [replica])
         self._survive(lambda old: _was_survived(old, until=finding), [replica])
 
-    def _progress(self, match: Match, line: Line, earlier: _Step | None, replica: _Replica) -> None:
+    def _progress(
+        self, match: Match, line: SplitLine, earlier: _Step | None, replica: _Replica
+    ) -> None:
         step = step_in(match, line)
         if step is not None and earlier and step == step_in(*earlier):
             return
@@ -174,12 +176,14 @@ class Timeline:
         if self.last_exception and self.last_exception.order <= after:
             self.last_exception = None
 
-    def _survive(self, is_over: Callable[[Finding], bool], replicas: list[_Replica]) -> None:
+    def _survive(self, is_over: Callable[[LogFinding], bool], replicas: list[_Replica]) -> None:
         for old in self._drop(is_over, replicas):
-            if old.role in (Role.CAUSE, Role.EXCEPTION):
+            if old.role in (SignatureRole.CAUSE, SignatureRole.EXCEPTION):
                 self.survived = old
 
-    def _drop(self, is_over: Callable[[Finding], bool], replicas: list[_Replica]) -> list[Finding]:
+    def _drop(
+        self, is_over: Callable[[LogFinding], bool], replicas: list[_Replica]
+    ) -> list[LogFinding]:
         return [
             replica.findings.pop(key)
             for replica in replicas
@@ -192,43 +196,49 @@ class Timeline:
         return [replica] if replica is self._job else [replica, self._job]
 
 
-def _reports_a_death(finding: Finding) -> bool:
+def _reports_a_death(finding: LogFinding) -> bool:
     """As a launcher does, and the peers of a process that has died."""
     is_about_peer = finding.signature.cause is Cause.DISTRIBUTED_COMM
-    return finding.role is Role.FOLLOW_ON and bool(is_about_peer or _LAUNCHER.search(finding.text))
+    return finding.role is SignatureRole.FOLLOW_ON and bool(
+        is_about_peer or _LAUNCHER.search(finding.text)
+    )
 
 
-def _is_disproved(finding: Finding, *, by: Signature) -> bool:
+def _is_disproved(finding: LogFinding, *, by: Signature) -> bool:
     """A replica's exit shows that Vertex got over its own trouble, and not that the program did."""
     old = finding.signature
-    is_the_programs = finding.raised or finding.continues or old.role is Role.CAUSE
+    is_the_programs = finding.raised or finding.continues or old.role is SignatureRole.CAUSE
     if by.is_trouble and is_the_programs:
         return old.name in by.clears
     return old.is_among(by.clears)
 
 
-def _only_wraps(finding: Finding) -> bool:
+def _only_wraps(finding: LogFinding) -> bool:
     """Whether it is an exception of no telling class, raised in place of a follow-on."""
     inner = finding.continues
-    return finding.is_vague and inner is not None and inner.role in (Role.SYMPTOM, Role.FOLLOW_ON)
+    return (
+        finding.is_vague
+        and inner is not None
+        and inner.role in (SignatureRole.SYMPTOM, SignatureRole.FOLLOW_ON)
+    )
 
 
-def _gives_way(exception: Finding, *, to: Finding) -> bool:
-    if exception.role is Role.EXCEPTION:
-        return not to.raised or to.role in (Role.CAUSE, Role.EXCEPTION)
+def _gives_way(exception: LogFinding, *, to: LogFinding) -> bool:
+    if exception.role is SignatureRole.EXCEPTION:
+        return not to.raised or to.role in (SignatureRole.CAUSE, SignatureRole.EXCEPTION)
     # Making a directory first finds its parent missing, and then fails to make that.
     missing = exception.signature.cause is Cause.DATA_MISSING
     return missing and to.raised and to.signature.cause in (Cause.PERMISSION, Cause.DISK_FULL)
 
 
-def _is_definite(finding: Finding) -> bool:
+def _is_definite(finding: LogFinding) -> bool:
     """Whether it is a sure cause, and not of a kind that tidying up after a failure also meets."""
     signature = finding.signature
-    sure = signature.role is Role.CAUSE and signature.confidence is Confidence.HIGH
+    sure = signature.role is SignatureRole.CAUSE and signature.confidence is Confidence.HIGH
     return sure and not (signature.often_harmless or signature.ends_attempt)
 
 
-def _was_survived(old: Finding, *, until: Finding) -> bool:
+def _was_survived(old: LogFinding, *, until: LogFinding) -> bool:
     if old.signature.ends_attempt:
         return False
     # A crash can print pages, so only a sure cause pushes a distant exception aside.
@@ -237,8 +247,8 @@ def _was_survived(old: Finding, *, until: Finding) -> bool:
     return old.steps_since > (1 if old.redrawn else 0) or (distant and outweighs)
 
 
-def _is_outlived(finding: Finding) -> bool:
-    if finding.role is Role.VERDICT:
+def _is_outlived(finding: LogFinding) -> bool:
+    if finding.role is SignatureRole.VERDICT:
         return False
     # A dying program flushes its output and redraws its progress bar once more.
     signature = finding.signature

@@ -4,7 +4,7 @@ import re
 from enum import Enum, auto
 from typing import NamedTuple
 
-from medic.diagnosis.logs.lines import Line
+from medic.diagnosis.logs.lines import SplitLine
 from medic.diagnosis.logs.signature import Origin
 from medic.model.diagnosis import Stage
 
@@ -71,7 +71,7 @@ TRACEBACK_LANDMARKS = (
 """RE2 patterns. A line with none of them is `Part.OTHER` to a `Traceback` that is not open."""
 
 
-class Part(Enum):
+class TracebackPart(Enum):
     OTHER = auto()
     """No part of a traceback."""
     HEADER = auto()
@@ -121,31 +121,31 @@ class Traceback:
     def is_open(self) -> bool:
         return self._open
 
-    def read(self, line: Line) -> Part:
+    def read(self, line: SplitLine) -> TracebackPart:
         message = line.message
         is_source = self._frame_indent is not None and line.indent >= self._frame_indent
         self._frame_indent = None
         if frame := ('File "' in message and _FRAME.search(message)) or _OTHER_FRAME.match(message):
             self._frame_indent = line.indent
             self._enter(frame["path"], frame["line"], frame["function"])
-            return Part.BODY
+            return TracebackPart.BODY
         if "Traceback" in message and _HEADER.search(message):
             self.stack, self._open = NO_STACK, True
-            return Part.HEADER
+            return TracebackPart.HEADER
         if self._is_exception(message, is_source):
             if not self._open:
                 self.stack = NO_STACK
             self._open = False
-            return Part.EXCEPTION
+            return TracebackPart.EXCEPTION
         if "above exception" in message and _LINK.search(message):
-            return Part.LINK
+            return TracebackPart.LINK
         if is_source or message.startswith("assert "):
             stack = self.stack if self._open else NO_STACK
             self.stack, self._open = stack._replace(source=message[:_LABEL_ROOM]), True
-            return Part.BODY
+            return TracebackPart.BODY
         if self._open and _LISTING.match(message):
-            return Part.BODY
-        return Part.OTHER
+            return TracebackPart.BODY
+        return TracebackPart.OTHER
 
     def _is_exception(self, message: str, is_source: bool) -> bool:
         if _EXCEPTION.match(message):

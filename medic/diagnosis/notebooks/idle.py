@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from medic.diagnosis.gauges import MINUTE, Stretch
-from medic.diagnosis.notebooks.usage import IDLE_PERIOD, Usage
+from medic.diagnosis.gauges import MINUTE, MetricWindow
+from medic.diagnosis.notebooks.usage import IDLE_PERIOD, NotebookUsage
 from medic.model.base import when
 from medic.model.diagnosis import Cause, Confidence, Diagnosis
 from medic.model.plan import HOURS_A_MONTH, span
@@ -12,7 +12,7 @@ from medic.workloads.notebooks import metadata, usd_per_hour
 _IDLE_TIMEOUT = "idle-timeout-seconds"
 
 
-def idle(usage: Usage) -> Diagnosis | None:
+def idle(usage: NotebookUsage) -> Diagnosis | None:
     limits = usage.limits
     cpu = usage.last(usage.cpu, limits.idle)
     if cpu is None or _peak(cpu) >= usage.idle_below:
@@ -50,11 +50,11 @@ def idle(usage: Usage) -> Diagnosis | None:
     )
 
 
-def _peak(use: Stretch) -> float:
+def _peak(use: MetricWindow) -> float:
     return max(use.means(IDLE_PERIOD // MINUTE))
 
 
-def _doubts(usage: Usage) -> Iterator[str]:
+def _doubts(usage: NotebookUsage) -> Iterator[str]:
     if usage.has_gpu or usage.gpus:
         yield "Its GPU's use is not known for all that time: that takes the Ops Agent."
     elif not usage.instance:
@@ -63,7 +63,7 @@ def _doubts(usage: Usage) -> Iterator[str]:
         yield "Its machine is not in the catalogue, so one busy core cannot be ruled out."
 
 
-def _shutdown(usage: Usage) -> str:
+def _shutdown(usage: NotebookUsage) -> str:
     seconds = metadata(usage.instance, _IDLE_TIMEOUT) or ""
     if seconds.isdecimal() and 0 < float(seconds) < usage.limits.idle.total_seconds():
         return (

@@ -7,7 +7,7 @@ from medic.diagnosis.gauges import MINUTE, Gauge
 from medic.diagnosis.logs import diagnose_log
 from medic.diagnosis.notebooks.idle import idle
 from medic.diagnosis.notebooks.shortage import disk_full, missing_agent, undersized, with_memory
-from medic.diagnosis.notebooks.usage import CPU, GPU, MEMORY, Usage
+from medic.diagnosis.notebooks.usage import CPU, GPU, MEMORY, NotebookUsage
 from medic.model.diagnosis import Cause, Diagnosis, Health
 from medic.model.evidence import Evidence, Workload
 from medic.model.plan import span
@@ -30,7 +30,7 @@ def diagnose_notebook(evidence: Evidence, logged: Diagnosis | None = None) -> Di
     """None if there is nothing to report. `logged` is what the log shows, if it has been read."""
     if logged is None and evidence.log:
         logged = diagnose_log(evidence.log, Workload.NOTEBOOK)
-    usage = Usage(evidence)
+    usage = NotebookUsage(evidence)
     measured = _measured(usage) if state(usage.instance) == "ACTIVE" else None
     if logged is None or logged.cause is Cause.NONE:
         return measured
@@ -46,7 +46,7 @@ def health(evidence: Evidence, since: datetime) -> Health:
     lines = [each for each in evidence.log if each.at and each.at > since]
     if lines and (logged := diagnose_log(lines, Workload.NOTEBOOK)).cause is Cause.HOST_OOM:
         return Health(False, f"It ran out of memory again: {logged.evidence[0]}")
-    usage = Usage(evidence, since + _BOOT)
+    usage = NotebookUsage(evidence, since + _BOOT)
     if short := undersized(usage):
         return Health(False, short.evidence[0])
     if why := evidence.lacking(CPU, MEMORY):
@@ -71,7 +71,7 @@ def health(evidence: Evidence, since: datetime) -> Health:
 
 def account(evidence: Evidence) -> tuple[list[str], list[str]]:
     """Where there is nothing to report: what the metrics show, and what they leave open."""
-    usage = Usage(evidence)
+    usage = NotebookUsage(evidence)
     if (status := state(usage.instance)) != "ACTIVE":
         return [f"The instance's state is {status}."], [_SLOW_START] if status in _STARTING else []
     seen, unseen = [], list(missing_agent(usage))
@@ -102,7 +102,7 @@ def _collapses(memory: Gauge) -> bool:
     return any(peak - value >= _COLLAPSE for peak, value in zip(peaks, values, strict=True))
 
 
-def _measured(usage: Usage) -> Diagnosis | None:
+def _measured(usage: NotebookUsage) -> Diagnosis | None:
     """Memory that an idle kernel holds is no reason for a larger machine."""
     other = idle(usage) if usage.looked_for(GPU) and GPU not in usage.unread else None
     if other is None and usage.looked_for(MEMORY):

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 
 from medic.diagnosis.advice import advice_for
-from medic.diagnosis.gauges import MINUTE, Stretch
-from medic.diagnosis.notebooks.usage import MEMORY, Usage
+from medic.diagnosis.gauges import MINUTE, MetricWindow
+from medic.diagnosis.notebooks.usage import MEMORY, NotebookUsage
 from medic.model.base import Json, dig
 from medic.model.diagnosis import Cause, Confidence, Diagnosis
 from medic.model.evidence import Workload
@@ -24,17 +24,17 @@ _CHUNKS = (
 _PROFILE = "Find the slow code with cProfile (%prun in a cell), and vectorise it."
 
 
-def short_of_memory(usage: Usage) -> Stretch | None:
+def short_of_memory(usage: NotebookUsage) -> MetricWindow | None:
     use = usage.last(usage.memory, usage.limits.sustained)
     return use if use and use.stays_above(usage.limits.memory_above) else None
 
 
-def short_of_cpu(usage: Usage) -> Stretch | None:
+def short_of_cpu(usage: NotebookUsage) -> MetricWindow | None:
     use = usage.last(usage.cpu, usage.limits.cpu_sustained)
     return use if use and use.stays_above(usage.limits.cpu_above) else None
 
 
-def undersized(usage: Usage) -> Diagnosis | None:
+def undersized(usage: NotebookUsage) -> Diagnosis | None:
     evidence, advice, limits = [], [], usage.limits
     if memory := short_of_memory(usage):
         over = span(limits.sustained_minutes / 60)
@@ -62,7 +62,7 @@ def undersized(usage: Usage) -> Diagnosis | None:
     )
 
 
-def disk_full(usage: Usage) -> Diagnosis | None:
+def disk_full(usage: NotebookUsage) -> Diagnosis | None:
     full = {
         each.labels.get("device", ""): use.values[0]
         for each in usage.disks
@@ -84,7 +84,7 @@ def disk_full(usage: Usage) -> Diagnosis | None:
     )
 
 
-def with_memory(found: Diagnosis, usage: Usage) -> Diagnosis:
+def with_memory(found: Diagnosis, usage: NotebookUsage) -> Diagnosis:
     """The kill frees the memory, so it is the peak that tells."""
     if usage.memory is None:
         return found.but(advice=(*found.advice, *missing_agent(usage)))
@@ -96,7 +96,7 @@ def with_memory(found: Diagnosis, usage: Usage) -> Diagnosis:
     return found.but(evidence=(*found.evidence, unseen))
 
 
-def missing_agent(usage: Usage) -> Iterator[str]:
+def missing_agent(usage: NotebookUsage) -> Iterator[str]:
     if usage.memory or usage.disks or MEMORY in usage.unread or not usage.instance:
         return
     if (metadata(usage.instance, "install-monitoring-agent") or "").lower() == "true":

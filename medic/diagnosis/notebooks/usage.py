@@ -9,12 +9,12 @@ from medic.diagnosis.gauges import (
     MINUTE,
     WHOLE_CORE,
     Gauge,
-    Stretch,
+    MetricWindow,
     averaged,
     gauges,
     present,
 )
-from medic.model.evidence import Evidence, Reading
+from medic.model.evidence import Evidence, MetricQuery
 from medic.model.thresholds import Thresholds
 from medic.workloads.machines import catalogue
 from medic.workloads.notebooks import machine_spec
@@ -32,21 +32,21 @@ _USED = (("state", "used"),)
 _NO_DISK = re.compile(r"loop|tmpfs|udev|overlay|squash|shm|ram|fuse|snap|efivar|^none$|\bsr\d|:")
 
 
-def readings(thresholds: Thresholds, *, long: bool) -> tuple[Reading, ...]:
+def readings(thresholds: Thresholds, *, long: bool) -> tuple[MetricQuery, ...]:
     """The CPU's series name their VM, which is the only way from an instance to its number."""
     limits = thresholds.notebooks
     if long:
         window = IDLE_PERIOD * -(-limits.idle // IDLE_PERIOD) + 2 * IDLE_PERIOD
-        return Reading(CPU, window, IDLE_PERIOD), Reading(GPU, window, IDLE_PERIOD)
+        return MetricQuery(CPU, window, IDLE_PERIOD), MetricQuery(GPU, window, IDLE_PERIOD)
     window = _PERIOD * -(-(2 * max(limits.sustained, limits.cpu_sustained) + DELAY) // _PERIOD)
     return (
-        Reading(CPU, window, _PERIOD),
-        Reading(MEMORY, window, _PERIOD, only=_USED),
-        Reading(DISK, window, _PERIOD, only=_USED),
+        MetricQuery(CPU, window, _PERIOD),
+        MetricQuery(MEMORY, window, _PERIOD, only=_USED),
+        MetricQuery(DISK, window, _PERIOD, only=_USED),
     )
 
 
-class Usage:
+class NotebookUsage:
     def __init__(self, evidence: Evidence, since: datetime | None = None) -> None:
         self.limits = evidence.thresholds.notebooks
         self.instance = evidence.resource or {}
@@ -93,7 +93,7 @@ class Usage:
         """Each of the bot's two looks leaves out what only the other needs."""
         return not self._asked or metric in self._asked
 
-    def last(self, gauge: Gauge | None, length: timedelta) -> Stretch | None:
+    def last(self, gauge: Gauge | None, length: timedelta) -> MetricWindow | None:
         return gauge.last(length, self.now) if gauge else None
 
     def of_ram(self, share: float) -> str:

@@ -10,7 +10,7 @@ from medic.diagnosis.serving.checks import (
     has_recovered,
     health,
     lacking_to_cut,
-    strain,
+    overload_reason,
 )
 from medic.diagnosis.serving.metrics import RESPONSES, readings
 from medic.diagnosis.serving.rules import diagnose_endpoint, diagnose_serving
@@ -27,7 +27,7 @@ __all__ = [
     "has_recovered",
     "health",
     "lacking_to_cut",
+    "overload_reason",
     "readings",
-    "strain",
     "survey",
 ]

@@ -11,7 +11,7 @@ from medic.diagnosis.serving.findings import duration
 from medic.diagnosis.serving.metrics import LATENCIES, MODEL, RECENT, RESPONSES, of_endpoint
 from medic.diagnosis.serving.responses import ANY_4XX, ANY_5XX, FEW_ERRORS, UNCODED, percent
 from medic.diagnosis.serving.samples import Samples, code_of
-from medic.diagnosis.serving.traffic import Traffic, survey, traffic_of
+from medic.diagnosis.serving.traffic import RecentTraffic, survey, traffic_of
 from medic.model.diagnosis import Health
 from medic.model.evidence import Evidence
 from medic.workloads.endpoints import deployments
@@ -85,7 +85,7 @@ def health(evidence: Evidence, deployed_model: str, since: datetime, *, is_cut: 
     return Health(True, words)
 
 
-def strain(evidence: Evidence, deployed_model: str) -> str:
+def overload_reason(evidence: Evidence, deployed_model: str) -> str:
     """Why this is no time to take capacity away, or nothing."""
     traffic = traffic_of(evidence, deployed_model, since=_an_hour_ago(evidence))
     if traffic is None:
@@ -131,7 +131,7 @@ def _an_hour_ago(evidence: Evidence) -> datetime | None:
     return evidence.now and evidence.now - RECENT - MINUTE
 
 
-def _saturation(traffic: Traffic) -> str:
+def _saturation(traffic: RecentTraffic) -> str:
     minutes = traffic.latest(traffic.loads, _A_RUN)
     if len(minutes) == _A_RUN:
         load = fmean(traffic.loads[minute] for minute in minutes)
@@ -140,7 +140,7 @@ def _saturation(traffic: Traffic) -> str:
     return ""
 
 
-def _slowdown(traffic: Traffic, evidence: Evidence, since: datetime) -> str:
+def _slowdown(traffic: RecentTraffic, evidence: Evidence, since: datetime) -> str:
     latency = traffic.latency()
     after = [latency[minute] for minute in traffic.latest(latency, JUDGED)]
     track = _past(traffic, evidence, since).joined(max, *LATENCIES, latency_type="total")
@@ -153,7 +153,7 @@ def _slowdown(traffic: Traffic, evidence: Evidence, since: datetime) -> str:
     return f"The slowest requests take {duration(new)}, against {duration(old)} before the change."
 
 
-def _more_4xx(traffic: Traffic, evidence: Evidence, since: datetime) -> str:
+def _more_4xx(traffic: RecentTraffic, evidence: Evidence, since: datetime) -> str:
     """Whatever the load, more 4xx than there used to be may be requests that are turned away."""
     minutes, lines = traffic.latest(traffic.responses, JUDGED), traffic.lines
     if not traffic.during(minutes).share_4xx:
@@ -175,7 +175,7 @@ def _more_4xx(traffic: Traffic, evidence: Evidence, since: datetime) -> str:
     )
 
 
-def _past(traffic: Traffic, evidence: Evidence, since: datetime) -> Samples:
+def _past(traffic: RecentTraffic, evidence: Evidence, since: datetime) -> Samples:
     """A redeployed model has a new id, so its past is that of the model that is gone."""
     others = {model.id for model, _ in survey(evidence)} - {traffic.model.id}
     past = [series for series in of_endpoint(evidence) if series.labels.get(MODEL) not in others]

@@ -24,7 +24,7 @@ from medic.diagnosis.serving.responses import (
 )
 
 if TYPE_CHECKING:
-    from medic.diagnosis.serving.traffic import Traffic
+    from medic.diagnosis.serving.traffic import RecentTraffic
 
 USUAL_SWING = 1.5
 """How far the share of callers' mistakes may rise and still be the usual one."""
@@ -32,7 +32,9 @@ _CALM_MINUTES = 5
 _NEAR_TIMEOUT = 0.9
 
 
-def sorted_out(traffic: "Traffic", counted: dict[datetime, Responses]) -> dict[datetime, Responses]:
+def sorted_out(
+    traffic: "RecentTraffic", counted: dict[datetime, Responses]
+) -> dict[datetime, Responses]:
     """With each class put down to what the other metrics show. What they leave open stays as is."""
     if any(each.has_uncoded for each in counted.values()):
         # While the replicas have room, these may still be the server's fault.
@@ -96,19 +98,19 @@ def explained(responses: Responses) -> Iterator[str]:
         yield "Monitoring gives only the class 5xx, so it does not show which error this is"
 
 
-def _has_no_replica(traffic: "Traffic", minute: datetime, responses: Responses) -> bool:
+def _has_no_replica(traffic: "RecentTraffic", minute: datetime, responses: Responses) -> bool:
     if minute in traffic.replicas:
         return not traffic.replicas[minute]
     return not responses.served and traffic.is_silent_at_zero(minute)
 
 
-def _has_room(traffic: "Traffic", minute: datetime) -> bool:
+def _has_room(traffic: "RecentTraffic", minute: datetime) -> bool:
     """One full core may be all that the server can use."""
     load = traffic.loads.get(minute, 1)
     return load < traffic.lines.saturated and not traffic.one_core_is_full([minute])
 
 
-def _is_short(traffic: "Traffic", minute: datetime) -> bool:
+def _is_short(traffic: "RecentTraffic", minute: datetime) -> bool:
     """Load comes in later than the counts, so the last that is known stands for a few minutes."""
     if 0 < traffic.replicas.get(minute, 0) < traffic.targets.get(minute, 0):
         return True

@@ -17,7 +17,7 @@ from medic.diagnosis.serving.responses import (
     percent,
 )
 from medic.diagnosis.serving.slowness import ONE_THREAD, time_advice, time_figures
-from medic.diagnosis.serving.traffic import Traffic
+from medic.diagnosis.serving.traffic import RecentTraffic
 from medic.model.diagnosis import Cause, Confidence, Diagnosis
 from medic.model.masking import mask
 
@@ -31,13 +31,13 @@ _CLIENT_ADVICE = {
 _FIND_THE_CODE = "To see the exact code, look at a caller's error message or the server's log."
 
 
-def strained(traffic: Traffic) -> list[datetime]:
+def strained(traffic: RecentTraffic) -> list[datetime]:
     """The latest failing minutes whose load has come in."""
     failed = [minute for minute in traffic.failing if traffic.responses[minute].has_errors]
     return [minute for minute in failed if minute in traffic.cores or minute in traffic.duty][-3:]
 
 
-def server_errors(traffic: Traffic) -> Diagnosis | None:
+def server_errors(traffic: RecentTraffic) -> Diagnosis | None:
     if not traffic.failing:
         return None
     minutes = strained(traffic)
@@ -65,7 +65,7 @@ def server_errors(traffic: Traffic) -> Diagnosis | None:
     return finding(traffic.model, cause, confidence, [*figures, *replica_counts(traffic)], advice)
 
 
-def client_errors(traffic: Traffic) -> Diagnosis | None:
+def client_errors(traffic: RecentTraffic) -> Diagnosis | None:
     line = traffic.lines.client_error_share
 
     def count(responses: Responses) -> float:
@@ -103,7 +103,7 @@ def client_errors(traffic: Traffic) -> Diagnosis | None:
 
 
 def _judge(
-    traffic: Traffic, minutes: Sequence[datetime], loads: Sequence[float]
+    traffic: RecentTraffic, minutes: Sequence[datetime], loads: Sequence[float]
 ) -> tuple[Cause, Confidence]:
     errors, model = traffic.during(traffic.failing), traffic.model
     if errors.mostly(UNCODED):  # The load has not shown that they are the server's fault.
@@ -134,14 +134,14 @@ def _judge(
     return _by_the_autoscaler(traffic, errors), Confidence.LOW
 
 
-def _queues_for_one_core(traffic: Traffic, minutes: Sequence[datetime]) -> bool:
+def _queues_for_one_core(traffic: RecentTraffic, minutes: Sequence[datetime]) -> bool:
     """A thread that answers many requests a minute is not slow, so those that fail had to wait."""
     is_pegged = traffic.one_core_is_full(minutes, traffic.lines.cpu_pegged)
     enough = FEW_REQUESTS * sum(map(traffic.count, minutes))
     return is_pegged and traffic.during(minutes).served >= enough
 
 
-def _was_saturated(traffic: Traffic) -> bool:
+def _was_saturated(traffic: RecentTraffic) -> bool:
     """Up to the errors, whose own load is late. The bot waits for that, but a file cannot."""
     minutes = traffic.latest(traffic.loads, 3)
     if traffic.is_live or not minutes or strained(traffic):
@@ -150,7 +150,7 @@ def _was_saturated(traffic: Traffic) -> bool:
     return is_busy or traffic.one_core_is_full(minutes, traffic.lines.cpu_pegged)
 
 
-def _by_the_autoscaler(traffic: Traffic, errors: Responses) -> Cause:
+def _by_the_autoscaler(traffic: RecentTraffic, errors: Responses) -> Cause:
     """It sees the load that saved files left out. Load that is only late is worth the wait."""
     if traffic.cores or traffic.duty or not traffic.running:
         return Cause.UNKNOWN
@@ -160,11 +160,11 @@ def _by_the_autoscaler(traffic: Traffic, errors: Responses) -> Cause:
     return Cause.SERVING_TIMEOUT if errors.mostly(_TIMED_OUT) and is_content else Cause.UNKNOWN
 
 
-def _has_more_cores(traffic: Traffic, loads: Sequence[float]) -> bool:
+def _has_more_cores(traffic: RecentTraffic, loads: Sequence[float]) -> bool:
     return traffic.shape is not None and max(loads, default=0) < traffic.lines.saturated
 
 
-def _what_is_missing(traffic: Traffic, loads: Sequence[float]) -> str:
+def _what_is_missing(traffic: RecentTraffic, loads: Sequence[float]) -> str:
     if traffic.running == 0:
         return "No replica is running: read the model server's log, and check the quota."
     if loads and traffic.during(traffic.failing).mostly(UNCODED):

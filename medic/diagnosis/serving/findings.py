@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 
 from medic.diagnosis.advice import advice_for
-from medic.diagnosis.serving.traffic import Traffic
+from medic.diagnosis.serving.traffic import RecentTraffic
 from medic.model.diagnosis import Cause, Confidence, Diagnosis
 from medic.model.evidence import Workload
 from medic.model.masking import mask
@@ -34,11 +34,11 @@ def about(model: Deployment, words: str) -> str:
     return f"Model {mask(model.name, 80)}".rstrip() + f": {words}"
 
 
-def failures(traffic: Traffic, minutes: Sequence[datetime]) -> str:
+def failures(traffic: RecentTraffic, minutes: Sequence[datetime]) -> str:
     return f"{mask(str(traffic.during(minutes)))} in {len(minutes)} min"
 
 
-def replica_counts(traffic: Traffic) -> Iterator[str]:
+def replica_counts(traffic: RecentTraffic) -> Iterator[str]:
     if traffic.running is not None:
         bounds = f" ({traffic.model.replicas})" if traffic.model.resources else ""
         lags = (traffic.wanted or 0) > traffic.running

@@ -9,7 +9,7 @@ from medic.diagnosis.serving.metrics import GB, RAM, RECENT, VRAM
 from medic.diagnosis.serving.responses import ANY_5XX
 from medic.diagnosis.serving.samples import Track
 from medic.diagnosis.serving.starts import bursts
-from medic.diagnosis.serving.traffic import Traffic, survey
+from medic.diagnosis.serving.traffic import RecentTraffic, survey
 from medic.model.diagnosis import Cause, Confidence, Diagnosis
 from medic.model.evidence import Evidence
 from medic.workloads.endpoints import deployments
@@ -31,7 +31,7 @@ def is_reserved(used: Collection[float], capacity: float) -> bool:
     return low >= _RESERVED_FROM * capacity and high - low <= _FLAT * capacity
 
 
-def out_of_memory(traffic: Traffic) -> Diagnosis | None:
+def out_of_memory(traffic: RecentTraffic) -> Diagnosis | None:
     recent = [burst for burst in bursts(traffic) if burst[-1] > traffic.now - RECENT]
     crashes = [burst for burst in recent if traffic.during(burst).failing]
     for cause, kind, used, capacity in _memories(traffic):
@@ -72,7 +72,7 @@ def short_of_memory(evidence: Evidence, cause: Cause) -> str | None:
     return full[0].model.id if len(full) == 1 else None
 
 
-def _memories(traffic: Traffic) -> Iterator[tuple[Cause, str, Track, float]]:
+def _memories(traffic: RecentTraffic) -> Iterator[tuple[Cause, str, Track, float]]:
     if shape := traffic.shape:
         yield Cause.HOST_OOM, "RAM", traffic.peaks(RAM), shape.machine.ram_gb * GB
         if shape.vram_gb:
@@ -80,7 +80,7 @@ def _memories(traffic: Traffic) -> Iterator[tuple[Cause, str, Track, float]]:
             yield Cause.GPU_OOM, "GPU memory", traffic.peaks(VRAM), capacity
 
 
-def _explains(traffic: Traffic, burst: list[datetime], used: Track, capacity: float) -> bool:
+def _explains(traffic: RecentTraffic, burst: list[datetime], used: Track, capacity: float) -> bool:
     values, errors = _around(used, burst), traffic.during(burst)
     peak = max(values, default=0)
     if peak < traffic.lines.memory_full * capacity or errors.mostly("429"):

@@ -6,7 +6,7 @@ from datetime import timedelta
 from medic.diagnosis.series import MINUTE
 from medic.model.base import Json, dig
 from medic.model.diagnosis import Cause
-from medic.model.evidence import Evidence, Reading, Series
+from medic.model.evidence import Evidence, MetricQuery, Series
 from medic.model.thresholds import Thresholds
 from medic.workloads.endpoints import Deployment, deployments
 
@@ -34,7 +34,7 @@ WEEK = timedelta(days=7)
 _SERVICE_CONNECT = "privateServiceConnectConfig.enablePrivateServiceConnect"
 
 
-def readings(thresholds: Thresholds, *, long: bool) -> tuple[Reading, ...]:
+def readings(thresholds: Thresholds, *, long: bool) -> tuple[MetricQuery, ...]:
     """The last hour by the minute, or with `long` the sums and peaks of a week."""
     lines = thresholds.serving
     if long:
@@ -43,9 +43,9 @@ def readings(thresholds: Thresholds, *, long: bool) -> tuple[Reading, ...]:
         longest = max(lines.cpu_bound_minutes, 2 * lines.failing_minutes, 2 * lines.slow_minutes)
         window = max(RECENT, MINUTE * max(longest, lines.start_minutes) + STALE)
 
-    def each_model(metric: str, aligner: str, reducer: str, *keep: str) -> Reading:
+    def each_model(metric: str, aligner: str, reducer: str, *keep: str) -> MetricQuery:
         period = COARSE if long else MINUTE
-        return Reading(
+        return MetricQuery(
             metric, window, period, f"ALIGN_{aligner}", f"REDUCE_{reducer}", (MODEL, *keep)
         )
 
@@ -66,7 +66,7 @@ def readings(thresholds: Thresholds, *, long: bool) -> tuple[Reading, ...]:
     )
 
 
-def stand_ins(refused: Reading) -> tuple[Reading, ...]:
+def stand_ins(refused: MetricQuery) -> tuple[MetricQuery, ...]:
     """Two other metrics show whether requests fail, though not with which codes."""
     if refused.metric != RESPONSES[0] or refused.period != MINUTE:
         return ()

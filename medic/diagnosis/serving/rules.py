@@ -8,7 +8,7 @@ from medic.diagnosis.serving.findings import failures
 from medic.diagnosis.serving.memory import out_of_memory, short_of_memory
 from medic.diagnosis.serving.slowness import cpu_bound, slow
 from medic.diagnosis.serving.starts import cold_start
-from medic.diagnosis.serving.traffic import Traffic, survey
+from medic.diagnosis.serving.traffic import RecentTraffic, survey
 from medic.diagnosis.serving.waste import waste
 from medic.model.diagnosis import Cause, Diagnosis
 from medic.model.evidence import Evidence
@@ -71,7 +71,7 @@ def _findings(evidence: Evidence) -> Iterator[Diagnosis | None]:
     yield waste(evidence)
 
 
-def _failing(traffic: Traffic) -> Diagnosis | None:
+def _failing(traffic: RecentTraffic) -> Diagnosis | None:
     """A timeout may be counted under another code, or under none. Its latency still shows it."""
     found = server_errors(traffic)
     if found and found.cause is Cause.UNKNOWN:

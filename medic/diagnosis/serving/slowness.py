@@ -6,7 +6,7 @@ from statistics import fmean, median
 
 from medic.diagnosis.serving.findings import duration, finding, replica_counts
 from medic.diagnosis.serving.responses import FEW_REQUESTS
-from medic.diagnosis.serving.traffic import ONE_CORE, USUAL_TIMEOUT_MS, Traffic
+from medic.diagnosis.serving.traffic import ONE_CORE, USUAL_TIMEOUT_MS, RecentTraffic
 from medic.model.diagnosis import Cause, Confidence, Diagnosis
 from medic.model.evidence import Evidence
 from medic.workloads.machines import PRICE_REGION, Shape, catalogue
@@ -20,7 +20,7 @@ _MOST = 0.9
 """The share of a window's minutes that makes a state a sustained one."""
 
 
-def slow(traffic: Traffic) -> Diagnosis | None:
+def slow(traffic: RecentTraffic) -> Diagnosis | None:
     latency, lines = traffic.latency(), traffic.lines
     minutes = traffic.latest(latency, lines.slow_minutes)
     earlier = [value for minute, value in latency.items() if minutes and minute < minutes[0]]
@@ -50,7 +50,7 @@ def slow(traffic: Traffic) -> Diagnosis | None:
     return None
 
 
-def _too_slow_ms(traffic: Traffic, minutes: Sequence[datetime], usual: float | None) -> float:
+def _too_slow_ms(traffic: RecentTraffic, minutes: Sequence[datetime], usual: float | None) -> float:
     """Generation is slow by nature, so it is measured against itself."""
     lines = traffic.lines
     expects_it = traffic.timeout_ms > USUAL_TIMEOUT_MS
@@ -61,7 +61,7 @@ def _too_slow_ms(traffic: Traffic, minutes: Sequence[datetime], usual: float | N
     return min(absolute, max(1000 * lines.slow_seconds, usual * lines.slower_factor))
 
 
-def _may_be_gpu_work(traffic: Traffic, minutes: Sequence[datetime]) -> bool:
+def _may_be_gpu_work(traffic: RecentTraffic, minutes: Sequence[datetime]) -> bool:
     """Not if the time goes in overhead, or the GPUs work for far less than one request takes."""
     total, _, overhead = _times(traffic, minutes)
     if not traffic.has_accelerator or total is None or 2 * (overhead or 0) > total:
@@ -70,7 +70,7 @@ def _may_be_gpu_work(traffic: Traffic, minutes: Sequence[datetime]) -> bool:
     return not worked or 2 * fmean(worked) >= total
 
 
-def time_figures(traffic: Traffic, minutes: Sequence[datetime]) -> Iterator[str]:
+def time_figures(traffic: RecentTraffic, minutes: Sequence[datetime]) -> Iterator[str]:
     total, model, overhead = _times(traffic, minutes)
     if total is not None:
         parts = {"in the model": model, "of overhead": overhead}
@@ -78,7 +78,7 @@ def time_figures(traffic: Traffic, minutes: Sequence[datetime]) -> Iterator[str]
         yield f"The slowest requests took {duration(total)}" + (f" ({known})" if known else "")
 
 
-def time_advice(traffic: Traffic, minutes: Sequence[datetime]) -> list[str]:
+def time_advice(traffic: RecentTraffic, minutes: Sequence[datetime]) -> list[str]:
     total, model, overhead = _times(traffic, minutes)
     if total is None or (model is None and overhead is None):
         return []
@@ -91,13 +91,13 @@ def time_advice(traffic: Traffic, minutes: Sequence[datetime]) -> list[str]:
     ]
 
 
-def _times(traffic: Traffic, minutes: Sequence[datetime]) -> list[float | None]:
+def _times(traffic: RecentTraffic, minutes: Sequence[datetime]) -> list[float | None]:
     tracks = map(traffic.latency, ("total", "model", "overhead"))
     values = ([track[minute] for minute in minutes if minute in track] for track in tracks)
     return [median(each) if each else None for each in values]
 
 
-def cpu_bound(traffic: Traffic, evidence: Evidence) -> Diagnosis | None:
+def cpu_bound(traffic: RecentTraffic, evidence: Evidence) -> Diagnosis | None:
     shape, lines = traffic.shape, traffic.lines
     minutes = traffic.latest(traffic.cores, lines.cpu_bound_minutes)
     if shape is None or traffic.has_accelerator or len(minutes) < lines.cpu_bound_minutes:

@@ -9,7 +9,7 @@ from medic.diagnosis.serving.findings import failures, finding, replica_counts
 from medic.diagnosis.serving.metrics import RECENT
 from medic.diagnosis.serving.responses import FEW_ERRORS
 from medic.diagnosis.serving.samples import Track
-from medic.diagnosis.serving.traffic import Traffic
+from medic.diagnosis.serving.traffic import RecentTraffic
 from medic.model.diagnosis import Cause, Confidence, Diagnosis
 
 _NEAR = timedelta(minutes=3)
@@ -17,7 +17,7 @@ _NEAR = timedelta(minutes=3)
 _NEARLY_ALL = 0.9
 
 
-class Start(NamedTuple):
+class ReplicaStart(NamedTuple):
     minutes: list[datetime]
     """Those in which requests failed."""
     before: int
@@ -25,7 +25,7 @@ class Start(NamedTuple):
     """The replicas that came up, or that the autoscaler wants."""
 
 
-def bursts(traffic: Traffic) -> list[list[datetime]]:
+def bursts(traffic: RecentTraffic) -> list[list[datetime]]:
     """The minutes with errors, in runs."""
     runs: list[list[datetime]] = []
     for minute, responses in traffic.responses.items():
@@ -36,13 +36,13 @@ def bursts(traffic: Traffic) -> list[list[datetime]]:
     return runs
 
 
-def starts(traffic: Traffic) -> list[Start]:
+def starts(traffic: RecentTraffic) -> list[ReplicaStart]:
     """The bursts of errors that a higher floor would have prevented."""
     found = filter(None, (_start(traffic, burst) for burst in bursts(traffic)))
     return [start for start in found if start.after > traffic.model.replicas.min]
 
 
-def cold_start(traffic: Traffic) -> Diagnosis | None:
+def cold_start(traffic: RecentTraffic) -> Diagnosis | None:
     found = starts(traffic)
     minutes = [minute for start in found for minute in start.minutes]
     errors = traffic.during(minutes).errors
@@ -71,12 +71,12 @@ def cold_start(traffic: Traffic) -> Diagnosis | None:
     return finding(traffic.model, Cause.COLD_START, confidence, figures)
 
 
-def _counts(traffic: Traffic, burst: list[datetime]) -> bool:
+def _counts(traffic: RecentTraffic, burst: list[datetime]) -> bool:
     """A stray error can be a hundredth of a quiet minute."""
     return traffic.during(burst).failing
 
 
-def _start(traffic: Traffic, burst: list[datetime]) -> Start | None:
+def _start(traffic: RecentTraffic, burst: list[datetime]) -> ReplicaStart | None:
     first, last = burst[0], burst[-1]
     if last - first >= traffic.lines.start_minutes * MINUTE:
         return None
@@ -87,15 +87,15 @@ def _start(traffic: Traffic, burst: list[datetime]) -> Start | None:
         # Errors that outlast the replica's arrival have another cause.
         served_by = [at for at in burst if traffic.replicas.get(at)]
         is_over = not served_by or last - served_by[0] <= _NEAR or _has_ended(traffic, last)
-        return Start(burst, 0, round(max(up, wanted, 1))) if is_over else None
+        return ReplicaStart(burst, 0, round(max(up, wanted, 1))) if is_over else None
     before = min(_between(traffic.replicas, first - _NEAR, last), default=up)
     # While errors last, a shortage of replicas cannot be told from overload, and is treated as one.
     if up > before and (_has_ended(traffic, last) or _is_warming(traffic, burst, up)):
-        return Start(burst, round(before), round(up))
+        return ReplicaStart(burst, round(before), round(up))
     return None
 
 
-def _is_warming(traffic: Traffic, burst: list[datetime], up: float) -> bool:
+def _is_warming(traffic: RecentTraffic, burst: list[datetime], up: float) -> bool:
     """Whether the errors came with the new replicas, which are enough and have room."""
     came_with_them = up in _between(traffic.replicas, burst[0], burst[0] + MINUTE)
     loads = _between(traffic.loads, burst[0], burst[-1])
@@ -104,11 +104,11 @@ def _is_warming(traffic: Traffic, burst: list[datetime], up: float) -> bool:
     return came_with_them and has_room and not is_short and not traffic.during(burst).mostly("504")
 
 
-def _has_ended(traffic: Traffic, last: datetime) -> bool:
+def _has_ended(traffic: RecentTraffic, last: datetime) -> bool:
     return sum(minute > last for minute in traffic.responses) >= 2 or traffic.now - last > 2 * _NEAR
 
 
-def _is_from_zero(traffic: Traffic, burst: list[datetime]) -> bool:
+def _is_from_zero(traffic: RecentTraffic, burst: list[datetime]) -> bool:
     first = burst[0]
     if counted := _between(traffic.replicas, first - MINUTE, first):
         return min(counted) == 0

@@ -5,8 +5,8 @@ from statistics import fmean
 
 from medic.diagnosis.serving import metrics as names
 from medic.diagnosis.serving.findings import about, failures
-from medic.diagnosis.serving.traffic import Traffic, survey
-from medic.diagnosis.serving.usage import Usage, usages
+from medic.diagnosis.serving.traffic import RecentTraffic, survey
+from medic.diagnosis.serving.usage import ModelUsage, usages
 from medic.model.evidence import Evidence
 
 
@@ -23,14 +23,14 @@ def account(evidence: Evidence) -> tuple[list[str], list[str]]:
     return seen, unseen
 
 
-def _state(traffic: Traffic) -> str:
+def _state(traffic: RecentTraffic) -> str:
     words = failures(traffic, traffic.minutes)
     if traffic.shape and (minutes := traffic.latest(traffic.loads, len(traffic.minutes))):
         words += f"; replicas were {fmean(traffic.loads[at] for at in minutes):.0%} busy"
     return words
 
 
-def _open(usage: Usage, evidence: Evidence) -> Iterator[str]:
+def _open(usage: ModelUsage, evidence: Evidence) -> Iterator[str]:
     lines = usage.lines
     is_shown = evidence.has_empty_reply and usage.covers(lines.idle_days, names.REPLICAS)
     if usage.series(names.REPLICAS) and usage.last_request is None and not is_shown:

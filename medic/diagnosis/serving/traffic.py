@@ -24,7 +24,7 @@ ONE_CORE = 1.1
 """The most that a single thread reads, with what runs beside it."""
 
 
-class Traffic:
+class RecentTraffic:
     def __init__(
         self,
         model: Deployment,
@@ -180,19 +180,19 @@ class Traffic:
         return round(track[latest[0]]) if latest else None
 
 
-def survey(evidence: Evidence) -> list[tuple[Deployment, Traffic]]:
+def survey(evidence: Evidence) -> list[tuple[Deployment, RecentTraffic]]:
     """Each deployed model with its traffic, the one with most errors first."""
     if evidence.now is None:
         return []
-    models = [(model, Traffic(model, own, evidence)) for model, own in by_model(evidence)]
+    models = [(model, RecentTraffic(model, own, evidence)) for model, own in by_model(evidence)]
     return sorted(models, key=lambda model: -model[1].recent.errors)
 
 
 def traffic_of(
     evidence: Evidence, deployed_model: str | None, since: datetime | None = None
-) -> Traffic | None:
+) -> RecentTraffic | None:
     """None if no such model is deployed."""
     for model, own in by_model(evidence):
         if model.id == deployed_model and evidence.now:
-            return Traffic(model, own, evidence, since)
+            return RecentTraffic(model, own, evidence, since)
     return None

@@ -17,7 +17,7 @@ from medic.diagnosis.serving.samples import code_of
 from medic.model.evidence import Evidence, Series
 from medic.workloads.endpoints import Deployment
 from medic.workloads.machines import catalogue
-from medic.workloads.serving_shapes import Use
+from medic.workloads.serving_shapes import PeakUse
 
 REQUESTS = (*names.RESPONSES, *names.LATENCIES, names.PREDICTIONS, names.ERRORS)
 """Any of these shows that somebody called."""
@@ -26,7 +26,7 @@ _SEVERAL_CORES = 1.5
 """A reading that no server with a single thread reaches."""
 
 
-class Usage:
+class ModelUsage:
     def __init__(self, model: Deployment, metrics: Sequence[Series], evidence: Evidence) -> None:
         assert evidence.now is not None
         self.model, self.now, self._metrics = model, evidence.now, metrics
@@ -128,14 +128,14 @@ class Usage:
         return self.model.is_llm or is_reserved(self.values(names.VRAM), capacity)
 
     @property
-    def peak(self) -> Use:
+    def peak(self) -> PeakUse:
         """Of any one replica."""
 
         def most(metric: str, unit: int = 1) -> float | None:
             values = self.values(metric)
             return max(values) / unit if values else None
 
-        return Use(most(names.CPU), most(names.RAM, GB), most(names.GPU), most(names.VRAM, GB))
+        return PeakUse(most(names.CPU), most(names.RAM, GB), most(names.GPU), most(names.VRAM, GB))
 
     @property
     def _limit(self) -> str:
@@ -177,8 +177,8 @@ class Usage:
             yield from each.items()
 
 
-def usages(evidence: Evidence) -> dict[str, Usage]:
+def usages(evidence: Evidence) -> dict[str, ModelUsage]:
     """By deployed model id."""
     if evidence.now is None:
         return {}
-    return {model.id: Usage(model, own, evidence) for model, own in by_model(evidence)}
+    return {model.id: ModelUsage(model, own, evidence) for model, own in by_model(evidence)}

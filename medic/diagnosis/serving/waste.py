@@ -10,7 +10,7 @@ from medic.diagnosis.serving.findings import finding
 from medic.diagnosis.serving.metrics import of_endpoint
 from medic.diagnosis.serving.responses import percent
 from medic.diagnosis.serving.traffic import ONE_CORE
-from medic.diagnosis.serving.usage import REQUESTS, Usage, usages
+from medic.diagnosis.serving.usage import REQUESTS, ModelUsage, usages
 from medic.model.diagnosis import Cause, Confidence, Diagnosis
 from medic.model.evidence import Evidence
 from medic.model.plan import HOURS_A_MONTH
@@ -38,7 +38,7 @@ def waste(evidence: Evidence) -> Diagnosis | None:
     return next(filter(None, found), None)
 
 
-def _idle(usage: Usage, evidence: Evidence) -> Diagnosis | None:
+def _idle(usage: ModelUsage, evidence: Evidence) -> Diagnosis | None:
     model, lines, days = usage.model, usage.lines, usage.lines.idle_days
     since = usage.now - timedelta(days=days)
     if evidence.lacking(*names.needed_for(Cause.IDLE, model)):
@@ -83,7 +83,7 @@ def _idle(usage: Usage, evidence: Evidence) -> Diagnosis | None:
     return finding(model, Cause.IDLE, confidence, [*figures, *_bill(usage, evidence)], advice)
 
 
-def _silence(usage: Usage, evidence: Evidence, others_are_called: bool) -> Confidence | None:
+def _silence(usage: ModelUsage, evidence: Evidence, others_are_called: bool) -> Confidence | None:
     """How sure it is that no points mean no requests. None if nothing suggests that they do."""
     days = usage.lines.idle_days
     asked = {each.metric for each in evidence.asked if each.window >= timedelta(days=days)}
@@ -100,7 +100,7 @@ def _silence(usage: Usage, evidence: Evidence, others_are_called: bool) -> Confi
     return Confidence.LOW if _is_at_rest(usage) else None
 
 
-def _is_at_rest(usage: Usage) -> bool:
+def _is_at_rest(usage: ModelUsage) -> bool:
     days = usage.lines.idle_days
     since = usage.now - timedelta(days=days)
     return usage.covers(days, *_AT_REST) and all(
@@ -108,7 +108,7 @@ def _is_at_rest(usage: Usage) -> bool:
     )
 
 
-def _receives_nothing(usage: Usage, evidence: Evidence) -> bool:
+def _receives_nothing(usage: ModelUsage, evidence: Evidence) -> bool:
     """Whether its replicas take in only the small, steady stream of Vertex's health checks."""
     days = usage.lines.idle_days
     if not usage.covers(days, names.RECEIVED):
@@ -119,7 +119,7 @@ def _receives_nothing(usage: Usage, evidence: Evidence) -> bool:
     return bool(peaks) and max(peaks) <= min(_PROBE_BYTES * minutes, _FLAT * median(peaks))
 
 
-def _oversized(usage: Usage, evidence: Evidence) -> Diagnosis | None:
+def _oversized(usage: ModelUsage, evidence: Evidence) -> Diagnosis | None:
     shape, figures = usage.shape, []
     needed = set(names.needed_for(Cause.OVERSIZED, usage.model)) - {names.VRAM}
     if evidence.lacking(*needed) or usage.has_failed or _fills_a_core(usage):
@@ -146,17 +146,17 @@ def _oversized(usage: Usage, evidence: Evidence) -> Diagnosis | None:
     return finding(usage.model, Cause.OVERSIZED, confidence, [*figures, *_bill(usage, evidence)])
 
 
-def _fills_a_core(usage: Usage) -> bool:
+def _fills_a_core(usage: ModelUsage) -> bool:
     cores = usage.values(names.CPU)
     return bool(cores) and usage.lines.saturated <= median(cores) <= ONE_CORE
 
 
-def _usd_per_hour(usage: Usage) -> float | None:
+def _usd_per_hour(usage: ModelUsage) -> float | None:
     price = usage.shape.usd_per_hour("prediction") if usage.shape else None
     return price and price * usage.model.replicas.min
 
 
-def _bill(usage: Usage, evidence: Evidence) -> Iterator[str]:
+def _bill(usage: ModelUsage, evidence: Evidence) -> Iterator[str]:
     if hourly := _usd_per_hour(usage):
         date = catalogue(evidence.catalogue).prices_as_of
         yield (

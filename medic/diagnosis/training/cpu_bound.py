@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from medic.diagnosis.training.usage import Load, Usage
+from medic.diagnosis.training.usage import JobUsage, Load
 from medic.model.diagnosis import Cause, Confidence, Diagnosis
 from medic.model.plan import span
 from medic.workloads.machines import PRICE_REGION, Shape
@@ -12,7 +12,7 @@ _PROFILE = "Profile it first, with py-spy or cProfile, to find where the time go
 _VECTORISE = "Vectorise the hot loops with NumPy, Polars or batched tensor operations."
 
 
-def cpu_bound(usage: Usage) -> Diagnosis | None:
+def cpu_bound(usage: JobUsage) -> Diagnosis | None:
     hours, limits = usage.age.total_seconds() / 3600, usage.limits
     if usage.has_accelerator or hours < min(limits.one_core_hours, limits.all_cores_hours):
         return None
@@ -27,7 +27,7 @@ def cpu_bound(usage: Usage) -> Diagnosis | None:
     return None
 
 
-def _all_cores(usage: Usage, load: Load, age: str) -> Diagnosis:
+def _all_cores(usage: JobUsage, load: Load, age: str) -> Diagnosis:
     return Diagnosis(
         cause=Cause.CPU_BOUND,
         confidence=Confidence.HIGH if usage.pools else Confidence.MEDIUM,
@@ -41,7 +41,7 @@ def _all_cores(usage: Usage, load: Load, age: str) -> Diagnosis:
     )
 
 
-def _one_core(usage: Usage, load: Load, age: str) -> Diagnosis:
+def _one_core(usage: JobUsage, load: Load, age: str) -> Diagnosis:
     return Diagnosis(
         cause=Cause.CPU_BOUND,
         confidence=Confidence.MEDIUM,
@@ -59,7 +59,7 @@ def _one_core(usage: Usage, load: Load, age: str) -> Diagnosis:
     )
 
 
-def _accelerators(usage: Usage, load: Load) -> Iterator[str]:
+def _accelerators(usage: JobUsage, load: Load) -> Iterator[str]:
     """The cheapest machine for each of the cheapest GPUs, with as much RAM as the job has."""
     ram_gb = load.shape.machine.ram_gb if load.shape else 0
     cheapest: dict[str, Shape] = {}

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from medic.diagnosis.advice import advice_for
-from medic.diagnosis.gauges import WHOLE_CORE, Stretch
-from medic.diagnosis.training.usage import ACCELERATOR_MEMORY, NETWORK, Load, Usage
+from medic.diagnosis.gauges import WHOLE_CORE, MetricWindow
+from medic.diagnosis.training.usage import ACCELERATOR_MEMORY, NETWORK, JobUsage, Load
 from medic.diagnosis.training.waste import idled
 from medic.model.base import when
 from medic.model.diagnosis import Cause, Confidence, Diagnosis
@@ -15,7 +15,7 @@ _HOLDS_A_MODEL = 0.05
 _DOWNLOAD_MB_PER_SECOND = 20
 
 
-def hung(usage: Usage) -> Diagnosis | None:
+def hung(usage: JobUsage) -> Diagnosis | None:
     limits, logged_at = usage.limits, usage.evidence.logged_at
     # Only the spec can show that there is no accelerator to be at work.
     if (usage.has_accelerator or not usage.pools) and not is_accelerator_still(usage):
@@ -44,7 +44,7 @@ def hung(usage: Usage) -> Diagnosis | None:
     )
 
 
-def gpu_unused(usage: Usage) -> Diagnosis | None:
+def gpu_unused(usage: JobUsage) -> Diagnosis | None:
     loads = usage.pool_loads() if is_accelerator_still(usage) else []
     if not loads or not _computes(loads[0], usage):
         return None
@@ -72,12 +72,12 @@ def gpu_unused(usage: Usage) -> Diagnosis | None:
     )
 
 
-def is_accelerator_still(usage: Usage) -> bool:
+def is_accelerator_still(usage: JobUsage) -> bool:
     use = usage.recent(usage.accelerator)
     return use is not None and _is_still(use, usage.limits.accelerator_still_below)
 
 
-def has_just_stopped(usage: Usage) -> bool:
+def has_just_stopped(usage: JobUsage) -> bool:
     """Whether it is still now, though not yet for long enough to say that it is stuck or unused."""
     gauge, line = usage.accelerator, usage.limits.accelerator_still_below
     whole = usage.recent(gauge)
@@ -85,18 +85,18 @@ def has_just_stopped(usage: Usage) -> bool:
     return bool(whole and lately and _is_still(lately, line) and max(whole.means()) > 2 * line)
 
 
-def _is_still(use: Stretch, line: float) -> bool:
+def _is_still(use: MetricWindow, line: float) -> bool:
     return use.mean <= line and max(use.means()) <= 2 * line
 
 
-def _does_no_work(load: Load, usage: Usage) -> bool:
+def _does_no_work(load: Load, usage: JobUsage) -> bool:
     """A rank that waits for another keeps just one core busy, with its accelerator at 0."""
     may_spin = usage.has_accelerator and load.is_one_core
     limits = usage.limits
     return _is_still(load.cpu, limits.cpu_still_below if may_spin else load.still_below(limits))
 
 
-def _computes(load: Load, usage: Usage) -> bool:
+def _computes(load: Load, usage: JobUsage) -> bool:
     """A download or an upload keeps cores busy too, but seldom all of them."""
     has_room = load.cpu.mean < usage.limits.cpu_pegged_above
     if has_room and (usage.mb_per_second(*NETWORK) or 0) >= _DOWNLOAD_MB_PER_SECOND:
@@ -106,7 +106,7 @@ def _computes(load: Load, usage: Usage) -> bool:
     return load.cores >= WHOLE_CORE
 
 
-def _doubts(usage: Usage, loads: list[Load]) -> Iterator[str]:
+def _doubts(usage: JobUsage, loads: list[Load]) -> Iterator[str]:
     if usage.evidence.logged_at is None:
         yield "When it last logged was not seen: if it still logs, it is waiting and not stuck."
     if usage.evidence.unread.keys() & NETWORK:
@@ -122,7 +122,7 @@ def _doubts(usage: Usage, loads: list[Load]) -> Iterator[str]:
         yield f"There are no metrics for {unseen[0]}, which may be at work."
 
 
-def _signs_of_use(usage: Usage) -> Iterator[str]:
+def _signs_of_use(usage: JobUsage) -> Iterator[str]:
     if usage.accelerator and (at := usage.accelerator.last_above(usage.limits.starved_below)):
         yield f"The {usage.chip} was at work until {when(at)}."
     if (memory := usage.accelerator_memory()) and memory.mean >= _HOLDS_A_MODEL:

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 
 from medic.diagnosis.training.hangs import hung
 from medic.diagnosis.training.timed_log import TimedLog
-from medic.diagnosis.training.usage import Usage
+from medic.diagnosis.training.usage import JobUsage
 from medic.model.diagnosis import Cause, Diagnosis
 from medic.model.evidence import Evidence
 from medic.model.run import Run
@@ -41,6 +41,6 @@ def with_hang(found: Diagnosis, evidence: Evidence, log: TimedLog) -> Diagnosis:
         logged_at=log.ended_at,
         now=until,
     )
-    if (hang := hung(Usage(then))) is None:
+    if (hang := hung(JobUsage(then))) is None:
         return found
     return found.but(evidence=(*found.evidence, HUNG_FIRST, hang.evidence[0]), advice=_ADVICE)

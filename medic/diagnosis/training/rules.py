@@ -6,7 +6,7 @@ from medic.diagnosis.gauges import gauges
 from medic.diagnosis.training.cpu_bound import cpu_bound
 from medic.diagnosis.training.hangs import gpu_unused, hung
 from medic.diagnosis.training.starvation import input_starvation
-from medic.diagnosis.training.usage import ACCELERATOR, CPU, Usage
+from medic.diagnosis.training.usage import ACCELERATOR, CPU, JobUsage
 from medic.model.diagnosis import Diagnosis, Health
 from medic.model.evidence import Evidence
 from medic.model.plan import span
@@ -17,7 +17,7 @@ from medic.workloads.kinds import kind_of
 
 def diagnose_training(evidence: Evidence) -> Diagnosis | None:
     """None if there is nothing to report, as for any job that is not running."""
-    return _finding(Usage(evidence)) if may_be_running(evidence) else None
+    return _finding(JobUsage(evidence)) if may_be_running(evidence) else None
 
 
 def may_be_running(evidence: Evidence) -> bool:
@@ -27,12 +27,12 @@ def may_be_running(evidence: Evidence) -> bool:
 
 
 def health(evidence: Evidence, since: datetime) -> Health:
-    return _health(Usage(evidence, since))
+    return _health(JobUsage(evidence, since))
 
 
 def account(evidence: Evidence) -> tuple[list[str], list[str]]:
     """Where there is nothing to report: what the metrics show, and what they leave open."""
-    usage = Usage(evidence)
+    usage = JobUsage(evidence)
     needed = ACCELERATOR if usage.has_accelerator else CPU
     if not any(gauges(evidence, needed)):
         return [], [f"There is no data for {needed}, so whether the job is slow is not known."]
@@ -40,7 +40,7 @@ def account(evidence: Evidence) -> tuple[list[str], list[str]]:
     return ([words], []) if is_well else ([], [words])
 
 
-def _health(usage: Usage) -> Health:
+def _health(usage: JobUsage) -> Health:
     if found := _finding(usage):
         return Health(False, found.evidence[0])
     if not usage.has_accelerator:
@@ -62,13 +62,13 @@ def _health(usage: Usage) -> Health:
     return Health(True, f"{words}.")
 
 
-def _too_little(usage: Usage, part: str) -> str:
+def _too_little(usage: JobUsage, part: str) -> str:
     unread = usage.evidence.lacking(CPU if part == "CPU" else ACCELERATOR)
     return (
         unread or f"The data on {part} use does not cover the last {usage.window}, after warm-up."
     )
 
 
-def _finding(usage: Usage) -> Diagnosis | None:
+def _finding(usage: JobUsage) -> Diagnosis | None:
     """A stuck job's accelerator is also unused, and an unused one is also starved."""
     return hung(usage) or gpu_unused(usage) or input_starvation(usage) or cpu_bound(usage)

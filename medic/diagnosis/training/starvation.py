@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from medic.diagnosis.advice import advice_for
-from medic.diagnosis.gauges import WHOLE_CORE, Stretch
+from medic.diagnosis.gauges import WHOLE_CORE, MetricWindow
 from medic.diagnosis.training.hangs import has_just_stopped, is_accelerator_still
 from medic.diagnosis.training.storage import check_buckets
-from medic.diagnosis.training.usage import RECEIVED, Load, Usage
+from medic.diagnosis.training.usage import RECEIVED, JobUsage, Load
 from medic.diagnosis.training.waste import idled
 from medic.model.base import when
 from medic.model.diagnosis import Cause, Confidence, Diagnosis
@@ -15,7 +15,7 @@ from medic.model.thresholds.training import TrainingThresholds
 from medic.workloads.cmdline.loaders import loader_workers
 
 
-def input_starvation(usage: Usage) -> Diagnosis | None:
+def input_starvation(usage: JobUsage) -> Diagnosis | None:
     use, limits = usage.recent(usage.accelerator), usage.limits
     if use is None or not usage.has_accelerator or not _is_starved(use, limits):
         return None
@@ -45,12 +45,12 @@ def input_starvation(usage: Usage) -> Diagnosis | None:
     )
 
 
-def cpu_limited(usage: Usage) -> list[Load]:
+def cpu_limited(usage: JobUsage) -> list[Load]:
     """The pools that train and have no CPU to spare."""
     return [load for load in usage.pool_loads() if load.cpu.mean >= usage.limits.cpu_pegged_above]
 
 
-def _is_starved(use: Stretch, limits: TrainingThresholds) -> bool:
+def _is_starved(use: MetricWindow, limits: TrainingThresholds) -> bool:
     """A starved accelerator works in bursts. Minutes of good use make the rest a dip."""
     means = use.means()
     low = sum(each < limits.starved_below for each in means)
@@ -58,7 +58,7 @@ def _is_starved(use: Stretch, limits: TrainingThresholds) -> bool:
     return use.mean < limits.starved_below and low >= len(means) * 2 / 3 and max(means) < good
 
 
-def _limit(usage: Usage, load: Load | None) -> tuple[str, tuple[str, ...]]:
+def _limit(usage: JobUsage, load: Load | None) -> tuple[str, tuple[str, ...]]:
     """What holds the input back, and what to do about that in particular."""
     if load is None:
         return "Whether the CPU or I/O is the limit is not known: CPU use was not measured.", ()
@@ -82,7 +82,7 @@ def _limit(usage: Usage, load: Load | None) -> tuple[str, tuple[str, ...]]:
     return f"I/O is the likely limit: CPU use averaged only {load}{received}.", ()
 
 
-def _doubts(usage: Usage, use: Stretch) -> Iterator[str]:
+def _doubts(usage: JobUsage, use: MetricWindow) -> Iterator[str]:
     shapes = (usage.catalogue.shape(pool.machine_spec) for pool in usage.accelerated)
     gpus = max((shape.gpu_count for shape in shapes if shape), default=0)
     if gpus > 1 and all(usage.limits.healthy_above <= each * gpus <= 1 for each in use.means()):

@@ -10,12 +10,12 @@ from medic.diagnosis.gauges import (
     MINUTE,
     WHOLE_CORE,
     Gauge,
-    Stretch,
+    MetricWindow,
     averaged,
     gauges,
     present,
 )
-from medic.model.evidence import Evidence, Reading
+from medic.model.evidence import Evidence, MetricQuery
 from medic.model.plan import span
 from medic.model.run import Run
 from medic.model.thresholds import Thresholds
@@ -38,20 +38,20 @@ _FIRST_HELPER = 2
 """Parameter servers, reducers and evaluators come after the two pools that train."""
 
 
-def readings(thresholds: Thresholds, *, long: bool) -> tuple[Reading, ...]:
+def readings(thresholds: Thresholds, *, long: bool) -> tuple[MetricQuery, ...]:
     if long:
         return ()
     limits = thresholds.training
     window = _PERIOD * -(-(2 * limits.sustained + limits.warm_up + DELAY) // _PERIOD)
-    means = (Reading(each, window, _PERIOD) for each in (ACCELERATOR, CPU, ACCELERATOR_MEMORY))
-    return (*means, *(Reading(each, window, _PERIOD, "ALIGN_SUM") for each in NETWORK))
+    means = (MetricQuery(each, window, _PERIOD) for each in (ACCELERATOR, CPU, ACCELERATOR_MEMORY))
+    return (*means, *(MetricQuery(each, window, _PERIOD, "ALIGN_SUM") for each in NETWORK))
 
 
 @dataclass(frozen=True)
 class Load:
     """The CPU use of one pool, or of one replica."""
 
-    cpu: Stretch
+    cpu: MetricWindow
     pool: Pool | None
     shape: Shape | None
 
@@ -76,7 +76,7 @@ class Load:
         return all(0.7 < each * self.shape.machine.vcpus < 1.4 for each in self.cpu.means())
 
 
-class Usage:
+class JobUsage:
     def __init__(self, evidence: Evidence, since: datetime | None = None) -> None:
         self.evidence = evidence
         self.limits: TrainingThresholds = evidence.thresholds.training
@@ -117,10 +117,10 @@ class Usage:
             return self.now - self.started_at
         return self.whole.span if self.whole else timedelta()
 
-    def recent(self, gauge: Gauge | None) -> Stretch | None:
+    def recent(self, gauge: Gauge | None) -> MetricWindow | None:
         return gauge.last(self.limits.sustained, self.now) if gauge else None
 
-    def accelerator_memory(self) -> Stretch | None:
+    def accelerator_memory(self) -> MetricWindow | None:
         return self.recent(averaged(self._of_trainers(ACCELERATOR_MEMORY)))
 
     def pool_loads(self) -> list[Load]:

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
-from medic.diagnosis.training.usage import Usage
+from medic.diagnosis.training.usage import JobUsage
 from medic.workloads.jobs import Pool
 from medic.workloads.scheduling import on_flex_start, on_spot
 
 
-def idled(usage: Usage, pools: Sequence[Pool], share: float) -> Iterator[str]:
+def idled(usage: JobUsage, pools: Sequence[Pool], share: float) -> Iterator[str]:
     """`share` is how much of the time those pools stand idle."""
     if not pools:
         return

@@ -10,15 +10,15 @@ from functools import partial
 
 from medic.cloud.inventory import LIST_LAG
 from medic.engine.apply import outcomes
-from medic.engine.apply.sending import is_too_late, keep_answer
-from medic.engine.apply.steps import carry_on, entering
+from medic.engine.apply.sending import commit_result, is_too_late
+from medic.engine.apply.steps import at_step, run_step
 from medic.engine.approve.active_changes import is_being_scaled, under_change
-from medic.engine.approve.offers import particulars
+from medic.engine.approve.offers import audit_detail
 from medic.engine.approve.slack_users import with_current_groups
 from medic.engine.ceilings.reserving import reserved
 from medic.engine.changes import action_for
 from medic.engine.changes.action import Action, Procedure, StaleError
-from medic.engine.changes.reruns import with_doubt
+from medic.engine.changes.reruns import with_duplicate_warning
 from medic.engine.context import SOON, Context
 from medic.engine.decide import authority, policy
 from medic.engine.decide.authority import Person
@@ -28,7 +28,7 @@ from medic.engine.ledger import LEASE
 from medic.errors import NotFoundError, PermanentError, TemporaryError
 from medic.model.incident import BOT, Incident, State, Verdict
 from medic.model.playbook import Mode
-from medic.model.record import Subject
+from medic.model.record import Pointer
 
 
 def apply(ctx: Context, incident: Incident) -> Incident:
@@ -36,7 +36,7 @@ def apply(ctx: Context, incident: Incident) -> Incident:
     action = action_for(ctx, incident, attempt.plan)
     if attempt.sent_at:
         if isinstance(action, Procedure):
-            return carry_on(ctx, incident, action)
+            return run_step(ctx, incident, action)
         if receipt := action.find():
             return outcomes.accepted(ctx, incident, receipt)
         if ctx.clock() - attempt.sent_at < LIST_LAG:
@@ -61,7 +61,7 @@ def apply(ctx: Context, incident: Incident) -> Incident:
         return outcomes.dropped(ctx, incident, State.SUPERSEDED, "It has been deleted.")
     except PermanentError as error:
         return outcomes.withheld(ctx, incident, f"It could not be checked first. {error}")
-    if (doubted := with_doubt(attempt.plan, alike)) != attempt.plan:
+    if (doubted := with_duplicate_warning(attempt.plan, alike)) != attempt.plan:
         return outcomes.withheld(ctx, incident, doubted.needs_approval[0], alike)
 
     # Policy has the last word, on the labels just read and on the records that the intent needs.
@@ -73,7 +73,7 @@ def apply(ctx: Context, incident: Incident) -> Incident:
     if is_being_scaled(ctx, incident):  # After `case`, whose tally any newer intent has changed.
         return ctx.ledger.postpone(incident, SOON)
     if isinstance(action, Procedure):
-        return _intend(ctx, entering(incident, action.steps, 0, case.now), case, verdict, *claims)
+        return _intend(ctx, at_step(incident, action.steps, 0, case.now), case, verdict, *claims)
     leased = incident.but(note="", due_at=case.now + LEASE)
     return _send(ctx, _intend(ctx, leased, case, verdict, *claims), action)
 
@@ -135,30 +135,32 @@ def _is_authorised(ctx: Context, incident: Incident, verdict: Verdict) -> bool:
 
 
 def _intend(
-    ctx: Context, incident: Incident, case: policy.Case, verdict: Verdict, *claims: Subject
+    ctx: Context, incident: Incident, case: policy.Case, verdict: Verdict, *claims: Pointer
 ) -> Incident:
     """Conflicts if anybody has paused the bot, or drawn on the limits, since `case` was read."""
     now, attempt, limits = case.now, incident.attempt, ctx.config.limits
     usd = policy.charge(limits, attempt.plan)
-    tally = case.tally.reserve(
+    limit_usage = case.limit_usage.reserve(
         now,
         0,
         automatic=attempt.approved_by == BOT and not attempt.plan.reversal,
         resource=case.resource,
         cooldown=timedelta(minutes=limits.cooldown_minutes),
     )
-    incident, tally, checks = reserved(incident.with_attempt(sent_at=now), tally, usd, now)
+    incident, limit_usage, checks = reserved(
+        incident.with_attempt(sent_at=now), limit_usage, usd, now
+    )
     return ctx.ledger.record(
         incident,
         "sending",
-        tally,
+        limit_usage,
         *checks,
         case.controls,
         *under_change(ctx, incident),
         *claims,
         summary="; ".join(map(str, attempt.plan.diff)) or attempt.plan.summary,
         detail={
-            **particulars(attempt),
+            **audit_detail(attempt),
             "verdict": verdict.model_dump(mode="json"),
             "usd_reserved": usd,
             "change": attempt.plan.change.model_dump(mode="json"),
@@ -177,14 +179,14 @@ def _send(ctx: Context, incident: Incident, action: Action) -> Incident:
         receipt = action.send()
     except PermanentError as error:
         refused = partial(outcomes.refused, ctx, why=f"Vertex refused it. {error}", error=error)
-        return keep_answer(ctx, incident, is_applying, refused)
+        return commit_result(ctx, incident, is_applying, refused)
     except TemporaryError as error:
         note = f"No clear answer from Vertex, so the bot is looking for the change. {error}"
 
         def unclear(latest: Incident) -> Incident:
             return ctx.ledger.record(latest.but(note=note, due_at=ctx.clock() + SOON), "unclear")
 
-        return keep_answer(ctx, incident, is_applying, unclear)
-    return keep_answer(
+        return commit_result(ctx, incident, is_applying, unclear)
+    return commit_result(
         ctx, incident, outcomes.lacks_receipt, lambda it: outcomes.accepted(ctx, it, receipt)
     )

@@ -7,18 +7,18 @@ from contextlib import suppress
 from datetime import timedelta
 
 from medic.engine.apply.empty_endpoints import raise_alarm
-from medic.engine.apply.overwrites import in_force, overwritten, put_back
+from medic.engine.apply.overwrites import as_active_change, overwritten, put_back
 from medic.engine.apply.step_calls import SHOWS_WITHIN
 from medic.engine.changes import action_for
-from medic.engine.changes.action import OvertakenError, Procedure
-from medic.engine.changes.notebooks import STOPPED, Resizing
-from medic.engine.changes.redeploying import Redeploying
-from medic.engine.changes.scaling import Scaling
+from medic.engine.changes.action import ExternalChangeError, Procedure
+from medic.engine.changes.notebooks import STOPPED, ResizeNotebookAction
+from medic.engine.changes.redeploying import RedeployAction
+from medic.engine.changes.scaling import ScaleAction
 from medic.engine.context import LONGEST_POLL, SOON, Context
 from medic.errors import PermanentError
 from medic.model.base import instant
 from medic.model.changes import Change
-from medic.model.incident import Attempt, Incident, LateCall, Move, Outcome, State
+from medic.model.incident import Attempt, Incident, LateCall, Outcome, State, StepProgress
 from medic.workloads.notebooks import machine_type
 
 LOOK_EVERY = timedelta(minutes=2)
@@ -54,7 +54,7 @@ def _follow(ctx: Context, incident: Incident, call: LateCall) -> Incident | None
     procedure = action_for(ctx, incident, attempt.plan)
     assert isinstance(procedure, Procedure)
     is_applying = incident.state is State.APPLYING
-    if is_applying and not isinstance(procedure, Resizing):
+    if is_applying and not isinstance(procedure, ResizeNotebookAction):
         return _report_overwrite(ctx, incident, call, procedure)
     try:
         if call.operation and not procedure.operation(call.operation).done:
@@ -75,7 +75,7 @@ def _report_overwrite(
     ctx: Context, incident: Incident, call: LateCall, procedure: Procedure
 ) -> Incident | None:
     """A late call may set a copy's replicas at any step of a redeploy, or after its end."""
-    if not isinstance(procedure, Redeploying):
+    if not isinstance(procedure, RedeployAction):
         return None
     conflict = procedure.conflicting_counts(incident.attempts[call.attempt - 1].approved_at)
     if not conflict or conflict == call.reported:
@@ -93,27 +93,27 @@ def _report_overwrite(
 def _mend(
     ctx: Context, incident: Incident, attempt: Attempt, call: LateCall, procedure: Procedure
 ) -> Incident | None:
-    if isinstance(procedure, Scaling):
+    if isinstance(procedure, ScaleAction):
         return _account_for(ctx, incident, attempt, call, procedure)
-    if isinstance(procedure, Resizing):
+    if isinstance(procedure, ResizeNotebookAction):
         return _start_again(ctx, incident, call, procedure)
     if attempt.spare and procedure.is_unserved:
         note = raise_alarm(ctx, incident, attempt)
         return ctx.ledger.record(incident, "late_step", summary=note, notify=True)
-    if not isinstance(procedure, Redeploying):
+    if not isinstance(procedure, RedeployAction):
         return _give_undo(ctx, incident, attempt, procedure)
     if attempt == incident.attempt and attempt.ready_at:
         return _settle_again(ctx, incident, procedure)
     return _discard(ctx, incident, attempt, call, procedure)
 
 
-def _settle_again(ctx: Context, incident: Incident, redeploying: Redeploying) -> Incident | None:
+def _settle_again(ctx: Context, incident: Incident, redeploying: RedeployAction) -> Incident | None:
     """A late call to bring up the copy's replicas has raised its floor for good."""
     change = redeploying.change
     try:
         if change.replacement not in redeploying.models or redeploying.is_settled():
             return None
-    except OvertakenError:  # `_report_overwrite` tells people.
+    except ExternalChangeError:  # `_report_overwrite` tells people.
         return None
     note = f"A call that had been held up has raised the floor of model {change.replacement}."
     if incident.attempt.outcome is Outcome.FAILED:
@@ -123,7 +123,7 @@ def _settle_again(ctx: Context, incident: Incident, redeploying: Redeploying) ->
 
 
 def _discard(
-    ctx: Context, incident: Incident, attempt: Attempt, call: LateCall, redeploying: Redeploying
+    ctx: Context, incident: Incident, attempt: Attempt, call: LateCall, redeploying: RedeployAction
 ) -> Incident | None:
     """A late deploy has brought up a copy that is billed, and that no step will use."""
     change, last = redeploying.change, incident.attempt
@@ -147,7 +147,7 @@ def _give_undo(
     change = attempt.plan.change
     if _was_in_place(incident, change) or not procedure.steps[-1].find():
         return None
-    note = f"Attempt {attempt.number} has taken effect after all. {procedure.as_it_stands}"
+    note = f"Attempt {attempt.number} has taken effect after all. {procedure.status_text}"
     return _in_place_after_all(ctx, incident, attempt, note)
 
 
@@ -157,7 +157,7 @@ def _was_in_place(incident: Incident, change: Change) -> bool:
 
 
 def _in_place_after_all(ctx: Context, incident: Incident, attempt: Attempt, note: str) -> Incident:
-    incident, subject = in_force(ctx, incident, attempt, attempt.plan.change)
+    incident, subject = as_active_change(ctx, incident, attempt, attempt.plan.change)
     if incident.state is State.PROPOSED or not incident.state.is_open:
         state = State.UNCONFIRMED if incident.state.is_open else incident.state
         incident = incident.enter(state, ctx.clock(), note)
@@ -165,7 +165,7 @@ def _in_place_after_all(ctx: Context, incident: Incident, attempt: Attempt, note
 
 
 def _account_for(
-    ctx: Context, incident: Incident, attempt: Attempt, call: LateCall, scaling: Scaling
+    ctx: Context, incident: Incident, attempt: Attempt, call: LateCall, scaling: ScaleAction
 ) -> Incident | None:
     change, last = scaling.change, incident.attempt
     is_followed = incident.state is State.VERIFYING and not last.ready_at
@@ -182,7 +182,7 @@ def _account_for(
 
 
 def _start_again(
-    ctx: Context, incident: Incident, call: LateCall, resizing: Resizing
+    ctx: Context, incident: Incident, call: LateCall, resizing: ResizeNotebookAction
 ) -> Incident | None:
     """A resize that has not failed is finished. After any other, the notebook is only started."""
     last, updated = incident.attempt, resizing.instance.get("updateTime")
@@ -197,7 +197,7 @@ def _start_again(
     if ended is None:  # Nothing shows who has stopped it, and its user may have meant to.
         if is_applying:
             return None
-        note = f"{resizing.as_it_stands} {_STOPPED}"
+        note = f"{resizing.status_text} {_STOPPED}"
         told = incident.with_attempt(result=f"{last.result} {note}".strip()).but(note=note)
         return ctx.ledger.record(told, "late_step", notify=True)
     is_wanted = last.outcome in (None, Outcome.WORKED) or incident.state is State.UNCONFIRMED
@@ -218,5 +218,5 @@ def _take_up(ctx: Context, incident: Incident, step: str, setback: str, note: st
         if incident.state is not State.PROPOSED:
             again = again.but(resting=State.WATCHING if incident.state.is_open else incident.state)
     again = again.enter(State.APPLYING, now, note)
-    again = again.with_attempt(move=Move(step=step, since=now), outcome=None, skipped=())
+    again = again.with_attempt(move=StepProgress(step=step, since=now), outcome=None, skipped=())
     return ctx.ledger.record(again, "late_step", notify=True)

@@ -5,19 +5,19 @@ from dataclasses import replace
 
 from medic.engine.approve.active_changes import with_author
 from medic.engine.approve.offers import offer
-from medic.engine.approve.reversals import rest_again
+from medic.engine.approve.reversals import close_again
 from medic.engine.ceilings import reserving
 from medic.engine.changes.action import Receipt
-from medic.engine.changes.reruns import with_doubt
+from medic.engine.changes.reruns import with_duplicate_warning
 from medic.engine.context import SOON, Context
 from medic.engine.gather.quota import noted_refusal
 from medic.errors import PermanentError, RejectedError
 from medic.model.changes import SetReplicas
 from medic.model.incident import Incident, Outcome, State
-from medic.model.limits import Tally
+from medic.model.limits import LimitUsage
 from medic.model.playbook import Mode
 from medic.model.quota import is_quota_refusal
-from medic.model.record import Subject
+from medic.model.record import Pointer
 
 
 def lacks_receipt(incident: Incident) -> bool:
@@ -34,7 +34,7 @@ def accepted(ctx: Context, incident: Incident, receipt: Receipt) -> Incident:
     if receipt.job:
         # From here on, signals about the retry come to this incident.
         key = receipt.job.key()
-        subject = ctx.store.get(Subject, key) or Subject(id=key)
+        subject = ctx.store.get(Pointer, key) or Pointer(id=key)
         also.append(subject.but(incident=incident.id))
         note, proof = "Following the retry.", str(receipt.job)
     elif isinstance(incident.attempt.plan.change, SetReplicas):
@@ -65,9 +65,9 @@ def failed(ctx: Context, incident: Incident, why: str) -> Incident:
     if is_quota_refusal(why) and incident.can_plan_again:  # A deploy is refused by its operation.
         return refused(ctx, incident, why)
     incident = incident.with_attempt(outcome=Outcome.FAILED, result=why, judged_at=ctx.clock())
-    streak = streak_of(ctx, incident)
+    streak = updated_failure_counts(ctx, incident)
     if incident.resting:
-        return rest_again(ctx, incident, why, *streak)
+        return close_again(ctx, incident, why, *streak)
     case = replace(ctx.case(incident), earlier=incident.attempts, most=Mode.APPROVE)
     return offer(ctx, incident, incident.passed_over, case, *streak)
 
@@ -111,34 +111,34 @@ def dropped(ctx: Context, incident: Incident, state: State, why: str) -> Inciden
     if state is State.SUPERSEDED:
         why = with_author(ctx, incident, why)
     if incident.resting:
-        return rest_again(ctx, incident, why, *refunded)
+        return close_again(ctx, incident, why, *refunded)
     ended = incident.enter(state, ctx.clock(), why)
     return ctx.ledger.record(ended, state, *refunded, notify=True)
 
 
-def streak_of(ctx: Context, incident: Incident) -> list[Tally]:
+def updated_failure_counts(ctx: Context, incident: Incident) -> list[LimitUsage]:
     """The tally with the attempt's outcome, if that changes it."""
-    attempt, tally = incident.attempt, ctx.tally()
-    judged = tally.judge(attempt.plan.playbooks, worked=attempt.outcome is Outcome.WORKED)
-    return [] if judged == tally or attempt.plan.reversal else [judged]
+    attempt, limit_usage = incident.attempt, ctx.limit_usage()
+    judged = limit_usage.judge(attempt.plan.playbooks, worked=attempt.outcome is Outcome.WORKED)
+    return [] if judged == limit_usage or attempt.plan.reversal else [judged]
 
 
-def _refund(ctx: Context, incident: Incident) -> tuple[Incident, list[Tally]]:
+def _refund(ctx: Context, incident: Incident) -> tuple[Incident, list[LimitUsage]]:
     attempt = incident.attempt
     if attempt.sent_at is None or attempt.job:  # Other steps of a pipeline may have run.
         return incident, []
-    incident, tally = reserving.refunded(incident, ctx.tally(), ctx.clock())
-    return incident, [tally]
+    incident, limit_usage = reserving.refunded(incident, ctx.limit_usage(), ctx.clock())
+    return incident, [limit_usage]
 
 
 def _ask_again(
-    ctx: Context, incident: Incident, refunded: Sequence[Tally], alike: Sequence[str] = ()
+    ctx: Context, incident: Incident, refunded: Sequence[LimitUsage], alike: Sequence[str] = ()
 ) -> Incident:
     """Nothing changed, so the same plans are offered again, but only to a person."""
     case, attempt = ctx.case(incident), incident.attempt
     if incident.resting:
-        return rest_again(ctx, incident, attempt.result, *refunded)
-    tally = next(iter(refunded), case.tally)
-    case = replace(case, earlier=incident.attempts, most=Mode.APPROVE, tally=tally)
-    plans = [with_doubt(plan, alike) for plan in (attempt.plan, *incident.passed_over)]
+        return close_again(ctx, incident, attempt.result, *refunded)
+    limit_usage = next(iter(refunded), case.limit_usage)
+    case = replace(case, earlier=incident.attempts, most=Mode.APPROVE, limit_usage=limit_usage)
+    plans = [with_duplicate_warning(plan, alike) for plan in (attempt.plan, *incident.passed_over)]
     return offer(ctx, incident, plans, case, *refunded, event=attempt.outcome)

@@ -4,7 +4,7 @@
 operation on the endpoint, whose result has the counts that it set.
 """
 
-from medic.engine.approve.active_changes import stand
+from medic.engine.approve.active_changes import record_active
 from medic.engine.approve.offers import offer
 from medic.engine.approve.reversals import rescaled, reverse
 from medic.engine.changes.on_endpoint import counts_set
@@ -12,7 +12,7 @@ from medic.engine.context import Context
 from medic.model.changes import Change, Replicas, SetReplicas
 from medic.model.incident import Attempt, Incident, Outcome
 from medic.model.plan import Reversal
-from medic.model.record import Subject
+from medic.model.record import Pointer
 
 
 def overwritten(
@@ -39,7 +39,7 @@ def put_back(ctx: Context, incident: Incident, attempt: Attempt, theirs: Replica
     """Policy makes this automatic. If it cannot be sent, Undo and the expiry lead there too."""
     change, last = attempt.plan.change, incident.attempt
     assert isinstance(change, SetReplicas)
-    incident, subject = in_force(ctx, incident, attempt, change.but(before=theirs))
+    incident, subject = as_active_change(ctx, incident, attempt, change.but(before=theirs))
     result = (
         f"The replicas had just been set to {theirs}, and the bot's call overwrote that with "
         f"{change.after}."
@@ -52,13 +52,13 @@ def put_back(ctx: Context, incident: Incident, attempt: Attempt, theirs: Replica
     return offer(ctx, incident.but(resting=None), [back], case, subject, event="overwrote")
 
 
-def in_force(
+def as_active_change(
     ctx: Context, incident: Incident, attempt: Attempt, made: Change
-) -> tuple[Incident, Subject]:
+) -> tuple[Incident, Pointer]:
     """The incident with an Undo, and an expiry, for what one of its attempts really changed."""
     plan = attempt.plan.but(changes=(made,), undo=(made.inverse,))
     earlier, later = incident.attempts[: attempt.number - 1], incident.attempts[attempt.number :]
     as_made = attempt.but(offer=attempt.offer.but(plan=plan))
-    stood, subject = stand(ctx, incident.but(attempts=(*earlier, as_made)))
+    stood, subject = record_active(ctx, incident.but(attempts=(*earlier, as_made)))
     attempt = attempt.but(ready_at=attempt.ready_at or ctx.clock())
     return stood.but(attempts=(*earlier, attempt, *later)), subject

@@ -8,7 +8,7 @@ from medic.engine.apply import outcomes
 from medic.engine.changes.action import Receipt, Send, Step
 from medic.engine.context import SOON, Context
 from medic.errors import BusyError, NotFoundError, PermanentError, TemporaryError
-from medic.model.incident import Incident, LateCall, Move, State
+from medic.model.incident import Incident, LateCall, State, StepProgress
 from medic.model.quota import is_quota_refusal
 from medic.store.base import retry_conflicts
 
@@ -23,7 +23,7 @@ TurnBack = Callable[[Incident, str], Incident]
 
 
 @dataclass(frozen=True)
-class Call:
+class StepCall:
     ctx: Context
     sender: Incident
     """As it was when the intent to send was committed."""
@@ -80,7 +80,9 @@ class Call:
         move = move.but(refusal=str(answer))
         return self._go_on_trying(latest, move, "step_refused", f"{why} The bot will try again.")
 
-    def _go_on_trying(self, latest: Incident, move: Move, event: str, note: str) -> Incident:
+    def _go_on_trying(
+        self, latest: Incident, move: StepProgress, event: str, note: str
+    ) -> Incident:
         waiting = latest.with_attempt(move=move).but(note=note, due_at=self.ctx.clock() + SOON)
         return self.ctx.ledger.record(waiting, event, notify=move.sends == TOLD_AT_SEND)
 

@@ -12,23 +12,23 @@ from medic.cloud.inventory import LIST_LAG
 from medic.engine.apply import outcomes
 from medic.engine.apply.empty_endpoints import end_with_alarm
 from medic.engine.apply.sending import is_too_late
-from medic.engine.apply.step_calls import Call, with_presumed_call
-from medic.engine.approve.reversals import rest_again
+from medic.engine.apply.step_calls import StepCall, with_presumed_call
+from medic.engine.approve.reversals import close_again
 from medic.engine.changes.action import (
-    OvertakenError,
+    ExternalChangeError,
     Procedure,
     Receipt,
     Send,
-    SetbackError,
     StaleError,
     Step,
+    StepFailedError,
 )
 from medic.engine.changes.preconditions import UnreadError
 from medic.engine.context import LONGEST_POLL, SOON, Context
 from medic.engine.decide import policy
 from medic.engine.ledger import FROZEN_FOR, LEASE
 from medic.errors import NotFoundError, PermanentError
-from medic.model.incident import Incident, Move, Outcome, State
+from medic.model.incident import Incident, Outcome, State, StepProgress
 from medic.model.limits import HOUR
 from medic.model.plan import span
 
@@ -42,33 +42,35 @@ FIRST_WITHIN = timedelta(hours=1)
 """After that, as after a pause, policy and the approver's rights must be checked again."""
 
 
-def carry_on(ctx: Context, incident: Incident, procedure: Procedure) -> Incident:
+def run_step(ctx: Context, incident: Incident, procedure: Procedure) -> Incident:
     attempt = incident.attempt
-    course = procedure.way_back if attempt.setback else procedure.steps
+    course = procedure.rollback_steps if attempt.setback else procedure.steps
     if attempt.move is None:  # Earlier releases stored a change of replicas with no step.
-        sent = Move(step=course[0].name, since=incident.since, sent_at=attempt.sent_at, sends=1)
+        sent = StepProgress(
+            step=course[0].name, since=incident.since, sent_at=attempt.sent_at, sends=1
+        )
         return ctx.ledger.amend(incident.with_attempt(move=sent))
     index = [step.name for step in course].index(attempt.move.step)
     incident = with_presumed_call(ctx, incident, course[index])
-    return _Walk(ctx, incident, procedure, course, index, attempt.move).on()
+    return _StepRunner(ctx, incident, procedure, course, index, attempt.move).on()
 
 
-def entering(incident: Incident, course: Sequence[Step], index: int, now: datetime) -> Incident:
+def at_step(incident: Incident, course: Sequence[Step], index: int, now: datetime) -> Incident:
     step = course[index]
     which = f"Step {index + 1} of {len(course)}: " if len(course) > 1 else ""
     note = f"{incident.attempt.setback} Going back. " if incident.attempt.setback else which
-    moved = incident.with_attempt(move=Move(step=step.name, since=now))
+    moved = incident.with_attempt(move=StepProgress(step=step.name, since=now))
     return moved.but(note=f"{note}{step.doing}.", due_at=now)
 
 
 @dataclass(frozen=True)
-class _Walk:
+class _StepRunner:
     ctx: Context
     incident: Incident
     procedure: Procedure
     course: Sequence[Step]
     index: int
-    move: Move
+    move: StepProgress
 
     @property
     def step(self) -> Step:
@@ -81,7 +83,7 @@ class _Walk:
     def on(self) -> Incident:
         try:
             return self._advance()
-        except SetbackError as setback:
+        except StepFailedError as setback:
             return self._turn_back(str(setback))
         except StaleError as stale:
             return self._give_way(stale)
@@ -97,7 +99,7 @@ class _Walk:
         if move.operation:
             done, error, _ = self.procedure.operation(move.operation)
             if error:
-                raise SetbackError(f"{step.doing} failed: {error.rstrip('.')}.")
+                raise StepFailedError(f"{step.doing} failed: {error.rstrip('.')}.")
             if not done:
                 return self._wait()
         if self.incident.attempt.spare and self.procedure.is_unserved:
@@ -106,7 +108,7 @@ class _Walk:
             return self._next(receipt)
         if move.sent_at:
             if move.operation and self.ctx.is_due(move.sent_at + LIST_LAG) and step.prepare():
-                raise OvertakenError(f"taken back a step that was done ({step.doing.lower()})")
+                raise ExternalChangeError(f"taken back a step that was done ({step.doing.lower()})")
             if not (step.is_repeatable or move.refusal):
                 return self._wait(LIST_LAG)
             if move.is_taken or not self.ctx.is_due(move.sent_at + _backoff(move, step)):
@@ -142,17 +144,17 @@ class _Walk:
         why = f"{self.step.doing} was tried {self.move.sends} times. {last}"
         if self.is_first:
             return outcomes.refused(self.ctx, self.incident, why)
-        raise SetbackError(why)
+        raise StepFailedError(why)
 
     def _wait(self, patience: timedelta = PATIENCE) -> Incident:
         waited = self.ctx.clock() - (self.move.sent_at or self.move.since)
         if waited < patience:
             return self.ctx.ledger.postpone(self.incident, SOON)
         why = f"{self.step.doing} has not been seen to end in {span(waited / HOUR)}."
-        why = f"{why} {self.procedure.as_it_stands} Check the console."
+        why = f"{why} {self.procedure.status_text} Check the console."
         incident = self.incident
         if self.move.is_taken or self.move.is_unclear:
-            call = Call(self.ctx, incident, self.step, self.is_first)
+            call = StepCall(self.ctx, incident, self.step, self.is_first)
             incident = call.followed(incident, self.move.operation)
         return outcomes.unconfirmed(self.ctx, incident, why)
 
@@ -164,30 +166,30 @@ class _Walk:
             incident = ctx.ledger.record(incident, "overwrote", summary=lost, notify=True)
         if self.index + 1 < len(self.course):
             return ctx.ledger.record(
-                entering(incident, self.course, self.index + 1, ctx.clock()), "step"
+                at_step(incident, self.course, self.index + 1, ctx.clock()), "step"
             )
         if setback := incident.attempt.setback:
-            return outcomes.failed(ctx, incident, f"{setback} {self.procedure.as_it_stands}")
+            return outcomes.failed(ctx, incident, f"{setback} {self.procedure.status_text}")
         return outcomes.accepted(ctx, incident, receipt)
 
     def _turn_back(self, why: str) -> Incident:
-        ctx, incident, way_back = self.ctx, self.incident, self.procedure.way_back
-        if incident.attempt.setback or self.step.is_final or not way_back:
-            whole = f"{incident.attempt.setback} {why} {self.procedure.as_it_stands}".strip()
+        ctx, incident, rollback_steps = self.ctx, self.incident, self.procedure.rollback_steps
+        if incident.attempt.setback or self.step.is_final or not rollback_steps:
+            whole = f"{incident.attempt.setback} {why} {self.procedure.status_text}".strip()
             sequel = tuple(filter(None, [self.procedure.sequel]))
             return outcomes.failed(ctx, incident.but(passed_over=sequel), whole)
-        incident = entering(incident.with_attempt(setback=why), way_back, 0, ctx.clock())
+        incident = at_step(incident.with_attempt(setback=why), rollback_steps, 0, ctx.clock())
         return ctx.ledger.record(incident, "turning_back", notify=True)
 
     def _give_way(self, stale: StaleError) -> Incident:
         ctx, incident = self.ctx, self.incident
         # If the resource has changed, a call that got no answer may have had a part in that.
-        is_in_doubt = self.move.is_unclear and isinstance(stale, OvertakenError)
+        is_in_doubt = self.move.is_unclear and isinstance(stale, ExternalChangeError)
         if self.is_first and not (self.move.is_taken or is_in_doubt):
             if any(each.attempt == incident.attempt.number for each in incident.late_calls):
                 return self._withdraw(stale)
             return outcomes.dropped(ctx, incident, stale.state, str(stale))
-        why = f"{stale} The bot has stopped there. {self.procedure.as_it_stands}"
+        why = f"{stale} The bot has stopped there. {self.procedure.status_text}"
         incident = incident.with_attempt(outcome=Outcome.UNKNOWN, result="Left unfinished.")
         return ctx.end(incident, State.SUPERSEDED, why, notify=True)
 
@@ -197,7 +199,7 @@ class _Walk:
         incident = self.incident.with_attempt(outcome=Outcome.UNKNOWN, result=doubt)
         why = f"{stale} The bot sends nothing more."
         if incident.resting:
-            return rest_again(ctx, incident, f"{why} {doubt}")
+            return close_again(ctx, incident, f"{why} {doubt}")
         return ctx.end(incident, stale.state, why, notify=True)
 
     def _send(self, send: Send) -> Incident:
@@ -206,7 +208,7 @@ class _Walk:
             return self._hold(policy.paused(controls.pause))
         move = self.move.but(sent_at=now, sends=self.move.sends + 1, refusal="", is_awaited=True)
         spare = self.procedure.spare or self.incident.attempt.spare
-        incident = entering(self.incident, self.course, self.index, now)
+        incident = at_step(self.incident, self.course, self.index, now)
         incident = incident.with_attempt(move=move, spare=spare)
         incident = ctx.ledger.record(
             incident.but(due_at=now + LEASE),
@@ -217,18 +219,18 @@ class _Walk:
         )
         if is_too_late(ctx, now):
             return ctx.store.require(Incident, incident.id)
-        call = Call(ctx, incident, self.step, self.is_first)
+        call = StepCall(ctx, incident, self.step, self.is_first)
         return call.make(send, lambda latest, why: replace(self, incident=latest)._turn_back(why))
 
     def _hold(self, why: str) -> Incident:
-        note = f"{why} Still to do: {self.step.doing.lower()}. {self.procedure.as_it_stands}"
+        note = f"{why} Still to do: {self.step.doing.lower()}. {self.procedure.status_text}"
         held = self.incident.but(note=note, due_at=self.ctx.clock() + SOON)
         if self.incident.note == note:
             return self.ctx.ledger.amend(held)
         return self.ctx.ledger.record(held, "held", notify=True)
 
 
-def _backoff(move: Move, step: Step) -> timedelta:
+def _backoff(move: StepProgress, step: Step) -> timedelta:
     if move.is_awaited and step.waits_for_silent_worker:
         return FROZEN_FOR
     return min(SOON * (1 << (move.sends - 1)), LONGEST_POLL)

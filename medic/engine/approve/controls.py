@@ -7,15 +7,15 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 from medic.engine.ceilings.running import with_running_reruns
-from medic.engine.context import Books
+from medic.engine.context import StoreContext
 from medic.errors import InputError, TemporaryError
 from medic.model.base import digest, when
-from medic.model.ceiling import Stage
+from medic.model.ceiling import CeilingStage
 from medic.model.controls import Pause, Window
 from medic.model.incident import BOT, Incident, State
 from medic.model.masking import mask
 from medic.model.rules import Selector
-from medic.model.slash_command import Errand
+from medic.model.slash_command import SlashCommand
 from medic.store import queries
 from medic.store.base import retry_conflicts
 
@@ -26,21 +26,23 @@ _TRIES = 100
 """Every change writes the controls too, and a pause must win its turn in a storm."""
 
 
-class RepeatError(Exception):
+class RepeatedCommandError(Exception):
     """Another delivery of the same command has been obeyed."""
 
 
-def pause(books: Books, actor: str, reason: str = "", *, once: Errand | None = None) -> str:
+def pause(
+    store_ctx: StoreContext, actor: str, reason: str = "", *, once: SlashCommand | None = None
+) -> str:
     def commit() -> str:
-        controls = books.controls()
+        controls = store_ctx.controls()
         # A second pause replaces the first, or a resume that is still on its way would lift it.
         earlier = controls.pause
         why = mask(reason, 200) or (earlier.reason if earlier else "")
-        now = Pause(by=actor, at=books.clock(), reason=why)
-        books.ledger.control(
+        now = Pause(by=actor, at=store_ctx.clock(), reason=why)
+        store_ctx.ledger.control(
             controls.but(pause=now),
             "paused",
-            *_unless_done(books, once),
+            *_unless_done(store_ctx, once),
             actor=actor,
             summary=f"Paused. {now.reason}".strip(),
             detail={"before": "paused" if earlier else "running", "after": "paused"},
@@ -49,24 +51,24 @@ def pause(books: Books, actor: str, reason: str = "", *, once: Errand | None = N
             return _paused_since(earlier)
         return "Paused: the bot goes on diagnosing, and starts no change until it is resumed."
 
-    return " ".join(filter(None, (retry_conflicts(commit, _TRIES), _under_way(books))))
+    return " ".join(filter(None, (retry_conflicts(commit, _TRIES), _under_way(store_ctx))))
 
 
-def pause_state(books: Books) -> str:
-    if (found := books.controls().pause) is None:
+def pause_state(store_ctx: StoreContext) -> str:
+    if (found := store_ctx.controls().pause) is None:
         return "The bot is not paused."
-    return f"{_paused_since(found)} {_under_way(books)}".strip()
+    return f"{_paused_since(found)} {_under_way(store_ctx)}".strip()
 
 
 def _paused_since(pause: Pause) -> str:
     return f"The bot has been paused since {when(pause.at)}, by {pause.by}."
 
 
-def _under_way(books: Books) -> str:
+def _under_way(store_ctx: StoreContext) -> str:
     """Read after the pause is committed, so that every change that got in before it is seen."""
     try:
-        incidents = list(books.store.query(Incident, queries.OPEN_INCIDENTS, True))
-        running = with_running_reruns(books.store)
+        incidents = list(store_ctx.store.query(Incident, queries.OPEN_INCIDENTS, True))
+        running = with_running_reruns(store_ctx.store)
     except TemporaryError:
         return "A change that had already begun may still take effect. They could not be listed."
     leads = {
@@ -83,7 +85,7 @@ def _named(ids: Sequence[str]) -> str:
 
 
 def _is_under_way(incident: Incident) -> bool:
-    if (rerun := incident.watched) and rerun.watch and rerun.watch.stage is Stage.STOPPING:
+    if (rerun := incident.watched) and rerun.watch and rerun.watch.stage is CeilingStage.STOPPING:
         return True
     if incident.state is State.VERIFYING:  # Google may still be working on its operation.
         return bool(incident.attempt.operation) and not incident.attempt.ready_at
@@ -91,17 +93,21 @@ def _is_under_way(incident: Incident) -> bool:
 
 
 def resume(
-    books: Books, actor: str, *, asked_at: datetime | None = None, once: Errand | None = None
+    store_ctx: StoreContext,
+    actor: str,
+    *,
+    asked_at: datetime | None = None,
+    once: SlashCommand | None = None,
 ) -> str:
     """`asked_at` keeps a request that is delivered late from lifting a newer pause."""
 
     def commit() -> str:
-        controls, marks = books.controls(), _unless_done(books, once)
+        controls, marks = store_ctx.controls(), _unless_done(store_ctx, once)
         if controls.pause is None:
             return "The bot is not paused."
         if asked_at and asked_at < controls.pause.at:
             return "The bot has been paused since you asked, and stays paused."
-        books.ledger.control(
+        store_ctx.ledger.control(
             controls.but(pause=None),
             "resumed",
             *marks,
@@ -115,18 +121,18 @@ def resume(
 
 
 def open_window(
-    books: Books,
+    store_ctx: StoreContext,
     actor: str,
     selector: Selector,
     length: timedelta,
     *,
     start: datetime | None = None,
     reason: str = "",
-    once: Errand | None = None,
+    once: SlashCommand | None = None,
 ) -> str:
     if not timedelta(minutes=1) <= length <= LONGEST_WINDOW:
         raise InputError(f"a window lasts from a minute to {LONGEST_WINDOW.days} days")
-    now = books.clock()
+    now = store_ctx.clock()
     start = start or now
     if start + length <= now:
         raise InputError(f"that window ended at {start + length:%Y-%m-%d %H:%M} UTC")
@@ -140,14 +146,14 @@ def open_window(
     )
 
     def commit() -> None:
-        controls = books.controls()
+        controls = store_ctx.controls()
         kept = [each for each in controls.windows if each.until > now and each.id != window.id]
         if len(kept) >= MAX_WINDOWS:
             raise InputError(f"there are {MAX_WINDOWS} windows already: end one first")
-        books.ledger.control(
+        store_ctx.ledger.control(
             controls.but(windows=(*kept, window)),
             "window_opened",
-            *_unless_done(books, once),
+            *_unless_done(store_ctx, once),
             actor=actor,
             summary=describe(window),
             detail={"before": None, "after": window.model_dump(mode="json")},
@@ -157,16 +163,18 @@ def open_window(
     return describe(window)
 
 
-def close_window(books: Books, actor: str, id: str, *, once: Errand | None = None) -> str:
+def close_window(
+    store_ctx: StoreContext, actor: str, id: str, *, once: SlashCommand | None = None
+) -> str:
     def commit() -> None:
-        controls = books.controls()
+        controls = store_ctx.controls()
         window = next((each for each in controls.windows if each.id == id), None)
         if window is None:
             raise InputError(f"there is no window {mask(id, 40)}: `medic status` lists them")
-        books.ledger.control(
+        store_ctx.ledger.control(
             controls.but(windows=tuple(each for each in controls.windows if each is not window)),
             "window_closed",
-            *_unless_done(books, once),
+            *_unless_done(store_ctx, once),
             actor=actor,
             summary=f"Window {id} was ended early.",
             detail={"before": window.model_dump(mode="json"), "after": None},
@@ -183,15 +191,15 @@ def describe(window: Window) -> str:
     )
 
 
-def note_config(books: Books) -> None:
+def note_config(store_ctx: StoreContext) -> None:
     """Audit the config that an instance starts with, if the last one started with another."""
-    settings = books.config.model_dump(mode="json")
+    settings = store_ctx.config.model_dump(mode="json")
     authority = {"mode", "slack", "playbooks", "playbook_files", "rules", "people", "limits"}
 
     def commit() -> None:
-        controls, current = books.controls(), digest(settings)
+        controls, current = store_ctx.controls(), digest(settings)
         if controls.config_digest != current:
-            books.ledger.control(
+            store_ctx.ledger.control(
                 controls.but(config_digest=current),
                 "configured",
                 actor=BOT,
@@ -206,9 +214,9 @@ def note_config(books: Books) -> None:
     retry_conflicts(commit)
 
 
-def _unless_done(books: Books, once: Errand | None) -> list[Errand]:
-    if once and books.store.get(Errand, once.id):
-        raise RepeatError
+def _unless_done(store_ctx: StoreContext, once: SlashCommand | None) -> list[SlashCommand]:
+    if once and store_ctx.store.get(SlashCommand, once.id):
+        raise RepeatedCommandError
     return [once] if once else []
 
 

@@ -1,22 +1,22 @@
 """Remembers what cured a family of jobs, so that the next to fail the same way gets it first."""
 
-from medic.engine.context import Books, Context
+from medic.engine.context import Context, StoreContext
 from medic.model.base import Json, digest
 from medic.model.diagnosis import Cause
 from medic.model.incident import Incident
 from medic.model.plan import Resume
-from medic.model.record import Precedent
+from medic.model.record import KnownFix
 from medic.model.signal import Kind
 from medic.workloads.families import work_of
 from medic.workloads.jobs import hours_run
 from medic.workloads.run_length import START_HOURS
 
 
-def recall(books: Books, incident: Incident, cause: Cause) -> Precedent | None:
-    return books.store.get(Precedent, _key(incident, cause)) if incident.family else None
+def known_fix_for(store_ctx: StoreContext, incident: Incident, cause: Cause) -> KnownFix | None:
+    return store_ctx.store.get(KnownFix, _key(incident, cause)) if incident.family else None
 
 
-def lessons(ctx: Context, incident: Incident, success: Json) -> list[Precedent]:
+def fixes_to_save(ctx: Context, incident: Incident, success: Json) -> list[KnownFix]:
     """One for each cause in the chain, as the run that succeeded had all of their fixes."""
     cures: dict[Cause, dict[str, float]] = {}
     for attempt in incident.attempts:
@@ -29,9 +29,9 @@ def lessons(ctx: Context, incident: Incident, success: Json) -> list[Precedent]:
     # Only the failed step of a pipeline is priced, and this would be the whole run's length.
     hours = None if incident.resource.kind is Kind.PIPELINE else _whole_hours(incident, success)
     return [
-        Precedent(
+        KnownFix(
             id=_key(incident, cause),
-            revision=earlier.revision if (earlier := recall(ctx, incident, cause)) else None,
+            revision=earlier.revision if (earlier := known_fix_for(ctx, incident, cause)) else None,
             settings=settings,
             at=ctx.clock(),
             hours=hours,
@@ -42,9 +42,9 @@ def lessons(ctx: Context, incident: Incident, success: Json) -> list[Precedent]:
     ]
 
 
-def unlearned(books: Books, incident: Incident, cause: Cause) -> list[Precedent]:
+def fixes_to_forget(store_ctx: StoreContext, incident: Incident, cause: Cause) -> list[KnownFix]:
     """What this incident has taught of the cause, made blank."""
-    taught = recall(books, incident, cause)
+    taught = known_fix_for(store_ctx, incident, cause)
     is_its_own = taught and taught.incident == incident.id
     return [taught.but(settings={}, hours=None)] if taught and is_its_own else []
 

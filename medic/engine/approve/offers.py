@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import timedelta
 
-from medic.engine.context import Books
+from medic.engine.context import StoreContext
 from medic.engine.decide import policy
 from medic.model.base import Json, when
 from medic.model.incident import Approval, Attempt, Incident, Offer, Outcome, State
@@ -18,7 +18,7 @@ _LEADS = {Mode.AUTO: "Applying automatically", Mode.APPROVE: "Proposed", Mode.WA
 
 
 def offer(
-    books: Books,
+    store_ctx: StoreContext,
     incident: Incident,
     plans: Sequence[Plan],
     case: policy.Case,
@@ -26,13 +26,13 @@ def offer(
     event: str | None = None,
 ) -> Incident:
     assert incident.diagnosis, "a plan answers a diagnosis"
-    now, tried = books.clock(), len(incident.attempts)
+    now, tried = store_ctx.clock(), len(incident.attempts)
     setback = f"Attempt {tried}: {incident.attempt.result} " if tried else ""
     judged = [
         Offer(
             digest=incident.digest_of(plan),
             plan=plan,
-            verdict=policy.decide(books.config, incident.diagnosis, plan, case),
+            verdict=policy.decide(store_ctx.config, incident.diagnosis, plan, case),
         )
         for plan in plans
     ]
@@ -43,8 +43,8 @@ def offer(
         why = judged[0].verdict.refusal if judged else "The bot has no safe fix."
         why = NO_QUOTA if incident.shortages and not judged else why
         ended = incident.enter(State.GAVE_UP if failed else State.ADVISED, now, f"{setback}{why}")
-        ended = ended if judged else _awaiting_quota(books, ended)
-        return books.ledger.record(ended, ended.state, *also, notify=True)
+        ended = ended if judged else _awaiting_quota(store_ctx, ended)
+        return store_ctx.ledger.record(ended, ended.state, *also, notify=True)
 
     best = offers[0]
     state, note = State.PROPOSED, ""
@@ -55,7 +55,7 @@ def offer(
         ending = "did not end the trouble" if incident.attempt.was_made else "changed nothing"
         note = f"Attempt {tried} {ending}."
     lead = _LEADS[best.verdict.mode]
-    return books.ledger.record(
+    return store_ctx.ledger.record(
         incident.enter(state, now, note).but(offers=offers),
         event or state,
         *also,
@@ -65,22 +65,24 @@ def offer(
     )
 
 
-def _awaiting_quota(books: Books, ended: Incident) -> Incident:
+def _awaiting_quota(store_ctx: StoreContext, ended: Incident) -> Incident:
     """A slow job that fails meanwhile gets an incident of its own, so that one does not wait."""
     assert ended.diagnosis
     awaited = ([each.playbook] for each in ended.shortages if each.needs)
-    modes = {policy.mode_of(books.config, each, ended.profile) for each in awaited}
+    modes = {policy.mode_of(store_ctx.config, each, ended.profile) for each in awaited}
     if ended.diagnosis.cause.is_slowness or modes.isdisjoint({Mode.APPROVE, Mode.AUTO}):
         return ended
-    until = policy.lapses_at(books.config, ended.since)
+    until = policy.lapses_at(store_ctx.config, ended.since)
     note = f"{ended.note} The bot checks it until {when(until)}, and offers a fix when one fits."
     return ended.but(note=note, awaits_quota_until=until, due_at=ended.since + QUOTA_RECHECK)
 
 
-def approve(books: Books, incident: Incident, chosen: Offer, *approvals: Approval) -> Incident:
+def approve(
+    store_ctx: StoreContext, incident: Incident, chosen: Offer, *approvals: Approval
+) -> Incident:
     """`approvals` are the one or two that policy asked for, the oldest first."""
     assert incident.diagnosis, "an offer answers a diagnosis"
-    now, wait = books.clock(), timedelta(minutes=chosen.plan.wait_minutes)
+    now, wait = store_ctx.clock(), timedelta(minutes=chosen.plan.wait_minutes)
     not_before = incident.since + wait if incident.since + wait > now else None
     attempt = Attempt(
         number=len(incident.attempts) + 1,
@@ -100,17 +102,17 @@ def approve(books: Books, incident: Incident, chosen: Offer, *approvals: Approva
     # Whoever approves a fix wants to hear how it went, snooze or no snooze.
     incident = incident.but(passed_over=others, snoozed_until=None, quiet_until=None)
     incident = incident.enter(State.APPLYING, now, note)
-    return books.ledger.record(
+    return store_ctx.ledger.record(
         incident.but(attempts=(*incident.attempts, attempt)),
         "approved",
         actor=approvals[-1].actor,
         summary=f"Attempt {attempt.number}{', above the limit' * attempt.above_limit}: "
         f"{chosen.plan.summary}",
-        detail={**particulars(attempt), "offer": chosen.model_dump(mode="json")},
+        detail={**audit_detail(attempt), "offer": chosen.model_dump(mode="json")},
     )
 
 
-def particulars(attempt: Attempt) -> Json:
+def audit_detail(attempt: Attempt) -> Json:
     """What an auditor asks of a decision and of a change."""
     plan = attempt.plan
     return {

@@ -3,11 +3,11 @@
 from dataclasses import replace
 from datetime import timedelta
 
-from medic.engine.context import Books
+from medic.engine.context import StoreContext
 from medic.engine.decide import policy
 from medic.model.changes import Replicas, SetReplicas
 from medic.model.diagnosis import Cause
-from medic.model.incident import BOT, Incident, Offer, Standing, State
+from medic.model.incident import BOT, ActiveChange, Incident, Offer, State
 from medic.model.plan import Difference, Plan, Reversal, Size
 from medic.model.playbook import Mode
 from medic.model.record import Record
@@ -52,30 +52,30 @@ def rescaled(back: Plan, to: Replicas, reversal: Reversal) -> Plan:
     )
 
 
-def offer_of(books: Books, incident: Incident, plan: Plan, most: Mode) -> Offer:
+def offer_of(store_ctx: StoreContext, incident: Incident, plan: Plan, most: Mode) -> Offer:
     assert incident.diagnosis, "the change that it leads back from had one"
-    case = replace(books.case(incident), most=most)
-    verdict = policy.decide(books.config, incident.diagnosis, plan, case)
+    case = replace(store_ctx.case(incident), most=most)
+    verdict = policy.decide(store_ctx.config, incident.diagnosis, plan, case)
     return Offer(digest=incident.digest_of(plan), plan=plan, verdict=verdict)
 
 
-def rest_again(
-    books: Books, incident: Incident, why: str, *also: Record, actor: str = BOT
+def close_again(
+    store_ctx: StoreContext, incident: Incident, why: str, *also: Record, actor: str = BOT
 ) -> Incident:
     """End as it was before it was reopened, for a way back that could not be taken."""
     assert incident.resting
-    now, plan = books.clock(), incident.attempt.plan
+    now, plan = store_ctx.clock(), incident.attempt.plan
 
-    def postponed(standing: Standing) -> Standing:
-        expiry = standing.expiry
+    def postponed(active_change: ActiveChange) -> ActiveChange:
+        expiry = active_change.expiry
         if expiry is None or expiry.at > now:
-            return standing
-        return standing.but(expiry=expiry.but(at=now + RETRY_AFTER))
+            return active_change
+        return active_change.but(expiry=expiry.but(at=now + RETRY_AFTER))
 
     note = f"The {plan.reversal} was not made. {why}" if plan.reversal else why
     ended = incident.enter(incident.resting, now, note)
     ended = ended.but(resting=None, standings=tuple(map(postponed, incident.standings)))
-    return books.ledger.record(ended, "not_reversed", *also, actor=actor, notify=True)
+    return store_ctx.ledger.record(ended, "not_reversed", *also, actor=actor, notify=True)
 
 
 def state_after(incident: Incident) -> State:

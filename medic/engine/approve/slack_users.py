@@ -9,13 +9,13 @@ from medic.engine.decide.authority import Person
 from medic.errors import PermanentError, TemporaryError
 from medic.model.incident import Incident
 from medic.model.names import is_group
-from medic.slack.card import Drawing
-from medic.slack.clicks import Request
+from medic.slack.card import SlackMessage
+from medic.slack.clicks import SlackRequest
 
 logger = logging.getLogger(__name__)
 
 
-def identify(ctx: Context, request: Request, *, groups: bool = True) -> Person:
+def identify(ctx: Context, request: SlackRequest, *, groups: bool = True) -> Person:
     actor = f"slack:{request.user}"
     accepted = ctx.config.slack.workspace or ctx.slack.workspaces()
     if request.workspace not in accepted:
@@ -56,7 +56,9 @@ def _members(ctx: Context, group: str) -> list[str]:
         return []
 
 
-def answer(ctx: Context, request: Request, reply: str | Drawing, *, public: bool = False) -> None:
+def answer(
+    ctx: Context, request: SlackRequest, reply: str | SlackMessage, *, public: bool = False
+) -> None:
     try:
         ctx.slack.answer(request.response_url, reply, announce=request.user if public else None)
     except (TemporaryError, PermanentError) as error:

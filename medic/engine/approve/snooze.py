@@ -1,21 +1,21 @@
 """Holds an incident that is snoozed or in a maintenance window, and lets it go afterwards."""
 
-from medic.engine.context import LONGEST_POLL, Books
+from medic.engine.context import LONGEST_POLL, StoreContext
 from medic.model.base import when
 from medic.model.incident import Incident
 
 
-def hush(books: Books, incident: Incident) -> Incident | None:
+def hold_if_snoozed(store_ctx: StoreContext, incident: Incident) -> Incident | None:
     """Takes a step and returns the incident, or returns None if nothing holds it."""
-    now = books.clock()
-    ends = (incident.snoozed_until, books.controls().quiet_until(incident.profile, now))
-    until = max((each for each in ends if each and not books.is_due(each)), default=None)
+    now = store_ctx.clock()
+    ends = (incident.snoozed_until, store_ctx.controls().quiet_until(incident.profile, now))
+    until = max((each for each in ends if each and not store_ctx.is_due(each)), default=None)
     if until is None:
         # It was to last longer, but the window has been closed.
         is_early = incident.is_quiet(now)
-        return books.ledger.amend(incident.but(quiet_until=now)) if is_early else None
+        return store_ctx.ledger.amend(incident.but(quiet_until=now)) if is_early else None
     held = incident.but(quiet_until=until, due_at=min(until, now + LONGEST_POLL))
     if until == incident.quiet_until:
-        return books.ledger.amend(held)
+        return store_ctx.ledger.amend(held)
     summary = f"Held by a maintenance window until {when(until)}."
-    return books.ledger.record(held, "held", summary=summary)
+    return store_ctx.ledger.record(held, "held", summary=summary)

@@ -38,7 +38,7 @@ class Problem(StrEnum):
     TWO_COPIES = "two_copies"
 
 
-class Excuse(StrEnum):
+class Explanation(StrEnum):
     """Why a record was not compared, on the store's word."""
 
     WAITING = "waiting"
@@ -47,7 +47,7 @@ class Excuse(StrEnum):
     UNEXPLAINED = "unexplained"
 
 
-class Finding(NamedTuple):
+class AuditFinding(NamedTuple):
     chain: str
     problem: Problem
     message: str
@@ -56,7 +56,7 @@ class Finding(NamedTuple):
     """The positions that it is about, if it is not about the whole chain."""
 
 
-class Link(NamedTuple):
+class RecordDigest(NamedTuple):
     """All that is kept of a record, so that a long trail fits in memory."""
 
     at: datetime
@@ -72,7 +72,7 @@ class Head(NamedTuple):
     is_at_rest: bool = False
 
 
-class Period(NamedTuple):
+class VerifiedPeriod(NamedTuple):
     """By the verifier's own clock."""
 
     horizon: datetime
@@ -81,9 +81,9 @@ class Period(NamedTuple):
     ended: datetime
 
 
-class Comparison(NamedTuple):
+class CopyComparison(NamedTuple):
     compared: int
-    not_compared: Counter[Excuse]
+    not_compared: Counter[Explanation]
 
 
 @dataclass
@@ -93,13 +93,13 @@ class Chain:
     id: str
     head: Head | None = None
     outbox: Outbox | None = None
-    links: dict[int, Link | None] = field(default_factory=dict)
+    links: dict[int, RecordDigest | None] = field(default_factory=dict)
     """By position. None is a record that cannot be decoded."""
     copies: dict[int, set[str]] = field(default_factory=dict)
     """The hashes that Logging holds for each position."""
     copied_at: datetime | None = None
     """The time of the newest of them."""
-    flaws: list[Finding] = field(default_factory=list)
+    flaws: list[AuditFinding] = field(default_factory=list)
     """What is wrong with single records."""
 
     def add(self, scanned: Scanned[AuditRecord]) -> None:
@@ -111,7 +111,9 @@ class Chain:
             self.links[sequence] = None
             self.flag(Problem.UNDECODABLE, f"{scanned.fault}.", sequence)
             return
-        self.links[sequence] = Link(record.at, record.previous, record.hash, record.state in _ENDS)
+        self.links[sequence] = RecordDigest(
+            record.at, record.previous, record.hash, record.state in _ENDS
+        )
         if record.sealed().hash != record.hash:
             self.flag(Problem.EDITED, "Its content does not give its hash.", sequence)
         if (record.id, record.chain, record.sequence) != (scanned.id, self.id, sequence):
@@ -122,7 +124,7 @@ class Chain:
             self.flag(Problem.HIDDEN, why, sequence)
 
     def flag(self, problem: Problem, message: str, sequence: int | None = None) -> None:
-        self.flaws.append(Finding(self.id, problem, message, sequence, sequence))
+        self.flaws.append(AuditFinding(self.id, problem, message, sequence, sequence))
 
     @property
     def length(self) -> int:
@@ -136,7 +138,7 @@ def position(id: str) -> tuple[str, int | None]:
     return chain or id, sequence if sequence and audit_id(chain, sequence) == id else None
 
 
-def findings(chain: Chain, kept_from: datetime | None = None) -> list[Finding]:
+def findings(chain: Chain, kept_from: datetime | None = None) -> list[AuditFinding]:
     """What had come to rest before `kept_from` may have expired."""
     in_records = sorted([*chain.flaws, *_breaks(chain)], key=lambda each: each.first or 0)
     found = [*in_records, *_against_head(chain), *_against_copy(chain)]
@@ -158,8 +160,8 @@ def _may_be_gone(chain: Chain, kept_from: datetime) -> tuple[Problem, ...]:
     return (Problem.HEAD,) if head is None and last and last.is_end else ()
 
 
-def compare(chain: Chain, period: Period) -> Comparison:
-    excuses: Counter[Excuse] = Counter()
+def compare(chain: Chain, period: VerifiedPeriod) -> CopyComparison:
+    excuses: Counter[Explanation] = Counter()
     compared, latest = 0, None
     for sequence, link in sorted(chain.links.items()):
         if link is None:
@@ -170,56 +172,58 @@ def compare(chain: Chain, period: Period) -> Comparison:
             excuses[_excuse(chain.outbox, sequence, latest, period)] += 1
         elif link.at < period.horizon:
             # Its first copy may have expired, and a forged outbox have had another one made.
-            excuses[Excuse.EXPIRED] += 1
+            excuses[Explanation.EXPIRED] += 1
         else:
             compared += 1
-    return Comparison(compared, excuses)
+    return CopyComparison(compared, excuses)
 
 
-def _excuse(outbox: Outbox | None, sequence: int, at: datetime, period: Period) -> Excuse:
+def _excuse(
+    outbox: Outbox | None, sequence: int, at: datetime, period: VerifiedPeriod
+) -> Explanation:
     is_due = outbox and outbox.due_at and outbox.due_at <= period.ended + LONGEST_REST
     if outbox and is_due and sequence > outbox.copied:
-        return Excuse.WAITING
+        return Explanation.WAITING
     if period.started - INDEXING <= at <= period.ended + INDEXING:
-        return Excuse.RECENT
+        return Explanation.RECENT
     if at <= period.horizon + (period.ended - period.started):
-        return Excuse.EXPIRED
-    return Excuse.UNEXPLAINED
+        return Explanation.EXPIRED
+    return Explanation.UNEXPLAINED
 
 
-def _breaks(chain: Chain) -> Iterator[Finding]:
+def _breaks(chain: Chain) -> Iterator[AuditFinding]:
     for before, sequence in pairwise([0, *sorted(chain.links)]):
         link, earlier = chain.links[sequence], chain.links.get(before)
         if sequence > before + 1:
             why = "Not in the store, though later records are."
-            yield Finding(chain.id, Problem.REMOVED, why, before + 1, sequence - 1)
+            yield AuditFinding(chain.id, Problem.REMOVED, why, before + 1, sequence - 1)
         elif (
             link and (earlier or not before) and link.previous != (earlier.hash if earlier else "")
         ):
             why = "It does not hold the hash of the record before it."
-            yield Finding(chain.id, Problem.UNLINKED, why, sequence, sequence)
+            yield AuditFinding(chain.id, Problem.UNLINKED, why, sequence, sequence)
 
 
-def _against_head(chain: Chain) -> Iterator[Finding]:
+def _against_head(chain: Chain) -> Iterator[AuditFinding]:
     head, last = chain.head, chain.links.get(chain.length)
     if head is None:
         if chain.links:
-            yield Finding(chain.id, Problem.HEAD, "Its head is missing, or cannot be read.")
+            yield AuditFinding(chain.id, Problem.HEAD, "Its head is missing, or cannot be read.")
     elif head.length != chain.length:
         why = f"Its head counts {head.length} records, and the store has up to {chain.length}."
-        yield Finding(chain.id, Problem.HEAD, why)
+        yield AuditFinding(chain.id, Problem.HEAD, why)
     elif last and last.hash != head.hash:
-        yield Finding(chain.id, Problem.HEAD, "Its head does not hold the last record's hash.")
+        yield AuditFinding(chain.id, Problem.HEAD, "Its head does not hold the last record's hash.")
 
 
-def _against_copy(chain: Chain) -> Iterator[Finding]:
+def _against_copy(chain: Chain) -> Iterator[AuditFinding]:
     reached, witness = max(chain.copies, default=0), "Cloud Logging"
     if chain.outbox and chain.outbox.length > reached:
         reached, witness = chain.outbox.length, "its outbox"
     if reached > chain.length:
         problem = Problem.CUT if chain.links else Problem.CHAIN_REMOVED
         why = f"Not in the store, though known to {witness}."
-        yield Finding(chain.id, problem, why, chain.length + 1, reached)
+        yield AuditFinding(chain.id, problem, why, chain.length + 1, reached)
 
     differing = {
         sequence
@@ -227,10 +231,10 @@ def _against_copy(chain: Chain) -> Iterator[Finding]:
         if (link := chain.links.get(sequence)) and link.hash not in hashes
     }
     for run in _runs(differing):
-        yield Finding(chain.id, Problem.REWRITTEN, "Cloud Logging has another hash.", *run)
+        yield AuditFinding(chain.id, Problem.REWRITTEN, "Cloud Logging has another hash.", *run)
     for run in _runs({sequence for sequence, hashes in chain.copies.items() if len(hashes) > 1}):
         why = "Cloud Logging has different records for one position."
-        yield Finding(chain.id, Problem.TWO_COPIES, why, *run)
+        yield AuditFinding(chain.id, Problem.TWO_COPIES, why, *run)
 
 
 def _runs(sequences: Set[int]) -> Iterable[tuple[int, int]]:

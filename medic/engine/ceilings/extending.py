@@ -3,33 +3,35 @@
 from collections.abc import Sequence
 
 from medic.engine.ceilings.reserving import reserved_again
-from medic.engine.context import Books
-from medic.model.ceiling import Stage
+from medic.engine.context import StoreContext
+from medic.model.ceiling import CeilingStage
 from medic.model.incident import Approval, Attempt, Incident
-from medic.model.limits import Tally
+from medic.model.limits import LimitUsage
 from medic.workloads.ceilings import Extension
 
 
 def extend(
-    books: Books,
+    store_ctx: StoreContext,
     incident: Incident,
     attempt: Attempt,
     more: Extension,
-    tally: Tally,
+    limit_usage: LimitUsage,
     approvals: Sequence[Approval],
 ) -> Incident:
     """`tally` is the one in which the room was found."""
-    attempt, tally = reserved_again(attempt, tally, more.ceiling, more.usd, books.clock())
+    attempt, limit_usage = reserved_again(
+        attempt, limit_usage, more.ceiling, more.usd, store_ctx.clock()
+    )
     assert attempt.watch
     last, actors = approvals[-1], [each.actor for each in approvals]
     extended_by = tuple(dict.fromkeys([*attempt.watch.extended_by, *actors]))
-    watch = attempt.watch.but(stage=Stage.RUNNING, notice="", extended_by=extended_by)
+    watch = attempt.watch.but(stage=CeilingStage.RUNNING, notice="", extended_by=extended_by)
     others = tuple(each for each in incident.approvals if each.offer != last.offer)
     above = ", above the limit" if last.above_limit else ""
-    return books.ledger.record(
+    return store_ctx.ledger.record(
         incident.with_changed(attempt.but(watch=watch)).but(approvals=others),
         "extended",
-        tally,
+        limit_usage,
         actor=last.actor,
         summary=f"The rerun's ceiling is now {more.ceiling}{above}.",
         detail={

@@ -3,20 +3,20 @@
 from datetime import datetime, timedelta
 
 from medic.engine.context import LONGEST_POLL
-from medic.model.ceiling import Ceiling, CeilingCheck, CeilingWatch, Stage
+from medic.model.ceiling import Ceiling, CeilingCheck, CeilingStage, CeilingWatch
 from medic.model.incident import Attempt, Incident
-from medic.model.limits import Tally
+from medic.model.limits import LimitUsage
 from medic.model.signal import Kind
 
 
 def reserved(
-    incident: Incident, tally: Tally, usd: float, now: datetime
-) -> tuple[Incident, Tally, list[CeilingCheck]]:
+    incident: Incident, limit_usage: LimitUsage, usd: float, now: datetime
+) -> tuple[Incident, LimitUsage, list[CeilingCheck]]:
     """For the intent to send the last attempt."""
     attempt, ceiling = incident.attempt, incident.attempt.plan.ceiling
     if ceiling is None:
-        tally = tally.reserve(now, usd, for_endpoint=_is_endpoint(incident))
-        return incident.with_attempt(usd_reserved=usd), tally, []
+        limit_usage = limit_usage.reserve(now, usd, for_endpoint=_is_endpoint(incident))
+        return incident.with_attempt(usd_reserved=usd), limit_usage, []
     watch = CeilingWatch(ceiling=ceiling, reserved_until=_end(ceiling, now))
     check = CeilingCheck(
         id=f"{incident.id}-{attempt.number}",
@@ -24,39 +24,47 @@ def reserved(
         attempt=attempt.number,
         due_at=now + _first_wait(incident, ceiling),
     )
-    tally = tally.reserve(now, usd, until=watch.reserved_until)
-    return incident.with_attempt(usd_reserved=usd, watch=watch), tally, [check]
+    limit_usage = limit_usage.reserve(now, usd, until=watch.reserved_until)
+    return incident.with_attempt(usd_reserved=usd, watch=watch), limit_usage, [check]
 
 
 def reserved_again(
-    attempt: Attempt, tally: Tally, ceiling: Ceiling, usd: float, now: datetime
-) -> tuple[Attempt, Tally]:
+    attempt: Attempt, limit_usage: LimitUsage, ceiling: Ceiling, usd: float, now: datetime
+) -> tuple[Attempt, LimitUsage]:
     """For a rerun that will end later than was thought, after an extension or a long queue."""
     assert attempt.watch
     watch = attempt.watch.but(ceiling=ceiling, reserved_until=_end(ceiling, now))
-    tally = tally.refund(attempt.watch.reserved_until, attempt.usd_reserved)
-    return attempt.but(usd_reserved=usd, watch=watch), tally.reserve(
+    limit_usage = limit_usage.refund(attempt.watch.reserved_until, attempt.usd_reserved)
+    return attempt.but(usd_reserved=usd, watch=watch), limit_usage.reserve(
         now, usd, until=watch.reserved_until
     )
 
 
-def closed(attempt: Attempt, tally: Tally, usd: float, now: datetime) -> tuple[Attempt, Tally]:
+def closed(
+    attempt: Attempt, limit_usage: LimitUsage, usd: float, now: datetime
+) -> tuple[Attempt, LimitUsage]:
     """What an ended rerun has cost takes the place of its ceiling, for 24 hours more."""
     assert attempt.watch
-    tally = tally.refund(attempt.watch.reserved_until, attempt.usd_reserved).reserve(now, usd)
-    watch = attempt.watch.but(stage=Stage.CLOSED, notice="")
-    return attempt.but(usd_reserved=usd, watch=watch), tally
+    limit_usage = limit_usage.refund(attempt.watch.reserved_until, attempt.usd_reserved).reserve(
+        now, usd
+    )
+    watch = attempt.watch.but(stage=CeilingStage.CLOSED, notice="")
+    return attempt.but(usd_reserved=usd, watch=watch), limit_usage
 
 
-def refunded(incident: Incident, tally: Tally, now: datetime) -> tuple[Incident, Tally]:
+def refunded(
+    incident: Incident, limit_usage: LimitUsage, now: datetime
+) -> tuple[Incident, LimitUsage]:
     """For a last attempt that is known not to have been made. It still counts as an action."""
     attempt = incident.attempt
     if attempt.watch:
-        attempt, tally = closed(attempt, tally, 0, now)
-        return incident.with_changed(attempt), tally
+        attempt, limit_usage = closed(attempt, limit_usage, 0, now)
+        return incident.with_changed(attempt), limit_usage
     assert attempt.sent_at
-    tally = tally.refund(attempt.sent_at, attempt.usd_reserved, for_endpoint=_is_endpoint(incident))
-    return incident.with_attempt(usd_reserved=0), tally
+    limit_usage = limit_usage.refund(
+        attempt.sent_at, attempt.usd_reserved, for_endpoint=_is_endpoint(incident)
+    )
+    return incident.with_attempt(usd_reserved=0), limit_usage
 
 
 def _first_wait(incident: Incident, ceiling: Ceiling) -> timedelta:

@@ -6,7 +6,7 @@ from medic.engine.ceilings.reserving import closed
 from medic.engine.ceilings.spent import read_spending
 from medic.engine.context import Context
 from medic.model.base import Json
-from medic.model.ceiling import Stage
+from medic.model.ceiling import CeilingStage
 from medic.model.incident import Attempt, Incident, Outcome, State
 from medic.model.run import Phase, Run
 
@@ -14,15 +14,15 @@ from medic.model.run import Phase, Run
 def settled(ctx: Context, incident: Incident, attempt: Attempt, job: Json) -> Incident:
     """Gives back what a rerun that has ended did not use."""
     watch, run = attempt.watch, Run.of(job)
-    if watch is None or watch.stage is Stage.CLOSED or not has_ended(run):
+    if watch is None or watch.stage is CeilingStage.CLOSED or not has_ended(run):
         return incident
     assert attempt.job
     usd = read_spending(ctx, attempt.job, job).usd
-    if watch.stage is Stage.STOPPING and not usd:  # Nothing shows now how long it ran.
+    if watch.stage is CeilingStage.STOPPING and not usd:  # Nothing shows now how long it ran.
         usd = watch.ceiling.usd or 0
     if attempt.plan.usd_charged is None:  # What has no price stays counted as it was.
         usd += attempt.usd_reserved - (watch.ceiling.usd or 0)
-    was_cancelled = watch.stage is Stage.STOPPING and run.state == "CANCELLED"
+    was_cancelled = watch.stage is CeilingStage.STOPPING and run.state == "CANCELLED"
     was_stopped = was_cancelled or reached_bots_timeout(attempt, run)
     attempt = attempt.but(watch=watch.but(was_stopped=was_stopped))
     return close(ctx, incident, attempt, usd)
@@ -52,17 +52,19 @@ def has_ended(run: Run) -> bool:
 
 def close(ctx: Context, incident: Incident, attempt: Attempt, usd: float) -> Incident:
     assert attempt.watch
-    ended, tally = closed(attempt, ctx.tally(), usd, ctx.clock())
+    ended, limit_usage = closed(attempt, ctx.limit_usage(), usd, ctx.clock())
     incident = incident.with_changed(ended)
     if incident.state is State.VERIFYING and incident.attempt == ended:  # Its verdict follows.
-        return ctx.ledger.amend(incident.but(due_at=ctx.clock()), tally)
+        return ctx.ledger.amend(incident.but(due_at=ctx.clock()), limit_usage)
     # The incident of a slow job ends when the pace of its copy has been judged.
     if attempt.watch.was_stopped and incident.attempt == ended and not incident.state.is_open:
-        return ctx.ledger.record(stopped(incident, ctx.clock()), State.GAVE_UP, tally, notify=True)
+        return ctx.ledger.record(
+            stopped(incident, ctx.clock()), State.GAVE_UP, limit_usage, notify=True
+        )
     return ctx.ledger.record(
         incident,
         "rerun_ended",
-        tally,
+        limit_usage,
         summary=f"Attempt {attempt.number} counts as ${usd:,.2f} against the day's limit.",
         detail={"attempt": attempt.number, "usd": usd, "usd_reserved": attempt.usd_reserved},
     )

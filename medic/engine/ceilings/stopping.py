@@ -9,7 +9,7 @@ from medic.engine.ceilings.spent import read_spending
 from medic.engine.context import LONGEST_POLL, SOON, Context
 from medic.errors import BusyError, PermanentError
 from medic.model.base import Json, when
-from medic.model.ceiling import Ceiling, CeilingWatch, Stage
+from medic.model.ceiling import Ceiling, CeilingStage, CeilingWatch
 from medic.model.incident import Attempt, Incident
 from medic.model.limits import HOUR
 from medic.model.masking import mask
@@ -65,26 +65,26 @@ class RunningRerun:
             return min(each.until(share) for each in bounds)
 
         to_stop = until(1) - STOP_AHEAD
-        if watch.stage is Stage.STOPPING or (used and to_stop <= SOON):
+        if watch.stage is CeilingStage.STOPPING or (used and to_stop <= SOON):
             return self._stop(run, spent)
         to_ask = min(until(ASK_AT), until(1) - ASK_AHEAD)
         # A pipeline's price changes with each task that starts.
         is_pipeline = self.incident.resource.kind is Kind.PIPELINE
         longest = (SOON if used > 0.5 else LONGEST_POLL) if is_pipeline else LONGEST_WAIT
         # After a small extension, it is soon time to ask again.
-        is_asking = watch.stage is Stage.ASKING or to_ask <= SOON
+        is_asking = watch.stage is CeilingStage.ASKING or to_ask <= SOON
         wait = max(min(to_stop, longest, LONGEST_POLL if is_asking else longest), SOON)
-        if watch.stage is Stage.ASKING and to_ask > ASK_AHEAD:
+        if watch.stage is CeilingStage.ASKING and to_ask > ASK_AHEAD:
             return self._withdraw(), wait
-        if watch.stage is Stage.RUNNING and not self._times_out_first():
+        if watch.stage is CeilingStage.RUNNING and not self._times_out_first():
             if used and to_ask <= SOON:
                 return self._ask(spent, now + to_stop), wait
             wait = max(min(wait, to_ask), SOON)
         if not ctx.is_due(watch.reserved_until):
             return self.incident, wait
         usd = self.attempt.usd_reserved
-        attempt, tally = reserved_again(self.attempt, ctx.tally(), ceiling, usd, now)
-        return ctx.ledger.amend(self.incident.with_changed(attempt), tally), wait
+        attempt, limit_usage = reserved_again(self.attempt, ctx.limit_usage(), ceiling, usd, now)
+        return ctx.ledger.amend(self.incident.with_changed(attempt), limit_usage), wait
 
     def _times_out_first(self) -> bool:
         """Then the owner's own timeout is its limit, and there is nothing to ask."""
@@ -94,7 +94,7 @@ class RunningRerun:
 
     def _withdraw(self) -> Incident:
         """A pipeline's expensive task has ended. People are asked again when the time comes."""
-        attempt = self.attempt.but(watch=self.watch.but(stage=Stage.RUNNING, notice=""))
+        attempt = self.attempt.but(watch=self.watch.but(stage=CeilingStage.RUNNING, notice=""))
         return self.ctx.ledger.record(
             self.incident.with_changed(attempt),
             "ceiling_not_near",
@@ -119,7 +119,7 @@ class RunningRerun:
             notice += f"{who} can press Extend to raise the ceiling to {more.ceiling}."
         else:
             notice += why_not_extended(self.attempt)
-        return self._tell("ceiling_near", notice, Stage.ASKING)
+        return self._tell("ceiling_near", notice, CeilingStage.ASKING)
 
     def _stop(self, run: Run, spent: Spending) -> tuple[Incident, timedelta]:
         """The decision is committed first, so an extension either wins or is refused."""
@@ -133,12 +133,16 @@ class RunningRerun:
                 f"The rerun has reached its ceiling of {watch.ceiling}, but the bot is paused and "
                 "cannot stop it. Cancel it yourself, extend the ceiling, or resume the bot."
             )
-            stage = Stage.STOPPING if watch.stage is Stage.STOPPING else Stage.ASKING
+            stage = (
+                CeilingStage.STOPPING
+                if watch.stage is CeilingStage.STOPPING
+                else CeilingStage.ASKING
+            )
             return self._tell("ceiling_passed", notice, stage), SOON
-        if watch.stage is not Stage.STOPPING:
+        if watch.stage is not CeilingStage.STOPPING:
             notice = f"The rerun has reached its ceiling of {watch.ceiling}, so the bot stops it."
             incident = self._tell(
-                "ceiling_reached", notice, Stage.STOPPING, controls, usd=spent.usd
+                "ceiling_reached", notice, CeilingStage.STOPPING, controls, usd=spent.usd
             )
         try:
             ctx.jobs.cancel(self.attempt.job)
@@ -151,11 +155,11 @@ class RunningRerun:
             attempt = incident.attempts[self.attempt.number - 1]
             assert attempt.watch
             again = RunningRerun(ctx, incident, attempt, attempt.watch, self.job)
-            return again._tell("ceiling_passed", notice, Stage.STOPPING), LONGEST_POLL
+            return again._tell("ceiling_passed", notice, CeilingStage.STOPPING), LONGEST_POLL
         return incident, SOON
 
     def _tell(
-        self, event: str, notice: str, stage: Stage, *also: Record, **detail: float
+        self, event: str, notice: str, stage: CeilingStage, *also: Record, **detail: float
     ) -> Incident:
         """Once for each notice."""
         watch = self.watch.but(stage=stage, notice=notice)

@@ -1,12 +1,16 @@
 """The only code that changes Google Cloud: each kind of change, checked, sent, and looked for."""
 
 from medic.engine.changes.action import Action, Procedure
-from medic.engine.changes.cancelling import Cancelling, Replacing
-from medic.engine.changes.deployments import Deploying, Undeploying
-from medic.engine.changes.notebooks import Resizing, Starting, Stopping
-from medic.engine.changes.redeploying import Redeploying
-from medic.engine.changes.reruns import Resubmitting
-from medic.engine.changes.scaling import Scaling
+from medic.engine.changes.cancelling import CancelAction, ReplaceAction
+from medic.engine.changes.deployments import DeployAction, UndeployAction
+from medic.engine.changes.notebooks import (
+    ResizeNotebookAction,
+    StartNotebookAction,
+    StopNotebookAction,
+)
+from medic.engine.changes.redeploying import RedeployAction
+from medic.engine.changes.reruns import RerunAction
+from medic.engine.changes.scaling import ScaleAction
 from medic.engine.context import Context
 from medic.model import changes
 from medic.model.incident import Incident
@@ -16,22 +20,22 @@ from medic.model.plan import Plan
 def action_for(ctx: Context, incident: Incident, plan: Plan) -> Action | Procedure:
     match change := plan.change:
         case changes.CreateJob(replaces=False):
-            return Resubmitting(ctx, incident, change)
+            return RerunAction(ctx, incident, change)
         case changes.CreateJob():
-            return Replacing(ctx, incident, plan, change)
+            return ReplaceAction(ctx, incident, plan, change)
         case changes.CancelJob():
-            return Cancelling(ctx, incident, plan, change)
+            return CancelAction(ctx, incident, plan, change)
         case changes.SetReplicas():
-            return Scaling(ctx, incident, plan, change)
+            return ScaleAction(ctx, incident, plan, change)
         case changes.Redeploy():
-            return Redeploying(ctx, incident, plan, change)
+            return RedeployAction(ctx, incident, plan, change)
         case changes.Undeploy():
-            return Undeploying(ctx, incident, plan, change)
+            return UndeployAction(ctx, incident, plan, change)
         case changes.Deploy():
-            return Deploying(ctx, incident, plan, change)
+            return DeployAction(ctx, incident, plan, change)
         case changes.ResizeNotebook():
-            return Resizing(ctx, incident, plan, change)
+            return ResizeNotebookAction(ctx, incident, plan, change)
         case changes.StopNotebook():
-            return Stopping(ctx, incident, plan, change)
+            return StopNotebookAction(ctx, incident, plan, change)
         case changes.StartNotebook():
-            return Starting(ctx, incident, plan, change)
+            return StartNotebookAction(ctx, incident, plan, change)

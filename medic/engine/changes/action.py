@@ -10,7 +10,7 @@ from medic.engine.context import Context
 from medic.model.base import Json
 from medic.model.incident import Incident, State
 from medic.model.plan import Plan
-from medic.model.record import Subject
+from medic.model.record import Pointer
 from medic.model.signal import Resource
 
 
@@ -30,7 +30,7 @@ class Checked(NamedTuple):
     """The resource's, as they are now. A job's never change."""
     alike: Sequence[str] = ()
     """A sentence for each job that may be doing its work already, or that writes where it would."""
-    claims: Sequence[Subject] = ()
+    claims: Sequence[Pointer] = ()
     """To be committed with the intent."""
 
 
@@ -42,7 +42,7 @@ class StaleError(Exception):
         self.state = state
 
 
-class OvertakenError(StaleError):
+class ExternalChangeError(StaleError):
     """Somebody else has changed what the plan was to change."""
 
     def __init__(self, deed: str) -> None:
@@ -56,7 +56,7 @@ class OutdatedError(StaleError):
         super().__init__(State.WATCHING, why)
 
 
-class SetbackError(Exception):
+class StepFailedError(Exception):
     """A step has failed, and those before it are to be taken back."""
 
 
@@ -125,7 +125,7 @@ class Procedure(ABC):
     def steps(self) -> Sequence[Step]: ...
 
     @property
-    def way_back(self) -> Sequence[Step]:
+    def rollback_steps(self) -> Sequence[Step]:
         """From wherever a step has failed. Those that are not needed are found to be done."""
         return ()
 
@@ -136,7 +136,7 @@ class Procedure(ABC):
 
     @property
     @abstractmethod
-    def as_it_stands(self) -> str:
+    def status_text(self) -> str:
         """For the person who has to take over."""
 
     @property

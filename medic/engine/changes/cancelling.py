@@ -10,12 +10,12 @@ from medic.engine.changes.action import (
     Procedure,
     Receipt,
     Send,
-    SetbackError,
     StaleError,
     Step,
+    StepFailedError,
 )
 from medic.engine.changes.preconditions import require_cause
-from medic.engine.changes.reruns import CREATE, Resubmitting, with_doubt
+from medic.engine.changes.reruns import CREATE, RerunAction, with_duplicate_warning
 from medic.engine.once import read_once
 from medic.errors import PermanentError
 from medic.model.base import Json
@@ -28,7 +28,7 @@ _LIVE = ("QUEUED", "PENDING", "RUNNING", "PAUSED", "UPDATING")
 
 
 @dataclass
-class Cancelling(Procedure):
+class CancelAction(Procedure):
     change: CancelJob | CreateJob
 
     @read_once
@@ -54,7 +54,7 @@ class Cancelling(Procedure):
         return [Step("cancel", "Cancelling the job", self._find, self._prepare)]
 
     @property
-    def as_it_stands(self) -> str:
+    def status_text(self) -> str:
         return f"The job is {self.state.lower()}."
 
     def _find(self) -> Receipt | None:
@@ -75,14 +75,14 @@ class Cancelling(Procedure):
 
 
 @dataclass
-class Replacing(Cancelling):
+class ReplaceAction(CancelAction):
     """The old job goes first, as both would write to one output directory."""
 
     change: CreateJob
 
     def check(self) -> Checked:
         super().check()
-        return Resubmitting(self.ctx, self.incident, self.change).check()
+        return RerunAction(self.ctx, self.incident, self.change).check()
 
     @property
     def sequel(self) -> Plan | None:
@@ -93,17 +93,17 @@ class Replacing(Cancelling):
 
     @property
     def steps(self) -> Sequence[Step]:
-        rerun = Resubmitting(self.ctx, self.incident, self.change)
+        rerun = RerunAction(self.ctx, self.incident, self.change)
 
         def prepare() -> Send:
-            doubted = with_doubt(self.plan, rerun.check().alike)
+            doubted = with_duplicate_warning(self.plan, rerun.check().alike)
             if doubted != self.plan:
-                raise SetbackError(f"The copy was not submitted. {doubted.needs_approval[0]}")
+                raise StepFailedError(f"The copy was not submitted. {doubted.needs_approval[0]}")
             return rerun.send
 
         create = Step(CREATE, "Submitting the copy", rerun.find, prepare, is_repeatable=False)
         return [*super().steps, create]
 
     @property
-    def as_it_stands(self) -> str:
+    def status_text(self) -> str:
         return f"The old job is {self.state.lower()}, and no copy is known to be running."

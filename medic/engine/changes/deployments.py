@@ -7,8 +7,8 @@ somebody had set meanwhile. So the split is changed in a step of its own, with a
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from medic.engine.changes.action import OvertakenError, Send, Step, done_if, started
-from medic.engine.changes.on_endpoint import OnEndpoint, shares
+from medic.engine.changes.action import ExternalChangeError, Send, Step, done_if, started
+from medic.engine.changes.on_endpoint import EndpointAction, shares
 from medic.engine.changes.preconditions import require_cause
 from medic.model.base import Json
 from medic.model.changes import Deploy, Undeploy
@@ -17,13 +17,13 @@ from medic.workloads.endpoints import writable
 
 
 @dataclass
-class Undeploying(OnEndpoint):
+class UndeployAction(EndpointAction):
     change: Undeploy
 
     def require_unchanged(self) -> None:
         self._require(self.change.split_with)
 
-    def require_grounds(self) -> None:
+    def require_preconditions(self) -> None:
         require_cause(self.ctx, self.incident, self.endpoint)
         self.read_again()
 
@@ -57,7 +57,7 @@ class Undeploying(OnEndpoint):
         return [move, undeploy] if self._moves_traffic else [undeploy]
 
     @property
-    def way_back(self) -> Sequence[Step]:
+    def rollback_steps(self) -> Sequence[Step]:
         before = shares(self.change.split_with)
 
         def prepare() -> Send:
@@ -77,20 +77,20 @@ class Undeploying(OnEndpoint):
     def _require(self, split: dict[str, int]) -> None:
         model = self.models.get(self.change.deployed_model)
         if model is None:
-            raise OvertakenError("undeployed the model")
+            raise ExternalChangeError("undeployed the model")
         if writable(model) != self.change.model or self.split != shares(split):
-            raise OvertakenError("changed the model's settings or the traffic split")
+            raise ExternalChangeError("changed the model's settings or the traffic split")
 
 
 @dataclass
-class Deploying(OnEndpoint):
+class DeployAction(EndpointAction):
     change: Deploy
 
     def require_unchanged(self) -> None:
         # To restore an endpoint, it may be enough to give traffic to a model that is there.
         is_restoring = self.plan.reversal is Reversal.ROLLBACK
         if self.change.deployed_model in self.models and not is_restoring:
-            raise OvertakenError("deployed the model again")
+            raise ExternalChangeError("deployed the model again")
         self._require_split()
 
     @property
@@ -99,7 +99,7 @@ class Deploying(OnEndpoint):
 
         def prepare() -> Send:
             if id not in self.models:
-                raise OvertakenError("undeployed the model")
+                raise ExternalChangeError("undeployed the model")
             self._require_split()
             return self.splitting(shares(change.split_with))
 
@@ -115,4 +115,4 @@ class Deploying(OnEndpoint):
 
     def _require_split(self) -> None:
         if self.split != shares(self.change.split_without):
-            raise OvertakenError("changed the endpoint's traffic split")
+            raise ExternalChangeError("changed the endpoint's traffic split")

@@ -7,7 +7,7 @@ from medic.cloud.calls import Operation
 from medic.diagnosis.notebooks import health
 from medic.engine.changes.action import (
     Checked,
-    OvertakenError,
+    ExternalChangeError,
     Procedure,
     Send,
     StaleError,
@@ -29,7 +29,7 @@ ACTIVE, STOPPED = "ACTIVE", "STOPPED"
 
 
 @dataclass
-class _OnNotebook(Procedure):
+class _NotebookAction(Procedure):
     change: ResizeNotebook | StartNotebook | StopNotebook
 
     @read_once
@@ -41,12 +41,12 @@ class _OnNotebook(Procedure):
         return str(self.instance.get("state", "in no known state"))
 
     @property
-    def as_it_stands(self) -> str:
+    def status_text(self) -> str:
         return f"The notebook is {self.state.lower()}, on {machine_type(self.instance)}."
 
     def check(self) -> Checked:
         self.require_unchanged()
-        self.require_grounds()
+        self.require_preconditions()
         self.require_unchanged()
         return Checked(self.labels)
 
@@ -54,7 +54,7 @@ class _OnNotebook(Procedure):
     def labels(self) -> dict[str, str]:
         return dict(self.instance.get("labels", {}))
 
-    def require_grounds(self) -> None:
+    def require_preconditions(self) -> None:
         """The part of `check` that reads metrics. It ends with `read_again`."""
 
     def read_again(self) -> None:
@@ -71,7 +71,7 @@ class _OnNotebook(Procedure):
             if self.state != ACTIVE:
                 return None
             if move and move.sent_at and updated and instant(updated) >= move.sent_at:
-                raise OvertakenError("started or changed the notebook since the stop was sent")
+                raise ExternalChangeError("started or changed the notebook since the stop was sent")
             return started(self.ctx.notebooks.stop, self.change.instance)
 
         return Step(
@@ -95,14 +95,14 @@ class _OnNotebook(Procedure):
 
 
 @dataclass
-class Stopping(_OnNotebook):
+class StopNotebookAction(_NotebookAction):
     change: StopNotebook
 
     def require_unchanged(self) -> None:
         if self.state not in (ACTIVE, "STOPPING"):
-            raise OvertakenError("stopped the notebook, or it has shut itself down")
+            raise ExternalChangeError("stopped the notebook, or it has shut itself down")
 
-    def require_grounds(self) -> None:
+    def require_preconditions(self) -> None:
         require_cause(self.ctx, self.incident, self.instance)
         self.read_again()
 
@@ -112,12 +112,12 @@ class Stopping(_OnNotebook):
 
 
 @dataclass
-class Starting(_OnNotebook):
+class StartNotebookAction(_NotebookAction):
     change: StartNotebook
 
     def require_unchanged(self) -> None:
         if self.state != STOPPED:
-            raise OvertakenError("started the notebook")
+            raise ExternalChangeError("started the notebook")
 
     @property
     def steps(self) -> Sequence[Step]:
@@ -125,13 +125,13 @@ class Starting(_OnNotebook):
 
 
 @dataclass
-class Resizing(_OnNotebook):
+class ResizeNotebookAction(_NotebookAction):
     change: ResizeNotebook
 
     def require_unchanged(self) -> None:
         self._require(self.change.before)
 
-    def require_grounds(self) -> None:
+    def require_preconditions(self) -> None:
         if self.plan.reversal is None and self.state == ACTIVE:
             # Memory that ran out once leaves no trace, so it takes good health to withdraw this.
             resource = self.incident.resource
@@ -150,7 +150,7 @@ class Resizing(_OnNotebook):
         return [self._stopping, resizing, *self._restarting("start")]
 
     @property
-    def way_back(self) -> Sequence[Step]:
+    def rollback_steps(self) -> Sequence[Step]:
         change = self.change
         return [self._setting("restore", change.after, change.before), *self._restarting("restart")]
 
@@ -162,7 +162,7 @@ class Resizing(_OnNotebook):
         def prepare() -> Send | None:
             self._require(old)
             if self.state == ACTIVE:  # Somebody is at work in it, and it is not stopped twice.
-                raise OvertakenError("started the notebook")
+                raise ExternalChangeError("started the notebook")
             send = started(self.ctx.notebooks.set_machine, self.change.instance, new)
             return send if self.state == STOPPED else None
 
@@ -190,4 +190,4 @@ class Resizing(_OnNotebook):
 
     def _require(self, machine: str) -> None:
         if (found := machine_type(self.instance)) != machine:
-            raise OvertakenError(f"moved the notebook to {found}")
+            raise ExternalChangeError(f"moved the notebook to {found}")

@@ -22,7 +22,7 @@ LONGEST = {
 
 
 @dataclass
-class OnEndpoint(Procedure):
+class EndpointAction(Procedure):
     change: Deploy | Redeploy | SetReplicas | Undeploy
 
     @read_once
@@ -38,7 +38,7 @@ class OnEndpoint(Procedure):
         return shares(self.endpoint.get("trafficSplit", {}))
 
     @property
-    def as_it_stands(self) -> str:
+    def status_text(self) -> str:
         listed = (f"{id} with {self.split.get(id, 0)}% of the traffic" for id in self.models)
         return f"Deployed now: {', '.join(listed) or 'nothing'}."
 
@@ -48,7 +48,7 @@ class OnEndpoint(Procedure):
 
     def check(self) -> Checked:
         self.require_unchanged()
-        self.require_grounds()
+        self.require_preconditions()
         self.require_unchanged()
         return Checked(self.labels)
 
@@ -56,7 +56,7 @@ class OnEndpoint(Procedure):
     def labels(self) -> dict[str, str]:
         return dict(self.endpoint.get("labels", {}))
 
-    def require_grounds(self) -> None:
+    def require_preconditions(self) -> None:
         """The part of `check` that reads metrics. It ends with `read_again`."""
 
     def read_again(self) -> None:

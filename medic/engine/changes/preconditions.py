@@ -6,7 +6,7 @@ from functools import partial
 
 from medic.diagnosis.metrics import lacking_for
 from medic.diagnosis.rules import diagnose
-from medic.diagnosis.serving import lacking_to_cut, strain
+from medic.diagnosis.serving import lacking_to_cut, overload_reason
 from medic.engine.changes.action import StaleError
 from medic.engine.context import Context
 from medic.engine.gather.log_quota import reserve
@@ -41,7 +41,7 @@ def require_cause(ctx: Context, incident: Incident, described: Json) -> None:
 
 
 def require_calm(ctx: Context, incident: Incident, endpoint: Json, deployed_model: str) -> None:
-    if why := strain(recent(ctx, incident, endpoint), deployed_model):
+    if why := overload_reason(recent(ctx, incident, endpoint), deployed_model):
         raise StaleError(State.SUPERSEDED, f"This is no time to lower its capacity. {why}")
 
 

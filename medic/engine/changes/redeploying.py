@@ -5,18 +5,18 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import partial
 
-from medic.diagnosis.serving import health, strain
+from medic.diagnosis.serving import health, overload_reason
 from medic.engine.changes.action import (
     DONE,
-    OvertakenError,
+    ExternalChangeError,
     Receipt,
     Send,
-    SetbackError,
     Step,
+    StepFailedError,
     done_if,
     started,
 )
-from medic.engine.changes.on_endpoint import OnEndpoint, counts_set
+from medic.engine.changes.on_endpoint import EndpointAction, counts_set
 from medic.engine.changes.preconditions import recent, require_calm, require_cause
 from medic.errors import PermanentError
 from medic.model.base import Json
@@ -33,20 +33,20 @@ from medic.workloads.redeploy_steps import (
 
 
 @dataclass
-class Redeploying(OnEndpoint):
+class RedeployAction(EndpointAction):
     change: Redeploy
 
     def require_unchanged(self) -> None:
         change = self.change
         old = deployments(self.endpoint).get(change.deployed_model)
         if old is None:
-            raise OvertakenError("undeployed the model")
+            raise ExternalChangeError("undeployed the model")
         if old.replicas != change.replicas:
-            raise OvertakenError(f"set the model's replicas to {old.replicas}")
+            raise ExternalChangeError(f"set the model's replicas to {old.replicas}")
         if change.replacement in self.models:
-            raise OvertakenError("deployed the copy already")
+            raise ExternalChangeError("deployed the copy already")
 
-    def require_grounds(self) -> None:
+    def require_preconditions(self) -> None:
         diagnosis = self.incident.diagnosis
         if self.plan.reversal is None and diagnosis and diagnosis.cause.is_waste:
             require_calm(self.ctx, self.incident, self.endpoint, self.change.deployed_model)
@@ -66,7 +66,7 @@ class Redeploying(OnEndpoint):
         return [self._step(each) for each in way_forward(is_cut=self.incident.attempt.is_cut)]
 
     @property
-    def way_back(self) -> Sequence[Step]:
+    def rollback_steps(self) -> Sequence[Step]:
         return [self._step(each) for each in WAY_BACK]
 
     def _step(self, step: RedeployStep) -> Step:
@@ -123,7 +123,7 @@ class Redeploying(OnEndpoint):
 
     def _require_own_counts(self) -> None:
         if conflict := self.conflicting_counts(self.incident.attempt.approved_at):
-            raise OvertakenError(conflict)
+            raise ExternalChangeError(conflict)
 
     def conflicting_counts(self, since: datetime) -> str:
         """The bot sets the copy's replicas twice, the second time to what the plan says."""
@@ -141,7 +141,7 @@ class Redeploying(OnEndpoint):
 
     def _settle(self) -> Send:
         if self._copy.replicas.max != self.change.replicas.max:
-            raise OvertakenError(f"set the copy's replicas to {self._copy.replicas}")
+            raise ExternalChangeError(f"set the copy's replicas to {self._copy.replicas}")
         return self._scaling(self.change.replicas)
 
     def _scaling(self, replicas: Replicas) -> Send:
@@ -153,21 +153,21 @@ class Redeploying(OnEndpoint):
         if new.available is None or new.available >= new.replicas.min:
             return DONE
         if self._waited >= HEALTHY_WITHIN:
-            raise SetbackError(f"Only {new.available} of the copy's replicas came up.")
+            raise StepFailedError(f"Only {new.available} of the copy's replicas came up.")
         return None
 
     def _move(self) -> Send:
         old = self._unscaled()
         is_saving = self.incident.attempt.is_cut and self.plan.reversal is None
-        if is_saving and (why := strain(self._recent(), old.id)):
-            raise SetbackError(f"This is no time to lower its capacity. {why}")
+        if is_saving and (why := overload_reason(self._recent(), old.id)):
+            raise StepFailedError(f"This is no time to lower its capacity. {why}")
         return self._splitting(self._unscaled().id, self.change.replacement)
 
     def _trial(self) -> Receipt | None:
         since = self.ctx.clock() - self._waited
         is_well, words = health(self._recent(), self.change.replacement, since, is_cut=True)
         if is_well is False:
-            raise SetbackError(f"The smaller machine hurt. {words}")
+            raise StepFailedError(f"The smaller machine hurt. {words}")
         return done_if(self._waited >= TRIAL)
 
     def _gone(self, id: str) -> Receipt | None:
@@ -181,9 +181,9 @@ class Redeploying(OnEndpoint):
     def _removing(self, name: str, doing: str, id: str) -> Step:
         def prepare() -> Send:
             if id in self.split:
-                raise OvertakenError(f"sent traffic to model {id}")
+                raise ExternalChangeError(f"sent traffic to model {id}")
             if len(self.models) == 1:
-                raise OvertakenError("undeployed the other model")
+                raise ExternalChangeError("undeployed the other model")
             # With no split of its own, Vertex too refuses this if the model has traffic.
             return started(self.ctx.vertex.undeploy, self.change.endpoint, id, {})
 
@@ -199,20 +199,22 @@ class Redeploying(OnEndpoint):
     def _unscaled(self) -> Deployment:
         old = self._old
         if old.replicas != self.change.replicas:
-            raise SetbackError(f"The model has been set to {old.replicas}, which the copy lacks.")
+            raise StepFailedError(
+                f"The model has been set to {old.replicas}, which the copy lacks."
+            )
         return old
 
     def _recent(self) -> Evidence:
         try:
             evidence = recent(self.ctx, self.incident, self.endpoint)
         except PermanentError as error:
-            raise SetbackError(f"The smaller machine cannot be judged. {error}") from error
+            raise StepFailedError(f"The smaller machine cannot be judged. {error}") from error
         self.read_again()
         return evidence
 
     def _deployment(self, id: str) -> Deployment:
         if id not in self.models:
-            raise OvertakenError(f"undeployed model {id}")
+            raise ExternalChangeError(f"undeployed model {id}")
         return deployments(self.endpoint)[id]
 
     @property

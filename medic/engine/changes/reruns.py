@@ -38,7 +38,7 @@ _NOW = {
 }
 
 
-def with_doubt(plan: Plan, alike: Sequence[str]) -> Plan:
+def with_duplicate_warning(plan: Plan, alike: Sequence[str]) -> Plan:
     """The plan as it must be approved, with one doubt of each kind.
 
     While the job that a doubt names stands, a growing sweep asks no more.
@@ -66,7 +66,7 @@ def is_planned_copy(ctx: Context, incident: Incident, job: Json) -> bool:
 
 
 @dataclass
-class Resubmitting:
+class RerunAction:
     ctx: Context
     incident: Incident
     change: CreateJob

@@ -6,15 +6,15 @@ from dataclasses import dataclass
 from medic.diagnosis.rules import diagnose
 from medic.diagnosis.serving import has_recovered
 from medic.engine.changes.action import (
+    ExternalChangeError,
     OutdatedError,
-    OvertakenError,
     Receipt,
     StaleError,
     Step,
     done_if,
     started,
 )
-from medic.engine.changes.on_endpoint import OnEndpoint
+from medic.engine.changes.on_endpoint import EndpointAction
 from medic.engine.changes.preconditions import require_calm, require_cause
 from medic.engine.gather.metrics import look_for, measure
 from medic.model.base import Json
@@ -28,18 +28,18 @@ _OUTAGES = (Cause.SERVING_OVERLOAD, Cause.SERVING_TIMEOUT, Cause.HOST_OOM, Cause
 
 
 @dataclass
-class Scaling(OnEndpoint):
+class ScaleAction(EndpointAction):
     """The call names the counts to reach, so a second one changes nothing more."""
 
     change: SetReplicas
 
     def require_unchanged(self) -> None:
         if (replicas := self.replicas) != self.change.before:
-            raise OvertakenError(
+            raise ExternalChangeError(
                 f"set the model's replicas to {replicas}" if replicas else "undeployed the model"
             )
 
-    def require_grounds(self) -> None:
+    def require_preconditions(self) -> None:
         change = self.change
         # Whoever presses Undo has decided for themselves.
         if change.only_saves and self.plan.reversal is not Reversal.UNDO:
@@ -70,7 +70,7 @@ class Scaling(OnEndpoint):
         return done_if(is_sent and self.replicas == self.change.after)
 
     @property
-    def as_it_stands(self) -> str:
+    def status_text(self) -> str:
         replicas = self.replicas
         return f"The replicas are at {replicas}." if replicas else "The model is not deployed."
 

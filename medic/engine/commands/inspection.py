@@ -5,12 +5,12 @@ from dataclasses import replace
 
 from medic.diagnosis.rules import diagnose
 from medic.diagnosis.signals import unknown
-from medic.engine.context import Sources
+from medic.engine.context import CloudContext
 from medic.engine.decide.planning import shown_job
 from medic.engine.gather.failed_job import examine, list_folders
 from medic.engine.gather.metrics import look_for, measure
 from medic.engine.gather.related_jobs import find_job, parent_of, unsure_of_parent
-from medic.engine.gather.running_job import Reserve, rounded_out
+from medic.engine.gather.running_job import Reserve, add_job_context
 from medic.errors import InputError, NotFoundError, PermanentError
 from medic.model.diagnosis import Cause, Diagnosis
 from medic.model.evidence import Evidence
@@ -21,7 +21,7 @@ _NO_LOG = "The job has run, but Cloud Logging returned no lines for it."
 
 
 def inspect_job(
-    sources: Sources,
+    sources: CloudContext,
     resource: Resource,
     *,
     reserve: Reserve = lambda *_: True,
@@ -35,7 +35,7 @@ def inspect_job(
     gaps: list[str] = []
     if resource.kind is Kind.JOB and Run.of(job).state == "RUNNING":
         measured = measure(sources, resource, job, look_for(sources, resource, None))
-        measured = rounded_out(sources, resource, measured, reserve)
+        measured = add_job_context(sources, resource, measured, reserve)
         if (slowness := diagnose(measured)).cause.is_slowness:
             return resource, slowness, measured
         gaps = measured.gaps_in(measured.unread)

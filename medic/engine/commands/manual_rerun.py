@@ -6,7 +6,7 @@ from math import ceil
 
 from medic.cloud.jobs import Job
 from medic.engine.changes.reruns import MAYBE_RESUBMITTED, NEWER_OUTPUT, SECOND_WRITER
-from medic.engine.context import Sources
+from medic.engine.context import CloudContext
 from medic.engine.gather.related_jobs import look_alikes
 from medic.engine.gather.writers import listed_writers
 from medic.errors import InputError
@@ -26,8 +26,8 @@ from medic.workloads.patch import patched
 
 
 @dataclass(frozen=True)
-class OwnCopy:
-    sources: Sources
+class ManualRerun:
+    sources: CloudContext
     original: Resource
     source: Job
     job: Json
@@ -71,7 +71,7 @@ class OwnCopy:
         return self.original.sibling(made["name"])
 
 
-def own_copy(sources: Sources, original: Resource, plan: Plan) -> OwnCopy:
+def manual_rerun(sources: CloudContext, original: Resource, plan: Plan) -> ManualRerun:
     source, change = sources.jobs.get(original), plan.change
     assert isinstance(change, CreateJob), "only a rerun has a copy"
     if source_digest(source.json) != change.source_digest:
@@ -81,4 +81,4 @@ def own_copy(sources: Sources, original: Resource, plan: Plan) -> OwnCopy:
         # The source may be a rerun of the bot's, with the timeout that backed up its ceiling.
         own = backstop.but(seconds=backstop.own_seconds)
         job = patched(job, [own.edit]) if ceil(timeout.total_seconds()) != own.seconds else job
-    return OwnCopy(sources, original, source, job)
+    return ManualRerun(sources, original, source, job)

@@ -17,8 +17,8 @@ from medic.engine.patrol.bulk_metrics import vms_reading
 from medic.engine.patrol.checks import lately
 from medic.engine.patrol.failures import ended_since, failure_fields
 from medic.engine.patrol.schedule import KINDS
-from medic.model.evidence import Reading
-from medic.model.patrol import Look
+from medic.model.evidence import MetricQuery
+from medic.model.patrol import CheckType
 from medic.model.signal import WORKLOADS, Kind
 from medic.model.thresholds import Thresholds
 from medic.workloads.jobs import INCIDENT_LABEL, retry_labels
@@ -38,9 +38,9 @@ class ListQuery(NamedTuple):
 
 
 def list_queries(now: datetime) -> Iterator[ListQuery]:
-    for kind in KINDS[Look.FAILURES]:
+    for kind in KINDS[CheckType.FAILURES]:
         yield ListQuery("those that failed", kind, ended_since(kind, now), failure_fields(kind))
-    for kind in KINDS[Look.RECENT]:
+    for kind in KINDS[CheckType.RECENT]:
         yield ListQuery("those that are running", kind, [filters.IS_RUNNING] * kind.runs)
     yield ListQuery("the recent ones", Kind.JOB, [lately(now)])
     for kind in _RERUN:
@@ -62,11 +62,11 @@ def list_queries(now: datetime) -> Iterator[ListQuery]:
             yield ListQuery("those that write where a rerun would", kind, [*conditions, *also])
 
 
-def metric_queries(thresholds: Thresholds) -> list[tuple[Kind, Reading]]:
+def metric_queries(thresholds: Thresholds) -> list[tuple[Kind, MetricQuery]]:
     """Each is sent for one resource by `Monitoring.series`, or for a region by `page`."""
     looks = [
         (kind, reading)
-        for kind in KINDS[Look.LONG]
+        for kind in KINDS[CheckType.LONG]
         for long in (False, True)
         for reading in readings(WORKLOADS[kind], thresholds, long=long)
     ]

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 
 from medic.engine.ceilings.running import EVER, with_running_reruns
-from medic.engine.context import Books
+from medic.engine.context import StoreContext
 from medic.engine.patrol import patrol_id
 from medic.model.base import Json, digest
 from medic.model.changes import SetReplicas
@@ -15,12 +15,14 @@ from medic.store import queries
 
 
 def read_status(
-    books: Books, modes: Mapping[str, Mode], shows: Callable[[Incident], bool] = lambda _: True
+    store_ctx: StoreContext,
+    modes: Mapping[str, Mode],
+    shows: Callable[[Incident], bool] = lambda _: True,
 ) -> Json:
-    now, controls, tally = books.clock(), books.controls(), books.tally()
-    limits, pause = books.config.limits, controls.pause
-    incidents = books.store.query(Incident, queries.OPEN_INCIDENTS, True)
-    own_digest = digest(books.config.model_dump(mode="json"))
+    now, controls, limit_usage = store_ctx.clock(), store_ctx.controls(), store_ctx.limit_usage()
+    limits, pause = store_ctx.config.limits, controls.pause
+    incidents = store_ctx.store.query(Incident, queries.OPEN_INCIDENTS, True)
+    own_digest = digest(store_ctx.config.model_dump(mode="json"))
     return {
         "paused": pause is not None,
         "pause": pause.model_dump(mode="json", include={"by", "at", "reason"}) if pause else None,
@@ -29,20 +31,20 @@ def read_status(
             for each in controls.windows
             if each.until > now
         ],
-        "usd_reserved": round(tally.usd_today(now), 4),
+        "usd_reserved": round(limit_usage.usd_today(now), 4),
         "usd_per_day": limits.usd_per_day,
-        "automatic_actions": tally.automatic_this_hour(now),
+        "automatic_actions": limit_usage.automatic_this_hour(now),
         "automatic_per_hour": limits.automatic_per_hour,
         "fallen_back": {
             playbook: failures
-            for playbook, failures in sorted(tally.failures.items())
+            for playbook, failures in sorted(limit_usage.failures.items())
             if failures >= limits.failures_in_a_row
         },
         "waiting": [_waiting(each) for each in incidents if each.is_unsent and shows(each)],
-        "reruns": [_rerun(each) for each in with_running_reruns(books.store) if shows(each)],
+        "reruns": [_rerun(each) for each in with_running_reruns(store_ctx.store) if shows(each)],
         "modes": dict(modes),
-        "floors": sorted(_floors(books, shows), key=lambda floor: str(floor["expiry"]["at"])),
-        "patrols": [_patrol(books, project.id) for project in books.config.projects],
+        "floors": sorted(_floors(store_ctx, shows), key=lambda floor: str(floor["expiry"]["at"])),
+        "patrols": [_patrol(store_ctx, project.id) for project in store_ctx.config.projects],
         "config_differs": controls.config_digest not in ("", own_digest),
     }
 
@@ -76,23 +78,23 @@ def _rerun(incident: Incident) -> Json:
     }
 
 
-def _floors(books: Books, shows: Callable[[Incident], bool]) -> Iterator[Json]:
+def _floors(store_ctx: StoreContext, shows: Callable[[Incident], bool]) -> Iterator[Json]:
     """An incident stays due for as long as it has a floor to take down, and history does not."""
-    ids = (id for kind, id in books.store.due(EVER) if kind == Incident.kind)
-    for incident in filter(None, (books.store.get(Incident, id) for id in dict.fromkeys(ids))):
-        for standing in incident.undoable if shows(incident) else ():
-            if standing.expiry and isinstance(back := standing.undo.change, SetReplicas):
+    ids = (id for kind, id in store_ctx.store.due(EVER) if kind == Incident.kind)
+    for incident in filter(None, (store_ctx.store.get(Incident, id) for id in dict.fromkeys(ids))):
+        for active_change in incident.undoable if shows(incident) else ():
+            if active_change.expiry and isinstance(back := active_change.undo.change, SetReplicas):
                 yield {
                     "incident": incident.id,
                     "name": incident.profile.name,
                     "deployed_model": back.deployed_model,
                     "replicas": back.before.model_dump(),
-                    "expiry": standing.expiry.as_json(),
+                    "expiry": active_change.expiry.as_json(),
                 }
 
 
-def _patrol(books: Books, project: str) -> Json:
-    record = books.store.get(Patrol, patrol_id(project))
+def _patrol(store_ctx: StoreContext, project: str) -> Json:
+    record = store_ctx.store.get(Patrol, patrol_id(project))
     times = record.model_dump(mode="json", include={"seen_to", "due_at"}) if record else {}
     has_gone_round = record and record.seen_to != record.began_at
     return {

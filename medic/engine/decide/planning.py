@@ -22,11 +22,11 @@ from medic.model.plan import Plan
 from medic.model.playbook import NoFixError, Playbook
 from medic.model.progress import Progress
 from medic.model.quota import SHORTAGES_SHOWN, QuotaCheck, Shortage
-from medic.model.record import Precedent
+from medic.model.record import KnownFix
 from medic.model.run import Phase, Run
 from medic.workloads import manual, pipelines
 from medic.workloads.ceilings import with_ceiling
-from medic.workloads.estimates import appraised
+from medic.workloads.estimates import with_estimates
 from medic.workloads.quotas import needs_of, reservations_left
 from medic.workloads.reruns import sentences
 from medic.workloads.scope import check_scope
@@ -52,11 +52,11 @@ def plan(
     diagnosis: Diagnosis,
     evidence: Evidence,
     config: Config,
-    precedent: Precedent | None = None,
+    known_fix: KnownFix | None = None,
     quota: QuotaCheck = unread,
 ) -> tuple[Diagnosis, list[Plan]]:
     """The plans, and the diagnosis with advice that also says what lacks quota."""
-    found = planned(playbooks, diagnosis, evidence, config, precedent, Availability(quota))
+    found = planned(playbooks, diagnosis, evidence, config, known_fix, Availability(quota))
     return with_shortages(found.diagnosis, found.shortages), found.plans
 
 
@@ -65,7 +65,7 @@ def planned(
     diagnosis: Diagnosis,
     evidence: Evidence,
     config: Config,
-    precedent: Precedent | None,
+    known_fix: KnownFix | None,
     availability: Availability,
 ) -> Planned:
     answering = [
@@ -78,7 +78,7 @@ def planned(
         return Planned(diagnosis, [])
 
     evidence = replace(evidence, max_replicas=config.limits.max_replicas)
-    desk = _Desk(diagnosis, evidence, config, precedent, availability)
+    desk = _Planner(diagnosis, evidence, config, known_fix, availability)
     plans = desk.guarded("planning", partial(desk.plans, answering))
     advice = (*sentences(desk.refusals), *diagnosis.advice)
     # That the region lacks a GPU is worth saying only if nothing else can be said or done.
@@ -106,16 +106,16 @@ def _shown(evidence: Evidence) -> tuple[Evidence, _Carry]:
     """
     if not pipelines.is_pipeline(evidence.resource or {}):
         return evidence, lambda plan: plan
-    step = pipelines.Step.of(evidence)
+    step = pipelines.FailedStep.of(evidence)
     return replace(evidence, resource=step.job, list_succeeded=step.successes), step.carry
 
 
 @dataclass
-class _Desk:
+class _Planner:
     diagnosis: Diagnosis
     evidence: Evidence
     config: Config
-    precedent: Precedent | None
+    known_fix: KnownFix | None
     availability: Availability
     refusals: list[str] = field(default_factory=list)
     shortages: dict[str, Shortage] = field(default_factory=dict)
@@ -204,8 +204,8 @@ class _Desk:
     def _finish(self, draft: Plan, shown: Evidence, carry: _Carry) -> list[Plan]:
         check_scope(draft.playbook, draft.change, shown.resource or {})
         progress = self._progress if isinstance(draft.change, CreateJob) else None
-        whole = appraised(
-            draft, shown, self.config.resume, progress=progress, precedent=self.precedent
+        whole = with_estimates(
+            draft, shown, self.config.resume, progress=progress, known_fix=self.known_fix
         )
         change = whole.change
         risks = (change.hazard, *reservations_left(change, shown), *self.evidence.doubts)
@@ -224,9 +224,9 @@ class _Desk:
 
     def _remembered(self, playbooks: Sequence[Playbook[Any]], shown: Evidence) -> list[Plan]:
         """The plan to make at once all the settings that cured this family last time."""
-        if self.precedent is None:
+        if self.known_fix is None:
             return []
-        settings = self.precedent.settings
+        settings = self.known_fix.settings
 
         def again(playbook: Playbook[Any]) -> list[Plan | None]:
             return [playbook.again(settings[playbook.name], self.diagnosis, shown)]
@@ -239,8 +239,8 @@ class _Desk:
         return [_joined(reruns)] if reruns else []
 
     def _as_last_time(self, plan: Plan) -> Plan:
-        assert self.precedent
-        note = f"This worked for a job of this family on {self.precedent.at:%Y-%m-%d}."
+        assert self.known_fix
+        note = f"This worked for a job of this family on {self.known_fix.at:%Y-%m-%d}."
         return plan.but(summary=f"{plan.summary}, as last time", notes=(note, *plan.notes))
 
 

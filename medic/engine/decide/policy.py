@@ -13,7 +13,7 @@ from medic.model.config import Config
 from medic.model.controls import Controls, Pause
 from medic.model.diagnosis import Confidence, Diagnosis
 from medic.model.incident import Attempt, Verdict
-from medic.model.limits import Limits, Tally
+from medic.model.limits import Limits, LimitUsage
 from medic.model.plan import Plan, Reversal
 from medic.model.playbook import Mode
 from medic.model.rules import Profile
@@ -31,7 +31,7 @@ class Case:
     resource: str = ""
     """The key of its cool-down."""
     earlier: Sequence[Attempt] = ()
-    tally: Tally = field(default_factory=Tally)
+    limit_usage: LimitUsage = field(default_factory=LimitUsage)
     controls: Controls = field(default_factory=Controls)
     most: Mode = Mode.AUTO
     """`approve`, where it is settled that a person decides."""
@@ -163,7 +163,7 @@ def _too_large(limits: Limits, plan: Plan) -> Iterator[str]:
 
 
 def no_room_today(limits: Limits, usd: float, lead: str, case: Case) -> str:
-    left = case.tally.usd_left(limits, case.now, for_endpoint=case.is_endpoint)
+    left = case.limit_usage.usd_left(limits, case.now, for_endpoint=case.is_endpoint)
     if case.above_limit or round(usd, 4) <= left:
         return ""
     return (
@@ -191,10 +191,10 @@ def _doubts(limits: Limits, diagnosis: Diagnosis, plan: Plan, case: Case) -> Ite
         yield f"the diagnosis has {diagnosis.confidence} confidence"
     if plan.usd_charged is None:
         yield "the price is not known"
-    if case.tally.automatic_this_hour(case.now) >= limits.automatic_per_hour:
+    if case.limit_usage.automatic_this_hour(case.now) >= limits.automatic_per_hour:
         yield f"limits.automatic_per_hour ({limits.automatic_per_hour}) has been reached"
     for name in plan.playbooks:
-        if case.tally.failures.get(name, 0) >= limits.failures_in_a_row:
+        if case.limit_usage.failures.get(name, 0) >= limits.failures_in_a_row:
             yield f"{name} has failed {limits.failures_in_a_row} times in a row"
 
 
@@ -207,5 +207,5 @@ def _waits(mode: Mode, plan: Plan, case: Case) -> Iterator[str]:
         yield f"It is in a maintenance window until {when(until)}."
     # An endpoint that is failing requests cannot wait.
     is_raise = isinstance(plan.change, SetReplicas) and not plan.change.only_saves
-    if not is_raise and (until := case.tally.cooling.get(case.resource, case.now)) > case.now:
+    if not is_raise and (until := case.limit_usage.cooling.get(case.resource, case.now)) > case.now:
         yield f"It was changed lately, and cools down until {until:%H:%M} UTC."

@@ -20,7 +20,7 @@ _TOKEN = re.compile(r"""[^\s,;()`'"]*[^\s,;()`'".:]""")
 _ORDINARY = re.compile(r"[A-Za-z]+|\$?[\d.]+%?")
 
 
-def discreet_diagnosis(diagnosis: Diagnosis, evidence: Evidence) -> Diagnosis:
+def redacted_diagnosis(diagnosis: Diagnosis, evidence: Evidence) -> Diagnosis:
     if evidence.workload in (Workload.ENDPOINT, Workload.NOTEBOOK):
         return diagnosis  # Its evidence is figures, and a signal that is discreet already.
     failures = Run.of(evidence.resource or {}).failures
@@ -29,7 +29,7 @@ def discreet_diagnosis(diagnosis: Diagnosis, evidence: Evidence) -> Diagnosis:
     return diagnosis.but(evidence=counted, advice=advice_for(diagnosis.cause, evidence.workload))
 
 
-class Censor:
+class Redactor:
     """Takes out of the bot's own sentences whatever they quote of a job's arguments."""
 
     def __init__(self, job: Json) -> None:

@@ -2,7 +2,7 @@
 
 from medic.engine.approve.offers import NO_QUOTA, QUOTA_RECHECK
 from medic.engine.context import Context
-from medic.engine.follow_up.follow_up import look_after
+from medic.engine.follow_up.follow_up import follow_up
 from medic.engine.gather.quota import with_quota_found
 from medic.model.incident import Incident
 
@@ -14,7 +14,7 @@ def await_quota(ctx: Context, incident: Incident) -> Incident:
     if watching := with_quota_found(ctx, incident):
         return watching
     if incident.standings:  # An earlier raise must still expire.
-        incident = look_after(ctx, incident)
+        incident = follow_up(ctx, incident)
     if incident.awaits_quota_until is None:
         return incident
     return ctx.ledger.postpone(incident, QUOTA_RECHECK)

@@ -6,8 +6,13 @@ warning, and only when the load allows. One that may be committed to Terraform w
 
 from datetime import timedelta
 
-from medic.diagnosis.serving import floor_needed, lacking_to_cut, strain
-from medic.engine.approve.active_changes import holder, is_about, is_under_change, timed
+from medic.diagnosis.serving import floor_needed, lacking_to_cut, overload_reason
+from medic.engine.approve.active_changes import (
+    is_about,
+    is_under_change,
+    last_changed_by,
+    with_reminder,
+)
 from medic.engine.approve.offers import approve
 from medic.engine.approve.reversals import offer_of, rescaled
 from medic.engine.changes import action_for
@@ -18,7 +23,7 @@ from medic.engine.gather.metrics import observe
 from medic.errors import NotFoundError, PermanentError
 from medic.model.base import when
 from medic.model.changes import Replicas, SetReplicas, StartNotebook
-from medic.model.incident import BOT, Approval, Expiry, Incident, Standing, State
+from medic.model.incident import BOT, ActiveChange, Approval, Expiry, Incident, State
 from medic.model.plan import Reversal
 from medic.model.playbook import Mode
 from medic.model.record import Card
@@ -36,15 +41,17 @@ class _NotNowError(Exception):
     """The floor has to stay for now. The message says why."""
 
 
-def look_after(ctx: Context, incident: Incident) -> Incident:
+def follow_up(ctx: Context, incident: Incident) -> Incident:
     if incident.standings and is_under_change(ctx, incident):
         return ctx.ledger.postpone(incident, LONGEST_POLL)
-    for standing in incident.standings:
+    for active_change in incident.standings:
         try:
-            if moved := _release(ctx, incident, standing) or _expire(ctx, incident, standing):
+            if moved := _release(ctx, incident, active_change) or _expire(
+                ctx, incident, active_change
+            ):
                 return moved
         except (_NotNowError, PermanentError) as obstacle:
-            if moved := _hold(ctx, incident, standing, str(obstacle)):
+            if moved := _hold(ctx, incident, active_change, str(obstacle)):
                 return moved
     now, every = ctx.clock(), EVERY if incident.undoable else WITHOUT_UNDO_EVERY
     expiries = [each.expiry for each in incident.standings if each.expiry]
@@ -53,54 +60,61 @@ def look_after(ctx: Context, incident: Incident) -> Incident:
     return ctx.ledger.amend(incident.but(due_at=due_at if incident.standings else None))
 
 
-def _release(ctx: Context, incident: Incident, standing: Standing) -> Incident | None:
+def _release(ctx: Context, incident: Incident, active_change: ActiveChange) -> Incident | None:
     """Let go of a change that is no longer the bot's to look after."""
-    released = incident.with_standing(standing, None)
-    last = holder(ctx, standing.subject)
+    released = incident.with_active_change(active_change, None)
+    last = last_changed_by(ctx, active_change.subject)
     if last and last.id != incident.id:
         note = f"Incident {last.id} has changed it since, and its card has the buttons."
         return ctx.ledger.record(released.but(note=note), "handed_over")
-    if standing.expiry is None and ctx.is_due(standing.until):
-        if not standing.has_undo:
+    if active_change.expiry is None and ctx.is_due(active_change.until):
+        if not active_change.has_undo:
             return ctx.ledger.amend(released)
-        until = standing.until - timedelta(days=ctx.config.limits.undo_days) + LONGEST
-        settled = incident.with_standing(standing, standing.but(has_undo=False, until=until))
+        until = active_change.until - timedelta(days=ctx.config.limits.undo_days) + LONGEST
+        settled = incident.with_active_change(
+            active_change, active_change.but(has_undo=False, until=until)
+        )
         return ctx.ledger.record(settled, "settled", summary="The change stays, with no Undo.")
     try:
-        labels = action_for(ctx, incident, standing.undo).check().labels
+        labels = action_for(ctx, incident, active_change.undo).check().labels
     except (StaleError, NotFoundError) as error:
-        if isinstance(error, StaleError) and (followed := follow(ctx, incident, standing)):
+        if isinstance(error, StaleError) and (followed := follow(ctx, incident, active_change)):
             return followed
         what = str(error) if isinstance(error, StaleError) else "It has been deleted."
         note = f"{what} The bot leaves it so."
         if any(each.plan.terraform for each in incident.attempts):
             note += " Terraform manages it, and undoes whatever is not committed."
-        is_routine = isinstance(standing.undo.change, StartNotebook) or not standing.has_undo
+        is_routine = (
+            isinstance(active_change.undo.change, StartNotebook) or not active_change.has_undo
+        )
         # Its card says how an unfinished change has left things, such as a stopped notebook.
         is_told = incident.state is State.SUPERSEDED
-        lifted = _lifted(ctx, released, standing).but(note=incident.note if is_told else note)
+        lifted = _lifted(ctx, released, active_change).but(note=incident.note if is_told else note)
         return ctx.ledger.record(
             lifted, "changed", summary=note, notify=not (is_told or is_routine)
         )
     return ctx.ledger.amend(incident.but(labels=labels)) if labels != incident.labels else None
 
 
-def _lifted(ctx: Context, incident: Incident, standing: Standing) -> Incident:
+def _lifted(ctx: Context, incident: Incident, active_change: ActiveChange) -> Incident:
     now = ctx.clock()
     return incident.but(
         attempts=tuple(
             each.but(lifted_at=now)
-            if is_about(incident, each, standing) and not each.lifted_at
+            if is_about(incident, each, active_change) and not each.lifted_at
             else each
             for each in incident.attempts
         )
     )
 
 
-def _expire(ctx: Context, incident: Incident, standing: Standing) -> Incident | None:
-    expiry, now = standing.expiry and timed(incident, standing.expiry), ctx.clock()
+def _expire(ctx: Context, incident: Incident, active_change: ActiveChange) -> Incident | None:
+    expiry, now = (
+        active_change.expiry and with_reminder(incident, active_change.expiry),
+        ctx.clock(),
+    )
     if expiry and expiry.remind_at:
-        return _remind(ctx, incident, standing, expiry)
+        return _remind(ctx, incident, active_change, expiry)
     if expiry is None or not ctx.is_due(expiry.at - _warning(ctx)):
         return None
     if not expiry.is_announced:
@@ -109,14 +123,16 @@ def _expire(ctx: Context, incident: Incident, standing: Standing) -> Incident | 
             f"The replicas go back to {expiry.to} at {when(expiry.at)}, if the load allows. "
             "Press Keep to leave them as they are."
         )
-        announced = incident.with_standing(standing, standing.but(expiry=expiry))
+        announced = incident.with_active_change(active_change, active_change.but(expiry=expiry))
         return ctx.ledger.record(announced, "expiry_announced", summary=warning, notify=True)
     if not ctx.is_due(expiry.at):
         return None
     card = ctx.store.get(Card, incident.card) if incident.card and ctx.has_slack else None
     if card and card.notices and not ctx.is_due(expiry.at + SLACK_PATIENCE):
         return ctx.ledger.postpone(incident, LONGEST_POLL)  # The warning has not reached Slack.
-    plan = rescaled(standing.undo, _lowest(ctx, incident, standing, expiry), Reversal.EXPIRY)
+    plan = rescaled(
+        active_change.undo, _lowest(ctx, incident, active_change, expiry), Reversal.EXPIRY
+    )
     offer = offer_of(ctx, incident, plan, Mode.AUTO)
     verdict = offer.verdict
     if verdict.mode is not Mode.AUTO or verdict.wait:
@@ -125,15 +141,15 @@ def _expire(ctx: Context, incident: Incident, standing: Standing) -> Incident | 
 
 
 def _remind(
-    ctx: Context, incident: Incident, standing: Standing, expiry: Expiry
+    ctx: Context, incident: Incident, active_change: ActiveChange, expiry: Expiry
 ) -> Incident | None:
     """Ask every day, until somebody keeps the floor or takes it down."""
     assert expiry.remind_at
     if not ctx.is_due(expiry.remind_at):  # An earlier release stored it with no time to remind.
-        stored = incident.with_standing(standing, standing.but(expiry=expiry))
+        stored = incident.with_active_change(active_change, active_change.but(expiry=expiry))
         return None if stored == incident else ctx.ledger.record(stored, "expiry_held")
     expiry = expiry.but(is_held=True, remind_at=ctx.clock() + REMIND_EVERY)
-    reminded = incident.with_standing(standing, standing.but(expiry=expiry))
+    reminded = incident.with_active_change(active_change, active_change.but(expiry=expiry))
     summary = (
         "The raised floor is still in place, and is billed. Terraform manages this endpoint, so "
         "the bot will not lower it by itself. Press Keep if you have committed it, or Undo if not."
@@ -141,18 +157,20 @@ def _remind(
     return ctx.ledger.record(reminded, "expiry_held", summary=summary, notify=True)
 
 
-def _lowest(ctx: Context, incident: Incident, standing: Standing, expiry: Expiry) -> Replicas:
+def _lowest(
+    ctx: Context, incident: Incident, active_change: ActiveChange, expiry: Expiry
+) -> Replicas:
     """The load check."""
-    back = standing.undo.change
+    back = active_change.undo.change
     assert isinstance(back, SetReplicas), "only a floor expires"
     evidence = observe(ctx, incident.resource)
     if copy_of(back.deployed_model, deployments(evidence.resource or {}).values()):
         raise _NotNowError("The model is being redeployed, and its copy has the same floor.")
     unread = lacking_to_cut(evidence, back.deployed_model, latency=False)
-    if why := unread or strain(evidence, back.deployed_model):
+    if why := unread or overload_reason(evidence, back.deployed_model):
         raise _NotNowError(why)
     raises = (
-        each.plan for each in reversed(incident.attempts) if is_about(incident, each, standing)
+        each.plan for each in reversed(incident.attempts) if is_about(incident, each, active_change)
     )
     measured = next(filter(None, (each.requests_per_replica for each in raises)), None)
     needed = floor_needed(evidence, back.deployed_model, measured)
@@ -165,12 +183,16 @@ def _lowest(ctx: Context, incident: Incident, standing: Standing, expiry: Expiry
     return back.before.but(min=needed)
 
 
-def _hold(ctx: Context, incident: Incident, standing: Standing, why: str) -> Incident | None:
+def _hold(
+    ctx: Context, incident: Incident, active_change: ActiveChange, why: str
+) -> Incident | None:
     """Say once why the floor stays. It is looked at again every hour."""
-    expiry = standing.expiry
+    expiry = active_change.expiry
     if expiry is None or expiry.is_held or not ctx.is_due(expiry.at):
         return None
-    held = incident.with_standing(standing, standing.but(expiry=expiry.but(is_held=True)))
+    held = incident.with_active_change(
+        active_change, active_change.but(expiry=expiry.but(is_held=True))
+    )
     summary = f"The raised floor stays for now, and is checked every hour. {why}"
     return ctx.ledger.record(held, "expiry_held", summary=summary, notify=True)
 

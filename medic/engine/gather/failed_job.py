@@ -15,7 +15,7 @@ from medic.diagnosis.runs import MEMORY
 from medic.diagnosis.series import series_of
 from medic.diagnosis.starts import start_in_log, with_true_start
 from medic.diagnosis.training.last_minutes import before_limit
-from medic.engine.context import Sources
+from medic.engine.context import CloudContext
 from medic.engine.gather.metrics import read_each
 from medic.errors import NotFoundError, PermanentError, TemporaryError
 from medic.model.base import Json, instant
@@ -54,7 +54,7 @@ logger = logging.getLogger(__name__)
 
 
 def examine(
-    sources: Sources,
+    sources: CloudContext,
     resource: Resource,
     job: Json | None,
     *,
@@ -104,7 +104,7 @@ def examine(
 
 
 def with_logged_start(
-    sources: Sources,
+    sources: CloudContext,
     resource: Resource,
     job: Json,
     before_page: Callable[[int], None] = lambda _: None,
@@ -118,7 +118,7 @@ def with_logged_start(
     return start_in_log(job, log)
 
 
-def evidence_of_spec(sources: Sources, resource: Resource, job: Json) -> Evidence:
+def evidence_of_spec(sources: CloudContext, resource: Resource, job: Json) -> Evidence:
     """The job and the part of it that failed, without their log."""
     return Evidence(
         workload=WORKLOADS[resource.kind],
@@ -128,7 +128,7 @@ def evidence_of_spec(sources: Sources, resource: Resource, job: Json) -> Evidenc
     )
 
 
-def list_folders(sources: Sources, job: Json) -> dict[str, list[str]]:
+def list_folders(sources: CloudContext, job: Json) -> dict[str, list[str]]:
     """Where the job may keep checkpoints, less any folder whose listing settles nothing."""
     folders = {}
     for folder in checkpoint_folders(job, sources.config.resume):
@@ -142,7 +142,7 @@ def list_folders(sources: Sources, job: Json) -> dict[str, list[str]]:
     return folders
 
 
-def _succeeded(sources: Sources, beside: Resource, job: Json) -> list[Json]:
+def _succeeded(sources: CloudContext, beside: Resource, job: Json) -> list[Json]:
     """One page of them. Without it, a rerun's length may not be known, which is no failure."""
     if beside.kind not in (Kind.JOB, Kind.PIPELINE) or not beside.location:
         return []
@@ -162,7 +162,7 @@ def _succeeded(sources: Sources, beside: Resource, job: Json) -> list[Json]:
 
 
 def _learn_secrets_of_model(
-    sources: Sources, resource: Resource, job: Json, gaps: list[str]
+    sources: CloudContext, resource: Resource, job: Json, gaps: list[str]
 ) -> None:
     model = pinned_model(job).get("model") if resource.kind is Kind.BATCH else None
     if not model:
@@ -176,7 +176,7 @@ def _learn_secrets_of_model(
 
 
 def _worker(
-    sources: Sources, resource: Resource, job: Json, gaps: list[str]
+    sources: CloudContext, resource: Resource, job: Json, gaps: list[str]
 ) -> tuple[Resource | None, Json | None]:
     """Whose log tells of the failure, and the CustomJob that ran the part that failed."""
     parts = failed_parts(job)
@@ -195,7 +195,7 @@ def _worker(
     return resource.sibling(child["name"]) if child else None, child
 
 
-def _labelled(sources: Sources, resource: Resource, job: Json) -> Json | None:
+def _labelled(sources: CloudContext, resource: Resource, job: Json) -> Json | None:
     """The job that did the work, where a pipeline's task only launched it or does not name it."""
     if resource.kind is not Kind.PIPELINE:
         return None
@@ -217,7 +217,7 @@ def _no_log(evidence: Evidence, found: Diagnosis) -> list[str]:
 
 
 def _log(
-    sources: Sources,
+    sources: CloudContext,
     worker: Resource,
     trial: str | None,
     start: datetime,
@@ -230,7 +230,7 @@ def _log(
     try:
         for read in range(MAX_PAGES):
             before_page(read)
-            page, token = sources.telemetry.job_log(worker, start, end, token, trial)
+            page, token = sources.log_reader.job_log(worker, start, end, token, trial)
             entries += page
             if not token or len(entries) >= TAIL_ENTRIES:
                 break
@@ -242,7 +242,7 @@ def _log(
 
 
 def _with_last_minutes(
-    sources: Sources, evidence: Evidence, worker: Resource, trial: str | None
+    sources: CloudContext, evidence: Evidence, worker: Resource, trial: str | None
 ) -> Evidence:
     """With the metrics that show whether the job still worked when it reached its time limit."""
     if (until := before_limit(evidence)) is None:
@@ -257,7 +257,7 @@ def _with_last_minutes(
 
 
 def _with_memory(
-    sources: Sources,
+    sources: CloudContext,
     evidence: Evidence,
     worker: Resource,
     trial: str | None,

@@ -5,11 +5,11 @@ from datetime import datetime, timedelta
 from medic.engine.context import SOON, Context
 from medic.engine.gather.failed_job import MAX_PAGES
 from medic.model.incident import Incident
-from medic.model.record import Allowance
+from medic.model.record import LogQuota
 from medic.store.base import retry_conflicts
 
 
-class AllowanceSpentError(Exception):
+class LogQuotaSpentError(Exception):
     """The bot has used its share of the project's log reads for this minute."""
 
     def __init__(self, pages: int) -> None:
@@ -18,34 +18,34 @@ class AllowanceSpentError(Exception):
         """What to reserve next time. Without that, parallel reads would all stop half-way."""
 
 
-def draw_page(ctx: Context, incident: Incident, pages_read: int) -> None:
-    draw_pages(ctx, incident.resource.project, incident.log_pages, pages_read)
+def take_page(ctx: Context, incident: Incident, pages_read: int) -> None:
+    take_pages(ctx, incident.resource.project, incident.log_pages, pages_read)
 
 
-def draw_pages(ctx: Context, project: str, expected: int, pages_read: int) -> None:
+def take_pages(ctx: Context, project: str, expected: int, pages_read: int) -> None:
     """Called before each page. The first call reserves all that the read is expected to take."""
     if pages_read == 0 and not reserve(ctx, project, expected):
-        raise AllowanceSpentError(expected)
+        raise LogQuotaSpentError(expected)
     if pages_read >= expected and not reserve(ctx, project, 1):
-        raise AllowanceSpentError(min(2 * pages_read, MAX_PAGES))
+        raise LogQuotaSpentError(min(2 * pages_read, MAX_PAGES))
 
 
 def has_room(ctx: Context, incident: Incident) -> bool:
-    allowance = ctx.store.get(Allowance, incident.resource.project)
+    allowance = ctx.store.get(LogQuota, incident.resource.project)
     used = len(_recent(allowance, ctx.clock())) if allowance else 0
     return used + incident.log_pages <= ctx.config.limits.log_reads_per_minute
 
 
 def wait_in_line(ctx: Context, incident: Incident) -> Incident:
     share = incident.log_pages / ctx.config.limits.log_reads_per_minute
-    ahead = ctx.waiting_line.join(incident.resource.project, ctx.clock(), share=share)
+    ahead = ctx.log_queue.join(incident.resource.project, ctx.clock(), share=share)
     return ctx.ledger.postpone(incident, SOON + ahead)
 
 
 def reserve(ctx: Context, project: str, pages: int) -> bool:
     def draw() -> bool:
         now = ctx.clock()
-        allowance = ctx.store.get(Allowance, project) or Allowance(id=project)
+        allowance = ctx.store.get(LogQuota, project) or LogQuota(id=project)
         reads = _recent(allowance, now) + [now] * pages
         if len(reads) > ctx.config.limits.log_reads_per_minute:
             return False
@@ -55,5 +55,5 @@ def reserve(ctx: Context, project: str, pages: int) -> bool:
     return retry_conflicts(draw)
 
 
-def _recent(allowance: Allowance, now: datetime) -> list[datetime]:
+def _recent(allowance: LogQuota, now: datetime) -> list[datetime]:
     return [at for at in allowance.reads if now - at < timedelta(minutes=1)]

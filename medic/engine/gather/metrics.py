@@ -8,15 +8,15 @@ from typing import NamedTuple
 from medic.cloud.monitoring import QueryError
 from medic.diagnosis.metrics import answered, readings
 from medic.diagnosis.notebooks.idle import idle
-from medic.diagnosis.notebooks.usage import Usage
+from medic.diagnosis.notebooks.usage import NotebookUsage
 from medic.diagnosis.series import series_of
 from medic.diagnosis.serving.metrics import stand_ins
-from medic.engine.context import Sources
+from medic.engine.context import CloudContext
 from medic.engine.gather.related_jobs import find_job, locate
 from medic.errors import NotFoundError, PermanentError
 from medic.model.base import Json
 from medic.model.diagnosis import Cause
-from medic.model.evidence import Evidence, Reading, Series
+from medic.model.evidence import Evidence, MetricQuery, Series
 from medic.model.signal import WORKLOADS, Kind, Resource
 
 VM_METRICS = tuple(
@@ -24,21 +24,21 @@ VM_METRICS = tuple(
 )
 """The client's Instance lacks its VM's number, so only these metrics' labels pair the two."""
 
-Read = Callable[[Reading], Iterable[Series]]
+Read = Callable[[MetricQuery], Iterable[Series]]
 
 
 class Answers(NamedTuple):
     series: list[Series]
-    look: list[Reading]
+    look: list[MetricQuery]
     """All that was asked."""
     refused: dict[str, str]
     """Why, by metric."""
 
 
-def read_each(look: Sequence[Reading], read: Read) -> Answers:
+def read_each(look: Sequence[MetricQuery], read: Read) -> Answers:
     """One that is refused, or fails twice, costs only itself. Others may stand in for it."""
     answers = Answers([], list(look), {})
-    failed: list[Reading] = []
+    failed: list[MetricQuery] = []
     for reading in look:
         try:
             _read_one(reading, read, answers, PermanentError)
@@ -51,7 +51,9 @@ def read_each(look: Sequence[Reading], read: Read) -> Answers:
     return answers
 
 
-def _read_one(reading: Reading, read: Read, answers: Answers, *refusals: type[Exception]) -> None:
+def _read_one(
+    reading: MetricQuery, read: Read, answers: Answers, *refusals: type[Exception]
+) -> None:
     try:
         answers.series.extend(list(read(reading)))
     except refusals as error:
@@ -71,7 +73,7 @@ def read_vms(read: Callable[[str], Iterable[Series]]) -> list[Series]:
 
 
 def observe(
-    sources: Sources,
+    sources: CloudContext,
     resource: Resource,
     cause: Cause | None = None,
     *,
@@ -86,7 +88,7 @@ def observe(
     return measure(sources, resource, described, look)
 
 
-def describe(sources: Sources, resource: Resource) -> tuple[Resource, Json]:
+def describe(sources: CloudContext, resource: Resource) -> tuple[Resource, Json]:
     if resource.kind is Kind.ENDPOINT:
         read = sources.vertex.endpoint
         return locate(sources, resource, lambda each: read(str(each)), [Kind.ENDPOINT])
@@ -98,13 +100,15 @@ def describe(sources: Sources, resource: Resource) -> tuple[Resource, Json]:
     return resource, sources.notebooks.instance(str(resource))
 
 
-def look_for(sources: Sources, resource: Resource, cause: Cause | None) -> Sequence[Reading]:
+def look_for(
+    sources: CloudContext, resource: Resource, cause: Cause | None
+) -> Sequence[MetricQuery]:
     is_long = cause is not None and cause.is_waste
     return readings(WORKLOADS[resource.kind], sources.config.thresholds, long=is_long)
 
 
 def measure(
-    sources: Sources, resource: Resource, described: Json, look: Sequence[Reading]
+    sources: CloudContext, resource: Resource, described: Json, look: Sequence[MetricQuery]
 ) -> Evidence:
     now = sources.clock()
     evidence = Evidence(
@@ -127,9 +131,9 @@ def measure(
     return with_activity(sources, resource, evidence)
 
 
-def with_activity(sources: Sources, resource: Resource, evidence: Evidence) -> Evidence:
+def with_activity(sources: CloudContext, resource: Resource, evidence: Evidence) -> Evidence:
     """For a notebook that looks idle, with when it was last used. That takes one request."""
-    if resource.kind is not Kind.NOTEBOOK or not idle(Usage(evidence)):
+    if resource.kind is not Kind.NOTEBOOK or not idle(NotebookUsage(evidence)):
         return evidence
     try:
         return replace(evidence, used_at=sources.notebooks.last_activity(resource))
@@ -137,12 +141,12 @@ def with_activity(sources: Sources, resource: Resource, evidence: Evidence) -> E
         return replace(evidence, why_no_used_at=str(error))
 
 
-def vm_reading(metric: str, name: str = "") -> Reading:
+def vm_reading(metric: str, name: str = "") -> MetricQuery:
     only = (("instance_name", name),) if name else ()
-    return Reading(metric, timedelta(days=1), timedelta(hours=1), only=only)
+    return MetricQuery(metric, timedelta(days=1), timedelta(hours=1), only=only)
 
 
-def _vm(sources: Sources, notebook: Resource) -> dict[str, str]:
+def _vm(sources: CloudContext, notebook: Resource) -> dict[str, str]:
     """The labels of the VM that a notebook's name or number stands for."""
     now, monitoring = sources.clock(), sources.monitoring
 

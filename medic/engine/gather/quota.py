@@ -3,7 +3,7 @@
 from datetime import timedelta
 from functools import partial
 
-from medic.engine.context import Context, Sources
+from medic.engine.context import CloudContext, Context
 from medic.model.base import digest, when
 from medic.model.incident import Incident, State
 from medic.model.quota import (
@@ -24,7 +24,9 @@ REFUSAL_HOLDS = timedelta(minutes=30)
 _USE_LAGS = timedelta(minutes=5)
 
 
-def quota_check(sources: Sources, place: Resource, refusals: Refusals | None = None) -> QuotaCheck:
+def quota_check(
+    sources: CloudContext, place: Resource, refusals: Refusals | None = None
+) -> QuotaCheck:
     return partial(_room, sources, place, refusals.by_metric if refusals else {})
 
 
@@ -59,7 +61,7 @@ def _refusals(ctx: Context, place: Resource) -> Refusals:
     return ctx.store.get(Refusals, id) or Refusals(id=id)
 
 
-def _room(sources: Sources, place: Resource, refusals: dict[str, Refusal], need: Need) -> Room:
+def _room(sources: CloudContext, place: Resource, refusals: dict[str, Refusal], need: Need) -> Room:
     now, region, refusal = sources.clock(), str(place.location), refusals.get(need.metric)
     if refusal and (need.amount < refusal.amount or now - refusal.at >= REFUSALS_KEPT):
         refusal = None

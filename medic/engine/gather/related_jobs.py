@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from itertools import product
 
 from medic.cloud.filters import Condition, created, label_absent_or, of_pipeline, with_labels
-from medic.engine.context import Sources
+from medic.engine.context import CloudContext
 from medic.errors import NotFoundError, PermanentError, TemporaryError
 from medic.model.base import Json
 from medic.model.incident import Incident
@@ -23,7 +23,10 @@ NEWER_RUNS_READ = 10
 
 
 def locate(
-    sources: Sources, resource: Resource, read: Callable[[Resource], Json], kinds: Iterable[Kind]
+    sources: CloudContext,
+    resource: Resource,
+    read: Callable[[Resource], Json],
+    kinds: Iterable[Kind],
 ) -> tuple[Resource, Json]:
     """Ask for each kind that it may be, in each region: Vertex has no global lookup."""
     regions = sources.config.regions(resource)
@@ -41,12 +44,12 @@ def locate(
     raise faults[0] if faults else NotFoundError(f"It does not exist in {' or '.join(regions)}.")
 
 
-def find_job(sources: Sources, resource: Resource) -> tuple[Resource, Json]:
+def find_job(sources: CloudContext, resource: Resource) -> tuple[Resource, Json]:
     kinds = NUMBERED_JOBS if resource.kind is Kind.JOB else (resource.kind,)
     return locate(sources, resource, lambda each: sources.jobs.get(each).json, kinds)
 
 
-def parent_of(sources: Sources, resource: Resource, job: Json) -> Resource | None:
+def parent_of(sources: CloudContext, resource: Resource, job: Json) -> Resource | None:
     """Only a pipeline labels its children. The others have to be searched for theirs."""
     if resource.kind is not Kind.JOB:
         return None
@@ -68,7 +71,7 @@ def created_before(parent: Kind, child_at: datetime) -> tuple[str, str]:
 
 
 def look_alikes(
-    sources: Sources, incident: Incident, resource: Resource, job: Json
+    sources: CloudContext, incident: Incident, resource: Resource, job: Json
 ) -> dict[str, Likeness]:
     """What people have submitted since, that does this job's work or may."""
     if resource.kind is Kind.PIPELINE:
@@ -93,7 +96,7 @@ def id_beside(other: Resource, own: Resource) -> str:
 
 
 def search_project(
-    sources: Sources, kind: Kind, beside: Resource, *conditions: Condition
+    sources: CloudContext, kind: Kind, beside: Resource, *conditions: Condition
 ) -> list[Json]:
     """In the region of `beside`, and in the others that the config lists for its project."""
     found: list[Json] = []
@@ -109,7 +112,7 @@ def search_project(
 
 
 def _later_runs(
-    sources: Sources, incident: Incident, resource: Resource, pipeline: Json
+    sources: CloudContext, incident: Incident, resource: Resource, pipeline: Json
 ) -> Iterator[Json]:
     created_at = Run.of(pipeline).created_at or sources.clock()
     same_name = of_pipeline(pipelines.pipeline_name(pipeline))
@@ -126,7 +129,7 @@ def _later_runs(
 
 
 def _later_jobs(
-    sources: Sources, incident: Incident, resource: Resource, job: Json
+    sources: CloudContext, incident: Incident, resource: Resource, job: Json
 ) -> Iterator[Json]:
     # Along a chain of retries, what counts is the time since the first was decided on.
     decided = [attempt.approved_at for attempt in incident.attempts]

@@ -5,9 +5,9 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from medic.diagnosis.rules import diagnose
-from medic.engine.context import Sources
+from medic.engine.context import CloudContext
 from medic.engine.gather.failed_job import list_folders
-from medic.engine.gather.log_quota import AllowanceSpentError
+from medic.engine.gather.log_quota import LogQuotaSpentError
 from medic.engine.gather.related_jobs import parent_of, unsure_of_parent
 from medic.errors import PermanentError
 from medic.model.diagnosis import Cause
@@ -25,7 +25,9 @@ Reserve = Callable[[str, int], bool]
 logger = logging.getLogger(__name__)
 
 
-def rounded_out(sources: Sources, job: Resource, evidence: Evidence, reserve: Reserve) -> Evidence:
+def add_job_context(
+    sources: CloudContext, job: Resource, evidence: Evidence, reserve: Reserve
+) -> Evidence:
     """With whatever else it takes to be sure of what its metrics suggest."""
     if diagnose(evidence).cause is Cause.HUNG:
         evidence = with_log_time(sources, job, evidence, reserve)
@@ -34,15 +36,15 @@ def rounded_out(sources: Sources, job: Resource, evidence: Evidence, reserve: Re
 
 
 def with_log_time(
-    sources: Sources, job: Resource, evidence: Evidence, reserve: Reserve
+    sources: CloudContext, job: Resource, evidence: Evidence, reserve: Reserve
 ) -> Evidence:
     if not reserve(job.project, PAGES):
-        raise AllowanceSpentError(PAGES)
+        raise LogQuotaSpentError(PAGES)
     now, token = sources.clock(), ""
     start = Run.of(evidence.resource or {}).created_at or now
     try:
         for _ in range(PAGES):
-            logged_at, token = sources.telemetry.last_logged(job, start, now, token)
+            logged_at, token = sources.log_reader.last_logged(job, start, now, token)
             if logged_at or not token:
                 return replace(evidence, logged_at=logged_at)
         gap = f"The log was only partly read: {PAGES} pages held no entry."
@@ -51,7 +53,7 @@ def with_log_time(
     return replace(evidence, gaps=(*evidence.gaps, gap))
 
 
-def _with_surroundings(sources: Sources, job: Resource, evidence: Evidence) -> Evidence:
+def _with_surroundings(sources: CloudContext, job: Resource, evidence: Evidence) -> Evidence:
     described, buckets = evidence.resource or {}, {}
     for name in buckets_of(described):
         try:

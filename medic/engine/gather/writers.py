@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 from medic.cloud.filters import Condition, created, in_state, of_pipeline
 from medic.cloud.inventory import LIST_LAG
-from medic.engine.context import Context, Sources
+from medic.engine.context import CloudContext, Context
 from medic.engine.gather.related_jobs import NEWER_RUNS_READ, id_beside, search_project
 from medic.errors import PermanentError
 from medic.model.base import Json, digest
 from medic.model.incident import Incident
-from medic.model.record import Subject
+from medic.model.record import Pointer
 from medic.model.run import Phase, Run
 from medic.model.signal import Kind, Resource
 from medic.workloads import pipelines
@@ -30,7 +30,7 @@ class Writer(NamedTuple):
 
 
 def listed_writers(
-    ctx: Sources, incident: Incident, source: Resource, job: Json, places: Sequence[str]
+    ctx: CloudContext, incident: Incident, source: Resource, job: Json, places: Sequence[str]
 ) -> Iterator[Writer]:
     """`job` is the source. It costs no request if the spec shows no place."""
     if not places:
@@ -49,17 +49,17 @@ def listed_writers(
             )
 
 
-def claims(ctx: Context, places: Sequence[str]) -> dict[str, Subject]:
+def claims(ctx: Context, places: Sequence[str]) -> dict[str, Pointer]:
     """For each place, the record of which incident last sent a rerun there.
 
     It is committed with the intent, so of two reruns that are checked at once only one is sent.
     """
     keys = {place: digest(["output", place])[:16] for place in places[:_MOST_CLAIMS]}
-    return {place: ctx.store.get(Subject, key) or Subject(id=key) for place, key in keys.items()}
+    return {place: ctx.store.get(Pointer, key) or Pointer(id=key) for place, key in keys.items()}
 
 
 def unlisted_writers(
-    ctx: Context, incident: Incident, held: dict[str, Subject]
+    ctx: Context, incident: Incident, held: dict[str, Pointer]
 ) -> Iterator[Writer]:
     """The bot's reruns that are too new for a list to be sure to show them."""
     for place, claim in held.items():
@@ -79,7 +79,9 @@ def writer_filters(kind: Kind, since: datetime) -> list[list[Condition]]:
     return [[in_state(prefix, _UNDER_WAY)], [succeeded, created(">=", since)]]
 
 
-def _in_all_projects(ctx: Sources, source: Resource, job: Json) -> Iterator[tuple[Resource, Json]]:
+def _in_all_projects(
+    ctx: CloudContext, source: Resource, job: Json
+) -> Iterator[tuple[Resource, Json]]:
     """A bucket or a table can be written to from any project."""
     yield from ((source.sibling(each["name"]), each) for each in _others(ctx, source, job))
     for project in ctx.config.projects:
@@ -93,7 +95,7 @@ def _in_all_projects(ctx: Sources, source: Resource, job: Json) -> Iterator[tupl
                 break  # It has searched the project's other regions too.
 
 
-def _others(ctx: Sources, source: Resource, job: Json) -> Iterator[Json]:
+def _others(ctx: CloudContext, source: Resource, job: Json) -> Iterator[Json]:
     """Those under way are read first, so that one which ends between the lists is in both."""
     since = Run.of(job).created_at or ctx.clock()
 

@@ -4,12 +4,12 @@ from contextlib import suppress
 from datetime import timedelta
 
 from medic.diagnosis.advice import title
-from medic.engine.context import Books
+from medic.engine.context import StoreContext
 from medic.engine.decide import policy
-from medic.engine.intake.intake import ALERT_CLOSES_WITHIN, LOG_QUIET, Register
+from medic.engine.intake.intake import ALERT_CLOSES_WITHIN, LOG_QUIET, IncidentOpener
 from medic.model.diagnosis import Cause, Diagnosis
 from medic.model.incident import Incident, State, incident_id
-from medic.model.record import Subject
+from medic.model.record import Pointer
 from medic.model.signal import CAUSE, MEMORY, PACE, SERVING, Kind, Resource, Signal, Source
 from medic.store.base import ConflictError
 
@@ -22,18 +22,20 @@ _OOM = (Cause.HOST_OOM, Cause.GPU_OOM)
 _LEFT = (State.DISMISSED, State.ADVISED, State.EXPIRED, State.GAVE_UP)
 
 
-def raise_finding(books: Books, resource: Resource, diagnosis: Diagnosis, name: str) -> bool:
+def raise_finding(
+    store_ctx: StoreContext, resource: Resource, diagnosis: Diagnosis, name: str
+) -> bool:
     """Open an incident for what the patrol has found, unless people know of it. Says if it did."""
-    claim = _claim(books, resource, diagnosis)
-    if _is_known(books, resource, diagnosis, claim):
+    claim = _claim(store_ctx, resource, diagnosis)
+    if _is_known(store_ctx, resource, diagnosis, claim):
         return False
     # Under the symptom that alerts have, so that they join its incident.
     is_serving = resource.kind is Kind.ENDPOINT and not diagnosis.cause.is_chronic
-    incident = Register(books.store, books.clock).file(
+    incident = IncidentOpener(store_ctx.store, store_ctx.clock).file(
         Signal(
             resource=resource,
             source=Source.PATROL,
-            at=books.clock(),
+            at=store_ctx.clock(),
             summary=next(iter(diagnosis.evidence), title(diagnosis.cause)),
             display_name=name,
             symptom=SERVING if is_serving else _symptom(resource, diagnosis),
@@ -43,28 +45,28 @@ def raise_finding(books: Books, resource: Resource, diagnosis: Diagnosis, name: 
     )
     if incident and is_serving:
         with suppress(ConflictError):  # Another incident has claimed it since.
-            books.store.commit(claim.but(incident=incident.id))
+            store_ctx.store.commit(claim.but(incident=incident.id))
     return incident is not None
 
 
-def is_known(books: Books, resource: Resource, diagnosis: Diagnosis) -> bool:
+def is_known(store_ctx: StoreContext, resource: Resource, diagnosis: Diagnosis) -> bool:
     """Whether it has an incident, or is in its quiet time."""
-    return _is_known(books, resource, diagnosis, _claim(books, resource, diagnosis))
+    return _is_known(store_ctx, resource, diagnosis, _claim(store_ctx, resource, diagnosis))
 
 
-def claim_for(books: Books, incident: Incident, diagnosis: Diagnosis) -> Subject:
+def claim_for(store_ctx: StoreContext, incident: Incident, diagnosis: Diagnosis) -> Pointer:
     """To be committed with the diagnosis."""
-    return _claim(books, incident.target, diagnosis).but(incident=incident.id)
+    return _claim(store_ctx, incident.target, diagnosis).but(incident=incident.id)
 
 
-def covering(books: Books, incident: Incident, diagnosis: Diagnosis) -> Incident | None:
+def covering(store_ctx: StoreContext, incident: Incident, diagnosis: Diagnosis) -> Incident | None:
     """Another incident that has this cause in hand, or whose quiet time it falls in."""
-    if earlier := _episode_it_began_in(books, incident):
+    if earlier := _episode_it_began_in(store_ctx, incident):
         return earlier
     resource, cause = incident.target, diagnosis.cause
-    holder = books.store.get(Incident, _claim(books, resource, diagnosis).incident)
+    holder = store_ctx.store.get(Incident, _claim(store_ctx, resource, diagnosis).incident)
     if cause is Cause.UNKNOWN and (holder is None or holder.id == incident.id or holder.ended_at):
-        holder = _out_of_memory(books, resource)
+        holder = _out_of_memory(store_ctx, resource)
     if holder is None or holder.id == incident.id:
         return None
     # A crash loop goes on signalling. A new alert on any other outage is news, unless it began
@@ -73,82 +75,90 @@ def covering(books: Books, incident: Incident, diagnosis: Diagnosis) -> Incident
     began = incident.signal.at or incident.opened_at
     is_same = holder.state is not State.EXPIRED and began < holder.since + AFTERMATH
     is_repeat = is_nagging or is_same
-    is_quiet = is_repeat and _was_left(books, holder, cause) and _is_quiet(books, holder, cause)
+    is_quiet = (
+        is_repeat and _was_left(store_ctx, holder, cause) and _is_quiet(store_ctx, holder, cause)
+    )
     return holder if holder.state.is_open or is_quiet else None
 
 
-def _episode_it_began_in(books: Books, incident: Incident) -> Incident | None:
+def _episode_it_began_in(store_ctx: StoreContext, incident: Incident) -> Incident | None:
     """An alert that is delivered a little late counts for the incident that was open then."""
     signal, (key, _, episode) = incident.signal, incident.id.rpartition("-")
     if signal.source is not Source.ALERT or signal.reminder or incident.attempts:
         return None
-    last = books.store.get(Incident, incident_id(key, int(episode) - 1))
+    last = store_ctx.store.get(Incident, incident_id(key, int(episode) - 1))
     if not (last and last.card and signal.at and signal.at < last.since):
         return None
     return last if incident.opened_at - last.since <= ALERT_CLOSES_WITHIN else None
 
 
-def _out_of_memory(books: Books, resource: Resource) -> Incident | None:
+def _out_of_memory(store_ctx: StoreContext, resource: Resource) -> Incident | None:
     """A server that runs out of memory fails requests too, and only its log says why."""
-    subject = books.store.get(Subject, resource.key(MEMORY))
-    latest = books.store.get(Incident, subject.incident) if subject else None
-    if latest is None or (latest.ended_at and books.clock() - latest.since > LOG_QUIET + AFTERMATH):
+    subject = store_ctx.store.get(Pointer, resource.key(MEMORY))
+    latest = store_ctx.store.get(Incident, subject.incident) if subject else None
+    if latest is None or (
+        latest.ended_at and store_ctx.clock() - latest.since > LOG_QUIET + AFTERMATH
+    ):
         return None
-    return books.store.get(Incident, latest.covered_by) if latest.covered_by else latest
+    return store_ctx.store.get(Incident, latest.covered_by) if latest.covered_by else latest
 
 
-def defer_to(books: Books, incident: Incident, holder: Incident) -> Incident:
+def defer_to(store_ctx: StoreContext, incident: Incident, holder: Incident) -> Incident:
     """End in favour of the incident that covers it, whose thread hears of a new alert."""
     signal = incident.signal
     is_acute = not (holder.diagnosis and holder.diagnosis.cause.is_chronic)
     if signal.source is Source.ALERT and is_acute and not incident.card:
-        books.ledger.record(holder, "seen", summary=f"Another alert: {signal.summary}", notify=True)
+        store_ctx.ledger.record(
+            holder, "seen", summary=f"Another alert: {signal.summary}", notify=True
+        )
     note = f"Incident {holder.id} has the same cause: see its card."
-    return books.end(incident.but(covered_by=holder.id), State.SUPERSEDED, note)
+    return store_ctx.end(incident.but(covered_by=holder.id), State.SUPERSEDED, note)
 
 
-def _is_known(books: Books, resource: Resource, diagnosis: Diagnosis, claim: Subject) -> bool:
-    holder = books.store.get(Incident, claim.incident)
-    is_held = holder is not None and _is_quiet(books, holder, diagnosis.cause)
-    return is_held or _is_on_trial(books, resource)
+def _is_known(
+    store_ctx: StoreContext, resource: Resource, diagnosis: Diagnosis, claim: Pointer
+) -> bool:
+    holder = store_ctx.store.get(Incident, claim.incident)
+    is_held = holder is not None and _is_quiet(store_ctx, holder, diagnosis.cause)
+    return is_held or _is_on_trial(store_ctx, resource)
 
 
-def _is_quiet(books: Books, holder: Incident, cause: Cause) -> bool:
+def _is_quiet(store_ctx: StoreContext, holder: Incident, cause: Cause) -> bool:
     quiet = COLD_AFTERMATH if cause is Cause.COLD_START else AFTERMATH
-    if _was_left(books, holder, cause):
-        wished = timedelta(days=books.config.patrol.quiet_days)
+    if _was_left(store_ctx, holder, cause):
+        wished = timedelta(days=store_ctx.config.patrol.quiet_days)
         quiet = max(quiet, wished if cause.is_chronic else min(wished, LONGEST_ACUTE_QUIET))
-    return holder.state.is_open or books.clock() - holder.since < quiet
+    return holder.state.is_open or store_ctx.clock() - holder.since < quiet
 
 
-def _was_left(books: Books, holder: Incident, cause: Cause) -> bool:
+def _was_left(store_ctx: StoreContext, holder: Incident, cause: Cause) -> bool:
     """Whether people were shown this trouble, and it was left as it is."""
     shown = holder.diagnosis.cause if holder.card and holder.diagnosis else None
     if shown is None or (shown, cause) == (Cause.COLD_START, Cause.SERVING_OVERLOAD):
         return False
-    if _could_be_offered_now(books, holder):
+    if _could_be_offered_now(store_ctx, holder):
         return False
     return holder.state in _LEFT or (cause.is_chronic and holder.state is State.UNDONE)
 
 
-def _could_be_offered_now(books: Books, holder: Incident) -> bool:
+def _could_be_offered_now(store_ctx: StoreContext, holder: Incident) -> bool:
     """Nobody has turned down a fix that watch mode only showed."""
     shown = (each.plan for each in holder.offers if not each.verdict.refusal)
     return holder.state is State.ADVISED and any(
-        policy.may_act(books.config, plan, holder.profile) for plan in shown
+        policy.may_act(store_ctx.config, plan, holder.profile) for plan in shown
     )
 
 
-def _is_on_trial(books: Books, resource: Resource) -> bool:
+def _is_on_trial(store_ctx: StoreContext, resource: Resource) -> bool:
     """Whether it is a job that the bot started in place of a slow one, and is still judging."""
-    subject = books.store.get(Subject, resource.key()) if resource.kind.runs else None
-    maker = books.store.get(Incident, subject.incident) if subject else None
+    subject = store_ctx.store.get(Pointer, resource.key()) if resource.kind.runs else None
+    maker = store_ctx.store.get(Incident, subject.incident) if subject else None
     return bool(maker and maker.state.is_open and maker.signal.is_about_pace)
 
 
-def _claim(books: Books, resource: Resource, diagnosis: Diagnosis) -> Subject:
+def _claim(store_ctx: StoreContext, resource: Resource, diagnosis: Diagnosis) -> Pointer:
     key = resource.key(_symptom(resource, diagnosis))
-    return books.store.get(Subject, key) or Subject(id=key)
+    return store_ctx.store.get(Pointer, key) or Pointer(id=key)
 
 
 def _symptom(resource: Resource, diagnosis: Diagnosis) -> str:

@@ -9,7 +9,7 @@ from medic.diagnosis.signals import diagnose_signal
 from medic.engine.ledger import Ledger
 from medic.model.config import Config
 from medic.model.incident import Incident, State, incident_id
-from medic.model.record import SHORTEST_HISTORY, Subject
+from medic.model.record import SHORTEST_HISTORY, Pointer
 from medic.model.signal import ONE_FAILURE, Signal, Source
 from medic.store.base import Store, retry_conflicts
 
@@ -20,7 +20,7 @@ ALERT_CLOSES_WITHIN = timedelta(minutes=15)
 ALERTS_KEPT = 50
 
 
-class Register:
+class IncidentOpener:
     """Opens and wakes incidents. One that nobody nudges is taken up by the next tick."""
 
     def __init__(
@@ -38,10 +38,10 @@ class Register:
 
     def _file(self, signal: Signal) -> Incident | None:
         now = self._clock()
-        subject = self._store.get(Subject, signal.key)
+        subject = self._store.get(Pointer, signal.key)
         incident = self._store.get(Incident, subject.incident) if subject else None
         if subject is None:
-            return self._open(signal, Subject(id=signal.key), ())
+            return self._open(signal, Pointer(id=signal.key), ())
         if incident is None:  # It has expired.
             return self._open(signal, subject, ()) if _is_recent(signal, now) else None
         if incident.state.is_open:
@@ -49,7 +49,7 @@ class Register:
         is_new = _is_new_episode(signal, incident, now)
         return self._open(signal, subject, incident.alerts) if is_new else None
 
-    def _open(self, signal: Signal, subject: Subject, alerts: tuple[str, ...]) -> Incident:
+    def _open(self, signal: Signal, subject: Pointer, alerts: tuple[str, ...]) -> Incident:
         now, episode = self._clock(), subject.episode + 1
         incident = Incident(
             id=incident_id(signal.key, episode),
@@ -82,7 +82,7 @@ class Register:
         return None
 
     def _heard(
-        self, signal: Signal, incident: Incident, *also: Subject, notify: bool = False
+        self, signal: Signal, incident: Incident, *also: Pointer, notify: bool = False
     ) -> Incident:
         is_its_own, signal = incident.signal == signal, self._masked(signal)
         if is_its_own:
@@ -99,7 +99,7 @@ class Register:
         )
 
 
-def discreet_signal(signal: Signal, config: Config) -> Signal:
+def redacted_signal(signal: Signal, config: Config) -> Signal:
     """What may be kept of it in a project with `evidence: cause_only`."""
     is_log_text = signal.source in (Source.LOG, Source.PATROL)
     if not (is_log_text and config.withholds(signal.resource.project)):
@@ -137,7 +137,7 @@ def _is_relapse(signal: Signal, incident: Incident) -> bool:
     if incident.state is not State.VERIFYING:
         return False
     attempt = incident.attempt
-    return attempt.is_belied_by(signal) and not attempt.is_belied_by(incident.signal)
+    return attempt.is_disproved_by(signal) and not attempt.is_disproved_by(incident.signal)
 
 
 def _is_new_episode(signal: Signal, ended: Incident, now: datetime) -> bool:

@@ -1,6 +1,6 @@
 """Masks the log line of an endpoint or a notebook against its own secrets, before it is stored."""
 
-from medic.engine.context import Sources
+from medic.engine.context import CloudContext
 from medic.engine.gather.metrics import describe
 from medic.engine.intake.intake import without_text
 from medic.errors import NotFoundError, PermanentError, TemporaryError
@@ -11,7 +11,7 @@ from medic.workloads.versions import pinned_model
 
 
 @masking_secrets()
-def quotable(sources: Sources, signal: Signal) -> Signal:
+def quotable(sources: CloudContext, signal: Signal) -> Signal:
     """If the settings cannot be read, only the cause that the line shows is kept."""
     is_line = signal.source is Source.LOG and signal.resource.kind in (Kind.ENDPOINT, Kind.NOTEBOOK)
     # A failed deployment is reported in Vertex's own words. A signal with a cause has no text left.
@@ -25,7 +25,7 @@ def quotable(sources: Sources, signal: Signal) -> Signal:
     return signal.but(summary=mask(signal.summary))
 
 
-def _learn_secrets(sources: Sources, signal: Signal) -> None:
+def _learn_secrets(sources: CloudContext, signal: Signal) -> None:
     resource, described = describe(sources, signal.resource)
     if resource.kind is Kind.NOTEBOOK:
         learn_secrets(described)

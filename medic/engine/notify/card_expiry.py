@@ -4,15 +4,15 @@ from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
 
-from medic.engine.context import Books
+from medic.engine.context import StoreContext
 from medic.model.incident import Incident
-from medic.model.record import GRACE, Card, Slate
+from medic.model.record import GRACE, Card, OfferBatch
 from medic.store.base import ConflictError
 
 
-def members_of(books: Books, card: Card) -> list[Incident]:
+def members_of(store_ctx: StoreContext, card: Card) -> list[Incident]:
     """Those that have not expired."""
-    return list(filter(None, map(books.incident, card.members)))
+    return list(filter(None, map(store_ctx.incident, card.members)))
 
 
 def kept_until(members: Sequence[Incident], now: datetime) -> datetime | None:
@@ -20,9 +20,12 @@ def kept_until(members: Sequence[Incident], now: datetime) -> datetime | None:
     return max(dates, default=now) + GRACE if len(dates) == len(members) else None
 
 
-def keep_slate(books: Books, slate: Slate) -> None:
+def keep_offer_batch(store_ctx: StoreContext, offer_batch: OfferBatch) -> None:
     """An earlier drawing may have had the same, which then only needs to last long enough."""
-    needed, slate = books.clock() + books.config.history, books.store.get(Slate, slate.id) or slate
-    if slate.kept_until is None or slate.kept_until < needed:
+    needed, offer_batch = (
+        store_ctx.clock() + store_ctx.config.history,
+        store_ctx.store.get(OfferBatch, offer_batch.id) or offer_batch,
+    )
+    if offer_batch.kept_until is None or offer_batch.kept_until < needed:
         with suppress(ConflictError):  # Another drawer has just done it.
-            books.store.commit(slate.but(kept_until=needed + GRACE))
+            store_ctx.store.commit(offer_batch.but(kept_until=needed + GRACE))

@@ -7,18 +7,18 @@ from datetime import datetime, timedelta
 from medic.engine.context import SOON, Context
 from medic.engine.decide.authority import owner_of
 from medic.engine.ledger import FROZEN_FOR, LEASE
-from medic.engine.notify.card_expiry import keep_slate, kept_until, members_of
+from medic.engine.notify.card_expiry import keep_offer_batch, kept_until, members_of
 from medic.engine.notify.card_lease import LeaseLostError, again, amend, check_lease, lease
 from medic.engine.notify.chart_requests import order_chart, picture_for, set_aside
 from medic.engine.notify.thread import Thread
-from medic.engine.notify.without_slack import shelve
+from medic.engine.notify.without_slack import skip_card
 from medic.errors import NotFoundError, PermanentError, TemporaryError
 from medic.model.chart import Picture
 from medic.model.incident import State
 from medic.model.masking import mask
 from medic.model.record import Backoff, Card
 from medic.slack.blocks import image
-from medic.slack.card import OWNERS_SHOWN, Drawing, Scene, draw
+from medic.slack.card import OWNERS_SHOWN, CardContext, SlackMessage, draw
 from medic.slack.cli_hints import with_commands
 from medic.slack.client import Posted
 from medic.slack.shared_card import draw_shared
@@ -36,11 +36,11 @@ logger = logging.getLogger(__name__)
 
 def redraw(ctx: Context, card_id: str) -> None:
     if not ctx.has_slack:
-        shelve(ctx, card_id)
+        skip_card(ctx, card_id)
         return
     while card := lease(ctx, card_id):
         try:
-            _Drawer(ctx, card).draw()
+            _Renderer(ctx, card).draw()
         except LeaseLostError:
             amend(ctx, card_id, lambda latest: again(latest, ctx.clock()))
         except TemporaryError as error:
@@ -55,7 +55,7 @@ def redraw(ctx: Context, card_id: str) -> None:
             _rest(ctx, card, error, AFTER_REFUSAL)
 
 
-class _Drawer:
+class _Renderer:
     """One drawing of one card, under its lease."""
 
     def __init__(self, ctx: Context, card: Card) -> None:
@@ -97,7 +97,7 @@ class _Drawer:
             self._amend(lambda latest: again(latest, ctx.clock()))
         self._finish(next_times)
 
-    def _update(self, message: Posted, plain: Drawing, picture: Picture | None) -> None:
+    def _update(self, message: Posted, plain: SlackMessage, picture: Picture | None) -> None:
         """The chart is taken to be at fault if Slack takes the card without it."""
         ctx = self._ctx
         check_lease(ctx, self._card)
@@ -112,9 +112,9 @@ class _Drawer:
             logger.warning("card %s goes without its chart: %s", self._card.id, error)
             set_aside(ctx, self._members[0], picture)
 
-    def _drawing(self, picture: Picture | None = None) -> Drawing:
+    def _drawing(self, picture: Picture | None = None) -> SlackMessage:
         ctx = self._ctx
-        scene = Scene(
+        scene = CardContext(
             card=self._card.id,
             now=ctx.clock(),
             owners=self._owners,
@@ -127,8 +127,8 @@ class _Drawer:
         drawing = draw_shared(self._members, scene) if is_shared else draw(self._members[0], scene)
         if not ctx.config.slack.buttons:
             return with_commands(drawing)
-        for slate in drawing.slates:
-            keep_slate(ctx, slate)
+        for offer_batch in drawing.offer_batches:
+            keep_offer_batch(ctx, offer_batch)
         return drawing
 
     def _without_message(self, latest: Card) -> Card:
@@ -148,7 +148,7 @@ class _Drawer:
             logger.warning("cannot look for an earlier post of card %s: %s", card.id, error)
             return []
 
-    def _post(self, drawing: Drawing) -> Posted:
+    def _post(self, drawing: SlackMessage) -> Posted:
         default = _default_channel(self._ctx)
         channel = self._card.channel or self._ctx.config.channel_for(self._members[0].profile)
         if channel and channel != default:
@@ -158,7 +158,7 @@ class _Drawer:
                 logger.error("%s will not take card %s: %s", channel, self._card.id, error)
         return self._post_in(default, drawing)
 
-    def _post_in(self, channel: str, drawing: Drawing) -> Posted:
+    def _post_in(self, channel: str, drawing: SlackMessage) -> Posted:
         def claim(latest: Card) -> Card:
             check_lease(self._ctx, self._card)
             since = latest.posting_since or self._ctx.clock()

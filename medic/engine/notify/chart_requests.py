@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from medic.diagnosis.charts import charted
 from medic.engine.context import Context
-from medic.model.chart import Charting, Picture
+from medic.model.chart import ChartRequest, Picture
 from medic.model.incident import Incident
 from medic.store.base import retry_conflicts
 from medic.store.rows import RecordError
@@ -17,8 +17,8 @@ AFTER_REFUSAL = timedelta(minutes=1)
 def picture_for(ctx: Context, members: Sequence[Incident]) -> Picture | None:
     if len(members) > 1 or not charted(members[0]):
         return None
-    charting = _read(ctx, members[0].id)
-    return charting.shown if charting else None
+    chart_request = _read(ctx, members[0].id)
+    return chart_request.shown if chart_request else None
 
 
 def order_chart(ctx: Context, members: Sequence[Incident]) -> None:
@@ -26,7 +26,7 @@ def order_chart(ctx: Context, members: Sequence[Incident]) -> None:
     if len(members) > 1 or not (moment := _moment(members[0])):
         return
 
-    def ordered(latest: Charting) -> Charting:
+    def ordered(latest: ChartRequest) -> ChartRequest:
         latest = latest.but(kept_until=members[0].kept_until)
         if latest.moment == moment:
             return latest
@@ -38,7 +38,7 @@ def order_chart(ctx: Context, members: Sequence[Incident]) -> None:
 def set_aside(ctx: Context, incident: Incident, picture: Picture) -> None:
     """Slack refuses a file that it is still processing just as one that has been deleted."""
 
-    def refused(latest: Charting) -> Charting:
+    def refused(latest: ChartRequest) -> ChartRequest:
         if latest.shown != picture:
             return latest
         latest = latest.but(shown=None)
@@ -59,14 +59,14 @@ def _moment(incident: Incident) -> str | None:
     return f"{diagnosis.cause} {judged} {end}".strip()
 
 
-def _read(ctx: Context, id: str) -> Charting | None:
+def _read(ctx: Context, id: str) -> ChartRequest | None:
     try:
-        return ctx.store.get(Charting, id) or Charting(id=id)
+        return ctx.store.get(ChartRequest, id) or ChartRequest(id=id)
     except RecordError:  # Damaged, or a newer release's. The card does without.
         return None
 
 
-def _amend(ctx: Context, id: str, change: Callable[[Charting], Charting]) -> None:
+def _amend(ctx: Context, id: str, change: Callable[[ChartRequest], ChartRequest]) -> None:
     def commit() -> None:
         if (latest := _read(ctx, id)) and (changed := change(latest)) != latest:
             ctx.store.commit(changed)

@@ -12,7 +12,7 @@ from medic.engine.notify.card_lease import again
 from medic.engine.notify.cards import redraw
 from medic.engine.notify.chart_requests import TRIES
 from medic.errors import PermanentError, TemporaryError
-from medic.model.chart import Charting, Picture
+from medic.model.chart import ChartRequest, Picture
 from medic.model.incident import Incident
 from medic.model.record import Card
 from medic.slack.client import Posted
@@ -25,37 +25,39 @@ logger = logging.getLogger(__name__)
 
 
 def make_chart(ctx: Context, incident_id: str) -> None:
-    charting = ctx.store.get(Charting, incident_id)
-    if charting is None or not ctx.is_due(charting.due_at):
+    chart_request = ctx.store.get(ChartRequest, incident_id)
+    if chart_request is None or not ctx.is_due(chart_request.due_at):
         return
     incident = ctx.incident(incident_id)
     with suppress(ConflictError):  # Another worker has it, or it is still due.
         if incident is None:
-            ctx.store.commit(charting.but(due_at=None, kept_until=ctx.clock()))
-        elif charting.uploaded:
-            _show(ctx, charting, incident)
-        elif charting.tries < TRIES:
-            _try(ctx, charting, incident)
+            ctx.store.commit(chart_request.but(due_at=None, kept_until=ctx.clock()))
+        elif chart_request.uploaded:
+            _show(ctx, chart_request, incident)
+        elif chart_request.tries < TRIES:
+            _try(ctx, chart_request, incident)
         else:
-            logger.error("%s gets no chart: %d tries have failed", incident_id, charting.tries)
-            ctx.store.commit(charting.but(due_at=None))
+            logger.error("%s gets no chart: %d tries have failed", incident_id, chart_request.tries)
+            ctx.store.commit(chart_request.but(due_at=None))
 
 
-def _try(ctx: Context, charting: Charting, incident: Incident) -> None:
+def _try(ctx: Context, chart_request: ChartRequest, incident: Incident) -> None:
     # Counted first, so that a chart that kills its worker is given up too.
-    charting = ctx.store.commit(charting.but(tries=charting.tries + 1, due_at=ctx.clock() + LEASE))
+    chart_request = ctx.store.commit(
+        chart_request.but(tries=chart_request.tries + 1, due_at=ctx.clock() + LEASE)
+    )
     try:
         picture = _upload(ctx, incident)
     except TemporaryError as error:
         logger.warning("the chart of %s is behind: %s", incident.id, error)
         wait = max(LEASE, timedelta(seconds=error.retry_after or 0))
-        ctx.store.commit(charting.but(due_at=ctx.clock() + wait))
+        ctx.store.commit(chart_request.but(due_at=ctx.clock() + wait))
     except PermanentError as error:
         logger.error("%s gets no chart: %s", incident.id, error)
-        ctx.store.commit(charting.but(due_at=None))
+        ctx.store.commit(chart_request.but(due_at=None))
     else:
         due_at = ctx.clock() + PROCESSING if picture else None
-        ctx.store.commit(charting.but(uploaded=picture, tries=0, due_at=due_at))
+        ctx.store.commit(chart_request.but(uploaded=picture, tries=0, due_at=due_at))
 
 
 def _upload(ctx: Context, incident: Incident) -> Picture | None:
@@ -83,7 +85,9 @@ def _card(ctx: Context, incident: Incident) -> Card:
     return ctx.store.require(Card, incident.card)
 
 
-def _show(ctx: Context, charting: Charting, incident: Incident) -> None:
+def _show(ctx: Context, chart_request: ChartRequest, incident: Incident) -> None:
     card = again(_card(ctx, incident), ctx.clock())
-    ctx.store.commit(charting.but(shown=charting.uploaded, uploaded=None, due_at=None), card)
+    ctx.store.commit(
+        chart_request.but(shown=chart_request.uploaded, uploaded=None, due_at=None), card
+    )
     redraw(ctx, card.id)

@@ -4,12 +4,12 @@ import logging
 from contextlib import suppress
 from datetime import datetime, timedelta
 
-from medic.engine.context import SKEW, SOON, Books, Context
+from medic.engine.context import SKEW, SOON, Context, StoreContext
 from medic.engine.notify.report_data import read_report
 from medic.errors import PermanentError, TemporaryError
 from medic.model.digest import WEEK, Digest, DigestSettings
 from medic.model.record import Backoff
-from medic.reports.query import Period, Question
+from medic.reports.query import Period, ReportQuery
 from medic.slack.client import Posted
 from medic.slack.digest import draw_digest
 from medic.store.base import ConflictError, retry_conflicts
@@ -23,15 +23,19 @@ AFTER_REFUSAL = timedelta(hours=1)
 logger = logging.getLogger(__name__)
 
 
-def start_digest(books: Books) -> None:
+def start_digest(store_ctx: StoreContext) -> None:
     """Make it due as the config says. The first waits until there is a whole week to tell of."""
-    settings, now, known = books.config.digest, books.clock(), books.store.get(Digest, ID)
+    settings, now, known = (
+        store_ctx.config.digest,
+        store_ctx.clock(),
+        store_ctx.store.get(Digest, ID),
+    )
     record = known or Digest(id=ID, earliest=now + WEEK)
     if record.due_at is None and settings.enabled:
         record = record.but(earliest=max(record.earliest, now))
     if (record := _scheduled(record, settings)) != known:
         with suppress(ConflictError):  # Another instance has just done it.
-            books.store.commit(record)
+            store_ctx.store.commit(record)
 
 
 def post_digest(ctx: Context) -> None:
@@ -83,7 +87,7 @@ class _Poster:
         week_to = settings.latest(ctx.clock() + SKEW)
         channel = settings.channel or ctx.config.slack.channel
         assert channel, "the bot does not start without one"
-        drawing = draw_digest(read_report(ctx, Question(Period(week_to - WEEK, week_to))))
+        drawing = draw_digest(read_report(ctx, ReportQuery(Period(week_to - WEEK, week_to))))
         self._record = self._record.but(week_to=week_to, channel=channel)
         if self._hold(LEASE) - SOON <= ctx.clock():
             return None

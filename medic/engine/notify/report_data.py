@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import partial
 
-from medic.engine.context import Books
+from medic.engine.context import StoreContext
 from medic.engine.decide.authority import OWNER_LABEL, owner_by
 from medic.model.config import Config
 from medic.model.incident import Incident
@@ -12,7 +12,7 @@ from medic.model.survey import Survey, survey_id
 from medic.reports.active_changes import LONGEST
 from medic.reports.build import Material, build
 from medic.reports.money import reaches
-from medic.reports.query import Question
+from medic.reports.query import ReportQuery
 from medic.reports.report import Report
 from medic.store import queries
 from medic.workloads.machines import catalogue
@@ -21,8 +21,13 @@ LOOK_BACK = LONGEST * 2
 """Incidents can be found only by when they opened, which may be weeks before their change."""
 
 
-def read_report(books: Books, question: Question) -> Report:
-    config, store, period, now = books.config, books.store, question.period, books.clock()
+def read_report(store_ctx: StoreContext, question: ReportQuery) -> Report:
+    config, store, period, now = (
+        store_ctx.config,
+        store_ctx.store,
+        question.period,
+        store_ctx.clock(),
+    )
     found = store.query(
         Incident, queries.INCIDENTS, within=(period.since - LOOK_BACK, period.until)
     )

@@ -70,7 +70,7 @@ class Thread:
         times = [
             max(each.since + after, controls.quiet_until(each.profile, now) or each.since)
             for each in self.members
-            if each.is_unanswered and not each.was_hushed and (last is None or each.since >= last)
+            if each.is_unanswered and not each.was_snoozed and (last is None or each.since >= last)
         ]
         call_at = min(times, default=None)
         if not ctx.is_due(call_at):

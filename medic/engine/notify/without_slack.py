@@ -8,7 +8,7 @@ from medic.model.record import Card
 from medic.store import queries
 
 
-def shelve(ctx: Context, card_id: str) -> None:
+def skip_card(ctx: Context, card_id: str) -> None:
     def shelved(card: Card) -> Card:
         return card.but(due_at=None, kept_until=kept_until(members_of(ctx, card), ctx.clock()))
 
@@ -16,7 +16,7 @@ def shelve(ctx: Context, card_id: str) -> None:
         amend(ctx, card_id, shelved)
 
 
-def unshelve(ctx: Context) -> None:
+def resume_cards(ctx: Context) -> None:
     """Of the cards that were wanted while there was no Slack, draw those that still matter."""
     for incident in ctx.store.query(Incident, queries.OPEN_INCIDENTS, True):
         card = ctx.store.get(Card, incident.card) if incident.card else None

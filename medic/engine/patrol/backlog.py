@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from medic.engine.intake.dedup import is_known, raise_finding
-from medic.engine.patrol.run import Shift
+from medic.engine.patrol.run import PatrolRun
 from medic.model.diagnosis import Cause, Diagnosis
 from medic.model.limits import DAY
-from medic.model.patrol import Finding, Stage
+from medic.model.patrol import PatrolTask, QueuedAdvice
 
 
 def is_advice(diagnosis: Diagnosis) -> bool:
@@ -15,13 +15,13 @@ def is_advice(diagnosis: Diagnosis) -> bool:
     return diagnosis.cause.is_chronic and diagnosis.cause is not Cause.HUNG
 
 
-def shortlist(shift: Shift, stage: Stage, found: Iterable[Finding]) -> None:
+def add_to_backlog(shift: PatrolRun, stage: PatrolTask, found: Iterable[QueuedAdvice]) -> None:
     """Keep a day's worth of what is news. A stage's first page replaces what it found before."""
     ctx, waiting = shift.ctx, shift.record.waiting
     held = [each for each in waiting if stage.token or each.stage != stage.key]
     ranked = sorted([*held, *found], key=lambda each: -each.usd_per_hour)
 
-    def best(*, waste: bool) -> Iterator[Finding]:
+    def best(*, waste: bool) -> Iterator[QueuedAdvice]:
         news = (
             each
             for each in ranked
@@ -34,7 +34,7 @@ def shortlist(shift: Shift, stage: Stage, found: Iterable[Finding]) -> None:
     shift.record = shift.record.but(waiting=(*best(waste=True), *best(waste=False)))
 
 
-def give_turns(shift: Shift) -> None:
+def open_findings(shift: PatrolRun) -> None:
     ctx, now = shift.ctx, shift.began_at
     for finding in sorted(shift.record.waiting, key=lambda each: -each.usd_per_hour):
         raised = tuple(at for at in shift.record.raised if now - at < DAY)

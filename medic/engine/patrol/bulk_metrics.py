@@ -9,25 +9,29 @@ from medic.cloud.monitoring import MONITORED
 from medic.cloud.packing import rejoined
 from medic.diagnosis.metrics import answered
 from medic.engine.gather.metrics import read_each, read_vms
-from medic.engine.patrol.run import OutOfTimeError, Shift
+from medic.engine.patrol.run import OutOfTimeError, PatrolRun
 from medic.errors import PermanentError
-from medic.model.evidence import Evidence, Reading, Series
-from medic.model.patrol import Stage
+from medic.model.evidence import Evidence, MetricQuery, Series
+from medic.model.patrol import PatrolTask
 from medic.model.signal import Kind, Resource
 
 
-def vms_reading(metric: str) -> Reading:
-    return Reading(metric, timedelta(minutes=20), timedelta(minutes=5))
+def vms_reading(metric: str) -> MetricQuery:
+    return MetricQuery(metric, timedelta(minutes=20), timedelta(minutes=5))
 
 
-class Bulk:
+class BulkMetrics:
     def __init__(
-        self, shift: Shift, stage: Stage, look: Sequence[Reading], only: Sequence[Resource]
+        self,
+        shift: PatrolRun,
+        stage: PatrolTask,
+        look: Sequence[MetricQuery],
+        only: Sequence[Resource],
     ) -> None:
         """Reads the whole look. `only` are all that it will be asked about, where that is known."""
         self._shift, self._stage = shift, stage
         self._now = shift.ctx.clock()
-        self._look: Sequence[Reading] = ()
+        self._look: Sequence[MetricQuery] = ()
         self._refused: dict[str, str] = {}
         self._series: dict[str, list[Series]] = defaultdict(list)
         self._vms: dict[tuple[str | None, str | None], str | None] = {}
@@ -59,7 +63,7 @@ class Bulk:
         labels = (each.labels for each in sorted(found, key=lambda each: each.points[-1].at))
         return {(vm.get("zone"), vm.get("instance_name")): vm.get("instance_id") for vm in labels}
 
-    def _read(self, reading: Reading, ids: Sequence[str]) -> list[Series]:
+    def _read(self, reading: MetricQuery, ids: Sequence[str]) -> list[Series]:
         """In full or not at all, as a part could pass for the whole."""
         monitoring, place = self._shift.ctx.monitoring, self._shift.place(self._stage)
         found: list[Series] = []

@@ -10,15 +10,15 @@ from medic.cloud.inventory import Page
 from medic.diagnosis.metrics import diagnose_metrics, readings
 from medic.engine.decide.policy import OPT_OUT_LABEL
 from medic.engine.gather.metrics import with_activity
-from medic.engine.patrol.bulk_metrics import Bulk
-from medic.engine.patrol.run import Shift
+from medic.engine.patrol.bulk_metrics import BulkMetrics
+from medic.engine.patrol.run import PatrolRun
 from medic.errors import TemporaryError
 from medic.model.base import Json
-from medic.model.evidence import Evidence, Reading
-from medic.model.patrol import Look, Stage
+from medic.model.evidence import Evidence, MetricQuery
+from medic.model.patrol import CheckType, PatrolTask
 from medic.model.playbook import Mode
 from medic.model.signal import WORKLOADS, Kind, Resource
-from medic.savings import Sighting
+from medic.savings import Observation
 
 logger = logging.getLogger(__name__)
 
@@ -34,12 +34,12 @@ def has_opted_out(described: Json) -> bool:
     return bool(described.get("labels", {}).get(OPT_OUT_LABEL) == Mode.OFF)
 
 
-class Lookout:
+class Evaluator:
     """It reads no metric until it has come upon something to judge."""
 
-    def __init__(self, shift: Shift, stage: Stage) -> None:
+    def __init__(self, shift: PatrolRun, stage: PatrolTask) -> None:
         self._shift, self._stage = shift, stage
-        self._bulks: tuple[Bulk, Bulk] | None = None
+        self._bulks: tuple[BulkMetrics, BulkMetrics] | None = None
         self._gaps = dict.fromkeys(stage.gaps)
         self._look, self._hourly = self._readings()
 
@@ -51,7 +51,7 @@ class Lookout:
     def resource(self, described: Json) -> Resource:
         return self._shift.place(self._stage).sibling(described["name"])
 
-    def sight(self, page: Page) -> list[Sighting]:
+    def sight(self, page: Page) -> list[Observation]:
         """Each that is live, with a diagnosis if the rules find anything."""
         config, kind = self._shift.ctx.config, self._stage.kind
         if page.unreachable:
@@ -69,12 +69,12 @@ class Lookout:
         )
         return [self._judge(replace(bare, resource=each), each) for each in live]
 
-    def _readings(self) -> tuple[Sequence[Reading], Sequence[Reading]]:
+    def _readings(self) -> tuple[Sequence[MetricQuery], Sequence[MetricQuery]]:
         config, kind = self._shift.ctx.config, self._stage.kind
         if kind is Kind.BATCH or not config.patrol.metrics:
             return (), ()
         # What a job wastes shows in its last hour.
-        is_long = self._stage.look is Look.LONG and kind is not Kind.JOB
+        is_long = self._stage.look is CheckType.LONG and kind is not Kind.JOB
         hourly = savings.READINGS if is_long and kind is Kind.ENDPOINT else ()
         return readings(WORKLOADS[kind], config.thresholds, long=is_long), hourly
 
@@ -82,11 +82,14 @@ class Lookout:
         shift, stage = self._shift, self._stage
         shift.save()  # If anything uses up a function's memory, it is this.
         only = [self.resource(each) for each in all_that_are_left]
-        self._bulks = Bulk(shift, stage, self._look, only), Bulk(shift, stage, self._hourly, only)
+        self._bulks = (
+            BulkMetrics(shift, stage, self._look, only),
+            BulkMetrics(shift, stage, self._hourly, only),
+        )
 
-    def _judge(self, evidence: Evidence, described: Json) -> Sighting:
+    def _judge(self, evidence: Evidence, described: Json) -> Observation:
         if self._bulks is None or has_opted_out(described):
-            return Sighting(evidence)
+            return Observation(evidence)
         (bulk, hourly), resource = self._bulks, self.resource(described)
         try:
             by_hour, evidence = (
@@ -103,8 +106,8 @@ class Lookout:
             # It would recur in every round, and must not cost the rest of the list.
             logger.exception("cannot judge %s", resource)
             self._note(f"A bug kept some {self._stage.subject} from being judged.")
-            return Sighting(replace(evidence, asked=()))
-        return Sighting(evidence, diagnosis, hourly=() if by_hour.unread else by_hour.metrics)
+            return Observation(replace(evidence, asked=()))
+        return Observation(evidence, diagnosis, hourly=() if by_hour.unread else by_hour.metrics)
 
     def _note(self, gap: str) -> None:
         self._gaps[gap] = None

@@ -5,11 +5,11 @@ from datetime import datetime, timedelta
 
 from medic.cloud.filters import Condition, created, in_state
 from medic.engine.context import Context
-from medic.engine.intake.intake import Register
-from medic.engine.patrol.run import Shift
+from medic.engine.intake.intake import IncidentOpener
+from medic.engine.patrol.run import PatrolRun
 from medic.model.incident import Incident
-from medic.model.patrol import Stage
-from medic.model.record import Subject
+from medic.model.patrol import PatrolTask
+from medic.model.record import Pointer
 from medic.model.run import Phase, Run
 from medic.model.signal import Kind, Resource, Signal, Source
 
@@ -33,7 +33,7 @@ _FIELDS = ("name", "state", "error", "create_time", "start_time", "end_time", "u
 _MORE_FIELDS = {Kind.JOB: ("job_spec.scheduling",), Kind.BATCH: ("completion_stats",)}
 
 
-def find_failures(shift: Shift, stage: Stage) -> Iterator[Stage]:
+def find_failures(shift: PatrolRun, stage: PatrolTask) -> Iterator[PatrolTask]:
     since, place = stage.since - LIST_LAG, shift.place(stage)
     since = max(since, shift.record.began_at or since)
     for page in shift.pages(stage, ended_since(stage.kind, since), failure_fields(stage.kind)):
@@ -69,7 +69,7 @@ def ended_since(kind: Kind, since: datetime) -> tuple[Condition, str]:
 
 
 def _report(ctx: Context, job: Resource, run: Run) -> bool:
-    subject = ctx.store.get(Subject, job.key())
+    subject = ctx.store.get(Pointer, job.key())
     known = ctx.store.get(Incident, subject.incident) if subject else None
     if known and known.state.is_open:
         return False  # It looks at its job by itself.
@@ -81,4 +81,4 @@ def _report(ctx: Context, job: Resource, run: Run) -> bool:
         summary=f"The {job.kind.noun}'s state is {run.state}.",
         terminal=True,
     )
-    return Register(ctx.store, ctx.clock).file(signal) is not None
+    return IncidentOpener(ctx.store, ctx.clock).file(signal) is not None

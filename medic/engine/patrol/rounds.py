@@ -6,20 +6,24 @@ from datetime import datetime
 
 from medic.engine.context import SOON, Context
 from medic.engine.patrol import surveys
-from medic.engine.patrol.backlog import give_turns
+from medic.engine.patrol.backlog import open_findings
 from medic.engine.patrol.checks import look_long, look_recent
 from medic.engine.patrol.failures import find_failures
-from medic.engine.patrol.run import OutOfTimeError, Shift, StaleTokenError
+from medic.engine.patrol.run import OutOfTimeError, PatrolRun, StaleTokenError
 from medic.engine.patrol.schedule import next_round, without
 from medic.errors import PermanentError, TemporaryError
-from medic.model.patrol import Look, Patrol, Stage
+from medic.model.patrol import CheckType, Patrol, PatrolTask
 from medic.store.base import ConflictError
 from medic.store.rows import RecordError
 
 MOST_TRIES = 3
 """Without getting further. Then a stage is left until its next round."""
 
-LOOKS = {Look.FAILURES: find_failures, Look.RECENT: look_recent, Look.LONG: look_long}
+LOOKS = {
+    CheckType.FAILURES: find_failures,
+    CheckType.RECENT: look_recent,
+    CheckType.LONG: look_long,
+}
 """Each yields its stage wherever it could be resumed from, and with no token when it is done."""
 
 logger = logging.getLogger(__name__)
@@ -33,21 +37,21 @@ def patrol(ctx: Context, patrol_id: str) -> None:
         if (project := ctx.config.project(record.project)) is None:
             ctx.store.commit(record.but(due_at=None))
             return
-        shift = Shift(ctx, record)
+        shift = PatrolRun(ctx, record)
         is_late = bool(record.todo) and ctx.is_due(_next_round_at(shift))
         if is_late or not record.todo:
             shift.record = next_round(shift.record, project, shift.began_at)
         shift.save()
         if is_late:  # A patrol that never catches up must still give its findings their turn.
-            give_turns(shift)
+            open_findings(shift)
         _work(shift)
 
 
-def _next_round_at(shift: Shift) -> datetime:
+def _next_round_at(shift: PatrolRun) -> datetime:
     return shift.record.seen_to + shift.ctx.config.patrol.every
 
 
-def _work(shift: Shift) -> None:
+def _work(shift: PatrolRun) -> None:
     bug = None
     for position, stage in enumerate(shift.record.todo):
         if position and shift.is_over():
@@ -60,7 +64,7 @@ def _work(shift: Shift) -> None:
             _give_up(shift, stage, f"A bug: {type(error).__name__}.")
             bug = error
     if not (shift.record.todo and shift.is_over()):  # Or costlier ones may be yet to come.
-        give_turns(shift)
+        open_findings(shift)
     due_at = shift.began_at + SOON if shift.record.todo else _next_round_at(shift)
     shift.record = shift.record.but(due_at=due_at)
     shift.save()
@@ -68,7 +72,7 @@ def _work(shift: Shift) -> None:
         raise bug
 
 
-def _take_up(shift: Shift, stage: Stage, *, is_first: bool) -> None:
+def _take_up(shift: PatrolRun, stage: PatrolTask, *, is_first: bool) -> None:
     if stage.tries >= MOST_TRIES:
         _give_up(shift, stage, f"It ran out of time or memory {stage.tries} times.")
         return
@@ -77,7 +81,7 @@ def _take_up(shift: Shift, stage: Stage, *, is_first: bool) -> None:
     try:
         for further in LOOKS[stage.look](shift, stage):
             # Every round lists a month of old failures, whose pages are not worth a write each.
-            is_old = stage.look is Look.FAILURES and further.opened == stage.opened
+            is_old = stage.look is CheckType.FAILURES and further.opened == stage.opened
             shift.queue(stage := further.but(tries=0))
             if stage.token and not is_old:
                 shift.save()
@@ -106,12 +110,12 @@ def _take_up(shift: Shift, stage: Stage, *, is_first: bool) -> None:
             shift.record = without(shift.record, stage, saw_all=is_whole, may_pass=not is_whole)
 
 
-def _give_up(shift: Shift, stage: Stage, why: str) -> None:
+def _give_up(shift: PatrolRun, stage: PatrolTask, why: str) -> None:
     _note_gap(shift, stage, why)
     shift.record = without(shift.record, stage, saw_all=False, may_pass=True)
 
 
-def _note_gap(shift: Shift, stage: Stage, why: str) -> None:
+def _note_gap(shift: PatrolRun, stage: PatrolTask, why: str) -> None:
     gap = f"The {stage.subject} could not be read. {why}"
     before = shift.survey(stage.region)
     shift.note(after := surveys.with_gaps(before, stage, (gap,)))

@@ -8,7 +8,7 @@ from medic.cloud.inventory import Page
 from medic.engine.context import Context
 from medic.engine.ledger import LEASE
 from medic.errors import PermanentError, TemporaryError
-from medic.model.patrol import Patrol, Stage
+from medic.model.patrol import Patrol, PatrolTask
 from medic.model.signal import Resource
 from medic.model.survey import Survey, survey_id
 from medic.workloads.machines import catalogue
@@ -25,7 +25,7 @@ class StaleTokenError(PermanentError):
     """A later page was refused. Vertex has no error of its own for a token that has expired."""
 
 
-class Shift:
+class PatrolRun:
     def __init__(self, ctx: Context, record: Patrol) -> None:
         self.ctx = ctx
         self.began_at = ctx.clock()
@@ -36,12 +36,12 @@ class Shift:
     def is_over(self) -> bool:
         return self.ctx.clock() - self.began_at >= TIME_LIMIT
 
-    def place(self, stage: Stage) -> Resource:
+    def place(self, stage: PatrolTask) -> Resource:
         project = self.record.project
         return Resource(kind=stage.kind, project=project, location=stage.region, id="-")
 
     def pages(
-        self, stage: Stage, conditions: Sequence[Condition] = (), fields: Sequence[str] = ()
+        self, stage: PatrolTask, conditions: Sequence[Condition] = (), fields: Sequence[str] = ()
     ) -> Iterator[Page]:
         """From the stage's cursor to the end of its list, or until the time is up."""
         token = stage.token
@@ -60,7 +60,7 @@ class Shift:
             if is_last:
                 return
 
-    def queue(self, stage: Stage, *, first: bool = False) -> None:
+    def queue(self, stage: PatrolTask, *, first: bool = False) -> None:
         others = tuple(each for each in self.record.todo if each.key != stage.key)
         self.record = self.record.but(todo=(stage, *others) if first else (*others, stage))
 

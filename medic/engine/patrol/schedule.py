@@ -7,14 +7,14 @@ from medic.cloud.clock import Clock
 from medic.model.base import digest
 from medic.model.config import Config, Project
 from medic.model.limits import DAY, HOUR
-from medic.model.patrol import Look, Patrol, Stage
+from medic.model.patrol import CheckType, Patrol, PatrolTask
 from medic.model.signal import NUMBERED_JOBS, Kind
 from medic.store.base import ConflictError, Store
 
 KINDS = {
-    Look.FAILURES: (*NUMBERED_JOBS, Kind.PIPELINE),
-    Look.RECENT: (Kind.ENDPOINT, Kind.JOB, Kind.NOTEBOOK, Kind.BATCH),
-    Look.LONG: (Kind.ENDPOINT, Kind.NOTEBOOK, Kind.JOB),
+    CheckType.FAILURES: (*NUMBERED_JOBS, Kind.PIPELINE),
+    CheckType.RECENT: (Kind.ENDPOINT, Kind.JOB, Kind.NOTEBOOK, Kind.BATCH),
+    CheckType.LONG: (Kind.ENDPOINT, Kind.NOTEBOOK, Kind.JOB),
 }
 FURTHEST_BEHIND = timedelta(days=7)
 """A failure that could not be listed for longer than this is no longer news."""
@@ -37,7 +37,7 @@ def start_patrols(config: Config, store: Store, clock: Clock) -> None:
                 store.commit(known.but(due_at=due_at))
 
 
-def hasten(store: Store, project: str, now: datetime) -> None:
+def run_now(store: Store, project: str, now: datetime) -> None:
     """Make a round due at once, as for somebody who has just started the bot and is looking on."""
     store.commit(store.require(Patrol, patrol_id(project)).but(due_at=now))
 
@@ -45,7 +45,7 @@ def hasten(store: Store, project: str, now: datetime) -> None:
 def next_round(record: Patrol, project: Project, now: datetime) -> Patrol:
     """Every stage that is due, behind those that the last round left unfinished."""
     blank = [
-        Stage(region=region, look=look, kind=kind, at=now, since=record.seen_to)
+        PatrolTask(region=region, look=look, kind=kind, at=now, since=record.seen_to)
         for look, kinds in KINDS.items()
         for region in dict.fromkeys(project.regions)
         for kind in kinds
@@ -66,13 +66,13 @@ def next_round(record: Patrol, project: Project, now: datetime) -> Patrol:
     )
 
 
-def without(record: Patrol, stage: Stage, *, saw_all: bool, may_pass: bool = False) -> Patrol:
+def without(record: Patrol, stage: PatrolTask, *, saw_all: bool, may_pass: bool = False) -> Patrol:
     """The round once this stage has ended. A fault that `may_pass` has it tried sooner."""
     record = record.but(todo=tuple(each for each in record.todo if each.key != stage.key))
-    if stage.look is Look.LONG:
+    if stage.look is CheckType.LONG:
         due_at = stage.at + (HOUR if may_pass else DAY)
         return record.but(long_due=record.long_due | {stage.key: due_at})
     seen_to = stage.at if saw_all else stage.since
-    if stage.look is Look.FAILURES and seen_to != record.seen_to:
+    if stage.look is CheckType.FAILURES and seen_to != record.seen_to:
         return record.but(behind=record.behind | {stage.key: seen_to})
     return record

@@ -5,7 +5,7 @@ from itertools import accumulate
 from typing import TypeVar
 
 from medic.model.masking import mask
-from medic.model.patrol import Look, Stage
+from medic.model.patrol import CheckType, PatrolTask
 from medic.model.signal import Kind
 from medic.model.survey import Item, Omitted, Running, Survey, Waste
 
@@ -47,18 +47,18 @@ def with_waste(survey: Survey, kind: Kind, found: Iterable[Waste], *, adds: bool
     )
 
 
-def with_gaps(survey: Survey, stage: Stage, gaps: Sequence[str]) -> Survey:
+def with_gaps(survey: Survey, stage: PatrolTask, gaps: Sequence[str]) -> Survey:
     own = tuple(mask(gap, GAP_LENGTH) for gap in gaps[:MOST_GAPS])
     by_stage = {key: each for key, each in (survey.gaps_of | {stage.key: own}).items() if each}
     every = (gap for key in sorted(by_stage) for gap in by_stage[key])
     return survey.but(gaps_of=by_stage, gaps=tuple(dict.fromkeys(every)))
 
 
-def cleared(survey: Survey, stage: Stage) -> Survey:
+def cleared(survey: Survey, stage: PatrolTask) -> Survey:
     """Without what this stage can no longer keep up to date."""
-    if stage.look is Look.LONG:
+    if stage.look is CheckType.LONG:
         return with_waste(survey, stage.kind, (), adds=False)
-    return with_running(survey, stage.kind, ()) if stage.look is Look.RECENT else survey
+    return with_running(survey, stage.kind, ()) if stage.look is CheckType.RECENT else survey
 
 
 def _by_price(running: Iterable[Running]) -> list[Running]:

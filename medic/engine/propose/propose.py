@@ -8,18 +8,18 @@ from datetime import timedelta
 from medic.diagnosis.advice import title
 from medic.engine.apply.outcomes import refused
 from medic.engine.approve.active_changes import with_author, with_reverts
-from medic.engine.approve.known_fixes import recall
+from medic.engine.approve.known_fixes import known_fix_for
 from medic.engine.approve.offers import approve, offer
-from medic.engine.approve.snooze import hush
+from medic.engine.approve.snooze import hold_if_snoozed
 from medic.engine.changes import action_for
 from medic.engine.changes.action import StaleError
 from medic.engine.changes.preconditions import UnreadError
-from medic.engine.changes.reruns import with_doubt
+from medic.engine.changes.reruns import with_duplicate_warning
 from medic.engine.context import SOON, Context
 from medic.engine.decide import policy
 from medic.engine.decide.availability import Availability
 from medic.engine.decide.planning import planned, shown_job, with_shortages
-from medic.engine.decide.redaction import Censor, discreet_diagnosis
+from medic.engine.decide.redaction import Redactor, redacted_diagnosis
 from medic.engine.gather.quota import quota_check_with_refusals, with_quota_found
 from medic.engine.intake.dedup import claim_for, covering, defer_to
 from medic.errors import NotFoundError
@@ -51,9 +51,9 @@ def diagnosed(
         where = incident.resource.project, ctx.config.channel_for(incident.profile)
         group = digest([*where, incident.resource.kind, incident.family, diagnosis.cause, words])
     if ctx.config.withholds(incident.resource.project):
-        diagnosis = discreet_diagnosis(diagnosis, evidence)
+        diagnosis = redacted_diagnosis(diagnosis, evidence)
     elif evidence.resource is None and evidence.log:
-        diagnosis = discreet_diagnosis(diagnosis, evidence).but(gaps=(*diagnosis.gaps, _NO_SPEC))
+        diagnosis = redacted_diagnosis(diagnosis, evidence).but(gaps=(*diagnosis.gaps, _NO_SPEC))
     return incident.but(diagnosis=diagnosis, group=group and group[:24])
 
 
@@ -62,17 +62,17 @@ def propose(
 ) -> Incident:
     if error := _refusal_of_retry(incident, found):
         return refused(ctx, incident, f"Vertex refused a job of the rerun. {error}")
-    precedent = recall(ctx, incident, found.cause)
+    known_fix = known_fix_for(ctx, incident, found.cause)
     availability = Availability(
         quota_check_with_refusals(ctx, incident.resource),
         [(each.plan.change, each.result) for each in incident.attempts if each.is_rejected],
     )
     advised, plans, shortages = planned(
-        ctx.playbooks if can_fix else (), found, evidence, ctx.config, precedent, availability
+        ctx.playbooks if can_fix else (), found, evidence, ctx.config, known_fix, availability
     )
     refusals = tuple(each for each in advised.advice if each not in found.advice)
     if ctx.config.withholds(incident.resource.project):
-        censor = Censor(shown_job(evidence))
+        censor = Redactor(shown_job(evidence))
         refusals, plans = censor.sentences(refusals), [censor.plan(each) for each in plans]
     # The job of a pipeline's step can opt out too, though the run has not.
     label = dig(evidence.child, f"labels.{policy.OPT_OUT_LABEL}")
@@ -123,10 +123,10 @@ def _refusal_of_retry(incident: Incident, found: Diagnosis) -> str:
 def await_decision(ctx: Context, incident: Incident) -> Incident:
     """The step of a `proposed` incident. A click does not wait for it."""
     best, kind = incident.offers[0], incident.resource.kind
-    if best.plan.reversal is not Reversal.ROLLBACK and (held := hush(ctx, incident)):
+    if best.plan.reversal is not Reversal.ROLLBACK and (held := hold_if_snoozed(ctx, incident)):
         return held
     now, lapse = ctx.clock(), policy.lapses_at(ctx.config, incident.since)
-    is_waking = incident.was_hushed
+    is_waking = incident.was_snoozed
     if ctx.is_due(lapse) and not is_waking:
         hours = ctx.config.limits.approval_hours
         return ctx.end(incident, State.EXPIRED, f"Nobody decided within {hours:g} hours.")
@@ -153,7 +153,7 @@ def await_decision(ctx: Context, incident: Incident) -> Incident:
         return ctx.ledger.record(watching, "judged_again")
     case = replace(ctx.case(incident), most=Mode.APPROVE)
     if is_waking:
-        plans = [with_doubt(each.plan, alike) for each in incident.offers]
+        plans = [with_duplicate_warning(each.plan, alike) for each in incident.offers]
         return offer(ctx, incident.but(quiet_until=now), plans, case, event="raised_again")
     is_waste = incident.diagnosis is not None and incident.diagnosis.cause.is_waste
     again = RECHECK_WASTE if is_waste else RECHECK.get(kind, RECHECK_OTHERS)

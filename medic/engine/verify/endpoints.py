@@ -8,7 +8,14 @@ from medic.engine.apply.overwrites import overwritten, put_back
 from medic.engine.changes.preconditions import TRIAL
 from medic.engine.context import SOON, Context
 from medic.engine.gather.metrics import look_for, measure
-from medic.engine.verify.verdicts import hurt, in_place, inconclusive, look_again, overtaken, worked
+from medic.engine.verify.verdicts import (
+    changed_by_others,
+    in_place,
+    inconclusive,
+    look_again,
+    offer_rollback,
+    worked,
+)
 from medic.errors import PermanentError
 from medic.model.base import Json
 from medic.model.changes import Redeploy, SetReplicas
@@ -29,7 +36,7 @@ def follow_scaling(ctx: Context, incident: Incident, change: SetReplicas) -> Inc
     endpoint = ctx.vertex.endpoint(change.endpoint)
     model = deployments(endpoint).get(change.deployed_model)
     if model is None or (done and model.replicas != change.after):
-        return overtaken(ctx, incident)
+        return changed_by_others(ctx, incident)
     if attempt.ready_at:
         # A floor of zero brings back the cold starts that its owner chose.
         is_theirs = attempt.plan.reversal is Reversal.UNDO or incident.is_putting_back
@@ -61,8 +68,8 @@ def follow_redeploy(
 ) -> Incident:
     endpoint = ctx.vertex.endpoint(change.endpoint)
     if change.replacement not in deployments(endpoint):
-        return overtaken(ctx, incident)
-    if incident.attempt.is_belied_by(incident.signal):
+        return changed_by_others(ctx, incident)
+    if incident.attempt.is_disproved_by(incident.signal):
         return look_again(ctx, incident, Outcome.FAILED, "It has run out of memory again.")
     return _judge(ctx, incident, endpoint, change.replacement, ready_at)
 
@@ -81,7 +88,7 @@ def _judge(
     is_well, words = health(evidence, model, ready_at, is_cut=is_cut)
     if is_well is False:
         if is_cut:
-            return hurt(ctx, incident, words)
+            return offer_rollback(ctx, incident, words)
         return look_again(ctx, incident, Outcome.FAILED, words)
     is_over = ctx.clock() - ready_at >= TRIAL
     # A smaller machine has had its trial among its steps.

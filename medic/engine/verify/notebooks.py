@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from medic.diagnosis.notebooks import health
 from medic.engine.context import LONGEST_POLL, Context
 from medic.engine.gather.metrics import observe
-from medic.engine.verify.verdicts import inconclusive, look_again, overtaken, worked
+from medic.engine.verify.verdicts import changed_by_others, inconclusive, look_again, worked
 from medic.model.changes import ResizeNotebook
 from medic.model.incident import Incident, Outcome
 from medic.workloads.notebooks import machine_type
@@ -18,8 +18,8 @@ def follow_resize(
 ) -> Incident:
     evidence = observe(ctx, incident.resource)
     if machine_type(evidence.resource or {}) != change.after:
-        return overtaken(ctx, incident)
-    if incident.attempt.is_belied_by(incident.signal):
+        return changed_by_others(ctx, incident)
+    if incident.attempt.is_disproved_by(incident.signal):
         return look_again(ctx, incident, Outcome.FAILED, "It has run out of memory again.")
     is_well, words = health(evidence, ready_at)
     if is_well is False:

@@ -3,15 +3,15 @@
 from datetime import datetime, timedelta
 
 from medic.diagnosis.training import health
-from medic.engine.approve.known_fixes import lessons
+from medic.engine.approve.known_fixes import fixes_to_save
 from medic.engine.ceilings.settling import settled, stopped
 from medic.engine.ceilings.spent import read_rerun
 from medic.engine.context import SOON, Context
-from medic.engine.gather.log_quota import AllowanceSpentError
+from medic.engine.gather.log_quota import LogQuotaSpentError
 from medic.engine.gather.metrics import look_for, measure
 from medic.engine.verify.verdicts import inconclusive, look_again, worked
 from medic.model.base import Json
-from medic.model.ceiling import Stage
+from medic.model.ceiling import CeilingStage
 from medic.model.incident import Incident, Outcome, State
 from medic.model.run import Phase, Run
 
@@ -21,13 +21,13 @@ PACE_WITHIN = timedelta(hours=3)
 def follow_retry(ctx: Context, incident: Incident) -> Incident:
     try:
         retry = read_rerun(ctx, incident, incident.target)
-    except AllowanceSpentError as spent:
+    except LogQuotaSpentError as spent:
         return ctx.ledger.postpone(incident.but(log_pages=spent.pages), SOON)
     run = Run.of(retry)
     incident = settled(ctx, incident, incident.attempt, retry)
     if (watch := incident.attempt.watch) and watch.was_stopped:
         return ctx.ledger.record(stopped(incident, ctx.clock()), State.GAVE_UP, notify=True)
-    if watch and watch.stage is Stage.STOPPING:
+    if watch and watch.stage is CeilingStage.STOPPING:
         return ctx.ledger.postpone(incident, SOON)
     is_sound = run.phase in (Phase.UNFINISHED, Phase.SUCCEEDED) and not run.is_waiting
     started_at = run.started_at if incident.attempt.diagnosis.cause.is_slowness else None
@@ -37,7 +37,9 @@ def follow_retry(ctx: Context, incident: Incident) -> Incident:
         case Phase.UNFINISHED:
             return _report_queue(ctx, incident, run) or ctx.poll(incident)
         case Phase.SUCCEEDED:
-            return worked(ctx, incident, "The retry succeeded.", *lessons(ctx, incident, retry))
+            return worked(
+                ctx, incident, "The retry succeeded.", *fixes_to_save(ctx, incident, retry)
+            )
         case Phase.PARTLY_SUCCEEDED:
             result = "The retry got to its end, but some rows failed."
             return look_again(ctx, incident, Outcome.WORKED, result)

@@ -1,7 +1,7 @@
 """Fixed, not fixed or inconclusive, and what follows from each."""
 
-from medic.engine.apply.outcomes import streak_of, unconfirmed
-from medic.engine.approve.active_changes import stand, with_author
+from medic.engine.apply.outcomes import unconfirmed, updated_failure_counts
+from medic.engine.approve.active_changes import record_active, with_author
 from medic.engine.approve.offers import offer
 from medic.engine.approve.reversals import reverse, state_after
 from medic.engine.context import Context
@@ -19,7 +19,7 @@ _DONE = {
 
 def in_place(ctx: Context, incident: Incident, note: str) -> Incident:
     now = ctx.clock()
-    incident, subject = stand(ctx, incident.with_attempt(ready_at=now))
+    incident, subject = record_active(ctx, incident.with_attempt(ready_at=now))
     also = [subject] if incident.attempt.plan.undo else []
     return ctx.ledger.record(incident.but(note=note, due_at=now), "ready", *also)
 
@@ -31,7 +31,9 @@ def worked(ctx: Context, incident: Incident, result: str, *also: Record) -> Inci
         ended = incident.enter(state_after(incident), now, _done(incident, reversal))
         return ctx.ledger.record(ended, "reversed", summary=f"{ended.note} {result}")
     fixed = incident.enter(State.FIXED, now, f"Attempt {incident.attempt.number} worked.")
-    return ctx.ledger.record(fixed, "fixed", *also, *streak_of(ctx, incident), summary=result)
+    return ctx.ledger.record(
+        fixed, "fixed", *also, *updated_failure_counts(ctx, incident), summary=result
+    )
 
 
 def _done(incident: Incident, reversal: Reversal) -> str:
@@ -48,7 +50,7 @@ def inconclusive(ctx: Context, incident: Incident, why: str) -> Incident:
     return unconfirmed(ctx, incident, f"Inconclusive: the change is in place, but unproven. {why}")
 
 
-def overtaken(ctx: Context, incident: Incident) -> Incident:
+def changed_by_others(ctx: Context, incident: Incident) -> Incident:
     incident = incident.with_attempt(outcome=Outcome.UNKNOWN)
     note = with_author(ctx, incident, "Somebody has changed it since, and the bot leaves it so.")
     return ctx.end(incident, State.SUPERSEDED, note, notify=True)
@@ -59,13 +61,15 @@ def look_again(ctx: Context, incident: Incident, outcome: Outcome, result: str) 
     incident = incident.with_attempt(outcome=outcome, result=result, judged_at=now)
     note = f"Attempt {incident.attempt.number} did not end the trouble."
     watching = incident.enter(State.WATCHING, now, note).but(resting=None)
-    return ctx.ledger.record(watching, "not_fixed", *streak_of(ctx, incident), summary=result)
+    return ctx.ledger.record(
+        watching, "not_fixed", *updated_failure_counts(ctx, incident), summary=result
+    )
 
 
-def hurt(ctx: Context, incident: Incident, result: str) -> Incident:
+def offer_rollback(ctx: Context, incident: Incident, result: str) -> Incident:
     """Offer the way back from a cut. Policy makes that automatic where it can destroy nothing."""
     result = f"The cut hurt. {result}"
     incident = incident.with_attempt(outcome=Outcome.FAILED, result=result, judged_at=ctx.clock())
     back = reverse(incident.attempt.plan, Reversal.ROLLBACK)
-    case, streak = ctx.case(incident), streak_of(ctx, incident)
+    case, streak = ctx.case(incident), updated_failure_counts(ctx, incident)
     return offer(ctx, incident.but(resting=None), [back], case, *streak, event="not_fixed")

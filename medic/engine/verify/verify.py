@@ -31,4 +31,4 @@ def verify(ctx: Context, incident: Incident) -> Incident:
             return follow_redeploy(ctx, incident, change, attempt.ready_at)
         if isinstance(change, ResizeNotebook):
             return follow_resize(ctx, incident, change, attempt.ready_at)
-    return worked(ctx, incident, procedure.as_it_stands)
+    return worked(ctx, incident, procedure.status_text)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from medic import savings
 from medic.cloud.filters import IS_RUNNING
 from medic.diagnosis.signals import diagnose_signal
-from medic.engine.context import Books, Context
+from medic.engine.context import Context, StoreContext
 from medic.engine.patrol import patrol_id
 from medic.engine.patrol.evaluator import is_live
 from medic.engine.patrol.schedule import KINDS
@@ -18,8 +18,8 @@ from medic.model.diagnosis import Diagnosis
 from medic.model.evidence import Evidence
 from medic.model.incident import Incident, State
 from medic.model.masking import mask
-from medic.model.patrol import Look, Patrol
-from medic.model.record import Subject
+from medic.model.patrol import CheckType, Patrol
+from medic.model.record import Pointer
 from medic.model.signal import WORKLOADS, Kind, Signal
 from medic.model.survey import Running, Survey, survey_id
 from medic.workloads.machines import catalogue
@@ -53,17 +53,17 @@ def diagnose_budget(ctx: Context, signal: Signal) -> Diagnosis:
     return diagnose_signal(signal).but(evidence=(signal.summary, *lines), gaps=gaps)
 
 
-def overtaken(books: Books, incident: Incident) -> Incident | None:
+def overtaken(store_ctx: StoreContext, incident: Incident) -> Incident | None:
     """Ends the incident of a message that has come after a higher threshold's, and is no news."""
     threshold, _, period = incident.signal.symptom.partition(" ")
     key = incident.resource.key(f"highest {period}")
-    mark = books.store.get(Subject, key) or Subject(id=key)
-    highest = books.store.get(Incident, mark.incident) if mark.incident else None
+    mark = store_ctx.store.get(Pointer, key) or Pointer(id=key)
+    highest = store_ctx.store.get(Incident, mark.incident) if mark.incident else None
     if highest and float(highest.signal.symptom.partition(" ")[0]) > float(threshold):
         note = f"Incident {highest.id} has told of a higher threshold in the same period."
-        return books.end(incident, State.SUPERSEDED, note)
+        return store_ctx.end(incident, State.SUPERSEDED, note)
     if mark.incident != incident.id:
-        books.store.commit(mark.but(incident=incident.id))
+        store_ctx.store.commit(mark.but(incident=incident.id))
     return None
 
 
@@ -82,20 +82,23 @@ def _regions(ctx: Context) -> Iterator[_Seen]:
             survey = ctx.store.get(Survey, survey_id(project.id, region))
             if patrol and survey and _is_fresh(patrol, region, now):
                 gaps = (
-                    gap for key, its in survey.gaps_of.items() if Look.RECENT in key for gap in its
+                    gap
+                    for key, its in survey.gaps_of.items()
+                    if CheckType.RECENT in key
+                    for gap in its
                 )
                 seen = [_Seen(survey.running, patrol.seen_to, tuple(gaps))]
             else:
                 seen = [
                     _listed(ctx, kind, project.id, region, now + TIME_TO_LIST)
-                    for kind in KINDS[Look.RECENT]
+                    for kind in KINDS[CheckType.RECENT]
                 ]
             for each in seen:
                 yield each._replace(gaps=tuple(f"{project.id}, {region}: {g}" for g in each.gaps))
 
 
 def _is_fresh(patrol: Patrol, region: str, now: datetime) -> bool:
-    is_midway = any(each.region == region and each.look is Look.RECENT for each in patrol.todo)
+    is_midway = any(each.region == region and each.look is CheckType.RECENT for each in patrol.todo)
     return not is_midway and now - patrol.seen_to <= FRESH and patrol.seen_to != patrol.began_at
 
 
@@ -111,7 +114,7 @@ def _listed(ctx: Context, kind: Kind, project: str, region: str, until: datetime
         live = (
             Evidence(workload=WORKLOADS[kind], resource=e) for e in page.items if is_live(kind, e)
         )
-        priced = savings.running(project, map(savings.Sighting, live), ctx.config)
+        priced = savings.running(project, map(savings.Observation, live), ctx.config)
         running = costliest([*running, *priced])
         gaps += tuple(f"The zone {zone} could not be reached." for zone in page.unreachable)
         if not (token := page.token):

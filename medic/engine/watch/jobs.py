@@ -8,7 +8,7 @@ from functools import partial
 
 from medic.cloud.inventory import LIST_LAG
 from medic.engine.apply.outcomes import accepted, lacks_receipt
-from medic.engine.approve.snooze import hush
+from medic.engine.approve.snooze import hold_if_snoozed
 from medic.engine.ceilings.settling import reached_bots_timeout
 from medic.engine.changes.action import Receipt
 from medic.engine.changes.reruns import is_planned_copy
@@ -17,14 +17,14 @@ from medic.engine.decide import policy
 from medic.engine.decide.planning import shown_job
 from medic.engine.gather.failed_job import examine, list_folders, with_logged_start
 from medic.engine.gather.log_quota import (
-    AllowanceSpentError,
-    draw_page,
+    LogQuotaSpentError,
     has_room,
     reserve,
+    take_page,
     wait_in_line,
 )
 from medic.engine.gather.related_jobs import find_job, parent_of, unsure_of_parent
-from medic.engine.intake.intake import Register
+from medic.engine.intake.intake import IncidentOpener
 from medic.engine.ledger import LEASE
 from medic.engine.propose.propose import diagnosed, propose
 from medic.errors import NotFoundError, PermanentError
@@ -56,8 +56,8 @@ def watch_job(ctx: Context, incident: Incident) -> Incident:
         return _absent(ctx, incident, absence)
     if Run.of(job).may_have_timed_out:
         try:
-            job = with_logged_start(ctx, resource, job, partial(draw_page, ctx, incident))
-        except AllowanceSpentError as spent:
+            job = with_logged_start(ctx, resource, job, partial(take_page, ctx, incident))
+        except LogQuotaSpentError as spent:
             return ctx.ledger.postpone(incident.but(log_pages=spent.pages), SOON)
     run = Run.of(job)
     incident = incident.but(end_seen=incident.end_seen or run.phase is not Phase.UNFINISHED)
@@ -74,7 +74,7 @@ def watch_job(ctx: Context, incident: Incident) -> Incident:
         return ctx.end(incident, State.DISMISSED, f"The {resource.kind.noun} was cancelled.")
     if run.phase is Phase.UNFINISHED:
         if incident.signal.source is Source.ALERT and not incident.card:
-            if held := hush(ctx, incident):
+            if held := hold_if_snoozed(ctx, incident):
                 return held
             note = f"The {resource.kind.noun} has not ended. If it fails, the cause will show here."
             incident = ctx.ledger.record(incident.but(note=note), "waiting", show=True)
@@ -101,7 +101,7 @@ def _is_step(resource: Resource, job: Json) -> bool:
 def _file_again(ctx: Context, incident: Incident) -> Incident:
     """A run has one incident, though a signal may lack its region or be about its speed."""
     resource = incident.resource
-    Register(ctx.store, ctx.clock).file(incident.signal.but(resource=resource, symptom=""))
+    IncidentOpener(ctx.store, ctx.clock).file(incident.signal.but(resource=resource, symptom=""))
     note = f"The {resource.kind.noun} is followed in another incident."
     return ctx.end(incident.but(covered_by=str(resource)), State.SUPERSEDED, note)
 
@@ -109,7 +109,7 @@ def _file_again(ctx: Context, incident: Incident) -> Incident:
 def _hand_over(ctx: Context, incident: Incident, parent: Resource) -> Incident:
     """A child's failure is its parent's, which may yet get over it."""
     summary = f"Its job {incident.resource.id} failed: {incident.signal.summary}"
-    Register(ctx.store, ctx.clock).file(
+    IncidentOpener(ctx.store, ctx.clock).file(
         Signal(resource=parent, source=Source.LOG, at=ctx.clock(), summary=summary, terminal=True)
     )
     note = f"It is part of {parent.kind.noun} {parent.id}, and is diagnosed there."
@@ -124,7 +124,7 @@ def _examine(
     gaps: Sequence[str] = (),
     doubts: Sequence[str] = (),
 ) -> Incident:
-    if held := hush(ctx, incident):
+    if held := hold_if_snoozed(ctx, incident):
         return held
     # The lease keeps a second delivery from spending the project's log reads on the same job.
     incident = ctx.ledger.postpone(incident, LEASE)
@@ -135,10 +135,10 @@ def _examine(
             incident.target,
             job,
             around=incident.woken_at or incident.opened_at,
-            before_page=partial(draw_page, ctx, incident),
+            before_page=partial(take_page, ctx, incident),
             gaps=gaps,
         )
-    except AllowanceSpentError as spent:
+    except LogQuotaSpentError as spent:
         return ctx.ledger.postpone(incident.but(log_pages=spent.pages), SOON)
 
     shown = shown_job(evidence)
@@ -183,11 +183,11 @@ def _with_creator(ctx: Context, incident: Incident, job: Json | None) -> Inciden
     if incident.creator is not None or incident.attempts or not (created_at and is_useful):
         return incident
     if not reserve(ctx, incident.resource.project, CREATOR_PAGES):
-        raise AllowanceSpentError(incident.log_pages)
+        raise LogQuotaSpentError(incident.log_pages)
     creator, token = None, ""
     with suppress(PermanentError):  # The log read that follows puts the refusal on the card.
         for _ in range(CREATOR_PAGES):
-            creator, token = ctx.telemetry.creation(incident.resource, created_at, token)
+            creator, token = ctx.log_reader.creation(incident.resource, created_at, token)
             if creator or not token:
                 break
     return incident.but(creator=creator or "")

@@ -8,12 +8,12 @@ from medic.diagnosis.metrics import lacking_for
 from medic.diagnosis.rules import diagnose
 from medic.diagnosis.serving import has_classes, has_recovered
 from medic.diagnosis.signals import diagnose_signal, unknown
-from medic.engine.approve.snooze import hush
+from medic.engine.approve.snooze import hold_if_snoozed
 from medic.engine.changes.preconditions import lacking_to_watch_cut
 from medic.engine.context import LONGEST_POLL, SOON, Context
 from medic.engine.gather.log_quota import reserve
 from medic.engine.gather.metrics import describe, look_for, measure
-from medic.engine.gather.running_job import rounded_out
+from medic.engine.gather.running_job import add_job_context
 from medic.engine.intake.dedup import covering
 from medic.engine.propose.propose import propose
 from medic.engine.watch.jobs import watch_job
@@ -41,7 +41,7 @@ _JUDGED_ON_NOTEBOOKS = ("/percent_used", "/cpu/utilization")
 def watch_endpoint(ctx: Context, incident: Incident) -> Incident:
     resource, endpoint = describe(ctx, incident.resource)
     incident = incident.found(resource, endpoint)
-    if held := hush(ctx, incident):
+    if held := hold_if_snoozed(ctx, incident):
         return held
     evidence = _evidence(ctx, incident, endpoint)
     diagnosis, log = _diagnose(ctx, incident, evidence), _log(incident)
@@ -87,7 +87,7 @@ def watch_endpoint(ctx: Context, incident: Incident) -> Incident:
 def watch_notebook(ctx: Context, incident: Incident) -> Incident:
     resource, instance = describe(ctx, incident.resource)
     incident = incident.found(resource, instance | {"displayName": resource.id})
-    if held := hush(ctx, incident):
+    if held := hold_if_snoozed(ctx, incident):
         return held
     evidence = _evidence(ctx, incident, instance)
     diagnosis, signal = _diagnose(ctx, incident, evidence), incident.signal
@@ -109,9 +109,9 @@ def watch_pace(ctx: Context, incident: Incident) -> Incident:
         if incident.attempts:
             return watch_job(ctx, incident)
         return ctx.end(incident, State.RECOVERED, "The job has ended.")
-    if held := hush(ctx, incident):
+    if held := hold_if_snoozed(ctx, incident):
         return held
-    evidence = rounded_out(ctx, resource, _evidence(ctx, incident, job), partial(reserve, ctx))
+    evidence = add_job_context(ctx, resource, _evidence(ctx, incident, job), partial(reserve, ctx))
     if (diagnosis := diagnose(evidence)).cause is Cause.NONE:
         return _unproven(
             ctx, incident, evidence, 2 * ctx.config.thresholds.training.sustained_minutes
@@ -164,5 +164,5 @@ def _diagnose(ctx: Context, incident: Incident, evidence: Evidence) -> Diagnosis
 def _log(incident: Incident) -> list[str]:
     """The line that the incident was heard of by, unless a change has been made since."""
     signal, fixed = incident.signal, [each for each in incident.attempts if each.ready_at]
-    is_current = not fixed or fixed[-1].is_belied_by(signal)
+    is_current = not fixed or fixed[-1].is_disproved_by(signal)
     return [signal.summary] if signal.source is Source.LOG and is_current else []

@@ -1,7 +1,7 @@
 """The step of a `watching` incident: wait until there is something to diagnose, then do."""
 
 from medic.diagnosis.signals import diagnose_signal
-from medic.engine.approve.snooze import hush
+from medic.engine.approve.snooze import hold_if_snoozed
 from medic.engine.context import Context
 from medic.engine.watch.budget import diagnose_budget, overtaken
 from medic.engine.watch.jobs import watch_job
@@ -33,7 +33,7 @@ def watch(ctx: Context, incident: Incident) -> Incident:
 
 def _relay(ctx: Context, incident: Incident) -> Incident:
     """Put a signal about a resource that the bot does not read in front of people."""
-    if held := hush(ctx, incident):
+    if held := hold_if_snoozed(ctx, incident):
         return held
     if incident.resource.kind is not Kind.BUDGET:
         diagnosis = diagnose_signal(incident.signal, ctx.config.signatures)

@@ -1,7 +1,7 @@
 """A scan as one HTML page, in the style of the report's."""
 
 from medic.reports import words
-from medic.reports.charts import Chart, chart
+from medic.reports.charts import BarChart, chart
 from medic.reports.page import BARS, environment, waste_chart
 from medic.reports.scan import words as said
 from medic.reports.scan.scan import Scan
@@ -14,7 +14,7 @@ def render(scan: Scan) -> str:
     )
 
 
-def _causes(scan: Scan) -> Chart:
+def _causes(scan: Scan) -> BarChart:
     rows = sorted(scan.causes, key=lambda row: -row.lost.count)[:BARS]
     return chart(
         (

@@ -8,7 +8,7 @@ from medic.model.base import Json, Model
 from medic.model.diagnosis import Cause, Confidence
 from medic.model.plan import Difference
 from medic.model.signal import Kind
-from medic.reports.report import Estimate, WasteRow
+from medic.reports.report import ReportEstimate, WasteRow
 
 Ruling = Literal["automatic", "approval", "watch", "over_limit"]
 LogState = Literal["read", "expired", "empty", "unread"]
@@ -63,12 +63,12 @@ class Saving(WasteRow):
     fix: Fix | None = None
 
 
-class Loss(Estimate):
+class Loss(ReportEstimate):
     hours: float
     unpriced_hours: float
 
 
-class CauseRow(Model):
+class ScanCauseRow(Model):
     cause: Cause
     log_expired: bool
     """Those that are `unknown` for want of a log have a row of their own."""
@@ -86,8 +86,8 @@ class Scan(Model):
     logs_reach: AwareDatetime | None
     """The oldest entry of any job's log that was found, from a day before `since`."""
     lost: Loss
-    could_save_a_month: Estimate
-    causes: tuple[CauseRow, ...]
+    could_save_a_month: ReportEstimate
+    causes: tuple[ScanCauseRow, ...]
     failures: tuple[Failure, ...]
     """The costliest first."""
     absorbed: int
@@ -98,7 +98,7 @@ class Scan(Model):
     gaps: tuple[str, ...]
 
     @field_serializer("lost", "could_save_a_month", mode="wrap")
-    def _total(self, total: Estimate, as_usual: SerializerFunctionWrapHandler) -> Json:
+    def _total(self, total: ReportEstimate, as_usual: SerializerFunctionWrapHandler) -> Json:
         """Where nothing was found and not everything was read, no figure is zero."""
         figures: Json = as_usual(total)
         return figures if total.count or total.usd is not None else dict.fromkeys(figures)

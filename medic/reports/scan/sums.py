@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
 from medic.model.diagnosis import Cause
-from medic.reports.report import Estimate
-from medic.reports.scan.scan import CauseRow, Failure, Loss, Saving, Trouble
+from medic.reports.report import ReportEstimate
+from medic.reports.scan.scan import Failure, Loss, Saving, ScanCauseRow, Trouble
 from medic.reports.words import counted
 
 MOST_GAPS = 10
@@ -20,18 +20,18 @@ def loss(failures: Sequence[Failure], *, saw_all: bool = True) -> Loss:
     )
 
 
-def could_save(waste: Sequence[Saving], *, saw_all: bool) -> Estimate:
+def could_save(waste: Sequence[Saving], *, saw_all: bool) -> ReportEstimate:
     least = _estimate([each.usd_a_month for each in waste], saw_all)
     most = round(sum(each.usd_a_month_at_most or each.usd_a_month or 0 for each in waste), 2)
     return least.but(usd_at_most=most) if least.usd is not None and most > least.usd else least
 
 
-def by_cause(failures: Iterable[Failure]) -> tuple[CauseRow, ...]:
+def by_cause(failures: Iterable[Failure]) -> tuple[ScanCauseRow, ...]:
     groups: defaultdict[tuple[Cause, bool], list[Failure]] = defaultdict(list)
     for each in failures:
         groups[each.cause, each.is_past_telling].append(each)
     rows = (
-        CauseRow(
+        ScanCauseRow(
             cause=cause,
             log_expired=log_expired,
             lost=loss(some),
@@ -47,7 +47,7 @@ def common_gaps(troubles: Iterable[Trouble]) -> list[str]:
     return [f"For {counted(n, 'resource')}: {gap}" for gap, n in counts.most_common(MOST_GAPS)]
 
 
-def _estimate(amounts: Sequence[float | None], saw_all: bool) -> Estimate:
+def _estimate(amounts: Sequence[float | None], saw_all: bool) -> ReportEstimate:
     priced = [each for each in amounts if each is not None]
     usd = round(sum(priced), 2) if priced or (saw_all and not amounts) else None
-    return Estimate(usd=usd, count=len(amounts), unpriced=len(amounts) - len(priced))
+    return ReportEstimate(usd=usd, count=len(amounts), unpriced=len(amounts) - len(priced))

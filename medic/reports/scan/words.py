@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from medic.diagnosis.advice import title
-from medic.reports.scan.scan import CauseRow, Failure, Fix, Scan, Trouble
+from medic.reports.scan.scan import Failure, Fix, Scan, ScanCauseRow, Trouble
 from medic.reports.words import counted
 
 VERDICTS = {
@@ -32,7 +32,7 @@ def hours(number: float) -> str:
     return f"{number:,.1f}" if number < 100 else f"{number:,.0f}"
 
 
-def cause(row: CauseRow) -> str:
+def cause(row: ScanCauseRow) -> str:
     return EXPIRED if row.log_expired else title(row.cause)
 
 

@@ -9,8 +9,8 @@ from urllib.parse import parse_qs
 
 from google.api_core.exceptions import InvalidArgument, NotFound, PermissionDenied
 
-from medic.sandbox.admin.iam import Iam
-from medic.sandbox.admin.series import Series, list_series
+from medic.sandbox.admin.iam import FakeIam
+from medic.sandbox.admin.series import InstallSeries, list_series
 from medic.sandbox.world import Json, World
 
 _VERSIONS = {
@@ -37,7 +37,7 @@ _DEFAULT_SINK_FILTER = " AND ".join(
 
 
 @dataclass
-class Project:
+class FakeProject:
     number: str
     services: set[str] = field(default_factory=lambda: set(_USUAL))
 
@@ -45,17 +45,17 @@ class Project:
 class Admin:
     def __init__(self, world: World, guest_attributes: Callable[[str, str], Json]) -> None:
         self._guest_attributes = guest_attributes
-        self.projects = {world.project: Project(world.project_number)}
-        self.iam = Iam()
+        self.projects = {world.project: FakeProject(world.project_number)}
+        self.iam = FakeIam()
         # By full name, as each one's API gives it. A secret holds its newest value as `latest`.
         self.resources: dict[str, Json] = {}
-        self.series: dict[str, Series] = {}
+        self.series: dict[str, InstallSeries] = {}
         """By metric."""
         self.has_quota_project = True
         self._world = world
 
     def add_project(self, project: str) -> None:
-        self.projects[project] = Project(str(10**11 + len(self.projects)))
+        self.projects[project] = FakeProject(str(10**11 + len(self.projects)))
 
     def answer(self, verb: str, path: str, query: str, body: bytes) -> Json:
         parts = re.fullmatch(r"(\w+)/(v\d)/(.+?)(?::([a-zA-Z]+))?", path)

@@ -34,7 +34,7 @@ _PREDEFINED = {
 }
 
 
-class Iam:
+class FakeIam:
     def __init__(self) -> None:
         self.roles: dict[str, Json] = {}
         self.bindings: defaultdict[str, list[Json]] = defaultdict(list)

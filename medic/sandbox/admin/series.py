@@ -13,7 +13,7 @@ _DELAY = 2 * MINUTE
 
 
 @dataclass
-class Series:
+class InstallSeries:
     """It has one point each minute."""
 
     value: int
@@ -21,7 +21,9 @@ class Series:
     until: datetime | None = None
 
 
-def list_series(by_metric: dict[str, Series], query: dict[str, list[str]], now: datetime) -> Json:
+def list_series(
+    by_metric: dict[str, InstallSeries], query: dict[str, list[str]], now: datetime
+) -> Json:
     """The shape is that of ListTimeSeriesResponse in the discovery document."""
     wanted = Filter(query["filter"][0], {r"metric\.type|resource\.labels\.\w+": str})
     (metric,) = (each.value for each in wanted.comparisons if each.field == "metric.type")

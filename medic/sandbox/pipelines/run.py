@@ -7,15 +7,15 @@ from google.api_core.exceptions import InvalidArgument, ResourceExhausted
 from google.cloud.aiplatform_v1beta1 import JobState, PipelineState
 from google.rpc import code_pb2
 
-from medic.sandbox.jobs import Jobs
+from medic.sandbox.jobs import FakeJobs
 from medic.sandbox.logs import Logs
 from medic.sandbox.needs import Needs, Program
 from medic.sandbox.pipelines import values
 from medic.sandbox.pipelines.events import log_state
 from medic.sandbox.pipelines.spec import Spec, defaults, dependencies, parameters
-from medic.sandbox.pipelines.steps import Step
-from medic.sandbox.pipelines.task import POLL, State, Task
-from medic.sandbox.run import Run, start_early
+from medic.sandbox.pipelines.steps import TaskRun
+from medic.sandbox.pipelines.task import POLL, State, TaskDetail
+from medic.sandbox.run import FakeRun, start_early
 from medic.sandbox.site import Script
 from medic.sandbox.world import Json, Process, Proto, World
 
@@ -37,7 +37,7 @@ class PipelineRun:
         self,
         world: World,
         logs: Logs,
-        jobs: Jobs,
+        jobs: FakeJobs,
         job: Proto,
         spec: Spec,
         history: History,
@@ -55,7 +55,7 @@ class PipelineRun:
         self._world, self._logs, self._jobs = world, logs, jobs
         self._job, self._spec, self._history = job, spec, history
         self._parent, _, self._id = job.name.partition("/pipelineJobs/")
-        self._runs: list[Run] = []
+        self._runs: list[FakeRun] = []
         world.run(self._live())
 
     def cancel(self) -> None:
@@ -74,7 +74,7 @@ class PipelineRun:
         if not self._cancelling:
             start_early(job)
             self._enter(PipelineState.PIPELINE_STATE_RUNNING)
-        root = Task.begin(self._world, job.job_detail.task_details, self._id)
+        root = TaskDetail.begin(self._world, job.job_detail.task_details, self._id)
         yield from self._dag(root, spec.root, defaults(spec.root) | spec.arguments)
 
         job.end_time.FromDatetime(self._world.now)
@@ -87,9 +87,9 @@ class PipelineRun:
             job.error.CopyFrom(root.detail.error)
             self._enter(PipelineState.PIPELINE_STATE_FAILED)
 
-    def _dag(self, owner: Task, component: Json, outer: Json) -> Process:
+    def _dag(self, owner: TaskDetail, component: Json, outer: Json) -> Process:
         waiting = dependencies(component)
-        begun: dict[str, Task] = {}
+        begun: dict[str, TaskDetail] = {}
         while waiting:
             ended = {key: task for key, task in begun.items() if task.ended}
             ready = [key for key, earlier in waiting.items() if ended.keys() >= set(earlier)]
@@ -104,7 +104,9 @@ class PipelineRun:
         yield from owner.end_after(list(begun.values()))
         owner.outputs = values.dag_outputs(component, {k: t.outputs for k, t in begun.items()})
 
-    def _task(self, task: Task, spec: Json, outer: Json, earlier: dict[str, Task]) -> Process:
+    def _task(
+        self, task: TaskDetail, spec: Json, outer: Json, earlier: dict[str, TaskDetail]
+    ) -> Process:
         component = self._spec.component(spec)
         outputs = {key: each.outputs for key, each in earlier.items()}
         given = defaults(component) | values.inputs(spec, outer, outputs)
@@ -120,14 +122,14 @@ class PipelineRun:
             cached = spec.get("cachingOptions", {}).get("enableCache", False)
             yield from self._step(task, component, given, cached)
 
-    def _triggered(self, policy: Json, given: Json, earlier: dict[str, Task]) -> bool:
+    def _triggered(self, policy: Json, given: Json, earlier: dict[str, TaskDetail]) -> bool:
         if policy.get("strategy") != "ALL_UPSTREAM_TASKS_COMPLETED":
             failed = any(each.state == State.FAILED for each in self._job.job_detail.task_details)
             if (failed and self._spec.fails_fast) or not all(t.passed for t in earlier.values()):
                 return False
         return "condition" not in policy or values.parse_condition(policy["condition"])(given)
 
-    def _loop(self, task: Task, component: Json, given: Json, iterator: Json) -> Process:
+    def _loop(self, task: TaskDetail, component: Json, given: Json, iterator: Json) -> Process:
         turns = []
         for item in values.loop_items(iterator, given):
             turns.append(task.child(task.detail.task_name, task.path))
@@ -136,10 +138,10 @@ class PipelineRun:
         names = {name for turn in turns for name in turn.outputs}
         task.outputs = {name: [turn.outputs.get(name) for turn in turns] for name in names}
 
-    def _step(self, task: Task, component: Json, given: Json, cached: bool) -> Process:
+    def _step(self, task: TaskDetail, component: Json, given: Json, cached: bool) -> Process:
         detail, history = task.detail, self._history
         container, timed = values.fill([self._spec.container(component), given], self._times)
-        step = Step(self._job, detail.task_id, component, container, timed)
+        step = TaskRun(self._job, detail.task_id, component, container, timed)
         detail.execution.metadata.update(
             {f"input:{name}": given[name] for name in parameters(component) if name in given}
         )
@@ -171,7 +173,7 @@ class PipelineRun:
         else:
             task.fail(run.job.error.code, run.job.error.message)
 
-    def _launcher(self, step: Step, program: Program) -> Script:
+    def _launcher(self, step: TaskRun, program: Program) -> Script:
         try:
             run = self._launch(step.launched_job(), program)
         except (InvalidArgument, ResourceExhausted) as refusal:
@@ -180,7 +182,7 @@ class PipelineRun:
         state = JobState(run.job.state).name
         return "" if run.succeeded else f"RuntimeError: Job failed with error state: {state}."
 
-    def _launch(self, job: Proto, program: Program, script: Script | None = None) -> Run:
+    def _launch(self, job: Proto, program: Program, script: Script | None = None) -> FakeRun:
         run = self._jobs.launch(self._parent, job, program, script=script, is_given=self._is_given)
         self._runs.append(run)
         return run

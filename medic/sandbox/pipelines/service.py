@@ -11,7 +11,7 @@ from medic.sandbox.billing import BILLING_ID, Billing
 from medic.sandbox.collection import Cancellable, Collection
 from medic.sandbox.filters import timestamp
 from medic.sandbox.job_rules import check_common
-from medic.sandbox.jobs import Jobs
+from medic.sandbox.jobs import FakeJobs
 from medic.sandbox.logs import Logs
 from medic.sandbox.needs import Needs, Program
 from medic.sandbox.pipelines.run import History, PipelineRun
@@ -29,7 +29,7 @@ class Pipelines(Cancellable):
     }
     unlisted = ("job_detail",)
 
-    def __init__(self, world: World, logs: Logs, jobs: Jobs, billing: Billing) -> None:
+    def __init__(self, world: World, logs: Logs, jobs: FakeJobs, billing: Billing) -> None:
         super().__init__(world, logs)
         self._jobs = jobs
         self._billing = billing

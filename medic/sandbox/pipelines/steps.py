@@ -19,7 +19,7 @@ _GB = {"": 1e-9, "K": 1e-6, "M": 1e-3, "G": 1, "T": 1e3, "Mi": 2**20 / 1e9, "Gi"
 _CPUS = {"": 1, "m": 1e-3}
 
 
-class Step:
+class TaskRun:
     def __init__(
         self, pipeline: Proto, task_id: int, component: Json, container: Json, values: Json
     ) -> None:

@@ -12,7 +12,7 @@ POLL = 10 * SECOND
 
 
 @dataclass
-class Task:
+class TaskDetail:
     world: World
     details: Proto
     detail: Proto
@@ -22,7 +22,7 @@ class Task:
     @classmethod
     def begin(
         cls, world: World, details: Proto, name: str, path: str = "", parent: int = 0
-    ) -> "Task":
+    ) -> "TaskDetail":
         detail = details.add(
             task_id=int(world.new_id()), parent_task_id=parent, task_name=name, state=State.RUNNING
         )
@@ -30,8 +30,8 @@ class Task:
         detail.start_time.FromDatetime(world.now)
         return cls(world, details, detail, path)
 
-    def child(self, name: str, path: str) -> "Task":
-        return Task.begin(self.world, self.details, name, path, self.detail.task_id)
+    def child(self, name: str, path: str) -> "TaskDetail":
+        return TaskDetail.begin(self.world, self.details, name, path, self.detail.task_id)
 
     @property
     def ended(self) -> bool:
@@ -49,7 +49,7 @@ class Task:
         self.detail.error.code, self.detail.error.message = code, message
         self.end(State.FAILED)
 
-    def end_after(self, children: list["Task"]) -> Process:
+    def end_after(self, children: list["TaskDetail"]) -> Process:
         """A DAG's error names the tasks that failed, and never says why."""
         while not all(child.ended for child in children):
             yield POLL

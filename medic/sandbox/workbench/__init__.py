@@ -2,6 +2,6 @@
 
 from medic.sandbox.workbench.api import NotebookApi
 from medic.sandbox.workbench.needs import NotebookNeeds
-from medic.sandbox.workbench.notebooks import Notebooks
+from medic.sandbox.workbench.notebooks import FakeNotebooks
 
-__all__ = ["NotebookApi", "NotebookNeeds", "Notebooks"]
+__all__ = ["FakeNotebooks", "NotebookApi", "NotebookNeeds"]

@@ -18,7 +18,7 @@ from google.protobuf.field_mask_pb2 import FieldMask
 from google.rpc import code_pb2
 
 from medic.sandbox.paging import Pages
-from medic.sandbox.workbench.notebooks import Notebooks
+from medic.sandbox.workbench.notebooks import FakeNotebooks
 from medic.sandbox.workbench.shapes import shape_of
 from medic.sandbox.workbench.vm import Vm
 from medic.sandbox.world import MINUTE, SECOND, Process, Proto, World
@@ -34,7 +34,7 @@ _Steps: TypeAlias = Generator[timedelta, None, str | None]
 class NotebookApi:
     """A stop takes 90 seconds, an update 30, and a start two minutes, or one to fail."""
 
-    def __init__(self, world: World, notebooks: Notebooks) -> None:
+    def __init__(self, world: World, notebooks: FakeNotebooks) -> None:
         self._world = world
         self._notebooks = notebooks
         self._operations: dict[str, Proto] = {}

@@ -6,15 +6,15 @@ from datetime import datetime
 from functools import partial
 from typing import TypeAlias
 
-from medic.sandbox.aggregation import Stretch
+from medic.sandbox.aggregation import ConstantSamples
 from medic.sandbox.descriptors import AGENT, COMPUTE
 from medic.sandbox.metrics import Metrics, minute_of, moment_of
-from medic.sandbox.workbench.shapes import Shape
-from medic.sandbox.workbench.uptime import Spell
+from medic.sandbox.workbench.shapes import VmShape
+from medic.sandbox.workbench.uptime import Uptime
 from medic.sandbox.world import whole_minute
 
 MEMORY = AGENT + "memory/percent_used"
-_Gauge: TypeAlias = Callable[[Spell, datetime], float | None]
+_Gauge: TypeAlias = Callable[[Uptime, datetime], float | None]
 # How the memory that programs do not use is divided.
 _SPARE_MEMORY = {"free": 0.55, "cached": 0.38, "buffered": 0.04, "slab": 0.03}
 # Beside the data disk: the boot disk, its EFI partition, and a read-only image that is always full.
@@ -25,7 +25,7 @@ _STEADY_MINUTES = 10
 
 class Gauges:
     def __init__(
-        self, metrics: Metrics, resource: Mapping[str, str], spells: Sequence[Spell]
+        self, metrics: Metrics, resource: Mapping[str, str], spells: Sequence[Uptime]
     ) -> None:
         self._metrics = metrics
         self._resource = resource
@@ -33,7 +33,7 @@ class Gauges:
         self._gpus: set[tuple[str, int]] = set()
 
     def watch_cpu(self, instance_name: str) -> None:
-        def cpu(spell: Spell, at: datetime) -> float:
+        def cpu(spell: Uptime, at: datetime) -> float:
             return spell.cpu(at) * (1 + 0.015 * math.sin(minute_of(at)))
 
         self._add(COMPUTE + "cpu/utilization", cpu, instance_name=instance_name)
@@ -44,7 +44,7 @@ class Gauges:
         )
 
     def watch_memory(self) -> None:
-        def spare(share: float, spell: Spell, at: datetime) -> float:
+        def spare(share: float, spell: Uptime, at: datetime) -> float:
             return 100 * share * (1 - spell.memory(at))
 
         self._add(MEMORY, lambda spell, at: 100 * spell.memory(at), state="used")
@@ -52,7 +52,7 @@ class Gauges:
             self._add(MEMORY, partial(spare, share), state=state)
 
     def watch_disks(self, data_disk_gb: int) -> None:
-        def percent(device: str, state: str, spell: Spell, _: datetime) -> float:
+        def percent(device: str, state: str, spell: Uptime, _: datetime) -> float:
             used = _OTHER_DISKS.get(device, min(1, spell.needs.disk_gb / data_disk_gb))
             return 100 * {"used": used, "free": 1 - used, "reserved": 0}[state]
 
@@ -61,10 +61,10 @@ class Gauges:
                 gauge = partial(percent, device, state)
                 self._add(AGENT + "disk/percent_used", gauge, device=device, state=state)
 
-    def watch_gpus(self, shape: Shape) -> None:
+    def watch_gpus(self, shape: VmShape) -> None:
         """Adds a series for each GPU that the VM has not had before."""
 
-        def percent(number: int, spell: Spell, at: datetime) -> float | None:
+        def percent(number: int, spell: Uptime, at: datetime) -> float | None:
             is_attached = spell.shape.gpu == shape.gpu and number < spell.shape.gpus
             return 100 * spell.gpu(at) if is_attached else None
 
@@ -82,11 +82,11 @@ class Gauges:
     def _add(self, metric: str, gauge: _Gauge, **labels: str) -> None:
         self._metrics.add(metric, self._resource, labels, partial(self._stretches, gauge))
 
-    def _stretches(self, gauge: _Gauge, first: int, last: int) -> Iterator[Stretch]:
+    def _stretches(self, gauge: _Gauge, first: int, last: int) -> Iterator[ConstantSamples]:
         for spell in self._spells:
             start = max(first, minute_of(whole_minute(spell.since)))
             end = min(last, minute_of(whole_minute(spell.until)) - 1) if spell.until else last
             step = _STEADY_MINUTES if spell.fits else 1
             for minute in range(start - start % step, end + 1, step) if start <= end else ():
                 if (value := gauge(spell, moment_of(minute))) is not None:
-                    yield Stretch(max(minute, start), min(minute + step - 1, end), value)
+                    yield ConstantSamples(max(minute, start), min(minute + step - 1, end), value)

@@ -16,7 +16,7 @@ from medic.sandbox.workbench.vm import Vm
 from medic.sandbox.world import DEVELOPER, Json, Proto
 
 
-class Notebooks:
+class FakeNotebooks:
     """What a user does here takes no time, and is not among the sandbox's `changes`."""
 
     def __init__(self, site: Site) -> None:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from google.api_core.exceptions import InvalidArgument
 from google.cloud.notebooks_v2 import AcceleratorConfig
 
-from medic.sandbox.machines import Machine, offered
+from medic.sandbox.machines import OfferedMachine, offered
 from medic.sandbox.world import Proto
 
 # For each GPU that an n1 takes: the most vCPUs that each count of it allows.
@@ -15,10 +15,10 @@ _N1_VCPUS = {
     "NVIDIA_TESLA_V100": {1: 12, 2: 24, 4: 48, 8: 96},
     "NVIDIA_TESLA_P100": {1: 16, 2: 32, 4: 96},
 }
-_TOO_SMALL_FOR_VERTEX = {"n1-standard-1": Machine(1, 3.75, {})}
+_TOO_SMALL_FOR_VERTEX = {"n1-standard-1": OfferedMachine(1, 3.75, {})}
 
 
-class Shape(NamedTuple):
+class VmShape(NamedTuple):
     machine_type: str
     vcpus: int
     ram_gb: float
@@ -26,7 +26,7 @@ class Shape(NamedTuple):
     gpus: int = 0
 
 
-def shape_of(setup: Proto) -> Shape:
+def shape_of(setup: Proto) -> VmShape:
     """What a GceSetup gives, or the service's refusal of it."""
     name = setup.machine_type.rpartition("/")[2]
     machine = offered(name) or _TOO_SMALL_FOR_VERTEX.get(name)
@@ -34,7 +34,7 @@ def shape_of(setup: Proto) -> Shape:
         raise InvalidArgument(f"Machine type {name!r} does not exist in the zone.")
     if len(setup.accelerator_configs) > 1:
         raise InvalidArgument("Only one accelerator configuration is supported.")
-    shape = Shape(name, machine.vcpus, machine.ram_gb)
+    shape = VmShape(name, machine.vcpus, machine.ram_gb)
     if machine.gpu_built_in:
         ((gpu, (count,)),) = machine.gpu_counts.items()
         shape = shape._replace(gpu=gpu, gpus=count)

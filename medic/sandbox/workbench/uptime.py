@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from medic.sandbox.workbench.needs import NotebookNeeds
-from medic.sandbox.workbench.shapes import Shape
+from medic.sandbox.workbench.shapes import VmShape
 from medic.sandbox.world import MINUTE
 
 # Work that does not fit: how long a try lasts, and how often the user makes one.
@@ -15,10 +15,10 @@ _FULL = 0.97
 
 
 @dataclass
-class Spell:
+class Uptime:
     """The machine and the work stay the same throughout. Every use is a fraction."""
 
-    shape: Shape
+    shape: VmShape
     needs: NotebookNeeds
     since: datetime
     # Tries are counted from here, backwards too for an instance that is made with a past.

@@ -10,7 +10,7 @@ from medic.sandbox.thresholds import Probe
 from medic.sandbox.workbench.gauges import Gauges
 from medic.sandbox.workbench.needs import NotebookNeeds
 from medic.sandbox.workbench.shapes import shape_of
-from medic.sandbox.workbench.uptime import KILLED_AFTER, TRIED_EVERY, Spell
+from medic.sandbox.workbench.uptime import KILLED_AFTER, TRIED_EVERY, Uptime
 from medic.sandbox.world import MINUTE, Process, Proto
 
 _BACK_AT_WORK = 5 * MINUTE
@@ -28,7 +28,7 @@ class Vm:
         self._site = site
         self._world = site.world
         self._needs = needs
-        self._spells: list[Spell] = []
+        self._spells: list[Uptime] = []
         self._resource = {"project_id": project, "instance_id": self.id, "zone": self.zone}
         self._gauges = Gauges(site.metrics, self._resource, self._spells)
         self._has_agent = instance.gce_setup.metadata.get("install-monitoring-agent") == "TRUE"
@@ -98,21 +98,21 @@ class Vm:
             self._spells[-1].until = self._world.now
             self._begin(needs)
 
-    def _begin(self, needs: NotebookNeeds) -> Spell:
-        spell = Spell(self.shape, needs, since=self._world.now, began=self._world.now)
+    def _begin(self, needs: NotebookNeeds) -> Uptime:
+        spell = Uptime(self.shape, needs, since=self._world.now, began=self._world.now)
         self._spells.append(spell)
         if needs.in_use and not spell.fits:
             self._world.run(self._run_out_of_memory(spell))
         return spell
 
-    def _run_out_of_memory(self, spell: Spell) -> Process:
+    def _run_out_of_memory(self, spell: Uptime) -> Process:
         yield KILLED_AFTER
         while spell.until is None:
             if spell.needs.at_work(self._world.now):
                 self._log_kill(spell)
             yield TRIED_EVERY
 
-    def _log_kill(self, spell: Spell) -> None:
+    def _log_kill(self, spell: Uptime) -> None:
         uptime = (self._world.now - spell.since).total_seconds()
         pid, held_kb = 2000 + int(uptime) % 30_000, int(spell.shape.ram_gb * 0.93 * 2**20)
         for line in (

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 
-class Role(Enum):
+class SettingRole(Enum):
     CONFIGURED = auto()
     """A batch by a name from the team's own config."""
     PER_DEVICE = auto()
@@ -24,19 +24,19 @@ _BATCH = r"(micro_?)?(batch_?size|batch|bsz?)"
 _TRAIN = r"(train(ing)?_)?"
 _DEVICE = r"(device|gpu|replica|core|worker)"
 _SPELLINGS = {
-    Role.TOTAL: rf"(global|total|effective)_{_TRAIN}{_BATCH}",
-    Role.PER_DEVICE: (
+    SettingRole.TOTAL: rf"(global|total|effective)_{_TRAIN}{_BATCH}",
+    SettingRole.PER_DEVICE: (
         rf"(\w+_)?(per_{_DEVICE}|device|local|micro)_?{_TRAIN}{_BATCH}"
         rf"|(\w+_)?{_BATCH}_per_{_DEVICE}|samples_per_gpu"
     ),
-    Role.PLAIN: rf"{_TRAIN}(mini_?)?{_BATCH}(_train)?",
-    Role.OTHER_UNIT: r"max_tokens|max_duration",
-    Role.ACCUMULATION: (
+    SettingRole.PLAIN: rf"{_TRAIN}(mini_?)?{_BATCH}(_train)?",
+    SettingRole.OTHER_UNIT: r"max_tokens|max_duration",
+    SettingRole.ACCUMULATION: (
         r"(num_)?grad(ient)?_?acc(um(ulat(e|ion))?)?(_steps?)?|update_freq"
         r"|gas"
         r"|((n|num)_)?accum(ulat(e|ion|ive))?_(steps?|iters?|freq|counts|grad(_batches)?)"
     ),
-    Role.AUTOMATIC: r"auto_(find|scale)_batch_size",
+    SettingRole.AUTOMATIC: r"auto_(find|scale)_batch_size",
 }
 _NOT_TRAINING = re.compile(
     r"(?<![a-z])(eval\w*|val|valid\w*|dev|test|pred\w*|infer\w*|rollout|ref|gen|generat\w*)(?![a-z])"
@@ -54,8 +54,11 @@ class BatchNames:
     batch: Collection[str] = ()
     accumulation: Collection[str] = ()
 
-    def role(self, name: str) -> Role | None:
-        for role, names in (Role.CONFIGURED, self.batch), (Role.ACCUMULATION, self.accumulation):
+    def role(self, name: str) -> SettingRole | None:
+        for role, names in (
+            (SettingRole.CONFIGURED, self.batch),
+            (SettingRole.ACCUMULATION, self.accumulation),
+        ):
             if {plain(name), leaf(name)} & set(map(plain, names)):
                 return role
         if not_for_training(name):

@@ -6,16 +6,21 @@ from dataclasses import dataclass
 from medic.model import Difference, NoFixError, Splice
 from medic.workloads.cmdline.batch_names import (
     BatchNames,
-    Role,
+    SettingRole,
     leaf,
     not_for_training,
     plain,
     trains,
 )
-from medic.workloads.cmdline.settings import Command, Launch, Setting
+from medic.workloads.cmdline.settings import Launch, ProgramCommand, Setting
 from medic.workloads.jobs import Pool
 
-_BEST_FIRST = (Role.CONFIGURED, Role.PER_DEVICE, Role.PLAIN, Role.OTHER_UNIT)
+_BEST_FIRST = (
+    SettingRole.CONFIGURED,
+    SettingRole.PER_DEVICE,
+    SettingRole.PLAIN,
+    SettingRole.OTHER_UNIT,
+)
 _OFF = frozenset({"false", "0", "no", "none", "null"})
 
 
@@ -81,7 +86,7 @@ class Batch:
 def batches(pools: Sequence[Pool], names: BatchNames) -> list[Batch]:
     """One for each training command that shows its batch. In a job with none, for each command."""
 
-    def is_trainer(command: Command) -> bool:
+    def is_trainer(command: ProgramCommand) -> bool:
         verdict = trains(*command.names)
         if verdict is None:
             return bool(command.script) or any(names.role(s.name) for s in command.settings)
@@ -98,7 +103,7 @@ def batches(pools: Sequence[Pool], names: BatchNames) -> list[Batch]:
 
 
 def _batches(
-    pool: Pool, launch: Launch, commands: Sequence[Command], names: BatchNames
+    pool: Pool, launch: Launch, commands: Sequence[ProgramCommand], names: BatchNames
 ) -> list[Batch]:
     # A variable that carries a value to a known flag means what the flag does, whatever its name.
     carriers = {
@@ -116,12 +121,12 @@ def _batches(
 
 
 def _batch(pool: Pool, launch: Launch, group: Sequence[Setting], names: BatchNames) -> Batch | None:
-    found: dict[Role | None, list[Setting]] = {role: [] for role in (*Role, None)}
+    found: dict[SettingRole | None, list[Setting]] = {role: [] for role in (*SettingRole, None)}
     # Hydra fills these in from another override, so they follow it unedited.
     echoes = {f"${{{each.name.lstrip('+')}}}" for each in group if "." in each.name}
     for setting in group:
         role = names.role(setting.name)
-        if role is Role.AUTOMATIC and setting.value.lower() not in _OFF:
+        if role is SettingRole.AUTOMATIC and setting.value.lower() not in _OFF:
             raise _automatic(setting)
         if setting.value and setting.value not in echoes:
             found[role].append(setting)
@@ -138,17 +143,19 @@ def _batch(pool: Pool, launch: Launch, group: Sequence[Setting], names: BatchNam
             "lower it where it is set."
         )
 
-    accumulations = _in_force(found[Role.ACCUMULATION])
-    totals = found[Role.TOTAL] + [s for s in found[Role.PLAIN] if _is_total(s, beside=chosen)]
+    accumulations = _in_force(found[SettingRole.ACCUMULATION])
+    totals = found[SettingRole.TOTAL] + [
+        s for s in found[SettingRole.PLAIN] if _is_total(s, beside=chosen)
+    ]
     rivals = [s for s in found[role] if plain(s.name) != plain(chosen.name)]
     fairseq = any(leaf(s.name) == "update_freq" for s in accumulations)
-    if fairseq and role is not Role.OTHER_UNIT:
+    if fairseq and role is not SettingRole.OTHER_UNIT:
         # Its batch ends at whichever limit it reaches first, sentences or tokens.
-        rivals += found[Role.OTHER_UNIT]
+        rivals += found[SettingRole.OTHER_UNIT]
     doubt = None
     if rivals:
         doubt = f"Both {rivals[-1].name} and {chosen.name} look like the batch size."
-    elif role is Role.OTHER_UNIT and not fairseq:
+    elif role is SettingRole.OTHER_UNIT and not fairseq:
         doubt = f"{chosen.name} is taken for the batch size, but may mean something else."
     return Batch(
         pool=pool,
@@ -156,7 +163,7 @@ def _batch(pool: Pool, launch: Launch, group: Sequence[Setting], names: BatchNam
         size=chosen.number,
         sizes=_in_force(found[role]),
         accumulations=accumulations,
-        total=totals[-1] if totals and role is Role.PER_DEVICE else None,
+        total=totals[-1] if totals and role is SettingRole.PER_DEVICE else None,
         doubt=doubt,
     )
 

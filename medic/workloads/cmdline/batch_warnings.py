@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from medic.workloads.cmdline.batch_names import leaf, not_for_training
 from medic.workloads.cmdline.batch_reduction import Cut
 from medic.workloads.cmdline.batch_size import Batch
-from medic.workloads.cmdline.settings import Command, Setting
+from medic.workloads.cmdline.settings import ProgramCommand, Setting
 
 _CONFIG = re.compile(r"-c|--(cfg|config)([-_](file|path))?")
 _COUNTS_BATCHES = re.compile(
@@ -60,7 +60,7 @@ def unkept(cut: Cut) -> Iterator[str]:
             yield f"{limit.name} stays the same, so the rerun trains on fewer rows."
 
 
-def _command(batch: Batch) -> Command:
+def _command(batch: Batch) -> ProgramCommand:
     """An empty one where the batch size is a variable that the program reads for itself."""
     commands = (each for each in batch.launch.commands if batch.sizes[-1] in each.settings)
-    return next(commands, Command("", (), ()))
+    return next(commands, ProgramCommand("", (), ()))

@@ -62,7 +62,7 @@ class Setting:
 
 
 @dataclass(frozen=True)
-class Command:
+class ProgramCommand:
     script: str
     """The first script or module that it names, if any."""
     settings: Sequence[Setting]
@@ -77,7 +77,7 @@ class Launch:
 
     def __init__(self, pool: Pool) -> None:
         self.variables: list[Setting] = []
-        self.commands: list[Command] = []
+        self.commands: list[ProgramCommand] = []
         self._scope: dict[str, Setting | None] = {}
         self._appended: dict[str, list[Word]] = {}
         self._unsure: list[Word] = []
@@ -163,7 +163,7 @@ class Launch:
             names = [*modes, *_names(words, script)]
             before_program = settings[: len(list(self._settings(words[: _launcher_end(words)])))]
             launchers = [each for each in before_program if each.name.startswith("-")]
-            self.commands.append(Command(script, settings, names, launchers))
+            self.commands.append(ProgramCommand(script, settings, names, launchers))
         elif depth < _MAX_NESTING:
             self._assign(words[:at])
             self._read_script(words[at], words[at + 1 :], depth + 1)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from medic.model.base import Json
 from medic.model.progress import Totals
-from medic.workloads.cmdline.batch_names import BatchNames, Role, plain
+from medic.workloads.cmdline.batch_names import BatchNames, SettingRole, plain
 from medic.workloads.cmdline.settings import Launch, Setting
 from medic.workloads.jobs import pools
 
@@ -31,7 +31,7 @@ def gpus_of(job: Json) -> int:
 def samples_per_step(job: Json) -> int:
     """Only good for telling whether a step of one job is as much work as a step of another."""
     numbers = {BatchNames().role(each.name): each.number or 1 for each in settings_of(job)}
-    if total := numbers.get(Role.TOTAL):
+    if total := numbers.get(SettingRole.TOTAL):
         return total
     return max(gpus_of(job), 1) * math.prod(number for role, number in numbers.items() if role)
 

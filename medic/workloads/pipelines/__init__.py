@@ -1,4 +1,4 @@
-"""Vertex AI Pipelines. Playbooks plan for a stand-in CustomJob, and `Step` carries it over."""
+"""Vertex AI Pipelines. Playbooks see a failed step as a CustomJob: see `FailedStep`."""
 
 from medic.workloads.pipelines.files import check_pipeline, is_pipeline
 from medic.workloads.pipelines.launches import launched_job
@@ -10,13 +10,13 @@ from medic.workloads.pipelines.runs import (
     pipeline_name,
     submittable,
 )
-from medic.workloads.pipelines.step import Step
+from medic.workloads.pipelines.step import FailedStep
 from medic.workloads.pipelines.task_inputs import task_inputs
 from medic.workloads.pipelines.tasks import Task, failed_tasks
 
 __all__ = [
     "BILLING_LABEL",
-    "Step",
+    "FailedStep",
     "Task",
     "check_pipeline",
     "differing_inputs",

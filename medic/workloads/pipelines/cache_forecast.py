@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from medic.model.base import dig
 from medic.model.changes import Path
 from medic.workloads.pipelines.graph import Node
-from medic.workloads.pipelines.task_reads import Reading
+from medic.workloads.pipelines.task_reads import TaskReads
 from medic.workloads.pipelines.tasks import Task
 
 _MAX_LISTED = 5
@@ -40,7 +40,7 @@ class Forecast:
 
 
 def forecast(
-    readings: Mapping[Node, Reading], tasks: Iterable[Task], edited: Collection[Path]
+    readings: Mapping[Node, TaskReads], tasks: Iterable[Task], edited: Collection[Path]
 ) -> Forecast:
     leaves = [node for node in readings if not node.is_dag]
     succeeded, stopped = set[Node](), set[Node]()
@@ -89,7 +89,7 @@ def listed(items: Iterable[object]) -> str:
     return ", ".join(shown) + (f" and {rest} more" if rest else "")
 
 
-def _miss(node: Node, reading: Reading, edited: Collection[Path]) -> str | None:
+def _miss(node: Node, reading: TaskReads, edited: Collection[Path]) -> str | None:
     """Why a task that succeeded will not be found in the cache."""
     strategies = [dig(each.task, "triggerPolicy.strategy") for each in node.lineage]
     if "ALL_UPSTREAM_TASKS_COMPLETED" in strategies:

@@ -12,11 +12,11 @@ from medic.model.masking import mask
 from medic.workloads.patch import patched
 from medic.workloads.pipelines.graph import Node
 from medic.workloads.pipelines.inputs import Place, trace
-from medic.workloads.pipelines.limits import Limits, call
+from medic.workloads.pipelines.limits import StepLimits, call
 from medic.workloads.pipelines.placeholders import Text, spelled
 from medic.workloads.pipelines.rewrites import Rewrite, Wish, rewrites, setting
-from medic.workloads.pipelines.step_as_job import POOLS, StandIn
-from medic.workloads.pipelines.task_reads import Reading
+from medic.workloads.pipelines.step_as_job import POOLS, StepAsJob
+from medic.workloads.pipelines.task_reads import TaskReads
 
 _MACHINE: Path = (*POOLS, 0, "machineSpec")
 _DISK_TYPE: Path = (*POOLS, 0, "diskSpec", "bootDiskType")
@@ -34,9 +34,9 @@ class Carried:
 def carry(
     job: Json,
     patch: Sequence[Edit],
-    stand_in: StandIn,
-    limits: Limits | None,
-    others: Mapping[Node, Reading],
+    stand_in: StepAsJob,
+    limits: StepLimits | None,
+    others: Mapping[Node, TaskReads],
 ) -> Carried:
     after = patched(job, [edit for edit in patch if isinstance(edit, Put)])
     changes = dict(_changes((), job, after))
@@ -80,7 +80,7 @@ def _changes(path: Path, old: Any, new: Any) -> Iterator[tuple[Path, Any]]:
         yield path, new
 
 
-def _resize(limits: Limits, job: Json, after: Json) -> tuple[Carried, list[Wish]]:
+def _resize(limits: StepLimits, job: Json, after: Json) -> tuple[Carried, list[Wish]]:
     old, new = (
         limits.catalogue.shape(each["jobSpec"]["workerPoolSpecs"][0]["machineSpec"])
         for each in (job, after)
@@ -102,7 +102,7 @@ def _resize(limits: Limits, job: Json, after: Json) -> tuple[Carried, list[Wish]
     return carried, wishes
 
 
-def _addition(stand_in: StandIn, path: Path, value: Any) -> Rewrite:
+def _addition(stand_in: StepAsJob, path: Path, value: Any) -> Rewrite:
     """Sets what the run has no value for, within the nearest mapping or list that it has."""
     node = stand_in.node
     length = next((n for n in range(len(path), 0, -1) if path[:n] in stand_in.holders), 0)
@@ -126,7 +126,7 @@ def _snake(key: str) -> str:
     return re.sub("[A-Z]", lambda match: f"_{match[0].lower()}", key)
 
 
-def _name(stand_in: StandIn, edit: Splice) -> str:
+def _name(stand_in: StepAsJob, edit: Splice) -> str:
     """What the value that a splice changes is called: the word before it."""
     *parents, key = edit.path
     sibling = key - 1 if isinstance(key, int) else "name"

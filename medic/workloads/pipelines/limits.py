@@ -21,7 +21,7 @@ _UNITS = {"": 1, "m": 1e-3} | {
 
 
 @dataclass(frozen=True)
-class Limit:
+class StepLimit:
     """KFP writes each limit twice: as text, which may be a placeholder, and in an older field."""
 
     label: str
@@ -38,24 +38,24 @@ class Limit:
         return float(match[1]) * _UNITS[match[2]] / _UNITS[self.unit]
 
 
-CPU = Limit("CPU limit", "set_cpu_limit", "resourceCpuLimit", "cpuLimit")
-MEMORY = Limit("memory limit", "set_memory_limit", "resourceMemoryLimit", "memoryLimit", "G")
-GPU = Limit("GPU type", "set_accelerator_type", "resourceType", "type", of_gpus=True)
-GPUS = Limit("GPU count", "set_accelerator_limit", "resourceCount", "count", of_gpus=True)
+CPU = StepLimit("CPU limit", "set_cpu_limit", "resourceCpuLimit", "cpuLimit")
+MEMORY = StepLimit("memory limit", "set_memory_limit", "resourceMemoryLimit", "memoryLimit", "G")
+GPU = StepLimit("GPU type", "set_accelerator_type", "resourceType", "type", of_gpus=True)
+GPUS = StepLimit("GPU count", "set_accelerator_limit", "resourceCount", "count", of_gpus=True)
 _REQUESTS = {
-    CPU: Limit("CPU request", "set_cpu_request", "resourceCpuRequest", "cpuRequest"),
-    MEMORY: Limit(
+    CPU: StepLimit("CPU request", "set_cpu_request", "resourceCpuRequest", "cpuRequest"),
+    MEMORY: StepLimit(
         "memory request", "set_memory_request", "resourceMemoryRequest", "memoryRequest", "G"
     ),
 }
 
 
 @dataclass
-class Limits:
+class StepLimits:
     node: Node
     resolver: Resolver
     catalogue: Catalogue
-    texts: dict[Limit, Text] = field(init=False)
+    texts: dict[StepLimit, Text] = field(init=False)
 
     def __post_init__(self) -> None:
         self.texts = {
@@ -81,7 +81,7 @@ class Limits:
         spec: Json = {"machineType": best.machine.name} if best else {}
         return spec | ({"acceleratorType": gpus[0], "acceleratorCount": gpus[1]} if gpus else {})
 
-    def wanted(self, before: Shape, after: Shape) -> dict[Limit, str]:
+    def wanted(self, before: Shape, after: Shape) -> dict[StepLimit, str]:
         """The limits and requests that must change for the step to move between two shapes."""
         old, new = before.machine, after.machine
         cpus, gb = min(new.vcpus, _MAX_CPUS), int(min(new.ram_gb, _MAX_GB))
@@ -103,10 +103,10 @@ class Limits:
             wanted |= {GPU: after.gpus.type, GPUS: str(after.gpus.number)}
         return {limit: text for limit, text in wanted.items() if text != self.texts[limit].text}
 
-    def is_parameter(self, limit: Limit) -> bool:
+    def is_parameter(self, limit: StepLimit) -> bool:
         return "{{" in str(self._fields(limit)[limit.new].value)
 
-    def puts(self, limit: Limit, text: str) -> list[Put]:
+    def puts(self, limit: StepLimit, text: str) -> list[Put]:
         old: Any = text if limit.of_gpus else limit.amount(text)
         fields = self._fields(limit)
         return [
@@ -114,10 +114,10 @@ class Limits:
             Put(path=fields[limit.old].path, value=old),
         ]
 
-    def difference(self, limit: Limit, text: str) -> Difference:
+    def difference(self, limit: StepLimit, text: str) -> Difference:
         return Difference(field=limit.label, before=self.texts[limit].text or "none", after=text)
 
-    def _fields(self, limit: Limit) -> Place:
+    def _fields(self, limit: StepLimit) -> Place:
         keys = ("resources", "accelerator") if limit.of_gpus else ("resources",)
         path, fields = (
             (*self.node.container_path, *keys),
@@ -125,13 +125,13 @@ class Limits:
         )
         return Place(path, fields, self.node, "", f"of task {self.node}")
 
-    def _text(self, limit: Limit) -> Text:
+    def _text(self, limit: StepLimit) -> Text:
         new, old = self._fields(limit)[limit.new], self._fields(limit)[limit.old]
         if new.value:
             return self.resolver.value(replace(new, name=f"the {limit.label}"))
         return Text(spelled(old.value) + limit.unit if old.value else "")
 
 
-def call(limit: Limit, text: str) -> str:
+def call(limit: StepLimit, text: str) -> str:
     """How KFP's Python sets a limit."""
     return f".{limit.method}({text})" if limit is GPUS else f'.{limit.method}("{text}")'

@@ -11,7 +11,7 @@ from medic.model.masking import mask
 from medic.workloads.pipelines.graph import Node
 from medic.workloads.pipelines.inputs import Place
 from medic.workloads.pipelines.placeholders import Span, Text, Way, quote
-from medic.workloads.pipelines.task_reads import Reading
+from medic.workloads.pipelines.task_reads import TaskReads
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Wish:
 
 
 def rewrites(
-    wishes: Sequence[Wish], values: Collection[Text], others: Mapping[Node, Reading]
+    wishes: Sequence[Wish], values: Collection[Text], others: Mapping[Node, TaskReads]
 ) -> Iterator[Rewrite]:
     """Each change where its value is set, or nearer to the step if it is shared there."""
     uses = Counter(_site(span) for value in values for span in value.spans)

@@ -19,12 +19,12 @@ from medic.workloads.pipelines.cache_forecast import forecast, listed
 from medic.workloads.pipelines.durations import Durations
 from medic.workloads.pipelines.edits import Carried, carry
 from medic.workloads.pipelines.graph import Node, graph
-from medic.workloads.pipelines.limits import Limits
+from medic.workloads.pipelines.limits import StepLimits
 from medic.workloads.pipelines.other_tasks import with_others
 from medic.workloads.pipelines.placeholders import Resolver
 from medic.workloads.pipelines.runs import own_labels, pipeline_digest, pipeline_name
-from medic.workloads.pipelines.step_as_job import StandIn
-from medic.workloads.pipelines.task_reads import Reading, reading
+from medic.workloads.pipelines.step_as_job import StepAsJob
+from medic.workloads.pipelines.task_reads import TaskReads, task_reads
 from medic.workloads.pipelines.tasks import Task, failures, tasks
 from medic.workloads.reruns import sentences
 
@@ -32,13 +32,13 @@ _ABOUT_THE_MACHINE = re.compile(r"workerpool0 .*(machine|GPU|disk)")
 
 
 @dataclass(frozen=True)
-class Step:
+class FailedStep:
     task: Task
     job: Json
     """The stand-in. It is only for playbooks to read: it is never stored or submitted."""
     _tasks: Sequence[Task]
-    _stand_in: StandIn
-    _limits: Limits | None
+    _stand_in: StepAsJob
+    _limits: StepLimits | None
     _catalogue: Catalogue
     _durations: Callable[[], Durations]
 
@@ -54,8 +54,8 @@ class Step:
             child = {}
 
         resolver, known = Resolver(node, task.metadata), catalogue(evidence.catalogue)
-        stand_in = StandIn(node, resolver, child)
-        limits = None if node.launches else Limits(node, resolver, known)
+        stand_in = StepAsJob(node, resolver, child)
+        limits = None if node.launches else StepLimits(node, resolver, known)
         if limits:
             stand_in.spec["workerPoolSpecs"][0].setdefault("machineSpec", limits.machine_spec())
         cancelled = Phase.CANCELLED in (Run.of(pipeline).phase, Run.of(child).phase)
@@ -86,7 +86,7 @@ class Step:
         if not isinstance(plan.change, CreateJob):
             raise NoFixError(f"The fix of {plan.playbook} does not apply to a pipeline.")
         node = self._stand_in.node
-        readings = {each: reading(each) for each in node.lineage[0].walk()}
+        readings = {each: task_reads(each) for each in node.lineage[0].walk()}
         others = {each: read for each, read in readings.items() if each is not node}
         carried = carry(self.job, plan.change.patch, self._stand_in, self._limits, others)
         patch = tuple(each.edit for each in carried.rewrites)
@@ -121,7 +121,7 @@ class Step:
             name = name.replace("--", "", 1) if self._stand_in.is_python else name
             yield Difference(field=name, before=mask(line.before), after=mask(line.after))
 
-    def _risks(self, carried: Carried, others: Mapping[Node, Reading]) -> Iterator[str]:
+    def _risks(self, carried: Carried, others: Mapping[Node, TaskReads]) -> Iterator[str]:
         yield from periods.risks(self._stand_in.node.pipeline)
         if self._stand_in.node.pipeline.get("pipelineTaskRerunConfigs"):
             yield (

@@ -27,7 +27,7 @@ _LAUNCHER_INPUTS = {
 _MAX_DEPTH = 16
 
 
-class StandIn:
+class StepAsJob:
     def __init__(self, node: Node, resolver: Resolver, child: Json) -> None:
         self.node = node
         self.texts: dict[Path, Text] = {}

@@ -8,7 +8,7 @@ from medic.workloads.cmdline.settings import Launch
 from medic.workloads.jobs import pools
 from medic.workloads.pipelines.graph import graph
 from medic.workloads.pipelines.placeholders import Resolver
-from medic.workloads.pipelines.step_as_job import StandIn
+from medic.workloads.pipelines.step_as_job import StepAsJob
 
 
 def task_inputs(pipeline: Json) -> Iterator[list[tuple[str, str]]]:
@@ -18,6 +18,6 @@ def task_inputs(pipeline: Json) -> Iterator[list[tuple[str, str]]]:
             resolver = Resolver(node, {})
             given = [(name, resolver.input(node, name).text) for name in node.parameters]
             with suppress(NoFixError):
-                for launch in map(Launch, pools({"jobSpec": StandIn(node, resolver, {}).spec})):
+                for launch in map(Launch, pools({"jobSpec": StepAsJob(node, resolver, {}).spec})):
                     given += [(each.name, launch.expanded(each)) for each in launch.settings]
             yield given

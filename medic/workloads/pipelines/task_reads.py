@@ -15,7 +15,7 @@ _OF_THE_RUN = ("{{$.pipeline_job_", "{{$.pipeline_task_uuid")
 
 
 @dataclass
-class Reading:
+class TaskReads:
     paths: set[Path] = field(default_factory=set)
     producers: set[Node] = field(default_factory=set)
     names_the_run: bool = False
@@ -25,9 +25,9 @@ class Reading:
         return any(path[:length] in self.paths for length in range(1, len(path) + 1))
 
 
-def reading(node: Node) -> Reading:
+def task_reads(node: Node) -> TaskReads:
     """What a task depends on. A DAG itself reads only its condition and the items of its loop."""
-    found = Reading()
+    found = TaskReads()
     if node.is_dag:
         control = spelled([node.task.get("triggerPolicy"), node.iterator.get("items")])
         names = list(node.bindings.keys() & re.findall(r"[\w-]+", control))

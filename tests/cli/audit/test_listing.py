@@ -78,7 +78,7 @@ def test_a_resource_goes_by_any_of_its_names(team, fixed, listed):
 
 
 def test_a_person_goes_by_any_of_their_names(team, fixed, listed, medic, me):
-    controls.pause(team.bot.books, "google:ana@acme.com")
+    controls.pause(team.bot.store_ctx, "google:ana@acme.com")
     medic("resume")
     for each in ("U0ONCALL", "slack:U0ONCALL", "Ana@acme.com", "google:ana@acme.com", "ana"):
         assert [r["event"] for r in listed("--actor", each)] == ["approved", "sending", "paused"]
@@ -116,8 +116,8 @@ def test_a_cell_that_starts_like_a_formula_stays_text(medic, team, deploy):
 def test_a_long_trail_is_printed_whole(medic, team, deploy):
     deploy()
     for _ in range(105):
-        controls.pause(team.bot.books, "local:ana")
-        controls.resume(team.bot.books, "local:ana")
+        controls.pause(team.bot.store_ctx, "local:ana")
+        controls.resume(team.bot.store_ctx, "local:ana")
     assert medic("audit").out.count("local:ana") == 210
 
 

@@ -278,11 +278,11 @@ def test_empty_pages_are_followed_but_not_for_ever(team, forger, verify, monkeyp
 
 def test_a_copy_of_several_pages_is_read_whole(team, deploy, verify):
     deploy()
-    books = team.bot.books
-    books = type(books)(books.config, lambda: team.box.now, books.store)
+    store_ctx = team.bot.store_ctx
+    store_ctx = type(store_ctx)(store_ctx.config, lambda: team.box.now, store_ctx.store)
     for _ in range(505):
-        controls.pause(books, "local:ana")
-        controls.resume(books, "local:ana")
+        controls.pause(store_ctx, "local:ana")
+        controls.resume(store_ctx, "local:ana")
     team.box.tick(28)
     assert verify()["compared"] == 1011
 
@@ -301,12 +301,12 @@ def test_other_entries_in_the_log_are_passed_over(team, forger, verify):
 def test_a_bot_that_writes_between_any_two_reads_causes_no_finding(
     team, forger, verify, monkeypatch
 ):
-    real, books = SqliteStore._key_page, team.bot.books
+    real, store_ctx = SqliteStore._key_page, team.bot.store_ctx
 
     def key_page(store, *args):
         page = real(store, *args)
-        controls.pause(books, "local:ana")
-        controls.resume(books, "local:ana")
+        controls.pause(store_ctx, "local:ana")
+        controls.resume(store_ctx, "local:ana")
         team.submit()
         team.box.tick(6)
         return page

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import yaml
 
-from medic.sandbox.admin import Series
+from medic.sandbox.admin import InstallSeries
 
 DEPLOY = Path(__file__).parents[3] / "deploy"
 PERMISSIONS = yaml.safe_load((DEPLOY / "data/permissions.yaml").read_text())
@@ -88,8 +88,8 @@ def _watch_the_bot(box, name):
     resources, ticks, dead = box.admin.resources, f"{name.replace('-', '_')}_ticks", "dead-letters"
     resources[f"{HOME}/metrics/{ticks}"] = {}
     resources[f"{HOME}/subscriptions/{name}-{dead}"] = {"topic": f"{HOME}/topics/{name}-{dead}"}
-    box.admin.series[f"logging.googleapis.com/user/{ticks}"] = Series(1)
-    box.admin.series[BACKLOG] = Series(0, {"subscription_id": f"{name}-{dead}"})
+    box.admin.series[f"logging.googleapis.com/user/{ticks}"] = InstallSeries(1)
+    box.admin.series[BACKLOG] = InstallSeries(0, {"subscription_id": f"{name}-{dead}"})
     titles = {
         each: f"{name} is deaf: {each}"
         for each in ("no tick", "messages are stuck", "dead letters", "Slack refuses its cards")

@@ -7,7 +7,7 @@ from google.api_core import exceptions
 from medic.app.wiring import Bot
 from medic.cli.doctor import module
 from medic.errors import TemporaryError
-from medic.sandbox.admin import Series
+from medic.sandbox.admin import InstallSeries
 from tests.cli.doctor import deployment, shell
 from tests.cli.doctor.deployment import DEPLOY, HOME, JOBS, THERE, account
 
@@ -123,10 +123,13 @@ FOR_THE_MODULE = {
     "nobody is told": (alter(PEOPLE, enabled=False), "alerts about the bot"),
     "dead letters lost": (remove(f"{HOME}/subscriptions/medic-dead-letters"), DEAD),
     "no metric": (remove(METRIC), "heartbeat"),
-    "metric counts nothing": (lambda box: box.admin.series.update({TICKS: Series(0)}), "heartbeat"),
+    "metric counts nothing": (
+        lambda box: box.admin.series.update({TICKS: InstallSeries(0)}),
+        "heartbeat",
+    ),
     "metric stopped": (
         lambda box: box.admin.series.update(
-            {TICKS: Series(1, until=box.now - timedelta(minutes=16))}
+            {TICKS: InstallSeries(1, until=box.now - timedelta(minutes=16))}
         ),
         "heartbeat",
     ),

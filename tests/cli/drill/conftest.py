@@ -14,10 +14,10 @@ from medic.cli.drill import process, waiting
 from medic.cli.drill.job import IMAGE
 from medic.cli.drill.queries import alerts, lists, logs, metrics, quotas
 from medic.cli.local import lock_of
-from medic.cli.watch.bot import LoneBot
+from medic.cli.watch.bot import LocalBot
 from medic.cli.watch.watcher import Watcher
 from medic.cloud import clock
-from medic.engine.patrol import hasten
+from medic.engine.patrol import run_now
 from medic.model.base import instant
 from medic.sandbox import Needs
 from medic.store.sqlite import SqliteStore
@@ -96,7 +96,7 @@ class Site:
             ended = self.jobs and self.jobs[0].get("endTime")
             return ended and self.box.now >= instant(ended) + timedelta(minutes=minutes)
 
-        self.when(is_time, lambda: hasten(self.team.bot.store, "acme-ml", self.box.now))
+        self.when(is_time, lambda: run_now(self.team.bot.store, "acme-ml", self.box.now))
 
     def press(self, label="Approve", user=APPROVER):
         card = self.box.slack.messages[-1]
@@ -205,7 +205,7 @@ class Watching(Site):
         self.team.configure(**self.settings | {"slack": {}} | settings)
         self.monkeypatch.setenv("MEDIC_CONFIG", self.team.environ["MEDIC_CONFIG"])
         self.monkeypatch.setenv("SLACK_BOT_TOKEN", token)
-        bot = LoneBot(self.team.folder / "medic.yaml", [], [])
+        bot = LocalBot(self.team.folder / "medic.yaml", [], [])
         bot.clock = lambda: self.box.now
         self.lock = lock_of(bot.sqlite_path).open("a")
         fcntl.flock(self.lock, fcntl.LOCK_EX)

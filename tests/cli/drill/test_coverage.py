@@ -14,10 +14,10 @@ from pathlib import Path
 from medic.cli.demo.setup import APPROVER
 from medic.cli.demo.stories import REGION
 from medic.cli.scan import reading
-from medic.cli.watch.listener import Listener
+from medic.cli.watch.listener import LogPoller
 from medic.cloud.audit_log import AuditLog
 from medic.cloud.inventory import Inventory
-from medic.cloud.log_reader import Telemetry
+from medic.cloud.log_reader import LogReader
 from medic.cloud.monitoring import Monitoring
 from medic.cloud.quotas import Quotas
 from medic.model.incident import State
@@ -30,7 +30,7 @@ ROOT = Path(__file__).parents[3]
 SERVICES = {
     "inventory": Inventory,
     "monitoring": Monitoring,
-    "telemetry": Telemetry,
+    "log_reader": LogReader,
     "audit_log": AuditLog,
     "quotas": Quotas,
 }
@@ -123,7 +123,7 @@ def busy_day(team, medic, monkeypatch):
     box.tick(3)
     for _ in range(3):
         team.wait(minutes=30)
-    Listener(team.bot.context, team.bot.config.projects[0]).listen()
+    LogPoller(team.bot.context, team.bot.config.projects[0]).listen()
     assert medic("scan", "--since", "1d").code == 0
     medic("audit", "verify")
     medic("audit", "verify", "--incident", "controls")

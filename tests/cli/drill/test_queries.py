@@ -94,7 +94,7 @@ def test_under_medic_watch_the_callers_permissions_are_the_bots(watching):
 def test_log_reads_that_are_used_up_are_waited_for(deployed):
     site = deployed.with_queries(logs)
     for _ in range(60):
-        site.team.bot.context.telemetry.search("acme-ml", "severity=ERROR", *[site.box.now] * 2)
+        site.team.bot.context.log_reader.search("acme-ml", "severity=ERROR", *[site.box.now] * 2)
     assert site.drill("--read-only") == 0
 
 

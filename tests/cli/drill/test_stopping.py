@@ -5,7 +5,7 @@ from datetime import timedelta
 
 import pytest
 
-from medic.cli.drill.report import Report
+from medic.cli.drill.report import DrillReport
 from medic.errors import TemporaryError
 from medic.sandbox import Needs
 
@@ -108,7 +108,7 @@ def test_it_says_that_it_cleans_up_before_it_does(deployed, monkeypatch):
             raise BrokenPipeError  # As when the terminal has been closed.
 
     told = []
-    monkeypatch.setattr(Report, "tell", tell)
+    monkeypatch.setattr(DrillReport, "tell", tell)
     stop_when(deployed, lambda: deployed.states == ["RUNNING"])
     assert deployed.drill() == 130
     assert (told[-1], deployed.states) == (("Cleaning up", ["RUNNING"]), ["CANCELLING"])

@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 
 from benchmarks.speed import training_log
 from medic.diagnosis.logs import diagnose_log
-from medic.diagnosis.logs.catalogue import Catalogue, built_in, catalogue_for
+from medic.diagnosis.logs.catalogue import SignatureCatalogue, built_in, catalogue_for
 from medic.diagnosis.logs.findings import names_in
 from medic.diagnosis.logs.lines import split
 from medic.diagnosis.logs.matcher import DOUBT
-from medic.diagnosis.logs.tracebacks import NO_STACK, Part, Traceback
+from medic.diagnosis.logs.tracebacks import NO_STACK, Traceback, TracebackPart
 from medic.model.evidence import LogLine, Workload
 from medic.model.signatures import SignatureSettings
 
@@ -64,7 +64,7 @@ def reading(log, workload, settings):
 def test_a_log_reads_the_same_with_no_line_settled_at_a_glance(workload, settings, monkeypatch):
     logs = [jumble(f"{workload}-{seed}") for seed in range(25)]
     glanced = [reading(log, workload, settings) for log in logs]
-    monkeypatch.setattr(Catalogue, "glance", lambda *_: DOUBT)
+    monkeypatch.setattr(SignatureCatalogue, "glance", lambda *_: DOUBT)
     assert glanced == [reading(log, workload, settings) for log in logs]
 
 
@@ -73,7 +73,7 @@ def assert_glance_is_sound(text):
         suffices, match = built_in().glance(line, Workload.TRAINING)
         if suffices:
             traceback = Traceback()
-            assert traceback.read(line) is Part.OTHER
+            assert traceback.read(line) is TracebackPart.OTHER
             assert (traceback.is_open, line.opens_warning) == (False, False)
             assert match == next(built_in().matches(line, Workload.TRAINING), None)
 

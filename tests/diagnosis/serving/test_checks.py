@@ -2,7 +2,7 @@ from datetime import timedelta
 
 import pytest
 
-from medic.diagnosis.serving import floor_needed, has_recovered, health, readings, strain
+from medic.diagnosis.serving import floor_needed, has_recovered, health, overload_reason, readings
 from medic.model.thresholds import Thresholds
 from tests.support.serving import NOW, evidence, latency, model, series
 
@@ -52,7 +52,7 @@ def test_a_partial_read_proves_no_fix():
     [(series(cores=1.0), "failed"), (after(cores=3.8), "95% busy"), (BEFORE + after(), "")],
 )
 def test_strain_is_errors_or_saturation_now(metrics, words):
-    found = strain(evidence(metrics), "1")
+    found = overload_reason(evidence(metrics), "1")
     assert words in found
     assert bool(found) is bool(words)
 

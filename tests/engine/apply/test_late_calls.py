@@ -287,7 +287,7 @@ def test_a_raise_that_is_withdrawn_while_its_call_may_still_land_keeps_its_dolla
     freeze("vertex", "set_replicas", the_errors_stop)
     team.click()
     assert team.incident.attempt.was_made
-    assert team.bot.books.tally().usd_today(team.box.now) > 0
+    assert team.bot.store_ctx.limit_usage().usd_today(team.box.now) > 0
 
 
 @pytest.mark.parametrize("call", ["held up", "taken"])

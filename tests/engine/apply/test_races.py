@@ -144,11 +144,11 @@ def test_a_resume_held_up_before_it_is_published_does_not_lift_a_later_pause(tea
     team.box.slack.interactivity = lambda body, headers: held.append(body) or 200
     team.box.slack.command("resume", APPROVER)
     team.box.skip(timedelta(minutes=1))
-    controls.pause(team.bot.books, "local:ada")
+    controls.pause(team.bot.store_ctx, "local:ada")
     team.box.skip(timedelta(minutes=1))
     assert team.post_to_on_slack(held[0], team.box.slack.sign(held[0], seconds_ago=120)) == 200
     team.box.settle()
-    assert team.bot.books.controls().pause
+    assert team.bot.store_ctx.controls().pause
 
 
 def test_replicas_that_somebody_sets_while_the_bot_reads_the_metrics_are_kept(team):

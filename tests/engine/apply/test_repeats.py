@@ -23,11 +23,11 @@ def name(team):
 def test_a_raise_that_meets_a_passing_fault_is_sent_again_at_the_next_tick(team, name, error):
     team.box.faults.inject(SCALE, error=error)
     team.click()
-    reserved = team.bot.books.tally().usd_today(team.box.now)
+    reserved = team.bot.store_ctx.limit_usage().usd_today(team.box.now)
     team.box.tick()
     assert team.sent == [SCALE]
     team.until("fixed")
-    assert team.bot.books.tally().usd_today(team.box.now) == reserved > 0
+    assert team.bot.store_ctx.limit_usage().usd_today(team.box.now) == reserved > 0
 
 
 def test_a_raise_that_never_gets_through_has_its_button_again(team, name):
@@ -35,7 +35,7 @@ def test_a_raise_that_never_gets_through_has_its_button_again(team, name):
     team.click()
     assert "was tried 5 times" in team.until("proposed", minutes=15).attempt.result
     assert "no clear answer" in team.replies[1]
-    assert team.bot.books.tally().usd_today(team.box.now) == 0
+    assert team.bot.store_ctx.limit_usage().usd_today(team.box.now) == 0
     team.click()
     team.until("fixed")
 
@@ -116,21 +116,21 @@ def test_a_raise_that_a_pause_has_held_for_hours_is_checked_from_the_start(
 ):
     team.box.faults.inject(SCALE)
     team.click()
-    reserved = team.bot.books.tally().usd_today(team.box.now)
+    reserved = team.bot.store_ctx.limit_usage().usd_today(team.box.now)
     team.command("pause")
     team.wait(hours=2)
     team.command("resume")
     team.configure_slack({"approvers": [approver]})
     team.box.tick(2)
     assert team.sent == sent
-    assert team.bot.books.tally().usd_today(team.box.now) == (reserved if sent else 0)
+    assert team.bot.store_ctx.limit_usage().usd_today(team.box.now) == (reserved if sent else 0)
 
 
 def test_a_raise_is_not_offered_again_once_vertex_says_that_its_model_is_gone(team, name):
     team.box.faults.inject(SCALE, error="NOT_FOUND")
     team.click()
     assert (team.incident.state, team.choices) == ("superseded", [])
-    assert team.bot.books.tally().usd_today(team.box.now) == 0
+    assert team.bot.store_ctx.limit_usage().usd_today(team.box.now) == 0
 
 
 def test_the_same_counts_set_by_somebody_else_are_not_the_bots_to_expire(team, name):

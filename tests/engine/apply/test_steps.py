@@ -249,7 +249,7 @@ def test_a_first_step_that_is_refused_changes_nothing_and_costs_nothing(team, tr
     team.box.faults.inject("StopInstance", error="PERMISSION_DENIED")
     approve(team)
     assert (acting(team).state, acting(team).attempt.outcome) == ("proposed", "refused")
-    assert team.bot.books.tally().usd_today(team.box.now) == 0
+    assert team.bot.store_ctx.limit_usage().usd_today(team.box.now) == 0
 
 
 @pytest.mark.parametrize("trouble", ["idle_endpoint", "idle_notebook"])

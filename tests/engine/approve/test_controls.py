@@ -10,18 +10,18 @@ from medic.store import queries
 
 
 def is_paused(team):
-    return team.bot.books.controls().pause is not None
+    return team.bot.store_ctx.controls().pause is not None
 
 
 def test_a_pause_holds_an_automatic_fix_until_it_is_lifted(team):
     team.configure(playbooks={"more_memory": "auto"})
-    controls.pause(team.bot.books, "local:ada", "billing scare")
+    controls.pause(team.bot.store_ctx, "local:ada", "billing scare")
     team.submit()
     team.box.tick(60)
     assert "paused since" in team.card_text
     assert not team.box.changes
     assert team.events.count("held") == 1
-    controls.resume(team.bot.books, "local:ada")
+    controls.resume(team.bot.store_ctx, "local:ada")
     team.until("fixed")
 
 
@@ -29,14 +29,14 @@ def test_a_pause_holds_an_automatic_fix_until_it_is_lifted(team):
 def test_a_pause_stops_a_change_that_is_already_approved(team, step):
     team.submit()
     team.until("proposed")
-    books = team.bot.books
+    store_ctx = team.bot.store_ctx
     if step == "approved":
-        team.after_step("approved", lambda: controls.pause(books, "local:ada"))
+        team.after_step("approved", lambda: controls.pause(store_ctx, "local:ada"))
     else:
         # Policy has had its last word, and only the intent's precondition is left.
         def commit(*records):
             if any(getattr(each, "event", "") == "sending" for each in records):
-                controls.pause(books, "local:ada")
+                controls.pause(store_ctx, "local:ada")
             return store.commit(*records)
 
         store = team.overlay("store", commit=commit)
@@ -49,12 +49,12 @@ def test_a_pause_stops_a_change_that_is_already_approved(team, step):
 def test_a_waiting_change_can_be_called_off(team):
     team.submit()
     team.until("proposed")
-    controls.pause(team.bot.books, "local:ada")
+    controls.pause(team.bot.store_ctx, "local:ada")
     team.click()
     team.click("Call it off", user="U0INTERN")
     assert team.incident.state == "applying"
     team.click("Call it off")
-    controls.resume(team.bot.books, "local:ada")
+    controls.resume(team.bot.store_ctx, "local:ada")
     team.box.tick(5)
     assert (team.incident.state, team.box.changes) == ("dismissed", [])
 
@@ -62,10 +62,10 @@ def test_a_waiting_change_can_be_called_off(team):
 def test_an_approval_does_not_outlive_a_long_pause(team):
     team.submit()
     team.until("proposed")
-    controls.pause(team.bot.books, "local:ada")
+    controls.pause(team.bot.store_ctx, "local:ada")
     team.click()
     team.box.skip(timedelta(hours=25))
-    controls.resume(team.bot.books, "local:ada")
+    controls.resume(team.bot.store_ctx, "local:ada")
     team.until("expired")
     assert not team.box.changes
 
@@ -111,8 +111,10 @@ def test_a_resume_that_is_delivered_again_does_not_lift_a_newer_pause(team):
 def test_nor_does_one_that_is_delivered_late(team):
     asked_at = team.box.now
     team.box.skip(timedelta(minutes=1))
-    controls.pause(team.bot.books, "local:ada")
-    assert "stays paused" in controls.resume(team.bot.books, "slack:U0ONCALL", asked_at=asked_at)
+    controls.pause(team.bot.store_ctx, "local:ada")
+    assert "stays paused" in controls.resume(
+        team.bot.store_ctx, "slack:U0ONCALL", asked_at=asked_at
+    )
     assert is_paused(team)
 
 
@@ -124,25 +126,25 @@ def test_a_named_approver_can_pause_while_user_groups_cannot_be_read(team):
 
 
 def test_an_offer_says_that_the_bot_is_paused(team):
-    controls.pause(team.bot.books, "local:ada")
+    controls.pause(team.bot.store_ctx, "local:ada")
     team.submit()
     team.until("proposed")
     assert "The bot is paused" in team.card_text
 
 
 def test_nor_one_that_was_on_its_way_when_a_pause_was_repeated(team):
-    controls.pause(team.bot.books, "local:ada")
+    controls.pause(team.bot.store_ctx, "local:ada")
     asked_at = team.box.now
     team.box.skip(timedelta(minutes=1))
-    controls.pause(team.bot.books, "local:ben")
-    controls.resume(team.bot.books, "slack:U0ONCALL", asked_at=asked_at)
+    controls.pause(team.bot.store_ctx, "local:ben")
+    controls.resume(team.bot.store_ctx, "slack:U0ONCALL", asked_at=asked_at)
     assert is_paused(team)
 
 
 def test_nor_one_whose_worker_was_slow(team):
     def workspaces():
         team.box.skip(timedelta(minutes=1))
-        controls.pause(team.bot.books, "local:ada")
+        controls.pause(team.bot.store_ctx, "local:ada")
         return [team.box.slack.team]
 
     team.overlay("slack", workspaces=workspaces)
@@ -167,7 +169,7 @@ def test_a_change_of_config_is_audited_once(team):
 def test_a_pause_names_a_change_that_is_about_to_be_sent(team):
     team.submit()
     incident, said = team.until("proposed"), []
-    team.after_step("sending", lambda: said.append(controls.pause(team.bot.books, "local:ada")))
+    team.after_step("sending", lambda: said.append(controls.pause(team.bot.store_ctx, "local:ada")))
     team.click()
     assert team.sent == ["CreateCustomJob"]
     assert said[0].endswith(f"may still take effect, in incident {incident.id}.")
@@ -177,6 +179,6 @@ def test_a_pause_names_an_operation_that_google_has_not_ended(team):
     team.deploy()
     incident = team.until("proposed")
     team.click()
-    assert incident.id in controls.pause(team.bot.books, "local:ada")
+    assert incident.id in controls.pause(team.bot.store_ctx, "local:ada")
     team.until("fixed")
-    assert incident.id not in controls.pause(team.bot.books, "local:ada")
+    assert incident.id not in controls.pause(team.bot.store_ctx, "local:ada")

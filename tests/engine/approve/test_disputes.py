@@ -6,7 +6,7 @@ import pytest
 from medic.engine.approve import controls
 from medic.engine.notify.report_data import read_report
 from medic.reports.page import render
-from medic.reports.query import Period, Question
+from medic.reports.query import Period, ReportQuery
 from medic.slack.digest import draw_digest
 
 WRONG = "Wrong diagnosis"
@@ -14,7 +14,9 @@ DAY = timedelta(days=1)
 
 
 def report(team):
-    return read_report(team.bot.books, Question(Period(team.box.now - DAY, team.box.now + DAY)))
+    return read_report(
+        team.bot.store_ctx, ReportQuery(Period(team.box.now - DAY, team.box.now + DAY))
+    )
 
 
 def calls(team):
@@ -54,11 +56,11 @@ def test_any_member_marks_a_diagnosis_once_and_the_offer_stays(team, medic):
 
 def test_an_automatic_fix_that_is_waiting_is_put_to_a_person(team):
     team.configure(playbooks={"more_memory": "auto"})
-    controls.pause(team.bot.books, "local:ada")
+    controls.pause(team.bot.store_ctx, "local:ada")
     team.submit()
     assert team.until("applying").attempt.approved_by == "medic"
     team.click(WRONG, user="U0INTERN")
-    controls.resume(team.bot.books, "local:ada")
+    controls.resume(team.bot.store_ctx, "local:ada")
     team.box.tick(3)
     assert (team.incident.state, team.sent) == ("proposed", [])
     assert "marked the diagnosis as wrong" in team.card_text

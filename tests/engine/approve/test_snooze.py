@@ -15,8 +15,8 @@ ESCALATE = {"escalate": {"to": "S0FALLBACK", "after_minutes": 20}}
 
 def window(team, minutes=60, start=None, **selector):
     length = timedelta(minutes=minutes)
-    controls.open_window(team.bot.books, "local:ada", Selector(**selector), length, start=start)
-    return team.bot.books.controls().windows[-1]
+    controls.open_window(team.bot.store_ctx, "local:ada", Selector(**selector), length, start=start)
+    return team.bot.store_ctx.controls().windows[-1]
 
 
 def test_a_job_that_fails_in_a_window_is_raised_after_it_and_others_at_once(team):
@@ -38,7 +38,7 @@ def test_a_window_can_start_later_and_be_ended_early(team):
     team.submit(name="during")
     team.box.tick(30)
     assert team.states == {"proposed": 1, "watching": 1}
-    controls.close_window(team.bot.books, "local:ada", later.id)
+    controls.close_window(team.bot.store_ctx, "local:ada", later.id)
     team.box.tick(6)
     assert len(team.box.slack.messages) == 2
 

@@ -27,8 +27,8 @@ def fix(team):
 def test_every_record_reaches_cloud_logging_whole(team):
     fix(team)
     for _ in range(AT_ONCE):
-        controls.pause(team.bot.books, "local:ana")
-        controls.resume(team.bot.books, "local:ana")
+        controls.pause(team.bot.store_ctx, "local:ana")
+        controls.resume(team.bot.store_ctx, "local:ana")
     team.box.tick(3)
     assert copied(team) == stored(team)
     writes = len(team.calls(WRITE))
@@ -58,7 +58,7 @@ def test_a_copy_whose_answer_was_lost_is_there_once(team):
 def test_the_copy_opens_no_incident_though_a_sink_passes_everything(team):
     team.box.logs.sink = "all"
     fix(team)
-    controls.pause(team.bot.books, "local:ana", "Job failed. CUDA out of memory")
+    controls.pause(team.bot.store_ctx, "local:ana", "Job failed. CUDA out of memory")
     team.box.tick(5)
     assert copied(team) == stored(team)
     assert [each.state for each in team.incidents] == ["fixed"]

@@ -3,7 +3,7 @@ from itertools import combinations, permutations
 
 import pytest
 
-from medic.engine.audit.verify import Chain, Head, Period, compare, findings, position
+from medic.engine.audit.verify import Chain, Head, VerifiedPeriod, compare, findings, position
 from medic.model.audit import AuditRecord, audit_id
 from medic.store.base import Scanned
 
@@ -58,7 +58,7 @@ def test_neighbours_make_one_finding_however_far_they_reach():
 
 def test_a_record_that_expires_during_the_search_is_not_missed():
     later = NOW + timedelta(days=30)
-    period = Period(NOW - timedelta(seconds=5), later, later + timedelta(seconds=10))
+    period = VerifiedPeriod(NOW - timedelta(seconds=5), later, later + timedelta(seconds=10))
     assert compare(chain_of(written()), period) == (0, {"expired": 4})
 
 

@@ -15,7 +15,7 @@ from medic.model.ceiling import Ceiling, CeilingCheck
 from medic.model.limits import Limits
 from medic.model.plan import Plan
 from medic.sandbox import BatchNeeds, Needs
-from medic.sandbox.run import Run
+from medic.sandbox.run import FakeRun
 from medic.slack.answers import draw_status
 from medic.slack.offers import sums
 from medic.store import queries
@@ -67,7 +67,7 @@ def billed(team):
 
 
 def reserved(team):
-    return team.bot.books.tally().usd_today(team.box.now)
+    return team.bot.store_ctx.limit_usage().usd_today(team.box.now)
 
 
 def extend(team, user=APPROVER):
@@ -92,7 +92,7 @@ def test_a_rerun_that_nobody_extends_is_stopped_within_its_ceiling(team):
     assert reserved(team) == pytest.approx(billed(team), rel=0.003)
     assert team.sent == ["CreateCustomJob", "CancelCustomJob"]
     assert "stopped at its ceiling of $500.00" in team.replies[-1]
-    assert team.bot.books.tally().failures == {}
+    assert team.bot.store_ctx.limit_usage().failures == {}
     assert not team.choices
 
 
@@ -140,8 +140,8 @@ def test_an_extension_doubles_the_ceiling_once_for_each_click_and_the_rerun_can_
 def test_an_extension_needs_room_in_the_day(team):
     team.configure(limits={"usd_per_fix": 3000, "usd_per_day": 4000})
     first = run(team).plan.usd_ceiling
-    books = team.bot.books
-    books.store.commit(books.tally().reserve(team.box.now, 2000))
+    store_ctx = team.bot.store_ctx
+    store_ctx.store.commit(store_ctx.limit_usage().reserve(team.box.now, 2000))
     extend(team)
     assert "does not fit limits.usd_per_day" in team.whisper
     assert team.incident.attempt.watch.ceiling.usd == first
@@ -225,7 +225,7 @@ def test_a_second_attempt_does_not_take_the_bots_timeout_for_the_owners(team):
 def test_a_paused_bot_says_that_it_cannot_stop_the_rerun_and_stops_it_on_resuming(team):
     team.configure(limits={"usd_per_fix": 50, "approvers_above_limit": [CHIEF]})
     run(team)
-    assert f"ceiling, in incident {team.incident.id}" in pause(team.bot.books, "local:chief")
+    assert f"ceiling, in incident {team.incident.id}" in pause(team.bot.store_ctx, "local:chief")
     until(team, "ceiling_passed")
     team.box.tick(3)
     assert team.sent == ["CreateCustomJob"]
@@ -268,9 +268,11 @@ def test_approve_all_spends_no_more_than_the_day_allows_and_leaves_money_for_an_
     assert "medic export ID --submit" in team.card_text
     team.click("Approve all 4")
     assert "counts for 1 of the jobs" in team.whisper
-    books = team.bot.books
+    store_ctx = team.bot.store_ctx
     team.box.tick(10)
-    books.store.commit(books.tally().reserve(team.box.now, 5000))  # As if above the limit.
+    store_ctx.store.commit(
+        store_ctx.limit_usage().reserve(team.box.now, 5000)
+    )  # As if above the limit.
     endpoint = team.deploy()
     team.until("proposed", of="endpoint")
     card = team.box.slack.messages[-1]
@@ -312,7 +314,7 @@ def test_named_people_can_approve_a_ceiling_above_the_limit_and_nobody_else(team
 def test_the_right_to_pass_the_limit_is_checked_again_at_sending(team):
     team.configure(limits={"approvers_above_limit": [CHIEF]})
     start(team)
-    pause(team.bot.books, "local:chief", "")
+    pause(team.bot.store_ctx, "local:chief", "")
     team.click("Approve above the limit", CHIEF)
     team.configure(limits={"approvers_above_limit": [APPROVER]})
     team.command("resume")
@@ -348,7 +350,7 @@ def replace_slow_job(team, troubles):
     id = team.until("proposed").id
     team.click()
     while not team.states["fixed"]:
-        assert team.box.now - team.bot.books.incident(id).opened_at < timedelta(hours=2)
+        assert team.box.now - team.bot.store_ctx.incident(id).opened_at < timedelta(hours=2)
         team.box.tick()
     return id
 
@@ -368,8 +370,8 @@ def test_a_copy_of_a_slow_job_that_is_stopped_is_no_longer_called_fixed(team, tr
 
 def test_pause_and_status_name_a_rerun_that_has_outlasted_its_incident(team, troubles):
     id = replace_slow_job(team, troubles)
-    assert f"ceiling, in incident {id}" in pause(team.bot.books, "local:chief")
-    status = read_status(team.bot.books, {})
+    assert f"ceiling, in incident {id}" in pause(team.bot.store_ctx, "local:chief")
+    status = read_status(team.bot.store_ctx, {})
     (rerun,) = status["reruns"]
     assert (rerun["incident"], rerun["usd_ceiling"], rerun["near_ceiling"]) == (id, 2, False)
     assert "trainer: ceiling $2.00" in str(draw_status(status).blocks)
@@ -384,7 +386,7 @@ def test_people_are_warned_if_the_owners_timeout_comes_just_before_the_ceiling(t
 
 @pytest.mark.parametrize("is_down", [False, True])
 def test_a_stopped_rerun_counts_even_if_only_its_log_shows_its_start(team, monkeypatch, is_down):
-    monkeypatch.setattr(Run, "overwrites_start_time", False)
+    monkeypatch.setattr(FakeRun, "overwrites_start_time", False)
     team.configure(limits={"usd_per_fix": 50})
     run(team)
     team.box.skip(timedelta(hours=3 * is_down))

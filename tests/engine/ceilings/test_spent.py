@@ -9,7 +9,7 @@ from medic.errors import PermanentError
 from medic.model.machines import CatalogueSettings
 from medic.model.signal import Kind, Resource
 from medic.sandbox import BatchNeeds, Needs
-from medic.sandbox.run import Run
+from medic.sandbox.run import FakeRun
 from medic.workloads.machines import catalogue
 from medic.workloads.spending import spending
 from tests.sandbox.test_batches import T4, batch
@@ -58,7 +58,7 @@ def run(team, name="from_component"):
 
 @pytest.mark.parametrize("overwrites_start_time", [True, False])
 def test_a_job_in_the_queue_has_a_price_and_costs_nothing(team, monkeypatch, overwrites_start_time):
-    monkeypatch.setattr(Run, "overwrites_start_time", overwrites_start_time)
+    monkeypatch.setattr(FakeRun, "overwrites_start_time", overwrites_start_time)
     team.box.jobs.stockout_minutes = 120
     name = job(team)
     assert follow(team, name, 120, every=30) == (0, 35.402, 0)

@@ -5,11 +5,11 @@ from datetime import timedelta
 import pytest
 
 from medic.engine.approve import controls
-from medic.engine.commands.slash import obey, run_errand
+from medic.engine.commands.slash import run_command, run_diagnose_command
 from medic.engine.gather.log_quota import reserve
 from medic.errors import TemporaryError
 from medic.model.rules import Selector
-from medic.model.slash_command import Errand
+from medic.model.slash_command import SlashCommand
 from medic.slack.clicks import read_request
 from tests.support.team import REGION
 
@@ -34,7 +34,7 @@ def held_back(team, text):
 
 
 def windows(team):
-    return team.bot.books.controls().windows
+    return team.bot.store_ctx.controls().windows
 
 
 def failed_job(team):
@@ -53,20 +53,20 @@ def test_a_member_of_another_workspace_learns_nothing(team):
 def test_a_typo_gets_the_nearest_command_and_does_nothing(team):
     for typo, meant in (("puase", "pause"), ("Stats", "status"), ("stop", "pause"), ("x", "help")):
         assert f"/medic {meant}" in ask(team, typo)
-    assert team.bot.books.controls().pause is None
+    assert team.bot.store_ctx.controls().pause is None
 
 
 def test_asking_for_help_with_a_command_does_not_run_it(team):
-    controls.pause(team.bot.books, "local:ada", "")
+    controls.pause(team.bot.store_ctx, "local:ada", "")
     for text in ("resume help", "resume --help", "resume -h", "snooze ?"):
         assert "Any member" in ask(team, text)
-    assert team.bot.books.controls().pause
+    assert team.bot.store_ctx.controls().pause
 
 
 def test_an_incident_is_shown_only_where_its_card_is_or_to_an_approver(team):
     team.box.slack.add_channel("C0OTHER")
     failed_job(team)
-    controls.pause(team.bot.books, "local:ada", "*costs* <!channel>")
+    controls.pause(team.bot.store_ctx, "local:ada", "*costs* <!channel>")
     team.click()
     for verb in ("status", "history", "history HOST_OOM"):
         assert "trainer" in ask(team, verb, user="U0INTERN")
@@ -80,7 +80,7 @@ def test_an_incident_is_shown_only_where_its_card_is_or_to_an_approver(team):
 def test_status_fits_slack_however_much_there_is(team):
     for n in range(12):
         selector = Selector(name=[f"{n}{'&' * 2000}"])
-        controls.open_window(team.bot.books, "local:ada", selector, timedelta(hours=1))
+        controls.open_window(team.bot.store_ctx, "local:ada", selector, timedelta(hours=1))
     team.command("status")
     assert "Not paused" in team.whisper
 
@@ -129,7 +129,7 @@ def test_two_deliveries_at_once_open_one_window(team):
 
     def workspaces():
         if pending and pending.pop():
-            obey(team.bot.context, command, timedelta())
+            run_command(team.bot.context, command, timedelta())
             team.box.skip(timedelta(seconds=1))
         return [team.box.slack.team]
 
@@ -158,12 +158,12 @@ def test_a_change_whose_answer_a_store_fault_cut_off_is_confirmed_once(team, bef
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(store, "_write", write_and_fail)
         with pytest.raises(TemporaryError):
-            obey(context, command, timedelta())
+            run_command(context, command, timedelta())
     for _ in range(2):
-        obey(context, command, timedelta())
+        run_command(context, command, timedelta())
     (message,) = team.box.slack.messages[said:]
     assert words in message.text
-    assert store.require(Errand, command.id).response_url == ""
+    assert store.require(SlashCommand, command.id).response_url == ""
 
 
 def test_diagnose_answers_privately_once_and_changes_nothing(team):
@@ -222,11 +222,11 @@ def test_diagnose_always_ends_in_an_answer(team, fault, words):
         raise fault
 
     team.overlay("jobs", get=get)
-    errand = obey(team.bot.context, held_back(team, "diagnose 1"), timedelta())
+    slash_command = run_command(team.bot.context, held_back(team, "diagnose 1"), timedelta())
     for _ in range(4):
         with suppress(SystemExit):
-            run_errand(team.bot.context, errand.id)
+            run_diagnose_command(team.bot.context, slash_command.id)
         team.box.skip(timedelta(minutes=2))
     assert [words in text for _, text in team.box.slack.private] == [False, True]
-    done = team.bot.store.require(Errand, errand.id)
+    done = team.bot.store.require(SlashCommand, slash_command.id)
     assert (done.due_at, done.response_url) == (None, "")

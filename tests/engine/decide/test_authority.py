@@ -13,7 +13,7 @@ from medic.engine.approve import controls
 from medic.engine.approve.decisions import Decision, count
 from medic.engine.decide.authority import Person, is_same_person, may_approve
 from medic.model.config import Config
-from medic.slack.clicks import Action
+from medic.slack.clicks import ButtonAction
 from tests.support.payloads import job_alert
 from tests.support.team import HUNGRY
 
@@ -177,10 +177,10 @@ class TestTwoApprovers:
 
 def test_one_approval_is_not_enough_once_the_config_asks_for_two(team):
     proposed(team)
-    controls.pause(team.bot.books, "local:ada")
+    controls.pause(team.bot.store_ctx, "local:ada")
     team.click()
     team.configure(limits={"two_approvers_above_usd": 0})
-    controls.resume(team.bot.books, "local:ada")
+    controls.resume(team.bot.store_ctx, "local:ada")
     team.box.tick(2)
     assert (team.incident.state, team.box.changes) == ("proposed", [])
 
@@ -190,10 +190,10 @@ def test_an_approval_that_waits_holds_only_while_its_approver_is_one(team, appro
     team.configure_slack({"approvers": ["S0ML"]})
     team.box.slack.groups["S0ML"] = ["U0BOB"]
     proposed(team)
-    controls.pause(team.bot.books, "local:ada")
+    controls.pause(team.bot.store_ctx, "local:ada")
     team.click(user="U0BOB")
     team.configure_slack({"approvers": approvers})
-    controls.resume(team.bot.books, "local:ada")
+    controls.resume(team.bot.store_ctx, "local:ada")
     team.box.tick(2)
     assert len(team.box.changes) == changes
 
@@ -204,7 +204,10 @@ def test_two_approvals_are_one_if_the_bots_own_config_ties_them_to_one_person(te
     incident = proposed(team)
     team.click()
     offer = incident.offers[0].digest
-    count(team.bot.books, Decision("1", Action.APPROVE, Person("local:ada"), incident.id, offer))
+    count(
+        team.bot.store_ctx,
+        Decision("1", ButtonAction.APPROVE, Person("local:ada"), incident.id, offer),
+    )
     team.configure_slack(slack, limits=limits, people={"U0ONCALL": "local:ada"})
     team.box.tick(2)
     assert (team.incident.attempt.outcome, team.box.changes) == ("dropped", [])
@@ -279,11 +282,11 @@ def test_an_approval_that_has_waited_counts_only_if_its_giver_is_still_in_the_gr
     team.configure_slack({"approvers": ["S0ML"]})
     team.box.slack.groups["S0ML"] = ["U0ADA"]
     proposed(team)
-    controls.pause(team.bot.books, "local:bob")
+    controls.pause(team.bot.store_ctx, "local:bob")
     team.click(user="U0ADA")
     team.box.slack.groups["S0ML"] = members
     team.wait(hours=20)
-    controls.resume(team.bot.books, "local:bob")
+    controls.resume(team.bot.store_ctx, "local:bob")
     team.box.tick(2)
     assert team.sent == sent
     assert team.incident.state == ("verifying" if sent else "proposed")

@@ -10,7 +10,7 @@ from medic.engine.advance import advance
 from medic.engine.decide.policy import Case, decide
 from medic.model import CreateJob, Diagnosis, Plan, Replicas, SetReplicas
 from medic.model.config import Config
-from medic.model.limits import Tally
+from medic.model.limits import LimitUsage
 from medic.model.plan import Size
 from medic.model.rules import Profile
 from medic.sandbox import Needs
@@ -32,8 +32,8 @@ PLAN = Plan(
 )
 
 
-def verdict(plan=PLAN, tally=None, after=timedelta(), **limits):
-    case = Case(Profile(), NOW + after, "key", tally=tally or Tally())
+def verdict(plan=PLAN, limit_usage=None, after=timedelta(), **limits):
+    case = Case(Profile(), NOW + after, "key", limit_usage=limit_usage or LimitUsage())
     return decide(Config(playbooks=AUTO, limits=limits), SURE, plan, case)
 
 
@@ -86,8 +86,8 @@ def test_replicas_are_charged_for_a_day_of_what_they_add():
 
 
 def test_the_day_and_the_hour_roll():
-    tally = Tally().reserve(NOW, 990, automatic=True)
-    limits = {"tally": tally, "automatic_per_hour": 1}
+    limit_usage = LimitUsage().reserve(NOW, 990, automatic=True)
+    limits = {"limit_usage": limit_usage, "automatic_per_hour": 1}
     assert "automatic_per_hour" in verdict(**limits, after=timedelta(hours=1)).reasons[0]
     assert not verdict(**limits, after=timedelta(minutes=62)).reasons
     assert "usd_per_day" in verdict(**limits, after=timedelta(hours=24)).refusal
@@ -95,13 +95,15 @@ def test_the_day_and_the_hour_roll():
 
 
 def test_the_tally_stays_small_however_busy_the_bot():
-    tally = Tally()
+    limit_usage = LimitUsage()
     for step in range(4000):
         now = NOW + timedelta(seconds=45 * step)
         cooldown = timedelta(minutes=10)
-        tally = tally.reserve(now, 1, automatic=True, resource=f"{step:016}", cooldown=cooldown)
-    assert tally.usd_today(now) == pytest.approx(24 * 80, abs=3)
-    assert len(encode(tally).body) < 64 * 1024
+        limit_usage = limit_usage.reserve(
+            now, 1, automatic=True, resource=f"{step:016}", cooldown=cooldown
+        )
+    assert limit_usage.usd_today(now) == pytest.approx(24 * 80, abs=3)
+    assert len(encode(limit_usage).body) < 64 * 1024
 
 
 def test_a_fix_over_a_limit_is_shown_with_no_button(team):
@@ -166,8 +168,8 @@ def test_a_pipelines_rerun_answers_for_the_tasks_that_it_has_yet_to_reach(team, 
 
 def test_the_card_stops_saying_that_the_day_is_full_once_it_is_not(team):
     team.configure(limits={"usd_per_day": 10})
-    books = team.bot.books
-    books.store.commit(books.tally().reserve(team.box.now - timedelta(hours=23), 10))
+    store_ctx = team.bot.store_ctx
+    store_ctx.store.commit(store_ctx.limit_usage().reserve(team.box.now - timedelta(hours=23), 10))
     team.submit()
     team.until("proposed")
     assert "does not fit" in team.card_text
@@ -238,11 +240,15 @@ def test_a_change_that_vertex_refuses_gives_its_dollars_back(team):
     team.box.quotas.limits["custom_model_training_cpus"] = 0
     team.click()
     assert "custom_model_training_cpus" in team.card_text
-    assert team.bot.books.tally().usd_today(team.box.now) == 0
+    assert team.bot.store_ctx.limit_usage().usd_today(team.box.now) == 0
     team.box.quotas.limits.clear()
     team.until("proposed")
     team.click()
-    assert team.bot.books.tally().usd_today(team.box.now) == team.incident.attempt.usd_reserved > 0
+    assert (
+        team.bot.store_ctx.limit_usage().usd_today(team.box.now)
+        == team.incident.attempt.usd_reserved
+        > 0
+    )
 
 
 def test_a_rerun_with_no_clear_answer_keeps_them_while_the_bot_looks_for_it(team):
@@ -252,9 +258,9 @@ def test_a_rerun_with_no_clear_answer_keeps_them_while_the_bot_looks_for_it(team
     team.click()
     team.until("unconfirmed")
     team.wait(hours=5)
-    assert team.bot.books.tally().usd_today(team.box.now) > 0
+    assert team.bot.store_ctx.limit_usage().usd_today(team.box.now) > 0
     team.wait(hours=1)
-    assert team.bot.books.tally().usd_today(team.box.now) == 0
+    assert team.bot.store_ctx.limit_usage().usd_today(team.box.now) == 0
 
 
 @pytest.mark.parametrize(("mode", "waits"), [("auto", True), ("approve", False)])

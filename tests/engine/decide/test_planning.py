@@ -7,7 +7,7 @@ from medic.engine.decide.planning import plan
 from medic.engine.decide.policy import Case, decide
 from medic.model import Cause, Evidence, Playbook, Workload
 from medic.model.config import Config
-from medic.model.record import Precedent
+from medic.model.record import KnownFix
 from medic.model.rules import Profile
 from medic.workloads.patch import patched
 from tests.support.specs import found, job, pool
@@ -23,9 +23,9 @@ def trainer(batch=32):
 def planned(source, diagnosis=GPU_OOM, worked=None, playbooks=None, **known):
     evidence = Evidence(workload=Workload.TRAINING, resource=source, **known)
     at = datetime(2026, 2, 3, tzinfo=UTC)
-    precedent = worked and Precedent(id="p", settings=worked, at=at, hours=None)
+    known_fix = worked and KnownFix(id="p", settings=worked, at=at, hours=None)
     playbooks = playbooks or configured_playbooks(Config())
-    return plan(playbooks, diagnosis, evidence, Config(), precedent)
+    return plan(playbooks, diagnosis, evidence, Config(), known_fix)
 
 
 def test_each_playbooks_best_comes_before_any_second_best():

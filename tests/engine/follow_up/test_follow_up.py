@@ -205,9 +205,9 @@ def test_a_floor_that_may_be_committed_stays_and_is_asked_about_daily(
 
 def test_such_a_floor_from_an_earlier_release_stays_too(team, raised):
     name = raised(labels=TERRAFORM)
-    (standing,) = team.incident.standings
-    older = standing.but(expiry=standing.expiry.but(remind_at=None))
-    team.bot.store.commit(team.incident.with_standing(standing, older))
+    (active_change,) = team.incident.standings
+    older = active_change.but(expiry=active_change.expiry.but(remind_at=None))
+    team.bot.store.commit(team.incident.with_active_change(active_change, older))
     team.wait(hours=2)
     assert "will not lower these replicas by itself" in team.card_text
     for hours in (23, 2, 1):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from medic.reports.active_changes import stretches
+from medic.reports.active_changes import active_periods
 from medic.sandbox import ModelNeeds
 from medic.workloads.endpoints import redeployed
 from tests.engine.apply.test_preview_settings import cold_model, resources
@@ -82,7 +82,7 @@ def test_after_a_redeploy_by_hand_but_not_while_it_is_under_way(team):
     vertex.undeploy(name, change.deployed_model, {})
     let_expire(team, name)
     assert team.replicas(name) == (2, 2)
-    assert max(each.end for each in stretches(team.incidents, team.box.now)) < team.box.now
+    assert max(each.end for each in active_periods(team.incidents, team.box.now)) < team.box.now
 
 
 def test_scale_to_zero_comes_back_with_its_settings(team):

@@ -8,7 +8,7 @@ import pytest
 from PIL import Image, ImageColor
 
 from medic.errors import TemporaryError
-from medic.model.chart import Charting
+from medic.model.chart import ChartRequest
 from medic.slack.picture import MARK, THRESHOLD
 
 BEGIN = "files.getUploadURLExternal"
@@ -29,7 +29,7 @@ def colours(card):
 
 
 def is_at_rest(team):
-    return team.bot.store.require(Charting, team.incident.id).due_at is None
+    return team.bot.store.require(ChartRequest, team.incident.id).due_at is None
 
 
 def test_a_card_gets_a_chart_once_it_is_up_and_another_with_the_fix(asked):
@@ -136,7 +136,7 @@ def test_a_card_that_is_posted_again_keeps_its_chart(asked):
 
 
 def test_a_record_that_cannot_be_read_costs_only_the_chart(asked, monkeypatch):
-    monkeypatch.setattr(Charting, "version", 0)
+    monkeypatch.setattr(ChartRequest, "version", 0)
     asked.click("Dismiss")
     assert "Dismissed" in asked.card.text
 

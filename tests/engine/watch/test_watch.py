@@ -179,9 +179,9 @@ def test_the_log_is_not_read_until_its_last_lines_can_be(team):
 def test_a_second_delivery_does_not_read_the_log_again(team):
     def job_log(*query):
         advance(team.bot.context, team.incident.id)
-        return telemetry.job_log(*query)
+        return log_reader.job_log(*query)
 
-    telemetry = team.overlay("telemetry", job_log=job_log)
+    log_reader = team.overlay("log_reader", job_log=job_log)
     team.submit()
     team.until("proposed")
     assert len(team.calls("ListLogEntries")) == 2
@@ -198,9 +198,9 @@ def test_reads_that_run_side_by_side_do_not_starve_each_other(team):
         """Every other worker gets its turn before this one's next page."""
         for each in team.incidents:
             advance(team.bot.context, each.id)
-        return telemetry.job_log(*query)
+        return log_reader.job_log(*query)
 
-    telemetry = team.overlay("telemetry", job_log=job_log)
+    log_reader = team.overlay("log_reader", job_log=job_log)
     team.box.tick(10)
     assert [each.state for each in team.incidents] == ["proposed"] * 6
 

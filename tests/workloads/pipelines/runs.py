@@ -7,7 +7,7 @@ from pathlib import Path
 
 from medic.model import Cause, Confidence, Diagnosis, Evidence, Workload
 from medic.workloads.patch import patched
-from medic.workloads.pipelines import BILLING_LABEL, Step
+from medic.workloads.pipelines import BILLING_LABEL, FailedStep
 from medic.workloads.reruns import rerun_plan
 from playbooks.bigger_disk import BiggerDisk
 from playbooks.bigger_gpu import BiggerGpu
@@ -89,7 +89,7 @@ def container(pipeline, name):
 
 
 def step(pipeline, child=None):
-    return Step.of(Evidence(workload=Workload.TRAINING, resource=pipeline, child=child))
+    return FailedStep.of(Evidence(workload=Workload.TRAINING, resource=pipeline, child=child))
 
 
 def pool(pipeline, child=None):
@@ -100,7 +100,7 @@ def fix(pipeline, kind, child=None, **found):
     """The best plan of a real playbook, carried into the pipeline."""
     playbook, cause, lines, options = FIXES[kind]
     evidence = Evidence(workload=Workload.TRAINING, resource=pipeline, child=child)
-    failed = Step.of(evidence)
+    failed = FailedStep.of(evidence)
     diagnosis = Diagnosis(cause=cause, confidence=Confidence.HIGH, evidence=lines, **found)
     plans = playbook(playbook.options_model(**options)).plans(
         diagnosis, replace(evidence, resource=failed.job)

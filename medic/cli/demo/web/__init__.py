@@ -10,8 +10,8 @@ from contextlib import suppress
 
 from medic.cli.demo import SIMULATED
 from medic.cli.demo.play import Story
-from medic.cli.demo.web.mailbox import Desk
-from medic.cli.demo.web.runner import Director
+from medic.cli.demo.web.mailbox import Mailbox
+from medic.cli.demo.web.runner import StoryRunner
 from medic.cli.demo.web.server import serve
 from medic.cli.output import say
 
@@ -20,7 +20,7 @@ _ENDINGS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 def show(stories: Sequence[Story], port: int, *, opens_browser: bool) -> None:
     """Runs until it is interrupted."""
-    desk = Desk()
+    desk = Mailbox()
     with suppress(KeyboardInterrupt), serve(desk, port) as url:
         # The functions are in sessions of their own, so a closed terminal would leave them running.
         for each in _ENDINGS:
@@ -29,7 +29,7 @@ def show(stories: Sequence[Story], port: int, *, opens_browser: bool) -> None:
         say(SIMULATED)
         if opens_browser and sys.stdout.isatty() and _has_desktop():
             threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
-        Director(desk).run(stories)
+        StoryRunner(desk).run(stories)
 
 
 def _interrupt_once(*_: object) -> None:

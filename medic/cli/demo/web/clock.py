@@ -8,7 +8,17 @@ from queue import Empty
 from medic.cli.demo.play import MINUTES_TO_LOOK, Story, lull
 from medic.cli.demo.setup import APPROVER
 from medic.cli.demo.web.feed import Feed
-from medic.cli.demo.web.mailbox import Click, Command, Desk, GoOn, Jump, Note, Order, Pace, View
+from medic.cli.demo.web.mailbox import (
+    ClickRequest,
+    CommandRequest,
+    ContinueRequest,
+    JumpRequest,
+    Mailbox,
+    Note,
+    Order,
+    SpeedRequest,
+    View,
+)
 from medic.model.controls import Controls
 from medic.model.incident import Incident, State
 from medic.sandbox import Sandbox
@@ -28,7 +38,7 @@ class InterruptedByOrderError(Exception):
 
 
 class Clock:
-    def __init__(self, box: Sandbox, store: Store, desk: Desk, beat: float) -> None:
+    def __init__(self, box: Sandbox, store: Store, desk: Mailbox, beat: float) -> None:
         """`beat` is the real seconds between ticks."""
         self.box, self.store = box, store
         self.story: Story | None = None
@@ -45,7 +55,7 @@ class Clock:
     def tick(self, minutes: int = 1) -> None:
         for _ in range(minutes):
             self.box.tick()
-            self._post(Pace.RUNNING)
+            self._post(SpeedRequest.RUNNING)
             with suppress(Empty):
                 self._obey(self._desk.orders.get(timeout=self._beat))
 
@@ -89,22 +99,22 @@ class Clock:
             return []
         return [each for each in self._open() if each.state is not State.PROPOSED]
 
-    def _why_stopped(self) -> Pace:
+    def _why_stopped(self) -> SpeedRequest:
         if any(each.state is State.PROPOSED for each in self._open()):
-            return Pace.ASKING
-        return Pace.PAUSED if self.is_held_by_pause else Pace.IDLE
+            return SpeedRequest.ASKING
+        return SpeedRequest.PAUSED if self.is_held_by_pause else SpeedRequest.IDLE
 
     def _obey(self, order: Order) -> None:
         match order:
-            case Click(id):
+            case ClickRequest(id):
                 if id in self._feed.buttons:
                     self._deliver(self.box.slack.click(*self._feed.buttons[id], user=APPROVER))
-            case Command(text):
+            case CommandRequest(text):
                 self._feed.echo(f"/medic {text}".strip())
                 self._deliver(self.box.slack.command(text, user=APPROVER))
-            case Jump(span):
+            case JumpRequest(span):
                 self._jump(span)
-            case GoOn():
+            case ContinueRequest():
                 self._prompt = ""
             case _:
                 raise InterruptedByOrderError(order)
@@ -113,7 +123,7 @@ class Clock:
         if status != 200:
             self.note(f"⚠️ on_slack answered HTTP {status}.")
         self.box.settle()
-        self._post(Pace.RUNNING)
+        self._post(SpeedRequest.RUNNING)
 
     def _jump(self, span: timedelta) -> None:
         end = self.box.now + span
@@ -121,11 +131,11 @@ class Clock:
             end = self._until
             self.note(f"The jump stops at {end:%d %b %H:%M}, where the story goes on.")
         while self.box.now < end:
-            self._post(Pace.JUMPING)
+            self._post(SpeedRequest.JUMPING)
             self.box.skip(max(timedelta(), min(STRIDE, end - self.box.now) - MINUTE))
             self.box.tick()
 
-    def _post(self, pace: Pace) -> None:
+    def _post(self, pace: SpeedRequest) -> None:
         for topic, error in self.box.pubsub.nacks[self._nacks_told : 3]:
             self.note(f"⚠️ A delivery on {topic} failed: {error}"[:300])
             self._nacks_told += 1

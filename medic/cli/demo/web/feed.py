@@ -14,7 +14,7 @@ from medic.sandbox import File, Message, Sandbox
 Kind = Literal["posted", "private", "typed"]
 
 
-class Picture(NamedTuple):
+class FeedImage(NamedTuple):
     id: str
     data: bytes
     media_type: str
@@ -23,7 +23,7 @@ class Picture(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Entry:
+class FeedEntry:
     id: str
     kind: Kind
     at: datetime
@@ -31,14 +31,14 @@ class Entry:
     blocks: list[Json]
     """As posted, but that each button has an `id` and each uploaded image a `picture`."""
     is_edited: bool
-    replies: tuple["Entry", ...]
+    replies: tuple["FeedEntry", ...]
 
 
 class Feed:
     def __init__(self, box: Sandbox) -> None:
         # A button outlives the version of the card that had it: in Slack, too, a click may be late.
         self.buttons: dict[str, tuple[Message, Json]] = {}
-        self.pictures: dict[str, Picture] = {}
+        self.pictures: dict[str, FeedImage] = {}
         self._box = box
         # Every sandbox counts from the same start, and a page may still show the last one's cards.
         self._cloud = token_hex(4)
@@ -47,7 +47,7 @@ class Feed:
     def echo(self, text: str) -> None:
         self._kinds[Message(str(self._box.now.timestamp()), text, [[]])] = "typed"
 
-    def entries(self) -> tuple[Entry, ...]:
+    def entries(self) -> tuple[FeedEntry, ...]:
         """In the order of their arrival, which a clock that stands still cannot tell."""
         posted = self._box.slack.messages
         self._kinds |= dict.fromkeys(posted, "posted")
@@ -58,8 +58,8 @@ class Feed:
             if kind != "posted" or message in posted
         )
 
-    def _entry(self, id: str, message: Message, kind: Kind = "posted") -> Entry:
-        return Entry(
+    def _entry(self, id: str, message: Message, kind: Kind = "posted") -> FeedEntry:
+        return FeedEntry(
             id,
             kind,
             datetime.fromtimestamp(float(message.ts), UTC),
@@ -84,10 +84,10 @@ class Feed:
                 return node | {"elements": [self._linked(e, entry, message) for e in elements]}
         return node
 
-    def _picture(self, file: File) -> Picture:
+    def _picture(self, file: File) -> FeedImage:
         id = f"{self._cloud}-{file.id}"
         if id not in self.pictures:
             with Image.open(BytesIO(file.data)) as image:
                 media_type = Image.MIME[str(image.format)]
-                self.pictures[id] = Picture(id, file.data, media_type, *image.size)
+                self.pictures[id] = FeedImage(id, file.data, media_type, *image.size)
         return self.pictures[id]

@@ -9,42 +9,44 @@ from threading import Condition
 from typing import TypeAlias
 
 from medic.cli.demo.play import Story
-from medic.cli.demo.web.feed import Entry, Picture
+from medic.cli.demo.web.feed import FeedEntry, FeedImage
 
 
 @dataclass(frozen=True)
-class Start:
+class StartRequest:
     story: Story
 
 
 @dataclass(frozen=True)
-class Click:
+class ClickRequest:
     button: str
 
 
 @dataclass(frozen=True)
-class Command:
+class CommandRequest:
     text: str
     """What follows `/medic`."""
 
 
 @dataclass(frozen=True)
-class Jump:
+class JumpRequest:
     span: timedelta
 
 
-class GoOn:
+class ContinueRequest:
     """The answer to a view's `prompt`."""
 
 
-class Stop:
+class StopRequest:
     pass
 
 
-Order: TypeAlias = Start | Click | Command | Jump | GoOn | Stop
+Order: TypeAlias = (
+    StartRequest | ClickRequest | CommandRequest | JumpRequest | ContinueRequest | StopRequest
+)
 
 
-class Pace(Enum):
+class SpeedRequest(Enum):
     STARTING = "Starting the bot's four functions…"
     RUNNING = "Running, while the bot works"
     JUMPING = "Jumping ahead…"
@@ -64,18 +66,18 @@ class Note:
 
 @dataclass(frozen=True)
 class View:
-    pace: Pace = Pace.STARTING
+    pace: SpeedRequest = SpeedRequest.STARTING
     story: Story | None = None
     now: datetime | None = None
     prompt: str = ""
     """The label of the button that lets the story go on."""
     notes: tuple[Note, ...] = ()
-    entries: tuple[Entry, ...] = ()
+    entries: tuple[FeedEntry, ...] = ()
     buttons: frozenset[str] = frozenset()
-    pictures: Mapping[str, Picture] = field(default_factory=dict)
+    pictures: Mapping[str, FeedImage] = field(default_factory=dict)
 
 
-class Desk:
+class Mailbox:
     def __init__(self) -> None:
         self.orders: SimpleQueue[Order] = SimpleQueue()
         self.view = View()

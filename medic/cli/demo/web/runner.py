@@ -10,14 +10,14 @@ from medic.cli.demo.play import Story
 from medic.cli.demo.setup import configure, deployed
 from medic.cli.demo.web.clock import Clock, InterruptedByOrderError
 from medic.cli.demo.web.live_play import LivePlay
-from medic.cli.demo.web.mailbox import Desk, Start, View
+from medic.cli.demo.web.mailbox import Mailbox, StartRequest, View
 from medic.sandbox import Sandbox
 
 BEAT_SECONDS = 0.25
 
 
-class Director:
-    def __init__(self, desk: Desk, beat: float = BEAT_SECONDS) -> None:
+class StoryRunner:
+    def __init__(self, desk: Mailbox, beat: float = BEAT_SECONDS) -> None:
         self.box: Sandbox | None = None
         self._desk, self._beat = desk, beat
 
@@ -28,7 +28,7 @@ class Director:
             try:
                 self._stage(bill)
             except InterruptedByOrderError as interruption:
-                if not isinstance(interruption.order, Start):
+                if not isinstance(interruption.order, StartRequest):
                     return
                 bill = [interruption.order.story]
             else:
@@ -60,6 +60,6 @@ def _first_choice(clock: Clock) -> Story:
             clock.run_free()
     except InterruptedByOrderError as interruption:
         match interruption.order:
-            case Start(story) if clock.box.now == made_at and not story.switches_on:
+            case StartRequest(story) if clock.box.now == made_at and not story.switches_on:
                 return story
         raise

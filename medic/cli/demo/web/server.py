@@ -12,7 +12,17 @@ from werkzeug.exceptions import HTTPException
 from werkzeug.serving import WSGIRequestHandler, make_server
 
 from medic.cli.demo.stories import STORIES, named
-from medic.cli.demo.web.mailbox import Click, Command, Desk, GoOn, Jump, Order, Pace, Start, View
+from medic.cli.demo.web.mailbox import (
+    ClickRequest,
+    CommandRequest,
+    ContinueRequest,
+    JumpRequest,
+    Mailbox,
+    Order,
+    SpeedRequest,
+    StartRequest,
+    View,
+)
 from medic.cli.demo.web.mrkdwn import mrkdwn, plain
 from medic.errors import InputError
 
@@ -32,7 +42,7 @@ _HEADERS = {
 
 
 @contextmanager
-def serve(desk: Desk, port: int) -> Iterator[str]:
+def serve(desk: Mailbox, port: int) -> Iterator[str]:
     """Yields the page's URL. Port 0 is any that is free."""
     try:
         listener = socket.create_server((HOST, port))  # Werkzeug would print its own error.
@@ -50,7 +60,7 @@ def serve(desk: Desk, port: int) -> Iterator[str]:
             server.shutdown()
 
 
-def make_app(desk: Desk) -> Flask:
+def make_app(desk: Mailbox) -> Flask:
     app = Flask(__name__)
     # Any site can point a name of its own at loopback, and would then be the same origin.
     app.config.update(TRUSTED_HOSTS=[HOST, "localhost"], MAX_CONTENT_LENGTH=8192)
@@ -94,22 +104,22 @@ def make_app(desk: Desk) -> Flask:
 def _read_order(body: object, view: View) -> Order:
     match body:
         case {"start": str(name)}:
-            return Start(named(name))
-        case _ if view.pace is Pace.STARTING:
+            return StartRequest(named(name))
+        case _ if view.pace is SpeedRequest.STARTING:
             raise InputError("The bot is still starting.")
         case {"click": str(button)}:
             if button not in view.buttons:
                 raise InputError("That button is not in this story's channel.")
-            return Click(button)
+            return ClickRequest(button)
         case {"command": str(typed)}:
             name, _, text = " ".join(typed.split()).partition(" ")
             if name.lower() != "/medic" or not text.isprintable():
                 raise InputError("Only /medic commands work here. Try /medic help.")
-            return Command(text)
+            return CommandRequest(text)
         case {"jump": str(label)} if label in JUMPS:
-            return Jump(JUMPS[label])
+            return JumpRequest(JUMPS[label])
         case {"go-on": _}:
-            return GoOn()
+            return ContinueRequest()
     raise InputError("That is not something that the page can ask for.")
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import yaml
 
-from medic.cli.doctor.commands import Command
+from medic.cli.doctor.commands import ShellCommand
 
 
 def _text(name: str) -> str:
@@ -22,7 +22,7 @@ _PERMISSIONS = yaml.safe_load(_text("permissions.yaml"))
 _RUNTIME = yaml.safe_load(_text("functions.yaml"))
 _PURPOSES: dict[str, list[str]] = _PERMISSIONS["purposes"]
 
-INSTALL = Command(("deploy/medic.sh", "install"))
+INSTALL = ShellCommand(("deploy/medic.sh", "install"))
 SINK_FILTER = _text("sink.filter").strip()
 SCOPES = frozenset(json.loads(_text("slack-app.json"))["oauth_config"]["scopes"]["bot"])
 BUTTON_SCOPES = frozenset({"commands", "usergroups:read"})

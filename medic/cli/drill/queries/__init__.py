@@ -7,11 +7,11 @@ from enum import Enum, auto
 from http import HTTPStatus
 from typing import NamedTuple
 
-from medic.cli.doctor.checks import Result, fault, ok, unchecked, warning
+from medic.cli.doctor.checks import CheckResult, fault, ok, unchecked, warning
 from medic.cli.doctor.grants import named
 from medic.cli.drill.queries import alerts, lists, logs, metrics, quotas
-from medic.cli.drill.queries.query import Query, Target
-from medic.cli.drill.report import BUG, Report
+from medic.cli.drill.queries.query import DrillQuery, Target
+from medic.cli.drill.report import BUG, DrillReport
 from medic.cli.drill.waiting import wait_for
 from medic.cloud.rest import DeniedError, DisabledError
 from medic.errors import CredentialsError, PermanentError, TemporaryError
@@ -39,7 +39,7 @@ class _Trouble(NamedTuple):
     is_optional: bool
 
 
-def send_queries(target: Target, report: Report) -> None:
+def send_queries(target: Target, report: DrillReport) -> None:
     codes: set[str] = set()
     groups = {
         "job lists": lists.queries(target),
@@ -56,9 +56,9 @@ def send_queries(target: Target, report: Report) -> None:
         report.add("response codes", ok(f"Endpoints here report {', '.join(sorted(codes))}."))
 
 
-def _send_group(target: Target, queries: list[Query]) -> Iterator[Result]:
+def _send_group(target: Target, queries: list[DrillQuery]) -> Iterator[CheckResult]:
     """One result for all that were accepted, and one for each different refusal."""
-    troubles: dict[_Trouble, list[Query]] = defaultdict(list)
+    troubles: dict[_Trouble, list[DrillQuery]] = defaultdict(list)
     unanswered, trouble = 0, None
     for query in queries:
         if unanswered < UNANSWERED_AT_MOST:
@@ -73,7 +73,7 @@ def _send_group(target: Target, queries: list[Query]) -> Iterator[Result]:
         yield _result(target, each, which)
 
 
-def _try(target: Target, query: Query) -> _Trouble | None:
+def _try(target: Target, query: DrillQuery) -> _Trouble | None:
     if (error := _error_of(target, query.send)) is None:
         return None
     code, is_final = getattr(error.__cause__, "code", None), isinstance(error, PermanentError)
@@ -102,7 +102,7 @@ def _error_of(target: Target, send: Callable[[], object]) -> Exception | None:
     return None
 
 
-def _result(target: Target, trouble: _Trouble, queries: list[Query]) -> Result:
+def _result(target: Target, trouble: _Trouble, queries: list[DrillQuery]) -> CheckResult:
     count = f"{len(queries)} quer{'y' if len(queries) == 1 else 'ies'}"
     subjects = sorted({each.subject for each in queries})
     # A bug report needs every name. Where all fail for one reason, a few are enough.

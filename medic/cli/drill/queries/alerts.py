@@ -8,14 +8,14 @@ from importlib.resources import files
 import yaml
 
 from medic.cli.doctor import module
-from medic.cli.drill.queries.query import Query, Target
+from medic.cli.drill.queries.query import DrillQuery, Target
 from medic.cloud.calls import ONCE, reads
 from medic.model.base import Json
 
 _PERIOD = timedelta(minutes=1)
 
 
-def queries(target: Target) -> Iterator[Query]:
+def queries(target: Target) -> Iterator[DrillQuery]:
     alerts = yaml.safe_load(files(module).joinpath("alerts.yaml").read_text("utf-8"))
     for policy in alerts["policies"].values():
         labels = alerts["resources"][policy["resource"]]
@@ -32,7 +32,7 @@ def queries(target: Target) -> Iterator[Query]:
             # A share is a ratio of two queries.
             for parts in dict.fromkeys([(*whole, series.get("share")), (*whole, None)]):
                 wanted = " AND ".join(filter(None, parts))
-                yield Query(policy["title"], partial(_send, target, wanted, aggregation), loss)
+                yield DrillQuery(policy["title"], partial(_send, target, wanted, aggregation), loss)
 
 
 @reads("monitoring.timeSeries.list")

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from functools import partial
 
-from medic.cli.drill.queries.query import Query, Target
+from medic.cli.drill.queries.query import DrillQuery, Target
 from medic.cloud.filters import forms
 from medic.engine.commands.queries import list_queries
 from medic.model.signal import Kind
 
 
-def queries(target: Target) -> Iterator[Query]:
+def queries(target: Target) -> Iterator[DrillQuery]:
     page, project, region = (
         target.sources.inventory.page,
         target.place.project,
@@ -21,7 +21,7 @@ def queries(target: Target) -> Iterator[Query]:
             partial(page, kind, project, region, "", [text] if text else [], mask, fall_back=False)
             for text, mask in forms(conditions, fields)
         )
-        yield Query(
+        yield DrillQuery(
             f"{kind.noun}s: {purpose}",
             first,
             f"Among {kind.noun}s, the bot cannot find {purpose}.",

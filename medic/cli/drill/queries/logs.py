@@ -5,7 +5,7 @@ from datetime import timedelta
 from functools import partial
 
 from medic.cli.doctor.module import SINK_FILTER
-from medic.cli.drill.queries.query import ABSENT_IDS, Query, Target
+from medic.cli.drill.queries.query import ABSENT_IDS, DrillQuery, Target
 from medic.cli.watch.listener import TROUBLE
 from medic.errors import TemporaryError
 from medic.model.signal import Kind
@@ -15,44 +15,50 @@ _WINDOW = timedelta(minutes=5)
 """Short, so that Logging answers soon."""
 
 
-def queries(target: Target) -> Iterator[Query]:
-    telemetry, job, now = target.sources.telemetry, target.absent(Kind.JOB), target.sources.clock()
+def queries(target: Target) -> Iterator[DrillQuery]:
+    log_reader, job, now = (
+        target.sources.log_reader,
+        target.absent(Kind.JOB),
+        target.sources.clock(),
+    )
     start = now - _WINDOW
 
     def search(wanted: str) -> object:
-        return telemetry.search(job.project, wanted, start, now, size=1)
+        return log_reader.search(job.project, wanted, start, now, size=1)
 
-    yield Query(
+    yield DrillQuery(
         "the sink's filter",
         partial(search, SINK_FILTER),
         "The sink cannot be made, so failures wait for the patrol.",
     )
-    yield Query(
+    yield DrillQuery(
         "the filter of `medic watch`",
         partial(search, TROUBLE),
         "Under `medic watch`, failures wait for the patrol.",
     )
-    yield Query(
+    yield DrillQuery(
         "the oldest job log",
         partial(search, JOB_ENTRIES),
         "`medic scan` cannot tell how far back the logs go.",
     )
     no_log = "A failure is diagnosed without its log, and its cause is often unknown."
-    yield Query("a job's log", partial(telemetry.job_log, job, start, now), no_log)
-    yield Query("a trial's log", partial(telemetry.job_log, job, start, now, trial="1"), no_log)
-    yield Query(
+    yield DrillQuery("a job's log", partial(log_reader.job_log, job, start, now), no_log)
+    yield DrillQuery(
+        "a trial's log", partial(log_reader.job_log, job, start, now, trial="1"), no_log
+    )
+    yield DrillQuery(
         "a job's newest entry",
-        partial(telemetry.last_logged, job, start, now),
+        partial(log_reader.last_logged, job, start, now),
         "The bot cannot be sure that a job hangs.",
     )
     for kind in (each for each in Kind if each.runs):
-        yield Query(
+        yield DrillQuery(
             f"who created a {kind.noun}",
-            partial(telemetry.creation, target.absent(kind), now),
+            partial(log_reader.creation, target.absent(kind), now),
             "The bot cannot tell who created a job, and does not mention that person.",
         )
     for chain in (None, ABSENT_IDS[0]):
-        yield Query(
+        yield DrillQuery(
             "the audit copy",
             partial(_first_copy, target, chain),
             "`medic audit verify` cannot compare the trail with its copy.",

@@ -3,18 +3,18 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from medic.cli.drill.queries.query import ABSENT_IDS, Query, Target
+from medic.cli.drill.queries.query import ABSENT_IDS, DrillQuery, Target
 from medic.engine.commands.queries import metric_queries
 from medic.errors import TemporaryError
-from medic.model.evidence import Reading
+from medic.model.evidence import MetricQuery
 from medic.model.signal import Kind
 
 
-def queries(target: Target, codes: set[str]) -> Iterator[Query]:
+def queries(target: Target, codes: set[str]) -> Iterator[DrillQuery]:
     """Sending them adds the response codes that they meet to `codes`."""
     monitoring, now = target.sources.monitoring, target.sources.clock()
 
-    def of_region(kind: Kind, reading: Reading, ids: Sequence[str]) -> None:
+    def of_region(kind: Kind, reading: MetricQuery, ids: Sequence[str]) -> None:
         series, _, fault = monitoring.page(target.absent(kind), reading, now, ids, "")
         if fault:
             raise TemporaryError(f"Monitoring answered only in part. {fault}")
@@ -28,7 +28,9 @@ def queries(target: Target, codes: set[str]) -> Iterator[Query]:
             partial(of_region, kind, reading, ABSENT_IDS),
             partial(of_region, kind, reading, ()),
         ):
-            yield Query(name, send, loss)
+            yield DrillQuery(name, send, loss)
         if kind is Kind.NOTEBOOK and reading.only:  # The bot also looks for a VM by its name alone.
             project = target.place.project
-            yield Query(name, partial(monitoring.matching, project, kind, reading, now, ()), loss)
+            yield DrillQuery(
+                name, partial(monitoring.matching, project, kind, reading, now, ()), loss
+            )

@@ -4,14 +4,14 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from medic.app.wiring import Bot
-from medic.engine.context import Sources
+from medic.engine.context import CloudContext
 from medic.model.signal import Kind, Resource
 
 ABSENT_IDS = ("1000000000000000001", "1000000000000000002")
 """Google checks a filter whether or not it matches anything."""
 
 
-class Query(NamedTuple):
+class DrillQuery(NamedTuple):
     subject: str
     send: Callable[[], object]
     loss: str
@@ -24,7 +24,7 @@ class Query(NamedTuple):
 
 class Target(NamedTuple):
     bot: Bot
-    sources: Sources
+    sources: CloudContext
     place: Resource
 
     @property

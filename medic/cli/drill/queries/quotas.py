@@ -5,7 +5,7 @@ from functools import partial
 from itertools import product
 from typing import get_args
 
-from medic.cli.drill.queries.query import Query, Target
+from medic.cli.drill.queries.query import DrillQuery, Target
 from medic.errors import NotFoundError, PermanentError
 from medic.workloads.machines import Service, catalogue
 from medic.workloads.quotas import Machines
@@ -13,7 +13,7 @@ from medic.workloads.quotas import Machines
 _LOSS = "The bot offers such a machine with its quota not checked, and Vertex may refuse it."
 
 
-def queries(target: Target) -> Iterator[Query]:
+def queries(target: Target) -> Iterator[DrillQuery]:
     sources, project, region = target.sources, target.place.project, str(target.place.location)
     known = catalogue(sources.config.catalogue)
     metrics = {
@@ -32,9 +32,9 @@ def queries(target: Target) -> Iterator[Query]:
             raise
 
     for metric in sorted(metrics):
-        yield Query(metric, partial(limit, metric), _LOSS, is_optional=True)
+        yield DrillQuery(metric, partial(limit, metric), _LOSS, is_optional=True)
     if metrics:
         use = partial(sources.quotas.use, project, region, min(metrics), sources.clock())
-        yield Query(
+        yield DrillQuery(
             "the use of a quota", use, "The bot counts a quota as unused.", is_optional=True
         )

@@ -1,6 +1,6 @@
 """`/medic`: see docs/slack.md."""
 
-from medic.engine.commands.slash.diagnose import run_errand
-from medic.engine.commands.slash.dispatch import obey
+from medic.engine.commands.slash.diagnose import run_diagnose_command
+from medic.engine.commands.slash.dispatch import run_command
 
-__all__ = ["obey", "run_errand"]
+__all__ = ["run_command", "run_diagnose_command"]

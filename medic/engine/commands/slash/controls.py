@@ -6,7 +6,7 @@ from datetime import timedelta
 
 from medic.engine.approve import controls
 from medic.engine.approve.slack_users import answer
-from medic.engine.commands.slash.request import Call
+from medic.engine.commands.slash.request import SlashRequest
 from medic.engine.context import Context
 from medic.engine.decide import authority
 from medic.errors import InputError
@@ -26,18 +26,18 @@ _UNIT = re.compile(
 )
 
 
-def pause(call: Call) -> None:
+def pause(call: SlashRequest) -> None:
     call.require(authority.is_any_approver)
     call.announce(controls.pause(call.ctx, call.person.actor, call.text, once=call.unconfirmed))
 
 
-def resume(call: Call) -> None:
+def resume(call: SlashRequest) -> None:
     call.require(authority.is_on_call)
     actor = call.person.actor
     call.announce(controls.resume(call.ctx, actor, asked_at=call.asked_at, once=call.unconfirmed))
 
 
-def snooze(call: Call) -> None:
+def snooze(call: SlashRequest) -> None:
     call.require(authority.is_on_call)
     words = command_text.words(call.text)
     if words and words[0].lower() in ("end", "off", "stop", "cancel"):
@@ -62,7 +62,7 @@ def snooze(call: Call) -> None:
     call.announce(f"{done}\nTo end it early: /medic unsnooze WINDOW")
 
 
-def unsnooze(call: Call) -> None:
+def unsnooze(call: SlashRequest) -> None:
     call.require(authority.is_on_call)
     _end(call, command_text.words(call.text))
 
@@ -75,7 +75,7 @@ def confirm_late(ctx: Context, command: Command) -> None:
     answer(ctx, command, f"/medic {verb} was carried out. {now}", public=True)
 
 
-def _end(call: Call, words: list[str]) -> None:
+def _end(call: SlashRequest, words: list[str]) -> None:
     ctx, id = call.ctx, "".join(words[-1:]).lower().strip(":,.*_")
     current = [each.id for each in ctx.controls().windows if each.until > ctx.clock()]
     if not current:

@@ -5,14 +5,14 @@ from contextlib import suppress
 from datetime import timedelta
 from functools import partial
 
-from medic.engine.approve.controls import RepeatError
+from medic.engine.approve.controls import RepeatedCommandError
 from medic.engine.commands.inspection import inspect_job
-from medic.engine.commands.slash.request import Call
+from medic.engine.commands.slash.request import SlashRequest
 from medic.engine.context import SOON, Context
 from medic.engine.decide import authority
 from medic.engine.decide.planning import plan, shown_job
-from medic.engine.decide.redaction import Censor, discreet_diagnosis
-from medic.engine.gather.log_quota import AllowanceSpentError, draw_pages, reserve
+from medic.engine.decide.redaction import Redactor, redacted_diagnosis
+from medic.engine.gather.log_quota import LogQuotaSpentError, reserve, take_pages
 from medic.engine.gather.quota import quota_check_with_refusals
 from medic.engine.ledger import LEASE
 from medic.errors import InputError, PermanentError, TemporaryError
@@ -21,10 +21,10 @@ from medic.model.masking import mask
 from medic.model.masking.known import fit_to_log, masking_secrets
 from medic.model.references import Reference, checked_resource, parse_reference
 from medic.model.signal import Kind, Resource
-from medic.model.slash_command import Errand
+from medic.model.slash_command import SlashCommand
 from medic.slack import command_text
 from medic.slack.answers import draw_diagnosis
-from medic.slack.card import Drawing
+from medic.slack.card import SlackMessage
 from medic.store.base import ConflictError
 
 TRIES = 3
@@ -35,70 +35,79 @@ ANSWERABLE_FOR = timedelta(minutes=30)
 logger = logging.getLogger(__name__)
 
 
-def order(call: Call) -> None:
+def order(call: SlashRequest) -> None:
     """It reads any job's log with the bot's rights, which not every member has."""
     call.require(authority.is_any_approver)
     ctx, job = call.ctx, _watched(call.ctx.config, _reference(call.text))
-    errand = call.errand.but(job=job, response_url=call.command.response_url, due_at=ctx.clock())
+    slash_command = call.slash_command.but(
+        job=job, response_url=call.command.response_url, due_at=ctx.clock()
+    )
     try:
-        ctx.store.commit(errand)
+        ctx.store.commit(slash_command)
     except ConflictError:
-        raise RepeatError from None
+        raise RepeatedCommandError from None
     logger.info("%s has asked for a diagnosis of %s", call.person.actor, job)
     call.whisper(f"Looking at {job.kind.noun} {job.id} in {job.project}. The answer will follow.")
 
 
 @masking_secrets()
-def run_errand(ctx: Context, id: str) -> None:
-    errand = ctx.store.get(Errand, id)
-    if errand is None or not ctx.is_due(errand.due_at):
+def run_diagnose_command(ctx: Context, id: str) -> None:
+    slash_command = ctx.store.get(SlashCommand, id)
+    if slash_command is None or not ctx.is_due(slash_command.due_at):
         return
     with suppress(ConflictError):  # Another worker has it.
         # Counted first, so that a log that kills its worker is given up too.
-        errand = ctx.store.commit(errand.but(tries=errand.tries + 1, due_at=ctx.clock() + LEASE))
-        ctx.store.commit(_try(ctx, errand))
+        slash_command = ctx.store.commit(
+            slash_command.but(tries=slash_command.tries + 1, due_at=ctx.clock() + LEASE)
+        )
+        ctx.store.commit(_try(ctx, slash_command))
 
 
-def _try(ctx: Context, errand: Errand) -> Errand:
-    again, is_late = errand.but(due_at=ctx.clock() + SOON), ctx.clock() - errand.at >= PATIENCE
-    reply: str | Drawing = "No diagnosis: every try was cut short. The function's log may say why."
+def _try(ctx: Context, slash_command: SlashCommand) -> SlashCommand:
+    again, is_late = (
+        slash_command.but(due_at=ctx.clock() + SOON),
+        ctx.clock() - slash_command.at >= PATIENCE,
+    )
+    reply: str | SlackMessage = (
+        "No diagnosis: every try was cut short. The function's log may say why."
+    )
     try:
-        if errand.tries <= TRIES:
-            reply = _diagnosis(ctx, errand)
-    except AllowanceSpentError as spent:
+        if slash_command.tries <= TRIES:
+            reply = _diagnosis(ctx, slash_command)
+    except LogQuotaSpentError as spent:
         if not is_late:
-            return again.but(tries=errand.tries - 1, log_pages=spent.pages)
+            return again.but(tries=slash_command.tries - 1, log_pages=spent.pages)
         reply = "No diagnosis: the bot's share of the project's log reads is used up. Ask later."
     except (TemporaryError, PermanentError) as error:
-        if isinstance(error, TemporaryError) and errand.tries < TRIES and not is_late:
+        if isinstance(error, TemporaryError) and slash_command.tries < TRIES and not is_late:
             return again
         reply = f"No diagnosis: {mask(str(error), 600)}"
     except Exception as bug:
-        logger.error("cannot diagnose %s", errand.job, exc_info=fit_to_log(bug))
+        logger.error("cannot diagnose %s", slash_command.job, exc_info=fit_to_log(bug))
         reply = "No diagnosis: a bug stopped it. The function's log has more."
     try:
-        ctx.slack.answer(errand.response_url, reply)
+        ctx.slack.answer(slash_command.response_url, reply)
     except (TemporaryError, PermanentError) as error:
-        logger.warning("could not answer about %s: %s", errand.job, error)
-        if isinstance(error, TemporaryError) and ctx.clock() - errand.at < ANSWERABLE_FOR:
-            return errand.but(tries=errand.tries - 1)
-    return errand.but(response_url="", due_at=None)
+        logger.warning("could not answer about %s: %s", slash_command.job, error)
+        if isinstance(error, TemporaryError) and ctx.clock() - slash_command.at < ANSWERABLE_FOR:
+            return slash_command.but(tries=slash_command.tries - 1)
+    return slash_command.but(response_url="", due_at=None)
 
 
-def _diagnosis(ctx: Context, errand: Errand) -> Drawing:
-    assert errand.job, "only a diagnose is ever due"
-    project = errand.job.project
+def _diagnosis(ctx: Context, slash_command: SlashCommand) -> SlackMessage:
+    assert slash_command.job, "only a diagnose is ever due"
+    project = slash_command.job.project
     job, diagnosis, evidence = inspect_job(
         ctx,
-        errand.job,
+        slash_command.job,
         reserve=partial(reserve, ctx),
-        before_page=partial(draw_pages, ctx, project, errand.log_pages),
+        before_page=partial(take_pages, ctx, project, slash_command.log_pages),
     )
     quota = quota_check_with_refusals(ctx, job)
     planned, plans = plan(ctx.playbooks, diagnosis, evidence, ctx.config, quota=quota)
     if ctx.config.withholds(project):
-        planned = discreet_diagnosis(diagnosis, evidence)
-        plans = list(map(Censor(shown_job(evidence)).plan, plans))
+        planned = redacted_diagnosis(diagnosis, evidence)
+        plans = list(map(Redactor(shown_job(evidence)).plan, plans))
     name = mask((evidence.resource or {}).get("displayName", "")) or job.id
     return draw_diagnosis(job, name, planned.but(gaps=(*planned.gaps, *evidence.doubts)), plans)
 

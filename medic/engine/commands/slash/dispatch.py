@@ -5,21 +5,21 @@ from contextlib import suppress
 from datetime import timedelta
 from difflib import get_close_matches
 
-from medic.engine.approve.controls import RepeatError
+from medic.engine.approve.controls import RepeatedCommandError
 from medic.engine.approve.slack_users import answer, identify
 from medic.engine.commands.slash import controls, diagnose, status
-from medic.engine.commands.slash.request import Call
+from medic.engine.commands.slash.request import SlashRequest
 from medic.engine.context import SKEW, Context
 from medic.errors import InputError
 from medic.model.masking import mask
 from medic.model.record import SHORTEST_HISTORY
-from medic.model.slash_command import Errand
+from medic.model.slash_command import SlashCommand
 from medic.slack import command_text
 from medic.slack.answers import draw_help
 from medic.slack.clicks import Command
 from medic.store.base import ConflictError
 
-VERBS: dict[str, Callable[[Call], None]] = {
+VERBS: dict[str, Callable[[SlashRequest], None]] = {
     "status": status.status,
     "history": status.history,
     "diagnose": diagnose.order,
@@ -38,18 +38,18 @@ _MEANT = {verb: verb for verb in VERBS} | {
 """Only ever suggested: a guess must not work the kill switch."""
 
 
-def obey(ctx: Context, command: Command, age: timedelta) -> Errand | None:
+def run_command(ctx: Context, command: Command, age: timedelta) -> SlashCommand | None:
     """Returns the command's errand if that has work left."""
     now = ctx.clock()  # First, as the calls below take time.
     has_answered = False
-    if not ctx.store.get(Errand, command.id):
-        errand = Errand(id=command.id, at=now - age, kept_until=now + SHORTEST_HISTORY)
-        with suppress(RepeatError):
-            _obey(ctx, command, errand)
+    if not ctx.store.get(SlashCommand, command.id):
+        slash_command = SlashCommand(id=command.id, at=now - age, kept_until=now + SHORTEST_HISTORY)
+        with suppress(RepeatedCommandError):
+            _obey(ctx, command, slash_command)
             has_answered = True
         with suppress(ConflictError):  # It has been committed with what it changed.
-            ctx.store.commit(errand)
-    stored = ctx.store.get(Errand, command.id)
+            ctx.store.commit(slash_command)
+    stored = ctx.store.get(SlashCommand, command.id)
     if stored and stored.is_unconfirmed:
         if not has_answered:
             controls.confirm_late(ctx, command)
@@ -58,12 +58,12 @@ def obey(ctx: Context, command: Command, age: timedelta) -> Errand | None:
     return stored if stored and ctx.is_due(stored.due_at) else None
 
 
-def _obey(ctx: Context, command: Command, errand: Errand) -> None:
+def _obey(ctx: Context, command: Command, slash_command: SlashCommand) -> None:
     person, (verb, rest) = identify(ctx, command, groups=False), command_text.read(command.text)
     if person.guest_refusal:
         answer(ctx, command, person.guest_refusal)
         return
-    call = Call(ctx, command, person, rest, errand.at + SKEW, errand)
+    call = SlashRequest(ctx, command, person, rest, slash_command.at + SKEW, slash_command)
     try:
         if (act := VERBS.get("help" if _asks_for_help(verb, rest) else verb)) is None:
             raise InputError(_unknown(verb))

@@ -10,15 +10,15 @@ from medic.engine.decide.authority import Person
 from medic.engine.once import read_once
 from medic.errors import InputError
 from medic.model.config import Config
-from medic.model.slash_command import Errand
-from medic.slack.card import Drawing
+from medic.model.slash_command import SlashCommand
+from medic.slack.card import SlackMessage
 from medic.slack.clicks import Command
 
 Test = Callable[[Config, Person], bool]
 
 
 @dataclass(frozen=True)
-class Call:
+class SlashRequest:
     ctx: Context
     command: Command
     person: Person
@@ -26,13 +26,13 @@ class Call:
     text: str
     """What follows the verb."""
     asked_at: datetime
-    errand: Errand
+    slash_command: SlashCommand
     """Not yet stored. Whatever the command changes is committed with it."""
 
     @property
-    def unconfirmed(self) -> Errand:
+    def unconfirmed(self) -> SlashCommand:
         """The errand to commit with a change, so that a later delivery can still confirm it."""
-        return self.errand.but(response_url=self.command.response_url)
+        return self.slash_command.but(response_url=self.command.response_url)
 
     def may(self, test: Test) -> bool:
         # The kill switch must not hang on a lookup that it does not need.
@@ -42,12 +42,12 @@ class Call:
         if not self.may(test):
             raise InputError("you are not an approver (slack.approvers in medic.yaml)")
 
-    def whisper(self, reply: str | Drawing) -> None:
+    def whisper(self, reply: str | SlackMessage) -> None:
         answer(self.ctx, self.command, reply)
 
     def announce(self, text: str) -> None:
         """To the channel if the command has changed anything."""
-        has_changed = self.ctx.store.get(Errand, self.errand.id) is not None
+        has_changed = self.ctx.store.get(SlashCommand, self.slash_command.id) is not None
         answer(self.ctx, self.command, text, public=has_changed)
 
     @read_once

@@ -2,7 +2,7 @@
 
 from itertools import islice
 
-from medic.engine.commands.slash.request import Call
+from medic.engine.commands.slash.request import SlashRequest
 from medic.engine.commands.status import read_status
 from medic.engine.decide import authority
 from medic.model.incident import Incident
@@ -13,7 +13,7 @@ from medic.store import queries
 SEARCHED = 400
 
 
-def status(call: Call) -> None:
+def status(call: SlashRequest) -> None:
     ctx, sees_all = call.ctx, call.may(authority.is_any_approver)
     names = sorted({*(each.name for each in ctx.playbooks), *ctx.config.playbooks})
     modes = {name: ctx.config.playbook(name).mode for name in names}
@@ -21,7 +21,7 @@ def status(call: Call) -> None:
     call.whisper(draw_status(state))
 
 
-def history(call: Call) -> None:
+def history(call: SlashRequest) -> None:
     sees_all, words = call.may(authority.is_any_approver), command_text.words(call.text.lower())
     latest = islice(call.ctx.store.query(Incident, queries.INCIDENTS), SEARCHED)
     found = (
@@ -34,7 +34,7 @@ def history(call: Call) -> None:
     call.whisper(draw_history(list(islice(found, INCIDENTS_SHOWN + 1)), scope))
 
 
-def _is_here(call: Call, incident: Incident) -> bool:
+def _is_here(call: SlashRequest, incident: Incident) -> bool:
     """A rule may send a card to a private channel, and whoever types there is in it."""
     return call.ctx.config.channel_for(incident.profile) == call.command.channel
 

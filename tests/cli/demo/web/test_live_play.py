@@ -8,12 +8,20 @@ from medic.cli.demo.play import Story
 from medic.cli.demo.stories import named
 from medic.cli.demo.web.clock import Clock, InterruptedByOrderError
 from medic.cli.demo.web.live_play import LivePlay
-from medic.cli.demo.web.mailbox import Click, Command, Desk, GoOn, Jump, Pace, Stop
+from medic.cli.demo.web.mailbox import (
+    ClickRequest,
+    CommandRequest,
+    ContinueRequest,
+    JumpRequest,
+    Mailbox,
+    SpeedRequest,
+    StopRequest,
+)
 from medic.model.incident import State
 from medic.sandbox import Needs
 
 
-class Person(Desk):
+class Person(Mailbox):
     """Whenever the clock stops, gives the script's next order. The script is sent each view."""
 
     def __init__(self, script):
@@ -22,7 +30,7 @@ class Person(Desk):
         next(script)
 
     def post(self, view):
-        if view.pace in (Pace.ASKING, Pace.PAUSED, Pace.IDLE):
+        if view.pace in (SpeedRequest.ASKING, SpeedRequest.PAUSED, SpeedRequest.IDLE):
             self.orders.put(self._script.send(view))
 
 
@@ -39,10 +47,14 @@ def card(view):
 
 def press(view, label):
     rows = (block["elements"] for block in card(view).blocks if block["type"] == "actions")
-    return Click(next(each["id"] for row in rows for each in row if each["text"]["text"] == label))
+    return ClickRequest(
+        next(each["id"] for row in rows for each in row if each["text"]["text"] == label)
+    )
 
 
-@pytest.mark.parametrize("order", [GoOn(), Jump(timedelta(hours=2))], ids=["go on", "longer jump"])
+@pytest.mark.parametrize(
+    "order", [ContinueRequest(), JumpRequest(timedelta(hours=2))], ids=["go on", "longer jump"]
+)
 def test_a_script_does_not_jump_past_a_card_until_the_person_lets_it(team, order):
     def story(play):
         team.submit(Needs(minutes=2, ram_gb=41))
@@ -53,9 +65,9 @@ def test_a_script_does_not_jump_past_a_card_until_the_person_lets_it(team, order
         first = yield
         assert first.prompt == f"Go on to {first.now + timedelta(hours=1):%d %b %H:%M}"
         view = yield order
-        assert (view.prompt, view.pace) == ("", Pace.ASKING)
+        assert (view.prompt, view.pace) == ("", SpeedRequest.ASKING)
         assert (view.now - first.now) // timedelta(hours=1) == 1
-        yield Stop()
+        yield StopRequest()
 
     play(team, Story("late", "Late", "A card is left alone.", story), script())
 
@@ -64,11 +76,11 @@ def test_a_pause_stops_the_clock_and_its_announcement_is_not_taken_for_the_card(
     def script():
         view = yield
         view = yield press(view, "Approve")
-        assert (view.pace, team.box.changes) == (Pace.PAUSED, [])
-        view = yield Command("resume")
+        assert (view.pace, team.box.changes) == (SpeedRequest.PAUSED, [])
+        view = yield CommandRequest("resume")
         assert "Fixed" in card(view).text
         assert view.notes[-1].text.startswith("The story is over")
-        yield Stop()
+        yield StopRequest()
 
     team.box.slack.command("pause for a release", user="U0ONCALL")
     team.box.settle()
@@ -82,6 +94,6 @@ def test_a_dismissal_ends_the_script_but_not_the_channel(team):
         assert view.notes[-1].text.startswith("The story left its script")
         view = yield press(first, "Approve")
         assert (view.entries[-1].kind, team.box.changes) == ("private", [])
-        yield Stop()
+        yield StopRequest()
 
     play(team, named("spike"), script())

@@ -7,12 +7,12 @@ from playwright.sync_api import expect
 
 from medic.cli.demo.stories.fixtures import floor_of
 from medic.cli.demo.web.feed import Feed
-from medic.cli.demo.web.mailbox import Click, Desk, Pace, Stop, View
-from medic.cli.demo.web.runner import Director
+from medic.cli.demo.web.mailbox import ClickRequest, Mailbox, SpeedRequest, StopRequest, View
+from medic.cli.demo.web.runner import StoryRunner
 from medic.cli.demo.web.server import serve
 from medic.sandbox import Sandbox
 from medic.slack import blocks
-from medic.slack.clicks import Action, button
+from medic.slack.clicks import ButtonAction, button
 
 PATIENCE_MS = 120_000
 HOSTILE = '<img src=x onerror="document.title=1"> &amp; <@U0ONCALL> ' + "w" * 80
@@ -20,7 +20,7 @@ HOSTILE = '<img src=x onerror="document.title=1"> &amp; <@U0ONCALL> ' + "w" * 80
 
 @pytest.fixture
 def desk():
-    return Desk()
+    return Mailbox()
 
 
 @pytest.fixture
@@ -40,11 +40,11 @@ def page(browser, desk):
 
 @pytest.fixture
 def director(desk):
-    director = Director(desk, beat=0)
+    director = StoryRunner(desk, beat=0)
     thread = Thread(target=director.run, args=[[]])
     thread.start()
     yield director
-    desk.orders.put(Stop())
+    desk.orders.put(StopRequest())
     thread.join()
 
 
@@ -58,7 +58,7 @@ def post(desk, page):
         message = {"channel": box.slack.channel, "blocks": [blocks.header(heading), *rest]}
         method = "chat.update" if ts else "chat.postMessage"
         ts = box.slack.call(method, box.slack.token, message | {"ts": ts})["ts"]
-        desk.post(View(Pace.IDLE, entries=feed.entries(), buttons=frozenset(feed.buttons)))
+        desk.post(View(SpeedRequest.IDLE, entries=feed.entries(), buttons=frozenset(feed.buttons)))
         page.get_by_role("heading", name=heading, exact=True).wait_for()
         return ts
 
@@ -68,14 +68,14 @@ def post(desk, page):
 def test_a_click_on_approve_fixes_the_endpoint(director, page):
     expect(page.get_by_role("banner")).to_contain_text("A stand-in for Slack")
     page.get_by_role("button", name="Endpoint 504s").click()
-    narrator = expect(page.get_by_role("complementary"))
-    narrator.to_contain_text("a card is waiting for you", timeout=PATIENCE_MS)
+    printer = expect(page.get_by_role("complementary"))
+    printer.to_contain_text("a card is waiting for you", timeout=PATIENCE_MS)
     box, card = director.box, page.get_by_role("article").first
     first_chart = card.get_by_role("img").get_attribute("src")
     assert box.changes == []
 
     card.get_by_role("button", name="Approve", exact=True).click()
-    narrator.to_contain_text("The story is over", timeout=PATIENCE_MS)
+    printer.to_contain_text("The story is over", timeout=PATIENCE_MS)
     expect(card).to_contain_text("✅ Fixed")
     expect(card).to_contain_text("Approved by @on-call")
     expect(card.get_by_role("region", name="Thread")).to_contain_text("Proposed:")
@@ -91,7 +91,7 @@ def test_a_click_on_approve_fixes_the_endpoint(director, page):
 
 
 def test_a_button_with_a_hazard_asks_first_and_works_by_keyboard(desk, page, post):
-    undeploy = button(Action.APPROVE, "Approve", {}, hazard="Requests will fail.")
+    undeploy = button(ButtonAction.APPROVE, "Approve", {}, hazard="Requests will fail.")
     ts = post("Idle", blocks.actions(undeploy))
     page.get_by_role("button", name="Approve").press("Enter")
     expect(page.get_by_role("dialog")).to_contain_text("Requests will fail.")
@@ -103,10 +103,10 @@ def test_a_button_with_a_hazard_asks_first_and_works_by_keyboard(desk, page, pos
     page.keyboard.press("Tab")
     with page.expect_response("**/orders"):
         page.keyboard.press("Enter")
-    assert desk.orders.get_nowait() == Click(*desk.view.buttons)
+    assert desk.orders.get_nowait() == ClickRequest(*desk.view.buttons)
     assert desk.orders.empty()
 
-    post("Undeployed", blocks.actions(button(Action.UNDO, "Undo", {})), ts=ts)
+    post("Undeployed", blocks.actions(button(ButtonAction.UNDO, "Undo", {})), ts=ts)
     expect(page.get_by_role("article")).to_be_focused()
 
 

@@ -8,7 +8,7 @@ from urllib.request import urlopen
 
 import pytest
 
-from medic.cli.demo.web.mailbox import Command, Desk, Pace, View
+from medic.cli.demo.web.mailbox import CommandRequest, Mailbox, SpeedRequest, View
 from medic.cli.demo.web.server import make_app
 
 HOME = "http://127.0.0.1:8123"
@@ -16,8 +16,8 @@ HOME = "http://127.0.0.1:8123"
 
 @pytest.fixture
 def desk():
-    desk = Desk()
-    desk.post(View(Pace.IDLE))
+    desk = Mailbox()
+    desk.post(View(SpeedRequest.IDLE))
     return desk
 
 
@@ -28,7 +28,7 @@ def post(desk, body, origin=HOME, at=HOME):
 
 def test_a_typed_command_becomes_an_order(desk):
     assert post(desk, {"command": " /medic  pause a bad  release"}).status_code == 202
-    assert desk.orders.get_nowait() == Command("pause a bad release")
+    assert desk.orders.get_nowait() == CommandRequest("pause a bad release")
 
 
 @pytest.mark.parametrize("origin", ["http://other.example", "http://127.0.0.1:9", "null", None])
