@@ -102,6 +102,8 @@ class StepProgress(Model):
     operation: str | None = None
     is_awaited: bool = Field(default=False, exclude_if=is_empty)
     """Whether the last sending's worker has yet to record any answer."""
+    etag: str = Field(default="", exclude_if=is_empty)
+    """The resource's etag when the last sending was prepared, if it has one."""
     refusals: int = 0
     refusal: str = ""
     """Why Google refused the last sending, if it did."""

@@ -24,7 +24,9 @@ def overwritten(
     earlier = (each for each in incident.attempts[: attempt.number - 1] if each.move)
     unclear = (each.plan.change for each in earlier if each.move and each.move.is_unclear)
     own = [change.after, *(each.after for each in unclear if isinstance(each, SetReplicas))]
-    while counts and counts[-1] in own:
+    # Counts that it only put back are somebody's, who may well have set them again.
+    put_back = {each.overwrote for each in incident.attempts} - {change.after}
+    while counts and counts[-1] in own and counts[-1] not in put_back:
         counts.pop()
     # The counts from before are somebody's change too, if they followed an earlier call of ours.
     is_planned = not counts or (counts[-1] == change.before and change.after not in counts)

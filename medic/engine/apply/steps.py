@@ -98,7 +98,7 @@ class _StepRunner:
         move, step = self.move, self.step
         if move.operation:
             done, error, _ = self.procedure.operation(move.operation)
-            if error:
+            if error and not (step.is_final and step.find()):  # Somebody else may have done it.
                 raise StepFailedError(f"{step.doing} failed: {error.rstrip('.')}.")
             if not done:
                 return self._wait()
@@ -207,6 +207,7 @@ class _StepRunner:
         if controls.pause:
             return self._hold(policy.paused(controls.pause))
         move = self.move.but(sent_at=now, sends=self.move.sends + 1, refusal="", is_awaited=True)
+        move = move.but(etag=self.procedure.etag)
         spare = self.procedure.spare or self.incident.attempt.spare
         incident = at_step(self.incident, self.course, self.index, now)
         incident = incident.with_attempt(move=move, spare=spare)

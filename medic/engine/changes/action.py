@@ -121,6 +121,11 @@ class Procedure(ABC):
         return self.incident.labels
 
     @property
+    def etag(self) -> str:
+        """The resource's, as last read, if it has one."""
+        return ""
+
+    @property
     @abstractmethod
     def steps(self) -> Sequence[Step]: ...
 

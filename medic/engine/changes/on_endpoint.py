@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from medic.engine.changes.action import DONE, Checked, Procedure, Receipt, Send
+from medic.engine.changes.action import DONE, Checked, ExternalChangeError, Procedure, Receipt, Send
 from medic.engine.context import SKEW, Context
 from medic.engine.once import forget, read_once
 from medic.errors import PermanentError
@@ -56,6 +56,10 @@ class EndpointAction(Procedure):
     def labels(self) -> dict[str, str]:
         return dict(self.endpoint.get("labels", {}))
 
+    @property
+    def etag(self) -> str:
+        return str(self.endpoint.get("etag", ""))
+
     def require_preconditions(self) -> None:
         """The part of `check` that reads metrics. It ends with `read_again`."""
 
@@ -66,7 +70,11 @@ class EndpointAction(Procedure):
     def splitting(self, split: dict[str, int]) -> Send:
         """Vertex refuses it if the endpoint has changed since it was read."""
         whole = dict.fromkeys(self.models, 0) | split
-        etag = self.endpoint.get("etag")
+        etag, move = self.etag, self.incident.attempt.move
+        is_repeat = move and move.is_unclear and move.etag and shares(split) != self.split
+        if move and is_repeat and move.etag != etag:
+            # The earlier call may have moved the traffic, and somebody may have moved it back.
+            raise ExternalChangeError("changed the endpoint while the bot was moving its traffic")
 
         def send() -> Receipt:
             self.ctx.vertex.set_split(self.change.endpoint, whole, etag)

@@ -160,3 +160,43 @@ def test_a_late_call_of_the_bots_own_is_not_taken_for_somebodys_change(team):
     team.click("Undo")
     team.box.tick(30)
     assert team.replicas(name) == (20, 30)
+
+
+def test_traffic_is_not_moved_again_if_somebody_moved_it_back_after_an_unanswered_call(
+    team, troubles
+):
+    name = troubles.oom_endpoint()
+    change = acting(team).offers[0].plan.change
+    team.box.faults.inject("UpdateEndpoint", after=True)
+    approve(team)
+    at_step(team, "move")
+    team.box.endpoints.set_split(name, {change.deployed_model: 100})
+    assert "Somebody has changed the endpoint while" in applied(team).note
+    assert team.sent == ["DeployModel", "UpdateEndpoint"]
+
+
+def test_a_redeploy_is_done_if_somebody_else_undeploys_the_old_model_first(team, troubles):
+    name = troubles.oom_endpoint()
+    change = acting(team).offers[0].plan.change
+    approve(team)
+    at_step(team, "retire")
+    team.box.endpoints.undeploy(name, change.deployed_model, {change.replacement: 100})
+    assert ended(team).state == "fixed"
+
+
+def test_counts_that_somebody_sets_a_second_time_are_not_taken_for_the_bots_late_call(team):
+    name = team.deploy()
+    team.until("proposed")
+
+    def overwritten_during(attempt, *counts):
+        run_until(team, lambda it: len(it.attempts) == attempt and it.attempt.operation, every=1)
+        for each in counts:
+            team.box.endpoints.scale(name, *each)
+
+    team.click()
+    team.box.faults.inject(SCALE)  # The first call that puts 20 and 30 back gets no answer.
+    overwritten_during(1, (20, 30))
+    overwritten_during(2, (21, 30))
+    overwritten_during(3, (25, 30), (20, 30))
+    ended(team)
+    assert team.replicas(name) == (20, 30)
