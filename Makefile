@@ -43,6 +43,7 @@ deploy-check: setup
 
 docs: setup
 	$(BIN)/python docs/causes.py > docs/causes.md
+	$(BIN)/python docs/events.py
 	$(BIN)/medic config schema > deploy/medic.schema.json
 
 # Builds the wheel, installs it in an environment of its own, and plays the demo from there.

@@ -10,12 +10,22 @@ from medic.model.limits import Limits
 
 ROOT = Path(__file__).parents[1]
 CONFIGURATION = (ROOT / "docs/configuration.md").read_text()
-PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [
+    ROOT / "README.md",
+    ROOT / "CHANGELOG.md",
+    ROOT / "CONTRIBUTING.md",
+    *sorted(ROOT.glob("docs/*.md")),
+]
 
 
 def test_the_table_of_causes_is_the_one_that_the_code_gives(capsys):
     runpy.run_path(str(ROOT / "docs/causes.py"), run_name="__main__")
     assert capsys.readouterr().out == (ROOT / "docs/causes.md").read_text(), "run `make docs`"
+
+
+def test_the_table_of_audit_events_is_the_one_that_the_code_gives():
+    page = (ROOT / "docs/commands.md").read_text()
+    assert runpy.run_path(str(ROOT / "docs/events.py"))["with_table"](page) == page, "`make docs`"
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -1,4 +1,4 @@
-"""Prints the tables of "What it costs" in docs/performance.md: python -m benchmarks.cost"""
+"""Prints each item of the estimated bill, and the quotas that a growing fleet reaches."""
 
 import argparse
 import sys

@@ -1,4 +1,4 @@
-"""Measures the figures of docs/performance.md, and prints them as its table: make bench"""
+"""Measures the figures of docs/benchmarks.md, and prints them as its table: make bench"""
 
 import argparse
 import sys

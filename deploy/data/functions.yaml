@@ -1,6 +1,6 @@
 # How each function runs, and what is pushed to it. Tests hold the times to the engine's own.
 
-# docs/performance.md gives the reasons for these sizes.
+# docs/deployment.md#functions gives the reasons for these sizes.
 functions:
   on_alert:
     cpu: 1

@@ -1,4 +1,4 @@
-"""What each target may load. The figures of docs/performance.md depend on it.
+"""What each target may load. The figures of docs/benchmarks.md depend on it.
 
 Each list names all that is allowed beyond a bare function, so that a new import has to be chosen.
 """
