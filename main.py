@@ -1,6 +1,6 @@
-"""The four function targets.
+"""The entry points of the four Cloud Functions.
 
-Each imports its own handler when it is first called, so that none pays for another's libraries.
+Each imports its handler when it is first called, so that no function loads another's libraries.
 """
 
 import functions_framework
@@ -16,12 +16,12 @@ gc_tuning.hold_back()
 
 @functions_framework.cloud_event
 def on_alert(event: CloudEvent) -> None:
-    _take_in(event)
+    _receive_signal(event)
 
 
 @functions_framework.cloud_event
 def on_log(event: CloudEvent) -> None:
-    _take_in(event)
+    _receive_signal(event)
 
 
 @functions_framework.cloud_event
@@ -42,7 +42,7 @@ def on_slack(request: Request) -> tuple[str, int]:
     return reply
 
 
-def _take_in(event: CloudEvent) -> None:
+def _receive_signal(event: CloudEvent) -> None:
     from handlers.signals import receive
 
     with credentials_in_one_line():

@@ -1,18 +1,18 @@
-"""Python's garbage collector, which at its usual pace would slow a cold start down."""
+"""Tunes Python's garbage collector, whose default settings would slow down a cold start."""
 
 import gc
 from functools import cache
 
-_USUAL = gc.get_threshold()
+_DEFAULT_THRESHOLDS = gc.get_threshold()
 
 
 def hold_back() -> None:
-    """Imports make objects by the hundred thousand, and keep them."""
+    """Makes collections rare, because imports create and keep hundreds of thousands of objects."""
     gc.set_threshold(500_000)
 
 
 @cache
 def resume() -> None:
-    """After the first request. Garbage that is left to pile up slows the later ones."""
+    """Restores the defaults after the first request, because garbage would slow later requests."""
     gc.freeze()
-    gc.set_threshold(*_USUAL)
+    gc.set_threshold(*_DEFAULT_THRESHOLDS)

@@ -1,4 +1,4 @@
-"""`on_alert` and `on_log`: from a payload to a signal. Either takes whatever its topic brings.
+"""`on_alert` and `on_log` turn a payload into a signal. Both accept every kind of payload.
 
 They parse text that any job can write, so their accounts may only publish to the work topic.
 """
@@ -25,8 +25,8 @@ logger = logging.getLogger(__name__)
 
 
 def receive(bot: Bot, envelope: Any) -> None:
-    """Returning acknowledges the message. Raising has Pub/Sub deliver it again."""
-    # First, so that a broken config is raised, and never taken for a broken payload.
+    """Handles one message. Returning acknowledges it, and raising makes Pub/Sub send it again."""
+    # Load the config first, so that an error in it is raised and not blamed on the payload.
     config, publisher = bot.config, bot.signal_publisher
     try:
         delivery = open_envelope(envelope)
@@ -35,7 +35,7 @@ def receive(bot: Bot, envelope: Any) -> None:
     except KnownProblemError:
         pass
     except OwnLogError:
-        pass  # Under a wide sink, a line about it would come back as the next message.
+        pass  # With a broad log sink, a log line about this would come back as the next message.
     except IgnoredError as reason:
         _log_ignored(str(reason), publisher, minute=time.monotonic() // 60)
     except InputError as reason:
@@ -47,7 +47,7 @@ def receive(bot: Bot, envelope: Any) -> None:
 
 @lru_cache(maxsize=128)
 def _log_ignored(reason: str, by: SignalPublisher, minute: float) -> None:
-    """Once a minute for each reason, or a storm of entries would make a storm of lines."""
+    """Logs each reason once a minute, so that a flood of entries does not flood the bot's log."""
     logger.info("ignored: %s", reason)
 
 
@@ -67,7 +67,7 @@ def read_signal(
 
 
 def watched(signal: Signal, config: Config) -> Signal:
-    """The signal with its project named by id, if the config watches that project."""
+    """Returns the signal with its project named by id. Raises if the project is not watched."""
     resource = signal.resource
     if resource.kind is Kind.BUDGET:
         return signal

@@ -1,6 +1,6 @@
-"""`on_slack`: check the signature, hand the click to Pub/Sub, answer.
+"""`on_slack` checks the signature, publishes the click to Pub/Sub, and then answers.
 
-An instance has CPU only while a request is open, so the publish must come before the answer.
+An instance has CPU only while a request is open, so it must publish before it answers.
 """
 
 import logging
@@ -14,9 +14,9 @@ from medic.errors import InputError, TemporaryError
 from medic.slack.signature import SignedRequest
 
 MAX_BYTES = 1024 * 1024
-"""A click carries its whole message, form-encoded."""
+"""The limit is large because a click carries its whole Slack message, form-encoded."""
 WARM_PATH = "/warm"
-"""deploy/ asks for it every five minutes, so that a click finds an instance ready."""
+"""The deployment requests this path every five minutes, to keep an instance ready for clicks."""
 
 logger = logging.getLogger(__name__)
 
@@ -51,7 +51,7 @@ def _secret(bot: Bot) -> str:
 
 @lru_cache(maxsize=1)
 def _warm(bot: Bot, minute: float) -> tuple[str, int]:
-    """Once a minute, because anybody can ask for this and each call uses Pub/Sub's quota."""
+    """Warms the publisher at most once a minute: anybody can call this, and it uses quota."""
     try:
         bot.queue.warm()
     except TemporaryError as error:

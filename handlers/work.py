@@ -1,4 +1,4 @@
-"""`on_work`: all the slow work, one message at a time."""
+"""`on_work` does all the slow work, one message at a time."""
 
 import logging
 import re
@@ -31,19 +31,22 @@ from medic.slack.signature import SignedRequest
 
 LEFT_TO_TICK = "failed, and the next tick will try again"
 HEARTBEAT = "ticked"
-"""deploy/ alerts on this line's absence. An acknowledged tick proves less: a failed one is, too."""
+"""The deployment alerts when this log line is absent.
+
+Counting acknowledged ticks is not enough, because a failed tick is acknowledged too.
+"""
 
 logger = logging.getLogger(__name__)
 
 
 def work(bot: Bot, envelope: Any) -> Exception | None:
-    """Returning acknowledges the message. Raising has Pub/Sub deliver it again.
+    """Handles one message. Returning acknowledges it, and raising makes Pub/Sub send it again.
 
-    Each message that is delivered again makes Pub/Sub slow its whole subscription down. So only a
-    signal, a click or a command that has not been stored raises. Any other work is a stored record
-    that stays due, and the next tick asks for it again. Its error is logged and returned.
+    Each redelivery makes Pub/Sub slow down the whole subscription. So this raises only for a
+    signal, a click or a command that has not been stored. Any other work is a stored record that
+    stays due, and the next tick queues it again. Its error is logged and returned.
     """
-    # First, so that a missing secret is raised, and never taken for a broken message.
+    # Read the secret first, so that a missing one is raised and not blamed on the message.
     secret = bot.signing_secret if bot.config.slack.buttons else None
     try:
         delivery = open_envelope(envelope)
@@ -56,25 +59,25 @@ def work(bot: Bot, envelope: Any) -> Exception | None:
         return None
     if isinstance(task, Command):
         slash_command = run_command(bot.context, task, _since_signed(delivery))
-        hints = [(Work.ERRAND, slash_command.id)] if slash_command else []
+        work_items = [(Work.ERRAND, slash_command.id)] if slash_command else []
     elif isinstance(task, Click):
-        hints = [(Work.INCIDENT, id) for id in count_click(bot.context, task)]
+        work_items = [(Work.INCIDENT, id) for id in count_click(bot.context, task)]
     elif isinstance(task, Signal):
         masked = partial(quotable, sources(bot.config, bot.clients))
         incident = IncidentOpener(bot.store, bot.clock, masked).file(
             redacted_signal(task, bot.config)
         )
-        hints = [(Work.INCIDENT, incident.id)] if incident else []
+        work_items = [(Work.INCIDENT, incident.id)] if incident else []
     else:
-        hints = [task]
+        work_items = [task]
     try:
-        # What is slow goes by the other subscription, so that it never holds up a pause.
-        if isinstance(task, Command) or len(hints) != 1:
-            bot.queue.enqueue(hints)
+        # A command's slow work goes to the other subscription, so that it never delays a pause.
+        if isinstance(task, Command) or len(work_items) != 1:
+            bot.queue.enqueue(work_items)
         else:
-            follow(bot, *hints[0])
+            follow(bot, *work_items[0])
     except Exception as error:
-        what = ", ".join(f"{kind} {id}".strip() for kind, id in hints[:3])
+        what = ", ".join(f"{kind} {id}".strip() for kind, id in work_items[:3])
         is_bug = not isinstance(error, TemporaryError)
         logger.error("%s %s: %s", what, LEFT_TO_TICK, error, exc_info=is_bug)
         return error
@@ -82,7 +85,7 @@ def work(bot: Bot, envelope: Any) -> Exception | None:
 
 
 def _since_signed(delivery: Delivery) -> timedelta:
-    """A command may have been held up before it was published, too."""
+    """Returns the time since Slack signed the command, including any delay before publishing."""
     return datetime.now(UTC) - datetime.fromtimestamp(int(delivery.attributes["timestamp"]), UTC)
 
 
@@ -98,8 +101,8 @@ def _task(
         case Work.CLICK:
             if secret is None:
                 raise InputError("a click, though `slack.buttons` is off")
-            # Checked again, so that the right to publish is not the right to approve. Its age
-            # counts up to its publication, since a delivery may be late.
+            # The signature is checked again, so that permission to publish is not permission to
+            # approve. Its age is measured at publication, because a delivery may be late.
             signed = SignedRequest(
                 delivery.data, attributes.get("timestamp", ""), attributes.get("signature", "")
             )
@@ -122,7 +125,7 @@ def follow(bot: Bot, kind: Work, id: str) -> None:
     elif kind is Work.CHART:
         make_chart(bot.context, id)
     elif kind is Work.PATROL:
-        bot.store.sweep(bot.clock())  # Here, so that an idle tick stays one query.
+        bot.store.sweep(bot.clock())  # Sweeping here keeps an idle tick to one query.
         patrol(bot.context, id)
     elif kind is Work.OUTBOX:
         copy_chain(bot.context, id)

@@ -1,4 +1,4 @@
-"""Cloud Monitoring's notifications, of every schema version and kind of condition."""
+"""Parses Cloud Monitoring's notifications, of every schema version and kind of condition."""
 
 import re
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ from medic.model.signal import CAUSE, ID_LABELS, PACE, SERVING, Kind, Resource, 
 # PromQL spells the same names with underscores.
 _VERTEX = re.compile(r"\b(aiplatform|ml)[._]googleapis[._]com\b|\b(cloudml_job|ml_job)\b")
 _WORKBENCH = re.compile(r"notebooks[-_]product|notebooks[._]googleapis[._]com")
-_PACE = re.compile(r"training[/_](accelerator|cpu)[/_]utilization")
+_JOB_UTILIZATION = re.compile(r"training[/_](accelerator|cpu)[/_]utilization")
 _SERVING = re.compile(
     r"/prediction/online/.{0,100}(_count|latencies|replicas|utilization|duty_cycle)$"
 )
@@ -36,15 +36,16 @@ def read_alert(payload: Fields) -> Signal:
         raise IgnoredError("a closed alert, which is not proof of recovery")
 
     policy, metric, url = alert.text("policy_name"), alert.text("metric.type"), alert.text("url")
-    # An alert on a job's log may quote the line, and only the job's spec can tell its secrets.
+    # An alert on a job's log may quote a line. Without the job's spec, the bot cannot know which of
+    # its words are secrets.
     may_quote = resource.kind.runs and alert.at("condition.conditionMatchedLog").value is not None
     summary = "" if may_quote else alert.text("summary")
     words = ": ".join(filter(None, (policy, summary or alert.text("condition_name"))))
     symptom = SERVING if _SERVING.search(metric) else metric if "/" in metric else policy
     if resource.kind is Kind.JOB:
-        # The rules can say nothing of a job whose metrics have stopped.
+        # The rules for slow jobs cannot judge a job whose metrics have stopped.
         is_absence = alert.at("condition.conditionAbsent").value is not None
-        is_pace = _PACE.search(" ".join([metric, *_queries(alert)])) and not is_absence
+        is_pace = _JOB_UTILIZATION.search(" ".join([metric, *_queries(alert)])) and not is_absence
         symptom = PACE if is_pace else ""
     elif resource.kind.runs:
         symptom = ""
@@ -80,19 +81,19 @@ def _resource(alert: Fields) -> Resource:
     if scope and project.removeprefix("projects/") == alert.text("scoping_project_number"):
         project = scope
 
-    # Only its labels tell a Workbench instance from any other VM.
+    # Only its labels distinguish a Workbench instance from any other VM.
     if resource_type == "gce_instance" and _WORKBENCH.search(" ".join([about, *labels])):
         id = labels.get("instance_name") or labels.get("instance_id") or "notebooks"
         return resource_of(Kind.NOTEBOOK, project, id, labels)
     if not _VERTEX.search(about):
-        subject = mask(resource_type, 80) or "an unnamed resource"
-        raise IgnoredError(f"an alert on {subject}, which is not part of Vertex AI")
+        described = mask(resource_type, 80) or "an unnamed resource"
+        raise IgnoredError(f"an alert on {described}, which is not part of Vertex AI")
     for kind, label in ID_LABELS.items():
         if label in labels:
             return resource_of(kind, project, labels[label], labels)
     name = re.sub(r"[^A-Za-z0-9]", "", resource_type.rpartition("/")[2])[:60] or "resource"
-    which = digest(alert.labels("resource.labels"))[:8]
-    return resource_of(Kind.OTHER, project, f"{name}-{which}", labels)
+    labels_hash = digest(alert.labels("resource.labels"))[:8]
+    return resource_of(Kind.OTHER, project, f"{name}-{labels_hash}", labels)
 
 
 def _display_name(alert: Fields, resource: Resource) -> str | None:
@@ -103,7 +104,7 @@ def _display_name(alert: Fields, resource: Resource) -> str | None:
 
 
 def _queries(alert: Fields) -> Iterator[str]:
-    """With MQL and PromQL, the condition's query may be all that says what is measured."""
+    """Yields the condition's filter or query. With MQL and PromQL, only it may name the metric."""
     condition = alert.at("condition").value
     for kind in map(Fields, condition.values() if isinstance(condition, dict) else ()):
         yield kind.text("filter") or kind.text("query")

@@ -1,4 +1,4 @@
-"""Cloud Billing's budget messages, which arrive all day whether or not anything was crossed."""
+"""Parses Cloud Billing's budget messages, which arrive even when no threshold was crossed."""
 
 import re
 from collections.abc import Mapping
@@ -25,7 +25,7 @@ def read_budget(payload: Fields, attributes: Mapping[str, str]) -> Signal:
             kind=Kind.BUDGET, project="", id=plain_id(attributes.get("budgetId") or name)
         ),
         source=Source.BUDGET,
-        at=None,  # The symptom has the period. With no time, no repeat can pass for news.
+        at=None,  # The symptom names the period. Without a time, a repeat never looks new.
         summary=mask(f"The budget {name} has passed {threshold:.0%}: {spent}"),
         display_name=name,
         symptom=f"{threshold:g} since {period.date() if period else 'an unknown day'}",
@@ -33,5 +33,8 @@ def read_budget(payload: Fields, attributes: Mapping[str, str]) -> Signal:
 
 
 def plain_id(id: str) -> str:
-    """Where the message has no id the budget's name stands in, and a name may hold anything."""
+    """Returns `id`, or its hash if it is not safe to show.
+
+    A message without an id uses the budget's name, which may contain anything.
+    """
     return id if re.fullmatch(r"\w[\w .-]{0,127}", id) and mask(id) == id else digest(id)[:16]

@@ -1,4 +1,4 @@
-"""Pub/Sub messages, out of whichever envelope brought them."""
+"""Extracts a Pub/Sub message from any of the envelopes that it can arrive in."""
 
 import base64
 import json
@@ -11,7 +11,7 @@ from medic.app.nesting import TOO_DEEP, check_depth
 from medic.errors import InputError
 
 MAX_EVENT_BYTES = 4 * 1024 * 1024
-"""Room for Cloud Logging's largest entry, with every character escaped."""
+"""This is enough for Cloud Logging's largest entry, even with every character escaped."""
 
 
 class Delivery(NamedTuple):
@@ -60,7 +60,8 @@ def check_size(size: int) -> None:
 def _message(fields: Fields) -> Fields | None:
     if fields.has("specversion") and fields.has("data_base64"):
         fields = Fields(load_json(_decoded(fields.text("data_base64"))))
-    # A whole CloudEvent; a push, a pull or a CloudEvent's data; a first-generation event; bare.
+    # The envelopes, in order: a whole CloudEvent; a push, a pull or a CloudEvent's data; a
+    # first-generation event; a message with no envelope.
     for message in (fields.at("data.message"), fields.at("message"), fields.at("data"), fields):
         if message.value and (
             message.has("messageId") or message.text("data") or message.labels("attributes")

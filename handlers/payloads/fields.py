@@ -1,4 +1,4 @@
-"""Reading payloads in which any field may be missing, empty or of another type."""
+"""Reads payloads in which any field may be missing, empty or of an unexpected type."""
 
 import math
 from datetime import UTC, datetime
@@ -10,7 +10,7 @@ YEARS = range(2000, 3000)
 
 
 class Fields:
-    """A path is keys joined by dots. What is not there, or makes no sense, reads as empty."""
+    """Reads fields by a path of keys joined by dots. A missing or invalid field reads as empty."""
 
     def __init__(self, value: Any) -> None:
         self.value = value
@@ -37,7 +37,7 @@ class Fields:
         return number if math.isfinite(number) else None
 
     def time(self, path: str) -> datetime | None:
-        """From RFC 3339 or epoch seconds."""
+        """Parses RFC 3339, or seconds since the epoch."""
         text = self.text(path)
         seconds = None if ":" in text else self.number(path)
         try:
@@ -49,6 +49,6 @@ class Fields:
 
 def _text(value: Any) -> str:
     if isinstance(value, str):
-        # JSON can spell half of a surrogate pair, which nothing downstream could encode.
+        # JSON can contain half of a surrogate pair, which later code could not encode.
         return value if value.isascii() else value.encode(errors="replace").decode()
     return str(value) if isinstance(value, (int, float)) and not isinstance(value, bool) else ""

@@ -1,4 +1,4 @@
-"""Entries from a log sink: the bot's own narrow one, or a team's `severity>=ERROR`."""
+"""Parses entries from a log sink: the bot's own narrow sink, or a team's `severity>=ERROR`."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -20,14 +20,14 @@ SYMPTOMS = {
     Kind.ENDPOINT: (MEMORY, "deploy"),
     Kind.NOTEBOOK: (MEMORY,),
 }
-"""All that a log entry can tell of. `on_work` refuses any other."""
+"""The symptoms that a log entry can report. `on_work` refuses any other."""
 
 _SEVERE = {"ERROR", "CRITICAL", "ALERT", "EMERGENCY"}
 # `Job failed.` is logged at INFO, so the words decide, not the severity.
 # A job that runs out of time is cancelled.
 _ENDING = re.compile(r"Job failed|Job cancell?ed|exited with a non-zero status|Replicas low on")
 _DELAYED = re.compile(r"Resources are insufficient|exceed quota limits|Internal error occurred")
-_FIXED_WORDS = re.compile(
+_KNOWN_PHRASES = re.compile(
     r"Job (?:failed|cancell?ed)\.?|Replicas low on (?:memory|disk)(?:: workerpool\d)?"
     r"|(?:The replica workerpool\d-\d{1,4} )?(?:ran out-of-memory and )?"
     r"exited with a non-zero status of -?\d{1,3}\b(?: ?\(SIG[A-Z]{3,4}\))?\.?"
@@ -36,7 +36,7 @@ _FIXED_WORDS = re.compile(
 )
 _OOM = re.compile(r"out.?of.?memory|\bOOM|oom[-_](kill|reaper)|MemoryError", re.IGNORECASE)
 # An LLM server whose KV cache does not fit never says "out of memory".
-_NO_ROOM = re.compile(
+_KV_CACHE_TOO_SMALL = re.compile(
     r"KV.?cache|cache blocks|not enough memory|less than desired|max-batch-|To serve at least one",
     re.IGNORECASE,
 )
@@ -50,10 +50,10 @@ _ENDPOINT_NAME = re.compile(r"/locations/(?P<location>[^/]+)/endpoints/(?P<endpo
 
 
 class KnownProblemError(Exception):
-    """An entry about trouble that is known already."""
+    """The entry repeats a problem that the bot already knows."""
 
 
-class _Trouble(NamedTuple):
+class _Problem(NamedTuple):
     kind: Kind
     labels: Mapping[str, str]
     text: str
@@ -62,10 +62,13 @@ class _Trouble(NamedTuple):
 
 
 def read_entry(entry: Fields, is_repeat: Callable[[Signal], bool] | None = None) -> Signal:
-    """`is_repeat` is asked before the text is diagnosed and masked, which is most of the work."""
+    """Turns a log entry into a signal.
+
+    It calls `is_repeat` before it diagnoses and masks the text, because that is most of the work.
+    """
     resource_type, log_name = entry.text("resource.type"), entry.text("logName")
     ignore_own(resource_type, log_name)
-    kind, labels, text, symptom, terminal = _trouble(entry, resource_type, log_name)
+    kind, labels, text, symptom, terminal = _problem(entry, resource_type, log_name)
     # `resource_container` may be a number, while the log's name always has the project's id.
     named = _LOG_NAME.match(log_name)
     project = named[1] if named else labels.get("project_id") or labels.get("resource_container")
@@ -84,12 +87,12 @@ def read_entry(entry: Fields, is_repeat: Callable[[Signal], bool] | None = None)
         raise KnownProblemError
     line = _oom_line(text, kind) if symptom == MEMORY else text
     if kind.runs:
-        # Any other words may be a secret, which only the job's spec can tell.
-        line = fixed[0] if (fixed := _FIXED_WORDS.search(text)) else ""
+        # Any other words may be a secret, which the bot cannot know without the job's spec.
+        line = fixed[0] if (fixed := _KNOWN_PHRASES.search(text)) else ""
     return signal.but(summary=mask(line) or f"The {kind} logged a failure.")
 
 
-def _trouble(entry: Fields, resource_type: str, log_name: str) -> _Trouble:
+def _problem(entry: Fields, resource_type: str, log_name: str) -> _Problem:
     def words() -> str:
         return text_of(entry.value)[:MAX_LINE]
 
@@ -97,28 +100,28 @@ def _trouble(entry: Fields, resource_type: str, log_name: str) -> _Trouble:
     if entry.text("protoPayload.methodName").endswith("EndpointService.DeployModel"):
         endpoint = _ENDPOINT_NAME.search(entry.text("protoPayload.resourceName"))
         if endpoint and entry.number("protoPayload.status.code"):
-            return _Trouble(Kind.ENDPOINT, labels | endpoint.groupdict(), words(), "deploy")
+            return _Problem(Kind.ENDPOINT, labels | endpoint.groupdict(), words(), "deploy")
         raise IgnoredError("a deployment that did not fail")
 
     match resource_type:
         case "ml_job":
             text = words()
             if labels.get("task_name", "service") == "service" and _ENDING.search(text):
-                return _Trouble(Kind.JOB, labels, text, terminal=True)
+                return _Problem(Kind.JOB, labels, text, terminal=True)
             if entry.text("severity") in _SEVERE or _DELAYED.search(text) or _OOM.search(text):
-                return _Trouble(Kind.JOB, labels, text)
+                return _Problem(Kind.JOB, labels, text)
             raise IgnoredError("a job's log line with no sign of failure")
         case "aiplatform.googleapis.com/Endpoint":
             if _mentions_memory(text := words()):
-                return _Trouble(Kind.ENDPOINT, labels, text, MEMORY)
+                return _Problem(Kind.ENDPOINT, labels, text, MEMORY)
             raise IgnoredError(_NOT_MEMORY[Kind.ENDPOINT])
         case "aiplatform.googleapis.com/PipelineJob":
             if entry.text("jsonPayload.state") == "PIPELINE_STATE_FAILED":
-                return _Trouble(Kind.PIPELINE, labels, words(), "failed")
+                return _Problem(Kind.PIPELINE, labels, words(), "failed")
             raise IgnoredError("a pipeline event that is not the failure of its run")
         case "gce_instance":
             if "serialconsole" in log_name and _mentions_memory(text := words()):
-                return _Trouble(Kind.NOTEBOOK, entry.labels("labels") | labels, text, MEMORY)
+                return _Problem(Kind.NOTEBOOK, entry.labels("labels") | labels, text, MEMORY)
             raise IgnoredError(_NOT_MEMORY[Kind.NOTEBOOK])
         case "":
             raise InputError("the log entry has no resource.type")
@@ -126,11 +129,14 @@ def _trouble(entry: Fields, resource_type: str, log_name: str) -> _Trouble:
 
 
 def _mentions_memory(text: str) -> bool:
-    return bool(_OOM.search(text) or _NO_ROOM.search(text))
+    return bool(_OOM.search(text) or _KV_CACHE_TOO_SMALL.search(text))
 
 
 def _oom_line(text: str, kind: Kind) -> str:
-    """The line that shows memory running out. Servers also warn of it, and echo their users."""
+    """Returns the line that shows that memory ran out.
+
+    A mention of memory is not enough, because servers also log warnings and their users' text.
+    """
     found = diagnose_log([LogLine(text)], WORKLOADS[kind])
     if found.cause not in (Cause.GPU_OOM, Cause.HOST_OOM):
         raise IgnoredError(_NOT_MEMORY[kind])

@@ -1,7 +1,7 @@
-"""Signals as `on_work` takes them from the work topic.
+"""Validates the signals that `on_work` reads from the work topic.
 
-Whoever has the account of `on_alert` or `on_log` can publish anything there. So a signal may hold
-only what those functions could have made of an alert or a log entry, and its text is masked again.
+Anyone with the service account of `on_alert` or `on_log` can publish anything there. So a signal
+may contain only what those functions could have produced, and its text is masked again.
 """
 
 from datetime import datetime
@@ -34,7 +34,7 @@ def read_published(data: bytes, now: datetime) -> Signal:
     return Signal(
         resource=_checked(signal.resource),
         source=signal.source,
-        # A time in the future would make every true signal until then look like a repeat.
+        # A time in the future would make every real signal until then look like a repeat.
         at=min(signal.at, now) if signal.at and signal.at.year in YEARS else None,
         summary=mask(signal.summary),
         display_name=mask(signal.display_name or "", 100) or None,
@@ -48,7 +48,10 @@ def read_published(data: bytes, now: datetime) -> Signal:
 
 
 def _is_possible(signal: Signal) -> bool:
-    """The symptom is part of a signal's key, so a new one would be a new incident."""
+    """Returns whether `on_alert` or `on_log` could have produced this kind and symptom.
+
+    The symptom is part of a signal's key, so each invented symptom would open a new incident.
+    """
     kind, symptom = signal.resource.kind, mask(signal.symptom, 200)
     match signal.source:
         case Source.BUDGET:

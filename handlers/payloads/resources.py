@@ -1,4 +1,4 @@
-"""The resource that a payload's labels name."""
+"""Finds the resource that a payload's labels name."""
 
 import re
 from collections.abc import Mapping
@@ -14,15 +14,15 @@ _OWN_LOGS = re.compile(
 
 
 class IgnoredError(Exception):
-    """A well-formed payload that calls for nothing. The message says why."""
+    """The payload is valid but needs no action. The message says why."""
 
 
 class OwnLogError(IgnoredError):
-    """What may be the bot's own words. To log that they were ignored would make more of them."""
+    """The payload may come from the bot's own log. Logging that would cause another payload."""
 
 
 def ignore_own(resource_type: str, log_name: str) -> None:
-    """Whichever function or service it is: the bot cannot know the names it was deployed under."""
+    """Ignores every function and Cloud Run service, as the bot does not know its deployed names."""
     if _FUNCTIONS.fullmatch(resource_type):
         raise OwnLogError(f"from {resource_type}, where the bot itself runs")
     if _OWN_LOGS.search(log_name):

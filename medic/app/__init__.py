@@ -1,1 +1,1 @@
-"""What the functions and the command line both start from: config, playbooks and clients."""
+"""Start-up code shared by the functions and the command line: config, playbooks and clients."""

@@ -22,7 +22,10 @@ class _JsonLines(logging.Formatter):
 
 @contextmanager
 def credentials_in_one_line() -> Iterator[None]:
-    """Pub/Sub delivers again after a 503 too, and the framework logs no traceback for one."""
+    """Logs a credentials error in one line, and answers 503.
+
+    Pub/Sub also redelivers after a 503, and the framework logs no traceback for one.
+    """
     try:
         yield
     except CredentialsError as error:

@@ -1,4 +1,4 @@
-"""Runs one playbook file, and checks what it declares. A fault is one line that names it."""
+"""Imports one playbook file and checks its classes. Each error is one line that names the file."""
 
 import functools
 import inspect
@@ -29,7 +29,7 @@ def playbooks_in(file: Path, *, is_packaged: bool) -> list[type[Playbook[Any]]]:
     try:
         module = import_module(f"playbooks.{file.stem}") if is_packaged else _run(file)
     except (Exception, SystemExit) as error:
-        raise _crash(file, error) from error
+        raise _import_error(file, error) from error
     classes = [
         each
         for each in dict.fromkeys(filter(inspect.isclass, vars(module).values()))
@@ -40,7 +40,7 @@ def playbooks_in(file: Path, *, is_packaged: bool) -> list[type[Playbook[Any]]]:
     if not found:
         raise FileError(file, "has no subclass of Playbook: add one, or start its name with _")
     for each in found:
-        if problem := _declaration_fault(each) or _options_fault(each):
+        if problem := _declaration_error(each) or _options_error(each):
             raise FileError(file, f"{each.__name__} {problem}")
     return found
 
@@ -51,28 +51,28 @@ def _run(file: Path) -> ModuleType:
 
 @functools.cache
 def _module(file: Path, source: bytes) -> ModuleType:
-    """Under a name of its own, so that a file called `retry.py` or `json.py` hides nothing."""
+    """Runs the file under a unique module name, so that a `json.py` hides no other module."""
     module = ModuleType(f"own_playbook_{digest([str(file), source.hex()])[:12]}")
     module.__file__ = str(file)
-    sys.modules[module.__name__] = module  # Where pydantic and dataclasses look up annotations.
+    sys.modules[module.__name__] = module  # Pydantic and dataclasses look up annotations there.
     exec(compile(source, file, "exec"), vars(module))
     return module
 
 
-def _crash(file: Path, error: BaseException) -> FileError:
+def _import_error(file: Path, error: BaseException) -> FileError:
     frames = traceback.extract_tb(error.__traceback__)
     line = next((each.lineno for each in reversed(frames) if each.filename == str(file)), None)
-    said = str(error)
+    message = str(error)
     if isinstance(error, SyntaxError) and error.filename == str(file):
-        line, said = error.lineno, error.msg
-    return FileError(file, f"{type(error).__name__}: {_in_one_line(said)}", line)
+        line, message = error.lineno, error.msg
+    return FileError(file, f"{type(error).__name__}: {_in_one_line(message)}", line)
 
 
-def _in_one_line(said: str) -> str:
-    return mask(" ".join(said.split()), 300)
+def _in_one_line(message: str) -> str:
+    return mask(" ".join(message.split()), 300)
 
 
-def _declaration_fault(playbook: type[Playbook[Any]]) -> str | None:
+def _declaration_error(playbook: type[Playbook[Any]]) -> str | None:
     name = getattr(playbook, "name", None)
     if not (isinstance(name, str) and re.fullmatch("[a-z][a-z0-9_-]{0,62}", name)):
         return 'needs a `name` in lower case with no spaces, like name = "team_disk"'
@@ -92,12 +92,12 @@ def _declaration_fault(playbook: type[Playbook[Any]]) -> str | None:
     return None if isinstance(playbook.rank, int | float) else "needs a number as its `rank`"
 
 
-def _options_fault(playbook: type[Playbook[Any]]) -> str | None:
+def _options_error(playbook: type[Playbook[Any]]) -> str | None:
     model = playbook.options_model
     if not (inspect.isclass(model) and issubclass(model, Options)):
         return "needs a subclass of Options as its `options_model`"
     try:
-        # A model is built on first use, so running the file has not shown that it can be.
+        # Pydantic builds a model on first use, so importing the file did not test that.
         model.model_rebuild()
     except Exception as error:
         return f"has options, but {model.__name__} cannot be built: {_in_one_line(str(error))}"

@@ -1,4 +1,4 @@
-"""Finds the playbooks, and hands each its options."""
+"""Finds the playbooks, and gives each its options."""
 
 import functools
 from pathlib import Path
@@ -17,15 +17,15 @@ _PACKAGE = Path(playbooks.__file__).resolve().parent
 
 
 def known_playbooks(config: Config | None = None) -> Playbooks:
-    """Those of the `playbooks` package, and with a config, the team's own too."""
-    found, faults = find_playbooks(config)
-    if faults:
-        raise InputError("; ".join(map(str, faults)))
+    """Returns the built-in playbooks. With a config, it adds the team's own."""
+    found, errors = find_playbooks(config)
+    if errors:
+        raise InputError("; ".join(map(str, errors)))
     return found
 
 
 def configured_playbooks(config: Config) -> list[Playbook[Any]]:
-    """Those that are not off."""
+    """Returns an instance of each playbook that is not off."""
     return [
         playbook(playbook.options_model.model_validate(settings.model_extra))
         for name, playbook in known_playbooks(config).items()
@@ -39,22 +39,24 @@ def playbook_modes(config: Config) -> dict[str, Mode]:
 
 def find_playbooks(config: Config | None) -> tuple[Playbooks, list[FileError]]:
     found: Playbooks = {}
-    homes: dict[str, Path] = {}
-    faults = []
+    defined_in: dict[str, Path] = {}
+    errors = []
     for file in dict.fromkeys([*_packaged(), *map(Path, config.playbook_files if config else ())]):
         try:
             for playbook in playbooks_in(file, is_packaged=file.parent == _PACKAGE):
                 if (name := playbook.name) in found:
-                    raise FileError(file, f"{homes[name]} also has a playbook {name}: rename one")
-                found[name], homes[name] = playbook, file
-        except FileError as fault:
-            faults.append(fault)
-    return found, faults
+                    raise FileError(
+                        file, f"{defined_in[name]} also has a playbook {name}: rename one"
+                    )
+                found[name], defined_in[name] = playbook, file
+        except FileError as error:
+            errors.append(error)
+    return found, errors
 
 
 def files_beside(config_path: Path) -> list[Path]:
     folder = config_path.parent / "playbooks"
-    # The config may sit in a checkout, whose playbooks are the installed ones over again.
+    # If the config is in a checkout of this project, skip the copies of the built-in playbooks.
     is_checkout = (config_path.parent / "medic/model/playbook.py").is_file()
     copies = {file.name for file in _packaged()} if is_checkout else set()
     return [file for file in _files_in(folder) if file.name not in copies]

@@ -1,7 +1,7 @@
-"""The one place that puts the parts together.
+"""Builds the bot's parts and connects them.
 
-Each part is imported and built when it is first asked for. That is what lets `on_slack` start
-with no config, and keeps the store and Vertex's client out of `on_alert` and `on_log`.
+Each part is imported and built when it is first used. So `on_slack` can start with no config, and
+`on_alert` and `on_log` never load the store or the Vertex AI client.
 """
 
 from __future__ import annotations
@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 
 class Bot:
     def __init__(self, environ: Mapping[str, str], *, plans: bool = True) -> None:
-        """One that never `plans` loads no playbook, so a broken one cannot make it deaf."""
+        """With `plans=False`, no playbook is loaded, so a broken one cannot block signals."""
         self._environ = environ
         self._plans = plans
         self._started = False
@@ -72,7 +72,7 @@ class Bot:
 
     @cached_property
     def sqlite_path(self) -> Path | None:
-        """Relative to the config, so that every process means the same file."""
+        """A relative path starts at the config's folder, so every process uses the same file."""
         path = self.config.store.partition("sqlite:")[2]
         return self.config_path.parent / Path(path).expanduser() if path else None
 
@@ -108,7 +108,7 @@ class Bot:
 
     @cached_property
     def slack(self) -> Slack | None:
-        """Only `medic watch` can do without."""
+        """Returns the Slack client. Only the bot of `medic watch` may have none."""
         from medic.slack.client import Slack
 
         self._require(self.config.slack.channel, "slack.channel", "give the id of a channel")
@@ -132,7 +132,7 @@ class Bot:
         )
 
     def start(self) -> None:
-        """Once in an instance's life, so that an idle tick stays one query."""
+        """Runs the start-up tasks once per instance, so that an idle tick stays one query."""
         from medic.engine.approve.controls import note_config
         from medic.engine.notify.digest import start_digest
         from medic.engine.patrol import start_patrols
@@ -194,6 +194,6 @@ def _clock(config: Config) -> Clock:
 
 @functools.cache
 def running_bot(*, plans: bool = True) -> Bot:
-    """The bot of this function instance."""
+    """Returns the bot of this function instance."""
     log_to_stdout()
     return Bot(os.environ, plans=plans)

@@ -1,6 +1,6 @@
-"""Names in `medic.yaml` that must stand for something.
+"""Checks that the playbooks, projects and regions named in `medic.yaml` exist.
 
-They are read from the document, so that a fault elsewhere in their section does not hide them.
+The names are read from the raw document, so that another error in their section does not hide them.
 """
 
 from collections.abc import Collection, Iterator
@@ -15,7 +15,11 @@ from medic.model.config import Config, PlaybookSettings
 def playbook_complaints(
     document: dict[str, Any], known: Playbooks, *, is_whole: bool
 ) -> Iterator[Complaint]:
-    """While a file is broken, `known` is not whole, and a strange name may be that file's."""
+    """Checks the playbook names and their options.
+
+    `is_whole` is false when a playbook file failed to load. Unknown names are then not reported,
+    because they may belong to that file.
+    """
     section, common = document.get("playbooks"), PlaybookSettings.model_fields
     for name, settings in section.items() if isinstance(section, dict) else ():
         keys = ("playbooks", str(name))
@@ -27,17 +31,19 @@ def playbook_complaints(
         elif name not in known and is_whole:
             yield keys, f"is not a playbook: {suggestion(str(name), known)}"
     if is_whole:
-        yield from _strangers(document, "playbooks", known)
+        yield from _unknown_names(document, "playbooks", known)
 
 
 def rule_complaints(document: dict[str, Any], config: Config) -> Iterator[Complaint]:
     if config.projects:
-        yield from _strangers(document, "project", [each.id for each in config.projects])
+        yield from _unknown_names(document, "project", [each.id for each in config.projects])
         regions = {region for each in config.projects for region in each.regions}
-        yield from _strangers(document, "region", regions)
+        yield from _unknown_names(document, "region", regions)
 
 
-def _strangers(document: dict[str, Any], key: str, known: Collection[str]) -> Iterator[Complaint]:
+def _unknown_names(
+    document: dict[str, Any], key: str, known: Collection[str]
+) -> Iterator[Complaint]:
     for at, rule in enumerate(_items(document.get("rules"))):
         for name in _items(rule.get(key)) if isinstance(rule, dict) else ():
             if isinstance(name, str | int | float) and name not in known:

@@ -1,4 +1,4 @@
-"""The JSON Schema of `medic.yaml`, for editors. It is as lenient as the loader, and no more."""
+"""Builds the JSON Schema of `medic.yaml`, for editors. It accepts what the loader accepts."""
 
 import json
 import tomllib
@@ -19,13 +19,13 @@ from medic.model.signatures import FROM_LOGS
 
 SCHEMA_FILE = "medic.schema.json"
 
-_BLANK = {"type": "null"}
-_FILLED: Json = {"not": {"enum": [None, "", [], {}]}}
+_NULL = {"type": "null"}
+_NOT_EMPTY: Json = {"not": {"enum": [None, "", [], {}]}}
 _EFFECTS = ("mode", "channel", "owner", "owner_may_approve_usd")
 
 
 def schema_text(playbooks: Playbooks) -> str:
-    return json.dumps(_plain(schema(playbooks)), indent=2) + "\n"
+    return json.dumps(_simplified(schema(playbooks)), indent=2) + "\n"
 
 
 def schema(playbooks: Playbooks) -> Json:
@@ -35,20 +35,20 @@ def schema(playbooks: Playbooks) -> Json:
     common = {key: _ref(f"PlaybookSettings/properties/{key}") for key in shared}
     named = {}
     for name, playbook in playbooks.items():
-        # A copy of its own, as several playbooks may share one model, or one name for it.
+        # Each playbook gets a copy, because several may share a model or a model's name.
         options = _schema_of(create_model(f"playbooks.{name}", __base__=playbook.options_model))
         sections |= options.pop("definitions", {})
         options["properties"] = common | options["properties"]
         named[name] = {
             "description": f"A fix for {', '.join(sorted(playbook.causes))}.",
-            "anyOf": [_ref("Mode"), options, _BLANK],
+            "anyOf": [_ref("Mode"), options, _NULL],
         }
     keys["playbooks"]["anyOf"][0] = {
         "type": "object",
         "properties": named,
         "additionalProperties": False,
     }
-    keys["mode"]["not"] = {"anyOf": [_words(Mode.AUTO), _BLANK]}
+    keys["mode"]["not"] = {"anyOf": [_any_case(Mode.AUTO), _NULL]}
     _add_what_validators_do(sections, list(playbooks))
     return {
         "$schema": "http://json-schema.org/draft-07/schema#",
@@ -61,10 +61,10 @@ def schema(playbooks: Playbooks) -> Json:
 
 def _add_what_validators_do(sections: Json, playbooks: list[str]) -> None:
     sections["Mode"] = {
-        "anyOf": [{"enum": [*Mode]}, _words(*Mode, "no", "false"), {"const": False}]
+        "anyOf": [{"enum": [*Mode]}, _any_case(*Mode, "no", "false"), {"const": False}]
     }
     days = get_args(Weekday)
-    sections["DigestSettings"]["properties"]["weekday"]["anyOf"].append(_words(*days))
+    sections["DigestSettings"]["properties"]["weekday"]["anyOf"].append(_any_case(*days))
     sections["OwnSignature"]["properties"]["cause"]["anyOf"] = [{"enum": FROM_LOGS}]
     sections["ResumeRule"]["anyOf"] = [_has(key) for key in ("name", "image", "labels")]
     sections["MachineRow"]["oneOf"] = [
@@ -80,31 +80,33 @@ def _add_what_validators_do(sections: Json, playbooks: list[str]) -> None:
     value = {"type": ["string", "number", "boolean"], "pattern": labels["propertyNames"]["pattern"]}
     labels["additionalProperties"] = _one_or_more(value) | {"minItems": 1}
     for key in (*Selector.model_fields, "playbooks"):
-        keys[key] |= _FILLED
+        keys[key] |= _NOT_EMPTY
     rule["anyOf"] = [_has(key) for key in _EFFECTS]
-    rule["if"] = {"required": ["mode"], "properties": {"mode": _words(Mode.AUTO)}}
+    rule["if"] = {"required": ["mode"], "properties": {"mode": _any_case(Mode.AUTO)}}
     rule["then"] = {"required": ["playbooks"]}
 
 
-class _AsTyped(GenerateJsonSchema):
-    """Allows what a `Section` does: blanks, one item for a list, and numbers as text."""
+class _LenientSchema(GenerateJsonSchema):
+    """Accepts what a `Section` does: blanks, one item in place of a list, and numbers as text."""
 
     def __init__(self, *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)
-        self._meanings = tomllib.loads(files(__package__).joinpath("keys.toml").read_text("utf-8"))
+        self._descriptions = tomllib.loads(
+            files(__package__).joinpath("keys.toml").read_text("utf-8")
+        )
 
     def model_schema(self, schema: Any) -> Json:
         model, found = schema["cls"], super().model_schema(schema)
-        meanings = self._meanings.get(model.__name__.removeprefix("playbooks."), {})
+        descriptions = self._descriptions.get(model.__name__.removeprefix("playbooks."), {})
         for name, key in found.get("properties", {}).items():
-            notes = {"description": meanings.get(name) or key.get("description")}
+            notes = {"description": descriptions.get(name) or key.get("description")}
             default = key.get("default")
             if isinstance(default, str | int | float) and model is not PlaybookSettings:
                 notes["default"] = default
             bare = {k: v for k, v in key.items() if k not in ("title", "description", "default")}
             choices = bare["anyOf"] if list(bare) == ["anyOf"] else [bare]
-            if name not in found.get("required", ()) and _BLANK not in choices:
-                choices.append(_BLANK)
+            if name not in found.get("required", ()) and _NULL not in choices:
+                choices.append(_NULL)
             found["properties"][name] = {k: v for k, v in notes.items() if v is not None}
             found["properties"][name]["anyOf"] = choices
         return {k: v for k, v in found.items() if k not in ("title", "description")}
@@ -133,7 +135,7 @@ class _AsTyped(GenerateJsonSchema):
         return super().float_schema(schema) | {"type": ["number", "string"], "pattern": pattern}
 
     def bool_schema(self, schema: Any) -> Json:
-        words = _words("true", "false", "yes", "no", "on", "off", *"tfyn01")
+        words = _any_case("true", "false", "yes", "no", "on", "off", *"tfyn01")
         return {"anyOf": [{"type": "boolean"}, {"enum": [0, 1]}, words]}
 
     def date_schema(self, schema: Any) -> Json:
@@ -141,16 +143,18 @@ class _AsTyped(GenerateJsonSchema):
 
 
 def _schema_of(model: type[BaseModel]) -> Json:
-    found = model.model_json_schema(ref_template="#/definitions/{model}", schema_generator=_AsTyped)
+    found = model.model_json_schema(
+        ref_template="#/definitions/{model}", schema_generator=_LenientSchema
+    )
     definitions = found.pop("$defs", {})
     return found | {"definitions": definitions}
 
 
-def _plain(node: Any) -> Any:
-    """Without needless choices, of which an editor can say only that none of them fits."""
+def _simplified(node: Any) -> Any:
+    """Removes needless `anyOf`s. For those, an editor can say only that no choice fits."""
     if not isinstance(node, dict):
-        return [*map(_plain, node)] if isinstance(node, list) else node
-    node = {key: _plain(value) for key, value in node.items()}
+        return [*map(_simplified, node)] if isinstance(node, list) else node
+    node = {key: _simplified(value) for key, value in node.items()}
     rest = {key: value for key, value in node.items() if key != "anyOf"}
     match node.get("anyOf"):
         case [{"type": kind} as only, {"type": "null"}] if not {"enum", *rest} & only.keys():
@@ -170,14 +174,14 @@ def _one_or_more(item: Json) -> Json:
 
 
 def _has(key: str) -> Json:
-    return {"required": [key], "properties": {key: _FILLED}}
+    return {"required": [key], "properties": {key: _NOT_EMPTY}}
 
 
 def _ref(name: str) -> Json:
     return {"$ref": f"#/definitions/{name}"}
 
 
-def _words(*words: str) -> Json:
-    """In any case, for which a schema's patterns have no flag."""
+def _any_case(*words: str) -> Json:
+    """Matches the words in upper or lower case. JSON Schema patterns have no flag for that."""
     spelt = ("".join(f"[{c.upper()}{c}]" for c in word) for word in words)
     return {"type": "string", "pattern": f"^({'|'.join(spelt)})$"}

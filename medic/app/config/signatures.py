@@ -1,4 +1,4 @@
-"""What can be wrong with the `signatures` section, beyond its shape."""
+"""Checks the names, patterns and examples in the `signatures` section."""
 
 import difflib
 from collections.abc import Iterator
@@ -34,29 +34,29 @@ def _names(settings: SignatureSettings) -> Iterator[Complaint]:
 def _patterns(settings: SignatureSettings) -> Iterator[Complaint]:
     for position, own in enumerate(settings.add):
         for number, pattern in enumerate(own.match):
-            if fault := fault_in(pattern):
-                yield ("add", position, "match", number), fault
-        if own.unless is not None and (fault := fault_in(own.unless)):
-            yield ("add", position, "unless"), fault
+            if problem := fault_in(pattern):
+                yield ("add", position, "match", number), problem
+        if own.unless is not None and (problem := fault_in(own.unless)):
+            yield ("add", position, "unless"), problem
 
 
 def _examples(settings: SignatureSettings) -> Iterator[Complaint]:
     own_names = {own.name for own in settings.add}
     for position, own in enumerate(settings.add):
         for number, text in enumerate(own.examples):
-            claims = _claims(text, own, settings)
-            if own.name in claims:
+            matched = _matching_signatures(text, own, settings)
+            if own.name in matched:
                 continue
             problem = "does not match: mend the example, `match` or `unless`"
-            if rivals := sorted(claims & own_names):
-                problem = f"is claimed by {rivals[0]}: narrow that signature, or put this one first"
+            if others := sorted(matched & own_names):
+                problem = f"is claimed by {others[0]}: narrow that signature, or put this one first"
             yield ("add", position, "examples", number), problem
         for number, text in enumerate(own.counter_examples):
-            if own.name in _claims(text, own, settings):
+            if own.name in _matching_signatures(text, own, settings):
                 problem = "matches: narrow `match`, or add `unless`"
                 yield ("add", position, "counter_examples", number), problem
 
 
-def _claims(text: str, own: OwnSignature, settings: SignatureSettings) -> set[str]:
+def _matching_signatures(text: str, own: OwnSignature, settings: SignatureSettings) -> set[str]:
     catalogue = catalogue_for(settings)
     return {name for workload in own.workloads for name in names_in(text, catalogue, workload)}

@@ -1,4 +1,4 @@
-"""The text of `medic.yaml`: what it says, on which line, and the slips that YAML lets through."""
+"""Parses `medic.yaml`, records each key's line, and finds typing mistakes that YAML accepts."""
 
 import json
 import re
@@ -16,19 +16,19 @@ Keys = tuple[str | int, ...]
 Complaint = tuple[Keys, str]
 
 SPARE = "x-"
-"""A top-level key that starts so is only a place to keep anchors."""
+"""A top-level key with this prefix is ignored. It is a place to keep YAML anchors."""
 
 _INT, _FLOAT = "tag:yaml.org,2002:int", "tag:yaml.org,2002:float"
 _CURLY_QUOTES = tuple("\u2018\u2019\u201a\u201c\u201d\u201e\u00ab\u00bb")
-_UNSEEN = re.compile("[\u00a0\u2007\u202f\u3000\u200b\u2060\ufeff]")
+_INVISIBLE = re.compile("[\u00a0\u2007\u202f\u3000\u200b\u2060\ufeff]")
 _CHANNEL_NAME = re.compile(r"channel\s*:\s+#[^\s#]")
 
 
 class _Loader(Loader):
-    """Numbers are decimal. To YAML 1.1, `010` is 8 and `9:00` is 540."""
+    """Reads only decimal numbers. YAML 1.1 would read `010` as 8 and `9:00` as 540."""
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        """Lets a repeated key by, to be reported along with the other faults."""
+        """Accepts a repeated key, so that it can be reported together with the other errors."""
         return yaml.SafeLoader.construct_mapping(self, node, deep)
 
 
@@ -46,13 +46,13 @@ class ConfigText:
         text = read_text(path)
         with suppress(ValueError, RecursionError):
             json.loads(text)
-            text = text.replace("\t", " ")  # JSON is YAML, but for its tabs.
+            text = text.replace("\t", " ")  # JSON is valid YAML, except for its tabs.
         self._lines = re.split("\r\n|[\r\n\x85\u2028\u2029]", text)
         nodes = self._compose(text)
         with yaml_faults(text, path):
             self._root = next(iter(nodes), None)
             self._line_of: dict[Keys, int] = {}
-            # Before the document is built, as that folds each `<<` into its mapping.
+            # This must run before the document is built, which merges each `<<` into its mapping.
             self.slips = list(self._walk(self._root, ())) if self._root else []
             document = _Loader("").construct_document(self._root) if self._root else None
         if len(nodes) > 1:
@@ -70,14 +70,17 @@ class ConfigText:
         try:
             with yaml_faults(text, self.path):
                 return [each for each in yaml.compose_all(text, _Loader) if each.value != ""]
-        except FileError as fault:
-            for number, line in enumerate(self._lines[: fault.line or 0], 1):
-                if problem := _unseen(line.partition("#")[0]):
-                    raise FileError(self.path, problem, number) from fault
+        except FileError as error:
+            for number, line in enumerate(self._lines[: error.line or 0], 1):
+                if problem := _invisible_character(line.partition("#")[0]):
+                    raise FileError(self.path, problem, number) from error
             raise
 
     def _line(self, keys: Keys) -> int | None:
-        """Of the last of `keys` that the file has. A list of one may be written as its item."""
+        """Returns the line of the deepest of `keys` that the file has.
+
+        A list of one item may be written as just that item.
+        """
         found: Keys = ()
         for key in keys:
             if (*found, key) in self._line_of:
@@ -87,7 +90,7 @@ class ConfigText:
         return self._line_of.get(found)
 
     def _walk(self, node: yaml.Node, at: Keys) -> Iterator[Complaint]:
-        """Notes the line of each key on the way."""
+        """Yields the typing mistakes under `node`, and records the line of each key."""
         if len(at) >= MAX_DEPTH:
             raise FileError(self.path, TOO_DEEP, node.start_mark.line + 1)
         if isinstance(node, yaml.MappingNode):
@@ -98,11 +101,11 @@ class ConfigText:
                 yield from self._walk(item, (*at, position))
         else:
             self._line_of.setdefault(at, node.start_mark.line + 1)
-            yield from _pasted(node, at)
+            yield from _paste_errors(node, at)
 
     def _walk_mapping(self, node: yaml.MappingNode, at: Keys) -> Iterator[Complaint]:
         seen: dict[str, int] = {}
-        # What is merged in comes first, so that the mapping's own keys have the last word.
+        # Merged keys come first, so that the mapping's own keys override them.
         for key, value in sorted(node.value, key=lambda pair: pair[0].value != "<<"):
             if key.value == "<<":
                 merged = value.value if isinstance(value, yaml.SequenceNode) else [value]
@@ -118,19 +121,19 @@ class ConfigText:
                     self._lines[line - 1], key.start_mark.column
                 ):
                     yield keys, "is empty, as # starts a comment: give its id, like C0123ABCD"
-                yield from _pasted(key, keys)
+                yield from _paste_errors(key, keys)
                 yield from self._walk(value, keys)
 
 
-def _pasted(node: yaml.Node, at: Keys) -> Iterator[Complaint]:
-    """What a word processor or a chat leaves behind. Inside real quotes, it is taken as meant."""
+def _paste_errors(node: yaml.Node, at: Keys) -> Iterator[Complaint]:
+    """Reports characters pasted from a word processor or a chat, except in a quoted value."""
     if isinstance(node, yaml.ScalarNode) and not node.style:
         if node.value.startswith(_CURLY_QUOTES):
             yield at, "is in curly quotes: use straight ones"
-        elif problem := _unseen(node.value):
+        elif problem := _invisible_character(node.value):
             yield at, problem
 
 
-def _unseen(text: str) -> str | None:
-    found = _UNSEEN.search(text)
+def _invisible_character(text: str) -> str | None:
+    found = _INVISIBLE.search(text)
     return found and f"has the invisible character U+{ord(found[0]):04X}: type the line again"

@@ -1,4 +1,4 @@
-"""Puts what pydantic finds wrong with a section into words that say how to mend it."""
+"""Rewrites pydantic's validation errors as messages that say how to fix them."""
 
 import difflib
 import re
@@ -29,7 +29,7 @@ _WITH_UNIT = re.compile(r"[0-9.]+ ?[a-zA-Z]+|[0-9]+:[0-9]+")
 def shape_complaints(
     model: type[BaseModel], value: Any, at: Keys = (), also: Iterable[str] = ()
 ) -> Iterator[Complaint]:
-    """`also` names the keys that may stand beside the model's own."""
+    """Yields the errors in `value`. `also` lists the keys allowed besides the model's own."""
     try:
         model.model_validate(value)
     except ValidationError as invalid:
@@ -37,13 +37,14 @@ def shape_complaints(
             keys, kind = tuple(key for key in error["loc"] if key != "[key]"), error["type"]
             if kind in ("extra_forbidden", "invalid_key"):
                 keys = (*keys[:-1], str(keys[-1]))
-                problem = f"is not a setting: {_instead(model, keys, error['input'], also)}"
+                problem = f"is not a setting: {_key_advice(model, keys, error['input'], also)}"
             elif kind == "value_error":
                 problem = f"is wrong: {error['ctx']['error']}"
             elif kind == "too_short" and error["input"]:
-                continue  # It is only short of valid items, each of which has its own complaint.
+                # The list is short only because its items are invalid, and each has its own error.
+                continue
             else:
-                problem = _SHAPES.get(kind, f"is {_brief(error['input'])}: {_wanted(error)}")
+                problem = _SHAPES.get(kind, f"is {_brief(error['input'])}: {_value_advice(error)}")
             yield (*at, *keys), problem
 
 
@@ -53,7 +54,7 @@ def suggestion(word: str, known: Iterable[str]) -> str:
     return f"did you mean {close[0]}?" if close else f"use one of {', '.join(names)}"
 
 
-def _wanted(error: ErrorDetails) -> str:
+def _value_advice(error: ErrorDetails) -> str:
     given, kind = str(error["input"]), error["type"]
     if kind in ("int_parsing", "float_parsing"):
         if percent := _PERCENT.fullmatch(given):
@@ -76,20 +77,20 @@ def _brief(value: object) -> str:
     return "empty" if value in (None, "") else mask(repr(value), 60)
 
 
-def _instead(model: type[BaseModel], keys: Keys, value: object, also: Iterable[str]) -> str:
-    """The nearest key beside it, unless it is spelt right and only indented wrongly."""
+def _key_advice(model: type[BaseModel], keys: Keys, value: object, also: Iterable[str]) -> str:
+    """Suggests the closest key in the same section, or the right section for a misplaced key."""
     section, word = model, str(keys[-1])
     for key in keys[:-1]:
         if isinstance(key, str) and key in section.model_fields:
             section = next(_models(section.model_fields[key].annotation), section)
-    beside = [*section.model_fields, *also]
-    homes = [home for home, name in _keys(model) if name == word]
-    if homes and not difflib.get_close_matches(word, beside, cutoff=0.8):
-        places = (f"under {home}" if home else "at the left margin" for home in homes[:3])
+    siblings = [*section.model_fields, *also]
+    parents = [parent for parent, name in _keys(model) if name == word]
+    if parents and not difflib.get_close_matches(word, siblings, cutoff=0.8):
+        places = (f"under {parent}" if parent else "at the left margin" for parent in parents[:3])
         return f"it belongs {' or '.join(places)}"
-    if len(keys) == 1 and isinstance(value, dict) and not difflib.get_close_matches(word, beside):
-        return f"{suggestion(word, beside)}; or name it {SPARE}{word}, if it only holds an anchor"
-    return suggestion(word, beside)
+    if len(keys) == 1 and isinstance(value, dict) and not difflib.get_close_matches(word, siblings):
+        return f"{suggestion(word, siblings)}; or name it {SPARE}{word}, if it only holds an anchor"
+    return suggestion(word, siblings)
 
 
 def _models(annotation: Any) -> Iterator[type[BaseModel]]:
@@ -100,13 +101,13 @@ def _models(annotation: Any) -> Iterator[type[BaseModel]]:
 
 
 def _keys(model: type[BaseModel]) -> list[tuple[str, str]]:
-    """Every key at any depth, with the path to it, the shallowest first."""
+    """Returns every key at any depth, with the path to it. The shallowest come first."""
     found, queue, seen = [], [("", model)], {model}
-    for home, section in queue:
+    for parent, section in queue:
         for name, field in section.model_fields.items():
-            found.append((home, name))
+            found.append((parent, name))
             for inner in set(_models(field.annotation)) - seen:
                 seen.add(inner)
                 each = ".NAME" if get_origin(field.annotation) is dict else ""
-                queue.append((f"{home}.{name}{each}".lstrip("."), inner))
+                queue.append((f"{parent}.{name}{each}".lstrip("."), inner))
     return found

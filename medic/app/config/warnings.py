@@ -1,4 +1,4 @@
-"""What is legal in `medic.yaml`, but can hardly have been meant."""
+"""Warns of settings in `medic.yaml` that are valid but are probably mistakes."""
 
 from collections.abc import Iterator
 
@@ -41,34 +41,36 @@ def _slack(config: Config) -> Iterator[Complaint]:
 
 
 def _approvers(config: Config, modes: dict[str, Mode]) -> Iterator[Complaint]:
-    unanswered, alone = [], []
-    # `medic watch` takes its own user for the approver, if none is named.
-    usual = config.slack.approvers or ("local:USER",) * config.store.startswith("sqlite:")
+    no_approver, one_approver = [], []
+    # If no approver is named, `medic watch` makes its own user the approver.
+    default = config.slack.approvers or ("local:USER",) * config.store.startswith("sqlite:")
     for name in (name for name, mode in modes.items() if mode in (Mode.APPROVE, Mode.AUTO)):
         own = config.playbook(name).approvers
-        approvers = usual if own is None else own
+        approvers = default if own is None else own
         people = {config.member(each) or each for each in approvers}
         if any(rule.owner_may_approve_usd and rule.governs(name) for rule in config.rules):
             continue
         if own is not None and not people:
             yield ("playbooks", name, "approvers"), "is empty, so nobody can approve its fixes"
         elif not people:
-            unanswered.append(name)
+            no_approver.append(name)
         elif len(people) == 1 and not any(map(is_group, people)):
-            alone.append(name)
-    if unanswered:
-        problem = f"is empty, so nobody can approve {_some(unanswered)}"
+            one_approver.append(name)
+    if no_approver:
+        problem = f"is empty, so nobody can approve {_some(no_approver)}"
         yield ("slack", "approvers"), f"{problem}: add approvers, or use watch mode"
-    if alone and config.limits.two_approvers_above_usd is not None:
-        problem = f"asks for two people, but only one may approve {_some(alone)}"
+    if one_approver and config.limits.two_approvers_above_usd is not None:
+        problem = f"asks for two people, but only one may approve {_some(one_approver)}"
         yield ("limits", "two_approvers_above_usd"), problem
 
 
 def _rules(config: Config, modes: dict[str, Mode]) -> Iterator[Complaint]:
     for at, rule in enumerate(config.rules):
-        held = [name for name in modes if rule.governs(name)]
-        lower = [name for name in held if modes[name] in (Mode.OFF, Mode.WATCH)]
-        is_meant_to_raise = rule.mode is Mode.AUTO or (rule.mode is Mode.APPROVE and lower == held)
+        governed = [name for name in modes if rule.governs(name)]
+        lower = [name for name in governed if modes[name] in (Mode.OFF, Mode.WATCH)]
+        is_meant_to_raise = rule.mode is Mode.AUTO or (
+            rule.mode is Mode.APPROVE and lower == governed
+        )
         if lower and is_meant_to_raise:
             problem = f"does nothing for {_some(lower)}, as no rule can raise off or watch"
             yield ("rules", at, "mode"), f"{problem}: set approve under `playbooks`"
