@@ -67,7 +67,7 @@ def demo(
 
 
 def main() -> None:
-    # Or the collector would search, again and again, all that a command's imports make and keep.
+    # Otherwise the garbage collector keeps scanning the objects that a command's imports create.
     gc.set_threshold(50_000)
     # With no credentials, google-auth would wait three times for a metadata server.
     os.environ.setdefault("GCE_METADATA_DETECT_RETRIES", "1")

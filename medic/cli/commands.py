@@ -1,4 +1,4 @@
-"""The commands by name. Each is imported when it is asked for, so that none waits for the rest."""
+"""Finds a command by name. Each is imported only when it is used, to keep start-up fast."""
 
 from collections import UserDict
 from importlib import import_module
@@ -32,7 +32,7 @@ _MODULES = {
     "replay": "replay",
     "audit": "audit.command",
 }
-"""Where each command is, beside this file. It is the function of the command's name."""
+"""The module of each command, under `medic.cli`. The function has the command's name."""
 
 
 class Commands(UserDict[str, Any]):
@@ -47,16 +47,16 @@ class Commands(UserDict[str, Any]):
 
 def _load(name: str) -> Any:
     module = import_module(f"medic.cli.{_MODULES[name]}")
-    holder = typer.Typer(rich_markup_mode=None)
+    parent = typer.Typer(rich_markup_mode=None)
     if name == "config":
-        holder.add_typer(module.app, name=name)
+        parent.add_typer(module.app, name=name)
     elif name == "audit":
         from medic.cli.audit.verify import verify
 
         trail = typer.Typer(rich_markup_mode=None, subcommand_metavar="[verify]")
         trail.callback(invoke_without_command=True)(module.audit)
         trail.command()(verify)
-        holder.add_typer(trail, name=name)
+        parent.add_typer(trail, name=name)
     else:
-        holder.command()(getattr(module, name))
-    return typer.main.get_group(holder).commands[name]
+        parent.command()(getattr(module, name))
+    return typer.main.get_group(parent).commands[name]

@@ -28,18 +28,18 @@ def check(
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
     """Name every fault in a config, with its line. Exits 2 if there is one."""
-    faults, warnings, modes = _examine(file)
+    errors, warnings, modes = _check_file(file)
     if as_json:
-        lists = {"errors": [*map(_as_json, faults)], "warnings": [*map(_as_json, warnings)]}
-        print_json({"file": str(file), "valid": not faults, **lists, "modes": modes})
+        lists = {"errors": [*map(_as_json, errors)], "warnings": [*map(_as_json, warnings)]}
+        print_json({"file": str(file), "valid": not errors, **lists, "modes": modes})
     else:
-        for fault in faults:
-            complain(fault)
+        for error in errors:
+            complain(error)
         for warning in warnings:
             say(f"warning: {warning}")
-        if not faults:
-            say(f"{file} is valid. Playbooks: {_limit_usage(modes)}.")
-    raise typer.Exit(2 if faults else 0)
+        if not errors:
+            say(f"{file} is valid. Playbooks: {_count_by_mode(modes)}.")
+    raise typer.Exit(2 if errors else 0)
 
 
 @app.command()
@@ -54,28 +54,28 @@ def schema(
     print(schema_text(known_playbooks(load_config(config) if config else None)), end="")
 
 
-def _examine(file: Path) -> tuple[list[FileError], list[FileError], dict[str, Mode]]:
+def _check_file(file: Path) -> tuple[list[FileError], list[FileError], dict[str, Mode]]:
     if not file.exists():
         return [FileError(file, "does not exist: `medic init` writes one")], [], {}
     try:
         found = review(file)
-    except FileError as fault:
-        return [fault], [], {}
+    except FileError as error:
+        return [error], [], {}
     if found.faults:
         return sorted(found.faults, key=lambda each: (each.path == file, each.line or 0)), [], {}
     warnings = [found.source.fault(*each) for each in config_warnings(found.config)]
     return [], warnings, playbook_modes(found.config)
 
 
-def _limit_usage(modes: dict[str, Mode]) -> str:
+def _count_by_mode(modes: dict[str, Mode]) -> str:
     counts = {mode: list(modes.values()).count(mode) for mode in Mode}
     return ", ".join(f"{count} {mode}" for mode, count in counts.items() if count)
 
 
-def _as_json(fault: FileError) -> Json:
+def _as_json(error: FileError) -> Json:
     return {
-        "file": str(fault.path),
-        "line": fault.line,
-        "key": mask(fault.key) or None,
-        "message": mask(fault.problem, 1000),
+        "file": str(error.path),
+        "line": error.line,
+        "key": mask(error.key) or None,
+        "message": mask(error.problem, 1000),
     }

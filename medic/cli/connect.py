@@ -1,4 +1,4 @@
-"""How a command reaches the bot's store, and under whose name."""
+"""Opens the bot's store for a command, and identifies the person who runs it."""
 
 import os
 from pathlib import Path
@@ -13,7 +13,7 @@ from medic.store.base import Store
 
 
 def open_bot(config: Path, *, plans: bool = True) -> Bot:
-    """No command creates a store: the bot would be using another."""
+    """Opens the bot of a config. It never creates a store, because no bot would be using it."""
     if config == DEFAULT_CONFIG and not config.exists() and own_config().exists():
         config = own_config()
     bot = Bot({**os.environ, "MEDIC_CONFIG": str(config)}, plans=plans)
@@ -28,7 +28,10 @@ def open_bot(config: Path, *, plans: bool = True) -> Bot:
 
 
 def open_used_bot(config: Path, *, plans: bool = True) -> Bot:
-    """The wrong Firestore project looks like an empty store, where a pause would stop nothing."""
+    """Like `open_bot`, but refuses a store that no bot has used.
+
+    The wrong Firestore project looks like an empty store, and a pause there would stop nothing.
+    """
     bot = open_bot(config, plans=plans)
     has_started = bot.store_ctx.controls().config_digest
     if not (has_started or next(bot.store.query(Incident, queries.INCIDENTS), None)):
@@ -57,15 +60,15 @@ def no_such_incident(id: str) -> InputError:
 
 
 def actor(bot: Bot) -> str:
-    """Who is at the terminal, as the audit trail names them."""
+    """Returns the person at the terminal, as the audit trail names them."""
     if bot.sqlite_path:
         return local_actor(os.getuid())
     from medic.cloud.identity import verified_email
 
-    stand_in = bot.config.endpoints.identity
-    if stand_in and not os.environ.get("FIRESTORE_EMULATOR_HOST"):
+    mock_url = bot.config.endpoints.identity
+    if mock_url and not os.environ.get("FIRESTORE_EMULATOR_HOST"):
         raise InputError(
             f"{bot.config_path}: a stand-in cannot say who you are to the real Firestore: "
             "remove endpoints.identity"
         )
-    return f"google:{verified_email(stand_in)}"
+    return f"google:{verified_email(mock_url)}"

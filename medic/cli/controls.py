@@ -22,9 +22,9 @@ def pause(reason: Reason = "", config: ConfigFile = DEFAULT_CONFIG) -> None:
     """Stop every change, even one that is already approved."""
     from medic.engine.approve import controls
 
-    bot = open_used_bot(config, plans=False)  # A half-written playbook must not be in the way.
+    bot = open_used_bot(config, plans=False)  # A broken playbook must not prevent a pause.
     if bot.config_path == own_config():
-        # Somebody in the wrong folder would take the bot that matters for paused.
+        # Otherwise somebody in the wrong folder would think that the real bot was paused.
         raise InputError(
             f"nothing was paused: there is no {config} here, and a `medic watch` with no config "
             "changes nothing. Give --config"

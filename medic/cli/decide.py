@@ -49,11 +49,13 @@ def approve(
     """Approve a fix that is on offer. The bot sends it at its next tick."""
     bot = open_bot(config)
     incident, who = find_incident(bot.store, incident_id), actor(bot)
-    offer = _chosen(incident, rank, plan)
+    offer = _chosen_offer(incident, rank, plan)
     print_labelled(_description(incident, offer))
     if not yes:
         confirm(f"Approve this{' above the limit' * above_limit} as {who}?", "approved")
-    _say_what_follows(bot, who, _count(bot, "approve", who, incident, offer.digest, above_limit))
+    _print_next_step(
+        bot, who, _record_decision(bot, "approve", who, incident, offer.digest, above_limit)
+    )
 
 
 def extend(
@@ -82,7 +84,7 @@ def extend(
     if not yes:
         confirm(f"Extend it{' above the limit' * above_limit} as {who}?", "extended")
     digest = plan or incident.digest_of_extension(attempt, more.ceiling)
-    counted = _count(bot, "extend", who, incident, digest, above_limit)
+    counted = _record_decision(bot, "extend", who, incident, digest, above_limit)
     if any(each.offer == digest for each in counted.approvals):
         say(f"Approved as {who}. It needs a second approver before the ceiling is raised.")
     else:
@@ -100,12 +102,14 @@ def undo(
     """Take back a change of the bot's that is still in force. The bot does it at its next tick."""
     bot = open_bot(config)
     incident, who = find_incident(bot.store, incident_id), actor(bot)
-    active_change = _in_force(incident, rank, plan)
+    active_change = _chosen_change(incident, rank, plan)
     print_labelled(_active_change_description(incident, active_change))
     if not yes:
         confirm(f"Undo this as {who}?", "undone")
-    _say_what_follows(
-        bot, who, _count(bot, "undo", who, incident, incident.digest_of(active_change.undo))
+    _print_next_step(
+        bot,
+        who,
+        _record_decision(bot, "undo", who, incident, incident.digest_of(active_change.undo)),
     )
 
 
@@ -120,17 +124,21 @@ def keep(
     """Stop a raised replica floor from expiring."""
     bot = open_bot(config)
     incident, who = find_incident(bot.store, incident_id), actor(bot)
-    active_change = _in_force(incident, rank, plan)
+    active_change = _chosen_change(incident, rank, plan)
     if active_change.expiry is None:
         refuse("There is nothing to keep: that change does not expire.")
-    back = active_change.undo
-    assert isinstance(back.change, SetReplicas), "only a floor expires"
-    price = f", at ${back.usd_per_hour_before:,.2f} an hour" if back.usd_per_hour_before else ""
-    keeping = ("Keep", f"Leave the replicas at {back.change.before}{price}")
+    undo_plan = active_change.undo
+    assert isinstance(undo_plan.change, SetReplicas), "only a floor expires"
+    price = (
+        f", at ${undo_plan.usd_per_hour_before:,.2f} an hour"
+        if undo_plan.usd_per_hour_before
+        else ""
+    )
+    keeping = ("Keep", f"Leave the replicas at {undo_plan.change.before}{price}")
     print_labelled([*_names(incident), keeping, ("Otherwise", outlook(active_change.expiry))])
     if not yes:
         confirm(f"Keep them as {who}?", "kept")
-    _count(bot, "keep", who, incident, incident.digest_of(back))
+    _record_decision(bot, "keep", who, incident, incident.digest_of(undo_plan))
     say(f"Kept as {who}. The raised floor no longer expires.")
 
 
@@ -144,12 +152,12 @@ def dismiss(incident_id: IncidentId, config: ConfigFile = DEFAULT_CONFIG) -> Non
     # Playbooks may have different approvers, and any of them can dismiss.
     theirs = [each for each in offers if may_decline(bot.config, Person(who), incident, each.plan)]
     digest = next((each.digest for each in theirs or offers), "")
-    say(f"Dismissed as {who}. {_count(bot, 'dismiss', who, incident, digest).note}")
+    say(f"Dismissed as {who}. {_record_decision(bot, 'dismiss', who, incident, digest).note}")
 
 
-def _chosen(incident: Incident, rank: int | None, digest: str | None) -> Offer:
+def _chosen_offer(incident: Incident, rank: int | None, digest: str | None) -> Offer:
     if incident.state is not State.PROPOSED:
-        _say_how_by_hand(incident, rank)
+        _print_manual_steps(incident, rank)
         refuse(f"There is nothing to decide: the incident is {incident.state}. {incident.note}")
     offers = incident.offers
     if rank and rank > len(offers):
@@ -162,23 +170,23 @@ def _chosen(incident: Incident, rank: int | None, digest: str | None) -> Offer:
     return named[0]
 
 
-def _say_how_by_hand(incident: Incident, rank: int | None) -> None:
-    """For a fix that the bot only advised: in watch mode, or because it is over a limit."""
+def _print_manual_steps(incident: Incident, rank: int | None) -> None:
+    """Prints how to apply a fix that the bot only advised, in watch mode or over a limit."""
     if incident.state is State.ADVISED and (offers := incident.offers[(rank or 1) - 1 :]):
         plan = offers[0].plan
         lines = (plan.summary, offers[0].verdict.refusal, *scripts(plan))
         print_labelled([("Fix", line) for line in lines if line])
 
 
-def _in_force(incident: Incident, rank: int | None, digest: str | None) -> ActiveChange:
-    standings, listing = incident.undoable, f"`medic show {incident.id}`"
+def _chosen_change(incident: Incident, rank: int | None, digest: str | None) -> ActiveChange:
+    changes, listing = incident.undoable, f"`medic show {incident.id}`"
     if incident.state.is_open:
         refuse(f"The incident is {incident.state}: wait until that has ended.")
-    if not standings:
+    if not changes:
         refuse(f"No change of this incident is the bot's to undo or keep. {incident.note}")
-    if rank and rank > len(standings):
+    if rank and rank > len(changes):
         raise InputError(f"there is no change {rank} in force: {listing} lists them")
-    ranked = standings[rank - 1 : rank] if rank else standings
+    ranked = changes[rank - 1 : rank] if rank else changes
     named = [each for each in ranked if digest in (None, incident.digest_of(each.undo))]
     if not named:
         refuse(f"That change is not in force: look at {listing} again.")
@@ -212,14 +220,14 @@ def _names(incident: Incident) -> list[tuple[str, object]]:
 
 
 def confirm(question: str, done: str) -> None:
-    # With its output in a file or a pipe, the person would be asked about a plan unseen.
+    # If the output goes to a file or a pipe, the person cannot see the plan they would approve.
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise InputError(f"nothing was {done}: there is no terminal to ask at, so give --yes")
     if not typer.confirm(question):
         refuse(f"Nothing was {done}.")
 
 
-def _say_what_follows(bot: Bot, who: str, incident: Incident) -> None:
+def _print_next_step(bot: Bot, who: str, incident: Incident) -> None:
     if incident.approvals:
         say(f"Approved as {who}. It needs a second approver before anything is sent.")
     elif bot.store_ctx.controls().pause:
@@ -231,7 +239,7 @@ def _say_what_follows(bot: Bot, who: str, incident: Incident) -> None:
         say(f"Approved as {who}. {when}")
 
 
-def _count(
+def _record_decision(
     bot: Bot, action: str, who: str, incident: Incident, digest: str, above_limit: bool = False
 ) -> Incident:
     from medic.engine.approve.decisions import Decision, count

@@ -1,4 +1,4 @@
-"""`medic event`: what the bot would take a saved payload for."""
+"""`medic event` shows how the bot would interpret a saved payload."""
 
 import json
 from collections.abc import Iterator
@@ -60,7 +60,7 @@ def _verdicts(text: str, config: Config | None) -> Iterator[Json]:
 
 
 def _payloads(text: str) -> list[Any]:
-    """One payload, or the many in what gcloud and the REST APIs give for a pull or a log read."""
+    """Returns the payloads in a file: one, or all those of a saved Pub/Sub pull or log read."""
     try:
         document = load_json(text)
     except InputError:
@@ -91,7 +91,7 @@ def _judge(payload: Any, config: Config | None) -> Json:
 
 
 def _size(payload: Any) -> int:
-    """As Pub/Sub would carry it. YAML has keys and values that JSON has not."""
+    """Returns the size as a Pub/Sub message. YAML allows keys and values that JSON does not."""
     text = json.dumps(
         payload, ensure_ascii=False, separators=(",", ":"), skipkeys=True, default=str
     )

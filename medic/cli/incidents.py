@@ -1,4 +1,4 @@
-"""`medic incidents` and `medic show`: what the bot has stored. They only read."""
+"""`medic incidents` and `medic show` print stored incidents. They change nothing."""
 
 from collections.abc import Iterable, Iterator
 from itertools import islice
@@ -59,13 +59,13 @@ def show(
     incident = find_incident(store, incident_id)
     trail = list(store.query(AuditRecord, queries.CHAIN, incident.id))
     card = store.get(Card, incident.card) if incident.card else None
-    fault = card.fault if card else ""
+    card_error = card.fault if card else ""
     if as_json:
         records = [audit_json(record) for record in trail]
-        print_json(_whole(incident) | {"card_fault": fault or None, "audit": records})
+        print_json(_full_json(incident) | {"card_fault": card_error or None, "audit": records})
     else:
-        behind = [("Card", f"Not up to date. {fault}")] if fault else []
-        print_labelled([*_description(incident), *behind])
+        outdated = [("Card", f"Not up to date. {card_error}")] if card_error else []
+        print_labelled([*_description(incident), *outdated])
         console().print("", audit_table(trail))
 
 
@@ -118,7 +118,7 @@ def _attempt_lines(incident: Incident, attempt: Attempt) -> Iterator[str]:
     yield attempt.result
     if attempt.was_made:
         yield from plans.terraform_lines(attempt.plan)
-    if attempt.was_made and not incident.undoable:  # A standing shows the same commands.
+    if attempt.was_made and not incident.undoable:  # An active change already shows these.
         yield from plans.script("To deploy it again:", _deploy_again(attempt))
 
 
@@ -132,7 +132,7 @@ def _deploy_again(attempt: Attempt) -> tuple[str, ...]:
     return manual.commands(change.inverse, {}) if isinstance(change, Undeploy) else ()
 
 
-# The JSON is public and the stored format is not, so each field is offered by name.
+# The JSON is public and the stored format is not, so each field is listed by name.
 
 
 def _summary(incident: Incident) -> Json:
@@ -145,7 +145,7 @@ def _summary(incident: Incident) -> Json:
     }
 
 
-def _whole(incident: Incident) -> Json:
+def _full_json(incident: Incident) -> Json:
     diagnosis = incident.diagnosis
     return _summary(incident) | {
         "confidence": diagnosis.confidence if diagnosis else None,

@@ -1,4 +1,4 @@
-"""`medic init`: a first config, with which the bot changes nothing."""
+"""`medic init` writes a first config, with which the bot changes nothing."""
 
 import re
 import sys
@@ -81,7 +81,7 @@ def starter(projects: Sequence[str], regions: Sequence[str], channel: str | None
 
 
 def _scalar(text: str) -> str:
-    """In quotes if it needs them, as a project called `null` does."""
+    """Returns the text as YAML, quoted if necessary, as for a project called `null`."""
     return yaml.safe_dump(text).splitlines()[0]
 
 

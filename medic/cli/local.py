@@ -1,4 +1,4 @@
-"""The bot on one machine: its files, and how its config differs from a deployed bot's."""
+"""The files of `medic watch`, and how its config differs from a deployed bot's."""
 
 import os
 from pathlib import Path
@@ -6,28 +6,28 @@ from pathlib import Path
 from medic.model.config import Config
 
 PATROL_MINUTES = 5
-"""No alert arrives here, so an endpoint's trouble waits for a round."""
+"""`medic watch` receives no alerts, so only the patrol finds an endpoint's problems."""
 
 
 def user_folder(variable: str, usual: str) -> Path:
-    """By the XDG rules, under which a relative path is to be ignored."""
+    """Returns the bot's folder by the XDG rules, which say to ignore a relative path."""
     base = Path(os.environ.get(variable, ""))
     return (base if base.is_absolute() else Path.home() / usual) / "vertex-medic"
 
 
 def own_config() -> Path:
-    """What `medic watch` writes when it is given no config, for the other commands to find."""
+    """Returns where `medic watch` saves its config if given none. Other commands read it."""
     return user_folder("XDG_STATE_HOME", ".local/state") / "watch.yaml"
 
 
 def lock_of(database: Path) -> Path:
-    """It stays when `medic watch` ends, and so also tells whose the database is."""
+    """Returns the lock file. It stays after `medic watch` ends, and shows who owns the store."""
     database = database.resolve()
     return database.with_name(f"{database.name}.watch")
 
 
 def has_stopped(database: Path | None) -> bool:
-    """Whether the database is one of `medic watch`, and none is running on it."""
+    """Returns whether the database belongs to `medic watch`, and none is running on it."""
     if database is None or not lock_of(database).exists():
         return False
     import fcntl
@@ -41,10 +41,14 @@ def has_stopped(database: Path | None) -> bool:
 
 
 def as_watched(config: Config, database: Path) -> Config:
-    """With no approver named, the user who first ran it is one: they can write its store anyway."""
+    """Returns the config as `medic watch` uses it.
+
+    If no approver is named, the user who first ran it becomes one. That user can write to the store
+    anyway.
+    """
     lock = lock_of(database)
-    keeper = lock.stat().st_uid if os.path.exists(lock) else os.getuid()  # noqa: PTH110
-    approvers = config.slack.approvers or (local_actor(keeper),)
+    owner = lock.stat().st_uid if os.path.exists(lock) else os.getuid()  # noqa: PTH110
+    approvers = config.slack.approvers or (local_actor(owner),)
     changes: dict[str, object] = {
         "slack": config.slack.model_copy(update={"approvers": approvers, "buttons": False})
     }
@@ -54,10 +58,10 @@ def as_watched(config: Config, database: Path) -> Config:
 
 
 def local_actor(uid: int) -> str:
-    """Not by `getpass.getuser`, which believes $USER."""
+    """Names a local user for the audit trail. It avoids `getpass.getuser`, which trusts $USER."""
     import pwd
 
     try:
         return f"local:{pwd.getpwuid(uid).pw_name}"
-    except KeyError:  # As in a container.
+    except KeyError:  # A container's user may have no name.
         return f"local:{uid}"

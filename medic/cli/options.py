@@ -1,4 +1,4 @@
-"""The options that the commands on the store have in common."""
+"""The options shared by the commands that use the store."""
 
 from pathlib import Path
 from typing import Annotated

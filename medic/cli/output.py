@@ -1,4 +1,4 @@
-"""How commands print. Text from logs and names is shown, never obeyed as markup or controls."""
+"""Printing for commands. Text from logs and names is never treated as markup or control codes."""
 
 import json
 import sys
@@ -18,7 +18,7 @@ _MAX_SHOWN = 4000
 
 
 class Verbatim(str):
-    """A line of a script. Wrapped, cut or put in a column, it could not be pasted."""
+    """A line of a script. It is never wrapped or cut, so that it can be pasted."""
 
 
 def console() -> Console:
@@ -39,17 +39,17 @@ def complain(error: Exception | str) -> None:
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[object]], wrap: Sequence[str]) -> Table:
-    """Only the columns named in `wrap` give way, so that an id can always be copied whole."""
-    drawn = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    """Builds a table. Only the columns in `wrap` are wrapped, so that an id can be copied whole."""
+    result = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for heading in headings:
-        drawn.add_column(heading, no_wrap=heading not in wrap, overflow="fold")
+        result.add_column(heading, no_wrap=heading not in wrap, overflow="fold")
     for row in rows:
-        drawn.add_row(*map(_cell, row))
-    return drawn
+        result.add_row(*map(_cell, row))
+    return result
 
 
 def print_labelled(rows: Sequence[tuple[str, object]]) -> None:
-    """As `labelled`, but a `Verbatim` line is printed whole, from the left margin."""
+    """Prints `labelled` rows, except that a `Verbatim` line is printed whole, with no indent."""
     width = max((len(label) for label, _ in rows), default=0)
     for is_script, run in groupby(rows, lambda row: isinstance(row[1], Verbatim)):
         if is_script:
@@ -60,15 +60,15 @@ def print_labelled(rows: Sequence[tuple[str, object]]) -> None:
 
 
 def labelled(rows: Iterable[tuple[str, object]], width: int | None = None) -> Table:
-    """Lines with a label at the left, which is not repeated."""
-    drawn = Table.grid(padding=(0, 2))
-    drawn.add_column(style="dim", no_wrap=True, min_width=width)
-    drawn.add_column(overflow="fold")
+    """Builds a table of lines with labels on the left. A repeated label is shown once."""
+    result = Table.grid(padding=(0, 2))
+    result.add_column(style="dim", no_wrap=True, min_width=width)
+    result.add_column(overflow="fold")
     previous = None
     for label, value in rows:
-        drawn.add_row("" if label == previous else label, _cell(value))
+        result.add_row("" if label == previous else label, _cell(value))
         previous = label
-    return drawn
+    return result
 
 
 def _cell(value: object) -> Text:

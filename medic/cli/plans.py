@@ -1,4 +1,4 @@
-"""A plan, an offer of it, and the way back from it, as every command shows them."""
+"""Formats plans, offers and active changes for every command."""
 
 from medic.cli.output import Verbatim
 from medic.model.base import Json, when

@@ -31,7 +31,7 @@ def config_file(given: Path | None) -> Path | None:
 
 
 def scoped(config: Config, projects: Sequence[str], regions: Sequence[str]) -> Config:
-    """With only these projects and regions. Where none are given, the config's stay."""
+    """Returns the config limited to these projects and regions. An empty list keeps its own."""
     names = projects or [each.id for each in config.projects]
     if not names:
         raise InputError("say where to look: give --project and --region")
@@ -41,7 +41,7 @@ def scoped(config: Config, projects: Sequence[str], regions: Sequence[str]) -> C
 
 
 def require_credentials(config: Config) -> None:
-    """Up front, or their absence would pass for a fault of each call."""
+    """Fails early if there are no credentials. Otherwise each call would seem to fail by itself."""
     from medic.cloud.credentials import credentials
 
     credentials(local=bool(config.endpoints.google))

@@ -1,4 +1,4 @@
-"""`medic replay`: gives the bot another try at what Pub/Sub could not deliver."""
+"""`medic replay` publishes again the messages that Pub/Sub could not deliver."""
 
 import os
 import re
@@ -50,7 +50,8 @@ def replay(
             for kind, topic in topics.items():
                 if messages := [each.message for each in letters if _kind(each.message) == kind]:
                     topic.publish(messages)
-            # Last, so that a fault can repeat a message, which is harmless, but not lose one.
+            # Acknowledge last. A failure may then repeat a message, which is harmless, but cannot
+            # lose one.
             dead.acknowledge(letters)
             done.update(_kind(each.message) for each in letters)
     finally:
@@ -66,8 +67,8 @@ def _kind(message: "PubSubMessage") -> str:
     if (work := message.attributes.get("work")) == Work.SIGNAL:
         return "work"
     if work:
-        # A click published anew would fail the check of its signature's age, as it should.
+        # A click that is published again would fail the check of its signature's age, as it should.
         return "clicks" if work == Work.CLICK and WARM not in message.attributes else "hints"
-    if not message.data:  # It could never be pushed, so it would only come back.
+    if not message.data:  # A message with no data cannot be pushed, so it would only come back.
         return "hints"
     return "logs" if "logging.googleapis.com/timestamp" in message.attributes else "alerts"

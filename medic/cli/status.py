@@ -1,4 +1,4 @@
-"""`medic status`: what is holding the bot back, and how much of its limits it has used."""
+"""`medic status` shows what is stopping the bot, and how much of its limits it has used."""
 
 from collections.abc import Iterator
 
@@ -52,7 +52,7 @@ def _lines(state: Json) -> Iterator[tuple[str, str]]:
     for mode in reversed(Mode):
         if names := [name for name, its in state["modes"].items() if its is mode]:
             yield "Modes", f"{mode}: {', '.join(names)}"
-    yield from (("Floors", _floor_line(each)) for each in state["floors"])
+    yield from (("Floors", _raised_replicas_line(each)) for each in state["floors"])
     if not state["floors"]:
         yield "Floors", "None is due to expire."
     yield from (("Patrol", _patrol_line(each)) for each in state["patrols"])
@@ -63,9 +63,9 @@ def _lines(state: Json) -> Iterator[tuple[str, str]]:
         )
 
 
-def _floor_line(floor: Json) -> str:
-    expiry = floor["expiry"]
-    raised = f"{floor['incident']} ({floor['name']}): {Replicas(**floor['replicas'])}"
+def _raised_replicas_line(change: Json) -> str:
+    expiry = change["expiry"]
+    raised = f"{change['incident']} ({change['name']}): {Replicas(**change['replicas'])}"
     if not expiry["automatic"]:
         return f"{raised}; Terraform manages it, so it waits for `medic keep` or `medic undo`"
     due = "overdue since" if expiry["overdue"] else "at"

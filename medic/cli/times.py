@@ -1,4 +1,4 @@
-"""Times and ages, as people type them."""
+"""Parses times and ages, as people type them."""
 
 import re
 from collections.abc import Callable
@@ -14,7 +14,7 @@ _FORMS = "a time like 2026-12-01T09:00:00Z, or a date"
 
 
 def moment(option: str, text: str, forms: str = _FORMS) -> datetime:
-    """UTC unless it names a zone. A date is its first instant."""
+    """Parses a time, in UTC unless it names a zone. A date means the start of that day."""
     try:
         if _DATE.match(text) and (at := instant(text.upper())).year in _YEARS:
             return at
@@ -26,7 +26,7 @@ def moment(option: str, text: str, forms: str = _FORMS) -> datetime:
 def bound(
     option: str, text: str | None, clock: Callable[[], datetime], *, is_end: bool = False
 ) -> datetime | None:
-    """A time, an age or a date. Up to a date means to the end of that day."""
+    """Parses a time, an age or a date. With `is_end`, a date means the end of that day."""
     if text is None:
         return None
     if LENGTH.fullmatch(text):

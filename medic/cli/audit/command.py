@@ -18,7 +18,7 @@ from medic.errors import InputError
 from medic.model.audit import AuditRecord
 
 _ROWS_AT_ONCE = 200
-"""A table must be whole to be drawn, so a long trail is several."""
+"""Rich needs all of a table's rows before it prints, so a long trail becomes several tables."""
 
 
 class Format(StrEnum):
@@ -72,7 +72,7 @@ def audit(
 
 
 def _refuse_options(context: typer.Context) -> None:
-    """Or `medic audit --config other.yaml verify` would verify the default store."""
+    """Without this, `medic audit --config other.yaml verify` would verify the default store."""
     sources = (context.get_parameter_source(name) for name in context.params)
     if any(source and source.name == "COMMANDLINE" for source in sources):
         raise InputError(f"put the options after `{context.invoked_subcommand}`")

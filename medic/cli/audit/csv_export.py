@@ -1,4 +1,4 @@
-"""The audit trail as CSV that is safe to open in a spreadsheet."""
+"""Writes the audit trail as CSV that is safe to open in a spreadsheet."""
 
 import csv
 import json
@@ -19,7 +19,7 @@ _FORMULA = ("=", "+", "-", "@", "\N{MINUS SIGN}")
 
 
 def write_csv(trail: Iterable[AuditRecord]) -> None:
-    # All quoted, as some spreadsheets would start a new cell at a semicolon.
+    # Every cell is quoted, because some spreadsheets start a new cell at a semicolon.
     writer = csv.writer(sys.stdout, quoting=csv.QUOTE_ALL)
     writer.writerow(COLUMNS)
     for record in trail:
@@ -31,7 +31,7 @@ def write_csv(trail: Iterable[AuditRecord]) -> None:
 def cell(value: object) -> str:
     if value is None:
         return ""
-    # This drops leading spaces, tabs and returns, and whatever else could hide a first character.
+    # This drops leading spaces, tabs and anything else that could hide a formula's first sign.
     text = printable(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
     # Full-width signs count as the plain ones in East Asian versions of Excel.
     return f"'{text}" if unicodedata.normalize("NFKC", text[:1]).startswith(_FORMULA) else text

@@ -1,8 +1,8 @@
 """Reads every audit chain for the verifier, while the bot may be writing.
 
-The order stands in for a snapshot. Whatever an outbox or the copy knows was committed before the
-records are read, and each record before the heads are. What a head has gained meanwhile is then
-read, up to that head and no further.
+There is no snapshot, so the order of the reads matters: outboxes, the copy in Cloud Logging,
+records, and then heads. Whatever an earlier read refers to is committed before the later read. If a
+head has grown in the meantime, its new records are read last, up to that head.
 """
 
 from collections.abc import Callable, Iterable, Iterator
@@ -24,7 +24,7 @@ RecordT = TypeVar("RecordT", Incident, Controls, Outbox)
 class AllChains:
     chains: dict[str, Chain] = field(default_factory=dict)
     copy_fault: str | None = None
-    """Why the copy could not be read. None of it is used then."""
+    """Why the copy could not be read. If this is set, no part of the copy is used."""
 
     def chain(self, id: str) -> Chain:
         return self.chains.get(id) or self.chains.setdefault(id, Chain(id))

@@ -1,4 +1,4 @@
-"""Picks audit records by time, resource and person."""
+"""Selects audit records by time, resource and person."""
 
 from collections.abc import Callable, Iterator
 from datetime import datetime
@@ -13,7 +13,7 @@ from medic.model.incident import Incident
 from medic.store import queries
 from medic.store.base import Store
 
-Test = Callable[[AuditRecord], bool]
+Filter = Callable[[AuditRecord], bool]
 
 
 class Search(NamedTuple):
@@ -26,22 +26,22 @@ class Search(NamedTuple):
 
 
 def find_records(store: Store, config: Config, search: Search) -> Iterator[AuditRecord]:
-    """Oldest first. A limit keeps the newest."""
+    """Returns the matching records, oldest first. With a limit, it keeps the newest."""
     since, until = within = search.since, search.until
-    tests: list[Test] = []
+    filters: list[Filter] = []
     if search.actor is not None:
-        tests.append(_by(config, search.actor))
+        filters.append(_actor_filter(config, search.actor))
     if search.resource is not None:
-        tests.append(_about(store, config, search.resource))
+        filters.append(_resource_filter(store, config, search.resource))
 
     if search.incident is not None:
         found = _chain(store, search.incident)
-        tests.append(lambda record: (since or record.at) <= record.at <= (until or record.at))
+        filters.append(lambda record: (since or record.at) <= record.at <= (until or record.at))
         found = reversed(list(found)) if search.limit else found
     else:
         query = queries.AUDIT if search.limit else queries.AUDIT_OLDEST_FIRST
         found = store.query(AuditRecord, query, within=within)
-    kept = (record for record in found if all(test(record) for test in tests))
+    kept = (record for record in found if all(matches(record) for matches in filters))
     return reversed(list(islice(kept, search.limit))) if search.limit else kept
 
 
@@ -57,22 +57,25 @@ def _chain(store: Store, id: str) -> Iterator[AuditRecord]:
     raise no_such_incident(id)
 
 
-def _by(config: Config, person: str) -> Test:
+def _actor_filter(config: Config, person: str) -> Filter:
     from medic.engine.decide.authority import is_same_person
 
     account = person.removeprefix("slack:").removeprefix("google:")
     member = config.member(account) or account.upper()
-    guises = (f"slack:{member}", f"google:{account}", f"local:{person.removeprefix('local:')}")
+    identities = (f"slack:{member}", f"google:{account}", f"local:{person.removeprefix('local:')}")
 
     @lru_cache(maxsize=1000)
     def is_them(actor: str) -> bool:
-        return actor == person or any(is_same_person(config, actor, each) for each in guises)
+        return actor == person or any(is_same_person(config, actor, each) for each in identities)
 
     return lambda record: any(map(is_them, (record.actor, *deciders(record))))
 
 
-def _about(store: Store, config: Config, name: str) -> Test:
-    """By its incident too: early records lack a job's region, and none names a retry."""
+def _resource_filter(store: Store, config: Config, name: str) -> Filter:
+    """Matches the resource of a record or of its incident.
+
+    The incident is needed because early records lack a job's region, and no record names a rerun.
+    """
     parts, wanted = name.split("/"), {name}
     # The API names a project by its number, and the trail by its id.
     if len(parts) > 2 and parts[1].isdecimal():

@@ -39,7 +39,7 @@ def verify(
 
     bot = open_bot(config)
     started = bot.clock()
-    # Never narrowed by the records' own times, which could steer the search away from a copy.
+    # The period never depends on the records' times. A forged time could hide a copy.
     horizon = started - timedelta(days=retention_days)
 
     def read_copy() -> "Iterable[Copy]":

@@ -1,4 +1,4 @@
-"""What `medic audit verify` concludes. It never claims more than was checked."""
+"""The result of `medic audit verify`. It never claims more than was checked."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from medic.engine.audit.verify import AuditFinding, Explanation, VerifiedPeriod,
 from medic.model.base import Json
 
 _CHAINS_NAMED = 5
-_EXCUSES = {
+_REASONS = {
     Explanation.WAITING: "waiting to be copied, says the outbox",
     Explanation.RECENT: "dated in the last ten minutes, so Logging may not list them yet",
     Explanation.EXPIRED: "dated before the log's retention (--retention-days)",
@@ -32,13 +32,13 @@ class AuditResult:
     chains: int
     records: int
     expired_chains: int
-    """Those that lack records or their head, and are old enough for it."""
+    """The number of chains that lack records or a head, and are old enough to have expired."""
     findings: list[AuditFinding]
     copy_read: bool
     copy_fault: str | None
     compared: int
     not_compared: dict[Explanation, Counter[str]]
-    """How many records of each chain."""
+    """For each reason, the number of records in each chain that were not compared."""
     outbox_fault: str | None
 
     @property
@@ -63,8 +63,8 @@ class AuditResult:
             "expired_chains": self.expired_chains,
             "compared": self.compared,
             "not_compared": [
-                {"chain": chain, "reason": excuse, "records": records}
-                for excuse, chains in self.not_compared.items()
+                {"chain": chain, "reason": reason, "records": records}
+                for reason, chains in self.not_compared.items()
                 for chain, records in chains.items()
             ],
             "findings": [each._asdict() for each in self.findings],
@@ -85,9 +85,9 @@ class AuditResult:
             say(f"The copy in Cloud Logging could not be read. {self.copy_fault}")
         if self.copy_read:
             say(f"Compared with the copy in Cloud Logging: {self.compared:,}.")
-        for excuse, chains in self.not_compared.items():
+        for reason, chains in self.not_compared.items():
             if chains:
-                say(f"Not compared: {chains.total():,} {_EXCUSES[excuse]}, in {_named(chains)}.")
+                say(f"Not compared: {chains.total():,} {_REASONS[reason]}, in {_named(chains)}.")
         if self.outbox_fault:
             say(f"The outbox says that the last copy failed: {self.outbox_fault}")
         say(self._conclusion())
@@ -112,12 +112,12 @@ class AuditResult:
         return "Verified: every record matches its hash, its chain and its copy."
 
 
-def judge(survey: AllChains, period: VerifiedPeriod | None, kept_from: datetime) -> AuditResult:
-    """`period` is None where the copy was not asked for."""
-    chains = [survey.chains[id] for id in sorted(survey.chains)]
-    copy_read = period is not None and survey.copy_fault is None
+def judge(all_chains: AllChains, period: VerifiedPeriod | None, kept_from: datetime) -> AuditResult:
+    """Checks every chain. `period` is None if the user did not ask to compare the copy."""
+    chains = [all_chains.chains[id] for id in sorted(all_chains.chains)]
+    copy_read = period is not None and all_chains.copy_fault is None
     comparisons = {each.id: compare(each, period) for each in chains if period and copy_read}
-    faults = (each.outbox.fault for each in chains if each.outbox and each.outbox.fault)
+    errors = (each.outbox.fault for each in chains if each.outbox and each.outbox.fault)
     found = {each.id: findings(each, kept_from) for each in chains}
     return AuditResult(
         chains=len(chains),
@@ -125,13 +125,13 @@ def judge(survey: AllChains, period: VerifiedPeriod | None, kept_from: datetime)
         expired_chains=sum(findings(each) != found[each.id] for each in chains),
         findings=[finding for each in found.values() for finding in each],
         copy_read=copy_read,
-        copy_fault=survey.copy_fault,
+        copy_fault=all_chains.copy_fault,
         compared=sum(each.compared for each in comparisons.values()),
         not_compared={
-            excuse: +Counter({id: each.not_compared[excuse] for id, each in comparisons.items()})
-            for excuse in Explanation
+            reason: +Counter({id: each.not_compared[reason] for id, each in comparisons.items()})
+            for reason in Explanation
         },
-        outbox_fault=next(faults, None),
+        outbox_fault=next(errors, None),
     )
 
 

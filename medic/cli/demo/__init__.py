@@ -1,4 +1,4 @@
-"""`medic demo`: the real functions, a simulated cloud, and a clock that jumps."""
+"""`medic demo` runs the real functions against a simulated cloud, with a simulated clock."""
 
 import sys
 from collections.abc import Iterator, Sequence
@@ -28,17 +28,17 @@ def list_stories() -> None:
 
 
 def perform(stories: Sequence[Story], charts: Path | None) -> bool:
-    """Whether each went as it should. With none, it plays the tour."""
+    """Plays the stories, or the tour if there are none. Returns whether all ended as expected."""
     if charts:
         _make_folder(charts)
     out = console()
     out.width = min(out.width, WIDTH)
     out.print("Vertex Medic demo", style="bold")
     out.print(SIMULATED)
-    # What one story leaves running would be the next one's idle endpoint, so only the tour,
-    # which is written for it, shares a cloud.
-    bills = [[story] for story in stories] or [list(TOUR)]
-    endings = [ending for bill in bills for ending in _stage(bill, out, charts)]
+    # Each story gets its own cloud, or the next story would find its endpoints idle. Only the
+    # tour's stories share a cloud, because they are written for that.
+    groups = [[story] for story in stories] or [list(TOUR)]
+    endings = [ending for group in groups for ending in _play_in_one_sandbox(group, out, charts)]
     out.print()
     out.rule("Result", align="left")
     for story, ending in endings:
@@ -50,15 +50,15 @@ def perform(stories: Sequence[Story], charts: Path | None) -> bool:
     return all(ending is not Ending.WRONG for _, ending in endings)
 
 
-def _stage(
-    bill: Sequence[Story], out: Console, charts: Path | None
+def _play_in_one_sandbox(
+    group: Sequence[Story], out: Console, charts: Path | None
 ) -> Iterator[tuple[Story, Ending]]:
     with TemporaryDirectory(prefix="medic-demo-") as temporary, Sandbox() as box:
         folder = Path(temporary)
-        environ = configure(box, folder, **bill[0].settings)
+        environ = configure(box, folder, **group[0].settings)
         with deployed(box, environ, folder):
             store = Bot(environ).store
-            for story in bill:
+            for story in group:
                 earlier = len(box.slack.files)
                 yield story, Play(box, store, out, partial(_ask, out)).tell(story)
                 for number, file in enumerate(box.slack.files[earlier:], 1):

@@ -1,4 +1,4 @@
-"""The four function targets as real `functions-framework` processes, on loopback."""
+"""Runs the four functions as real `functions-framework` processes, on loopback."""
 
 import os
 import signal
@@ -38,7 +38,7 @@ def serve_functions(environ: Mapping[str, str], logs: Path) -> Iterator[dict[str
 def child(
     command: list[str], environ: Mapping[str, str], log: Path
 ) -> Iterator[subprocess.Popen[bytes]]:
-    """A process that, with all that it forks, ends when the block does."""
+    """Runs a process, and kills it and its children when the `with` block ends."""
     with log.open("wb") as output:
         process = subprocess.Popen(
             command,

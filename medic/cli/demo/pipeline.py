@@ -9,7 +9,7 @@ _LIMITS = {
     "resourceMemoryLimit": "32G",
 }
 _STEPS = {"extract": None, "train": "extract", "evaluate": "train"}
-"""Each step, and the one that it follows."""
+"""Maps each step to the step that it follows."""
 
 
 def nightly_pipeline(name: str = "demand-forecast") -> Json:

@@ -1,4 +1,4 @@
-"""One story being played: what its script can do, and how its end is judged."""
+"""Plays one story. `Play` has the actions that a script can use, and checks the outcome."""
 
 import html
 from collections.abc import Callable
@@ -23,9 +23,9 @@ from medic.store import queries
 from medic.store.base import Store
 
 PATIENCE = timedelta(hours=4)
-"""For any one thing that a script waits for."""
+"""The longest simulated time that a script waits for any one event."""
 MINUTES_TO_LOOK = 2
-"""Before the person on call opens a card. Its chart arrives meanwhile."""
+"""The time before the on-call engineer opens a card. Its chart arrives in that time."""
 
 
 class Story(NamedTuple):
@@ -34,7 +34,7 @@ class Story(NamedTuple):
     scene: str
     script: Callable[["Play"], None]
     switches_on: tuple[str, ...] = ()
-    """The playbooks that it needs and that only watch by default."""
+    """The playbooks that the story needs and that are in watch mode by default."""
 
     @property
     def settings(self) -> Json:
@@ -52,8 +52,8 @@ class Ending(StrEnum):
     WRONG = "NOT healthy"
 
 
-class _DerailedError(Exception):
-    """The rest of the script makes no sense after what has happened."""
+class _StoryFailedError(Exception):
+    """The story did not go as expected, so the rest of its script cannot run."""
 
 
 class Play:
@@ -70,23 +70,23 @@ class Play:
         self._store, self._out, self._decide = store, out, decide
         self._earlier = {each.id for each in store.query(Incident, queries.INCIDENTS)}
         self._first_message, self._first_change = len(box.slack.messages), len(box.changes)
-        self._look_alikes: dict[str, str] = {}
+        self._healthy: dict[str, str] = {}
         self._replies_shown = 0
 
     def tell(self, story: Story) -> Ending:
-        """How it went, by the sandbox's account and the bot's."""
+        """Plays the story, and checks its outcome in both the sandbox and the bot's store."""
         self._out.print()
         self._out.rule(f"{story.title}: {story.scene}", align="left")
         for name in story.switches_on:
             self._out.print(f"By default {name} only watches. This story sets it to approve.")
-        self.box.tick()  # The bot was there before the trouble.
+        self.box.tick()  # The bot is running before the problem starts.
         patrolled_by = self.box.now + PatrolSettings().every
-        with suppress(_DerailedError):
+        with suppress(_StoryFailedError):
             story.script(self)
-        if self.box.now <= patrolled_by:  # Silence proves nothing until the patrol has looked.
+        if self.box.now <= patrolled_by:  # A missing card proves nothing until the patrol has run.
             self.box.skip(patrolled_by - self.box.now)
             self.wait(MINUTES_TO_LOOK)
-        self._judge_silence()
+        self._check_no_false_alarms()
         if incident := self._find():
             self._out.print(audit_table(self._store.query(AuditRecord, queries.CHAIN, incident.id)))
         for claim, holds in self.checks:
@@ -96,10 +96,10 @@ class Play:
             return Ending.WRONG
         return Ending.ADVISED if self.incident.state is State.ADVISED else Ending.HEALTHY
 
-    def beside(self, name: str, look_alike: str) -> None:
-        """Names the healthy resource that must get no card and no change."""
-        self._look_alikes[name.rpartition("/")[2]] = look_alike
-        self._out.print(f"Beside it, and healthy: {look_alike}.")
+    def beside(self, name: str, description: str) -> None:
+        """Registers a healthy resource that must get no card and no change."""
+        self._healthy[name.rpartition("/")[2]] = description
+        self._out.print(f"Beside it, and healthy: {description}.")
 
     def say(self, text: str) -> None:
         self._out.print(f"{self.box.now:%H:%M} {text}")
@@ -117,7 +117,7 @@ class Play:
             self.expect(f"The card says “{phrase}”.", phrase in shown)
 
     def until(self, what: str, has_happened: Callable[[Incident], object]) -> None:
-        """Lets time pass, and decides on each offer, until this is true of the incident."""
+        """Advances the clock, and answers each offer, until `has_happened` is true."""
         deadline = self.box.now + PATIENCE
         while self.box.now < deadline:
             if (incident := self._find()) and has_happened(incident):
@@ -128,10 +128,10 @@ class Play:
                 self.box.skip(lull(incident))
                 self.wait(1)
         self.expect(f"By {deadline:%H:%M}, {what}.", False)
-        raise _DerailedError
+        raise _StoryFailedError
 
     def follow(self, cause: Cause, ending: State, by: str = "") -> None:
-        """Sees the incident to its end. `by` is the playbook that should have been applied."""
+        """Waits until the incident ends. `by` is the playbook that should have been applied."""
         self.until("an incident has a card and ends", lambda incident: incident.ended_at)
         self._show("The same card" if self.incident.attempts else "Slack")
         incident = self.incident
@@ -142,7 +142,7 @@ class Play:
             found and found.cause is cause and incident.state is ending and applied == {by} - {""},
         )
         if not self.checks[-1].holds:
-            raise _DerailedError
+            raise _StoryFailedError
 
     def wait(self, minutes: int) -> None:
         for _ in range(minutes):
@@ -167,16 +167,16 @@ class Play:
         return self.box.slack.messages[self._first_message :]
 
     def _find(self) -> Incident | None:
-        """The incident on the story's first card."""
+        """Returns the incident on the story's first card."""
         posted = (
             each
-            for each in reversed(self._carded() if self.messages else [])
+            for each in reversed(self._incidents_with_cards() if self.messages else [])
             if self._store.require(Card, str(each.card)).ts == self.card.ts
         )
         return next(posted, None)
 
-    def _carded(self) -> list[Incident]:
-        """A pipeline's steps have incidents too, which hand over without a card."""
+    def _incidents_with_cards(self) -> list[Incident]:
+        """Leaves out the incidents of a pipeline's steps, which have no card of their own."""
         incidents = self._store.query(Incident, queries.INCIDENTS)
         return [each for each in incidents if each.card and each.id not in self._earlier]
 
@@ -191,20 +191,20 @@ class Play:
             self.box.slack.click(self.card, buttons[self._decide()], user=APPROVER)
             self.box.settle()
 
-    def _judge_silence(self) -> None:
-        touched = {each.resource.id for each in self._carded()}
+    def _check_no_false_alarms(self) -> None:
+        touched = {each.resource.id for each in self._incidents_with_cards()}
         touched |= {each.name.rpartition("/")[2] for each in self.box.changes[self._first_change :]}
-        for id, look_alike in self._look_alikes.items():
-            self.expect(f"No card and no change for {look_alike}.", id not in touched)
+        for id, description in self._healthy.items():
+            self.expect(f"No card and no change for {description}.", id not in touched)
         for other in self.messages[1:]:
             self._out.print(panel(other.blocks, "Another card"))
-        # A second signal of the same trouble gets a card that only points to the first.
-        if sum(each.state is not State.SUPERSEDED for each in self._carded()) > 1:
+        # A second signal of the same problem gets a card that only points to the first.
+        if sum(each.state is not State.SUPERSEDED for each in self._incidents_with_cards()) > 1:
             self.expect("Only one card calls for attention.", False)
 
 
 def lull(incident: Incident | None) -> timedelta:
-    """How much time to skip before the next tick, as the bot is only waiting."""
+    """Returns how much time to skip before the next tick, while the bot is only waiting."""
     if incident is None or incident.state not in (State.APPLYING, State.VERIFYING):
         return timedelta()
     return timedelta(minutes=19 if incident.attempt.job else 3)

@@ -1,4 +1,4 @@
-"""A Slack message, drawn in a terminal from the blocks that Slack received."""
+"""Renders a Slack message in a terminal, from the blocks that Slack received."""
 
 import html
 import re
@@ -36,20 +36,20 @@ def _block(block: Json) -> Iterator[RenderableType]:
             labels = (f"[ {button['text']['text']} ]" for button in block["elements"])
             yield Text("  ".join(labels), style="bold green")
         case "image":
-            subject = html.unescape(block["alt_text"]).partition(". ")[0]
-            yield Text(f"📈 A chart is attached here: {subject}", style="magenta")
+            caption = html.unescape(block["alt_text"]).partition(". ")[0]
+            yield Text(f"📈 A chart is attached here: {caption}", style="magenta")
         case "divider":
             yield Rule(style="dim")
 
 
 def _mrkdwn(source: str, style: str = "") -> Text:
-    drawn = Text(style=style)
+    text = Text(style=style)
     for part in re.split(r"(<[^>]*>|^\*[^*]*\*)", source):
         if part.startswith("<"):
             target, _, label = part[1:-1].partition("|")
-            drawn.append(label or target, style="underline")
+            text.append(label or target, style="underline")
         elif part.startswith("*"):
-            drawn.append(part.strip("*"), style="bold")
+            text.append(part.strip("*"), style="bold")
         else:
-            drawn.append(html.unescape(part))
-    return drawn
+            text.append(html.unescape(part))
+    return text

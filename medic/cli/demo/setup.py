@@ -1,4 +1,4 @@
-"""What connects the bot to the sandbox: config and environment, and nothing else."""
+"""Connects the bot to the sandbox, using only the config and the environment."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -15,7 +15,7 @@ REGIONS = ("europe-west4", "us-central1")
 
 
 def configure(box: Sandbox, folder: Path, **settings: Any) -> dict[str, str]:
-    """Write a `medic.yaml` for the sandbox, and return the environment that goes with it."""
+    """Writes a `medic.yaml` for the sandbox, and returns the environment that goes with it."""
     config = {
         "projects": [{"id": box.project, "regions": list(REGIONS)}],
         "slack": {"channel": box.slack.channel, "approvers": [APPROVER]},

@@ -1,4 +1,4 @@
-"""Google's replies that are not one resource: lists, errors, operations, logs and metrics."""
+"""Recognises Google's replies that are not one resource: lists, errors, operations and others."""
 
 from medic.cli.logfiles.json_export import is_entry
 from medic.errors import InputError
@@ -6,13 +6,13 @@ from medic.model.base import Json, dig
 from medic.model.masking import mask
 from medic.model.signal import COLLECTIONS
 
-_BESIDE_A_LIST = {"nextPageToken", "unreachable"}
+_LIST_METADATA = {"nextPageToken", "unreachable"}
 
 
 def listed(document: object) -> list[object]:
-    """The resources in a reply: one, or those of a list as the API or gcloud gives it."""
+    """Returns the resources in a reply, which is one resource or a list from the API or gcloud."""
     if isinstance(document, dict):
-        keys = document.keys() - _BESIDE_A_LIST
+        keys = document.keys() - _LIST_METADATA
         if not keys:
             return []
         if len(keys) == 1 and keys <= set(COLLECTIONS.values()):
@@ -21,7 +21,7 @@ def listed(document: object) -> list[object]:
 
 
 def refuse_other_replies(document: object) -> None:
-    """Says what a reply is and what to do with it, if it is known and is not a resource."""
+    """Raises an error with advice if the document is a known kind of reply but not a resource."""
     if not isinstance(document, dict):
         return
     if is_entry(document) or "entries" in document:

@@ -1,4 +1,4 @@
-"""Files can be empty, the wrong kind, or about different things. The answer must say so."""
+"""Adds caveats to a diagnosis when the files are empty, of the wrong kind, or do not match."""
 
 import re
 from collections import deque
@@ -35,7 +35,7 @@ _NOT_A_LOG = {
 
 
 class SavedLog:
-    """A log that notes what passes through it."""
+    """Wraps a log, and records its first lines, last entries and job ids as it is read."""
 
     def __init__(self, read: Callable[[Warn], Iterator[LogLine]]) -> None:
         self.warnings: list[str] = []
@@ -56,7 +56,10 @@ class SavedLog:
             yield line
 
     def tail(self) -> list[LogLine]:
-        """Its last entries. A diagnosis that the job's state settled has not read that far."""
+        """Returns the last entries.
+
+        It reads the rest first, as a diagnosis may have stopped early.
+        """
         deque(self, maxlen=0)
         return list(self._tail)
 
@@ -68,39 +71,40 @@ def with_caveats(
     log: SavedLog | None,
     has_metrics: bool,
 ) -> tuple[Diagnosis, list[Plan]]:
-    """`has_metrics` says that a file of them was given, though it may hold none of use.
+    """Adds the caveats, and lowers the confidence if they call for it.
 
-    The diagnosis's gaps then name all that could not be read.
+    `has_metrics` is true if a metrics file was given, even one with no useful series. The `gaps` of
+    the returned diagnosis name everything that could not be read.
     """
     if log and not log.head:
-        # A job's state may have settled it, but a log that cannot be read is still an error.
+        # Even if the job's state shows the cause, a log that cannot be read is an error.
         next(iter(log), None)
-    doubts = [mask(each) for each in _mismatches(evidence, log)]
+    mismatches = [mask(each) for each in _mismatches(evidence, log)]
     unread = (*diagnosis.gaps, *_unread(diagnosis, evidence, log, has_metrics))
-    caveats = [*doubts, *evidence.doubts, *unread, *_absences(evidence, log)]
+    caveats = [*mismatches, *evidence.doubts, *unread, *_missing_metrics(evidence, log)]
     unproven = diagnosis.cause is Cause.NONE and diagnosis.confidence is not Confidence.HIGH
     if unproven and (has_metrics or not log) and not evidence.doubts:
-        seen, unseen = _measures(evidence)
+        seen, unseen = _describe_metrics(evidence)
         diagnosis = diagnosis.but(evidence=(*diagnosis.evidence, *seen))
         caveats += unseen
     if unproven and log and log.head and not (diagnosis.evidence or caveats):
         last = mask(log.last.strip(), 200)
         diagnosis = diagnosis.but(evidence=(f"No line shows a known error. The last is: {last}",))
-    if doubts or evidence.doubts or (caveats and unproven):
+    if mismatches or evidence.doubts or (caveats and unproven):
         diagnosis = diagnosis.but(confidence=Confidence.LOW)
     if unread and diagnosis.cause is Cause.NONE and not Run.of(evidence.resource or {}).is_well:
         diagnosis = diagnosis.but(cause=Cause.UNKNOWN, confidence=Confidence.LOW)
     diagnosis = diagnosis.but(gaps=unread)
     return (
         diagnosis.but(advice=(*caveats, *_next_steps(diagnosis, evidence, log), *diagnosis.advice)),
-        [plan.but(needs_approval=(*doubts, *plan.needs_approval)) for plan in plans],
+        [plan.but(needs_approval=(*mismatches, *plan.needs_approval)) for plan in plans],
     )
 
 
 def _mismatches(evidence: Evidence, log: SavedLog | None) -> Iterator[str]:
     name = str((evidence.resource or {}).get("name") or "")
     if kind_of(evidence.resource or {}) in (Kind.PIPELINE, Kind.TRAINING_PIPELINE):
-        return  # The log is a child's, and a saved parent need not name all of those.
+        return  # The log is a child job's, and a saved parent may not name all of its children.
     if name and log and (others := log.jobs - {name.rpartition("/")[2]}):
         yield f"The log is about {min(others)}, but the resource is {name}."
 
@@ -116,8 +120,8 @@ def _next_steps(found: Diagnosis, evidence: Evidence, log: SavedLog | None) -> I
         yield f"The log may say more. To read it, run `medic diagnose --job {name}`."
 
 
-def _measures(evidence: Evidence) -> tuple[list[str], list[str]]:
-    """Where the metrics show no trouble: what they do show, and what they leave open."""
+def _describe_metrics(evidence: Evidence) -> tuple[list[str], list[str]]:
+    """For metrics that show no problem, returns what they show and what they cannot show."""
     if evidence.workload is Workload.ENDPOINT:
         return serving.account(evidence)
     if evidence.workload is Workload.NOTEBOOK:
@@ -128,7 +132,7 @@ def _measures(evidence: Evidence) -> tuple[list[str], list[str]]:
 
 
 def _wrong_options(log: SavedLog | None) -> list[str]:
-    """The options that a file given as a log seems to be meant for."""
+    """Returns the options that the file was probably meant for, if it is not a log."""
     head = log.head if log else []
     return [option for option, sign in _NOT_A_LOG.items() if any(map(sign.match, head))]
 
@@ -143,7 +147,7 @@ def _unread(
     if log:
         yield from (each for each in log.warnings if each in (CUT_SHORT, ONE_PAGE, HIDDEN_ERRORS))
     # Such an export is read as plain text, which may still show the cause.
-    if log and found.cause in (Cause.NONE, Cause.UNKNOWN) and _is_wordless(log.head):
+    if log and found.cause in (Cause.NONE, Cause.UNKNOWN) and _has_no_messages(log.head):
         yield (
             "This export has no textPayload or jsonPayload.message, so the entries' words may be "
             "missing. Export the log as JSON, with all its fields."
@@ -156,13 +160,13 @@ def _unread(
         )
 
 
-def _is_wordless(head: list[str]) -> bool:
+def _has_no_messages(head: list[str]) -> bool:
     has_entries = any(map(_SEVERITY_FIELD.search, head))
     has_words = any(map(_TEXT_FIELD.search, head))
     return any(map(lacks_messages, head)) or (has_entries and not has_words)
 
 
-def _absences(evidence: Evidence, log: SavedLog | None) -> Iterator[str]:
+def _missing_metrics(evidence: Evidence, log: SavedLog | None) -> Iterator[str]:
     unmeasured = not any(s.metric in RESPONSES for _, own in by_model(evidence) for s in own)
     if evidence.workload is Workload.ENDPOINT and unmeasured and (evidence.metrics or not log):
         yield (

@@ -1,4 +1,4 @@
-"""`medic diagnose`: the bot's diagnosis and plans, from files or from a live job."""
+"""`medic diagnose` prints the bot's diagnosis and plans, for saved files or a live job."""
 
 import sys
 from collections.abc import Iterator, Mapping
@@ -80,17 +80,21 @@ def diagnose(
             print_finding(str(found), diagnosis, plans, evidence.resource or {}, settings, as_json)
         raise typer.Exit(2 if diagnosis.gaps else 0)
 
-    subjects, is_one_page = read_resources(resource) if resource else ([(None, None)], False)
-    if logs and subjects[1:]:
+    resources, is_one_page = read_resources(resource) if resource else ([(None, None)], False)
+    if logs and resources[1:]:
         raise InputError(
-            f"{resource} lists {len(subjects)} resources, and a log is about one: "
+            f"{resource} lists {len(resources)} resources, and a log is about one: "
             "save that one with `gcloud ... describe`"
         )
-    for _, evident in subjects:
-        if workload and evident and workload is not evident:
-            raise InputError(f"{resource} is of the workload {evident}: drop --workload {workload}")
+    for _, detected in resources:
+        if workload and detected and workload is not detected:
+            raise InputError(
+                f"{resource} is of the workload {detected}: drop --workload {workload}"
+            )
     replies = {path: read_metrics(path) for path in metrics or []}
-    known = [_evidence(each, evident or workload, replies, settings) for each, evident in subjects]
+    known = [
+        _evidence(each, detected or workload, replies, settings) for each, detected in resources
+    ]
     is_incomplete = is_one_page
     for shared, log in product(known, logs or [""]):
         lines = SavedLog(partial(_lines, log)) if logs else None
@@ -131,7 +135,7 @@ def _evidence(
         has_empty_reply=any(not found for found, _ in replies.values()),
         catalogue=settings.catalogue,
         thresholds=settings.thresholds,
-        # Of all the series, so that a resource which has stopped reporting is seen to have.
+        # This uses all the series, so that it shows when one resource has stopped reporting.
         now=max((each.points[-1].at for each in series if each.points), default=None),
         gaps=[f"{path} is one page of several." for path, (_, more) in replies.items() if more],
         doubts=[doubt] if doubt else [],

@@ -1,4 +1,4 @@
-"""A saved reply of Monitoring may cover a whole project. This picks out one resource's part."""
+"""Selects one resource's series from a saved Monitoring reply, which may cover a whole project."""
 
 from collections.abc import Sequence
 
@@ -37,10 +37,10 @@ def workload_of(metrics: Sequence[Series]) -> Workload | None:
 def own_series(
     metrics: Sequence[Series], workload: Workload, resource: Json
 ) -> tuple[list[Series], str | None]:
-    """Those that may be the resource's, and a sentence if the rest are all that there is."""
+    """Returns the series that may be the resource's, and a warning if all belong to others."""
     is_parent = workload is Workload.TRAINING and kind_of(resource) not in (Kind.JOB, Kind.TUNING)
     if is_parent or workload not in _ID_LABELS:
-        return list(metrics), None  # A saved parent need not name all of its children.
+        return list(metrics), None  # A saved parent may not name all of its children.
     label, name = _ID_LABELS[workload], str(resource.get("name") or "")
     ids = {id for each in metrics if (id := each.labels.get(label))}
     if workload is Workload.NOTEBOOK:
@@ -54,13 +54,13 @@ def own_series(
     kept = [each for each in metrics if each.labels.get(label, "") in ("", *own)]
     if ids and not own:
         doubt = mask(f"The metrics are about {min(ids)}, but the resource is {name}.")
-        # An endpoint's series name its models too, so they cannot mislead as a job's would.
+        # An endpoint's series also name its models, so another endpoint's series cannot mislead.
         return list(metrics) if workload is Workload.ENDPOINT else kept, doubt
     return kept, None
 
 
 def _vms(metrics: Sequence[Series], instance: Json, ids: set[str]) -> set[str]:
-    """The numbers that its VM may have. Only the CPU's series give a name."""
+    """Returns the ids that the instance's VM may have. Only the CPU series carry the VM's name."""
     number, parts = dig(instance, "gceSetup.instanceId"), str(instance.get("name")).split("/")
     if str(number) in ids:
         return {str(number)}

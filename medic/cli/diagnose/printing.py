@@ -1,4 +1,4 @@
-"""What `medic diagnose` prints."""
+"""Prints the result of `medic diagnose`."""
 
 from datetime import UTC, datetime
 
@@ -33,7 +33,7 @@ def print_finding(
     *,
     listed: bool = False,
 ) -> None:
-    """`listed` says that the file has other resources too."""
+    """Prints one diagnosis. `listed` is true if the file also has other resources."""
     source = _source(job, config)
     profile = Profile(
         project=source.project,
@@ -70,7 +70,7 @@ def _request(plan: Plan, resource: Json, config: Config) -> Json:
 
 
 def _next_attempt(job: Json, config: Config) -> tuple[str, int]:
-    """The incident and attempt with which the bot would label a retry of this job."""
+    """Returns the incident id and attempt number that the bot would put on this job's rerun."""
     labels = job.get("labels") or {}
     if INCIDENT_LABEL in labels and str(labels.get(ATTEMPT_LABEL)).isdecimal():
         return str(labels[INCIDENT_LABEL]), int(labels[ATTEMPT_LABEL]) + 1

@@ -1,4 +1,4 @@
-"""Saved resources and metrics, which unlike API replies may hold anything."""
+"""Reads and validates saved resources and metrics. Unlike API replies, they may hold anything."""
 
 import re
 from collections.abc import Iterator
@@ -28,7 +28,7 @@ _SIGNS = {
     Workload.NOTEBOOK: ("/instances/", {"gceSetup"}),
 }
 _A_RESOURCE = "what `gcloud ... describe` prints for a Vertex AI resource"
-_MISSHAPEN = (AttributeError, KeyError, OverflowError, TypeError, ValueError)
+_MALFORMED = (AttributeError, KeyError, OverflowError, TypeError, ValueError)
 _REPLICAS = dict.fromkeys(("minReplicaCount", "maxReplicaCount", "requiredReplicaCount"), int)
 _DEPLOYED_MODEL = {
     "model": str,
@@ -70,7 +70,7 @@ _INSTANCE = {
 
 
 def read_resources(path: Path) -> tuple[list[tuple[Json, Workload]], bool]:
-    """The one resource that the file describes or all that it lists, and whether more follow."""
+    """Returns the resources in the file, and whether it says that more pages follow."""
     document = read_document(path)
     if document is None:
         raise InputError(
@@ -83,8 +83,8 @@ def read_resources(path: Path) -> tuple[list[tuple[Json, Workload]], bool]:
         )
     if more := isinstance(document, dict) and bool(document.get("nextPageToken")):
         complain(f"{path}: the list is one page of several: it has a nextPageToken")
-    # What is no list of resources is better named as a whole than by its first item.
-    with _blaming(path, _A_RESOURCE):
+    # If this is not a list of resources, the error should name the file, not its first item.
+    with _errors_naming(path, _A_RESOURCE):
         refuse_other_replies(items[0])
     return [
         _resource(each, f"{path}, item {number}" if items[1:] else str(path))
@@ -100,7 +100,7 @@ def _without_nulls(value: Any) -> Any:
 
 
 def _resource(document: Any, place: str) -> tuple[Json, Workload]:
-    with _blaming(place, _A_RESOURCE):
+    with _errors_naming(place, _A_RESOURCE):
         if job := as_job(document):
             Run.of(job)
             return job, WORKLOADS[kind_of(job)]
@@ -119,10 +119,10 @@ def _resource(document: Any, place: str) -> tuple[Json, Workload]:
 
 
 def read_metrics(path: Path) -> tuple[list[Series], bool]:
-    """The series, and whether the reply says that more pages follow."""
+    """Returns the series, and whether the reply says that more pages follow."""
     document = read_document(path)
     more = isinstance(document, dict) and bool(document.get("nextPageToken"))
-    with _blaming(path, "a reply of Cloud Monitoring's timeSeries.list"):
+    with _errors_naming(path, "a reply of Cloud Monitoring's timeSeries.list"):
         if isinstance(document, dict) and document.keys() == {"error"}:
             refusal = str(dig(document, "error.message") or document["error"])
             raise InputError(f"Monitoring refused this request: {mask(refusal, 200)}")
@@ -140,22 +140,22 @@ def _series(raw: Json) -> Series:
     metric = mask(str(raw["metric"]["type"]), 200)
     try:
         series = series_of(raw)
-    except _MISSHAPEN as error:
+    except _MALFORMED as error:
         raise InputError(
             f"a series of {metric} cannot be read: "
             "each point needs an interval.endTime and a number in its value"
         ) from error
-    # Read as they are, percentages would pass for a GPU at full stretch.
+    # Percentages would be mistaken for a fully used GPU.
     if metric in (ACCELERATOR, CPU) and any(not 0 <= each.value <= 2 for each in series.points):
         raise InputError(f"{metric} runs from 0 to 1, but here it has values far outside that")
     return series
 
 
 @contextmanager
-def _blaming(path: Path | str, expected: str) -> Iterator[None]:
+def _errors_naming(path: Path | str, expected: str) -> Iterator[None]:
     try:
         yield
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
-    except _MISSHAPEN as error:
+    except _MALFORMED as error:
         raise InputError(f"{path}: this is not {expected}") from error

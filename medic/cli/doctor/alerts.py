@@ -1,4 +1,4 @@
-"""The alert policies, and the two metrics that show whether a deployed bot is working."""
+"""Checks the alert policies, and the two metrics that show whether a deployed bot is working."""
 
 from collections.abc import Iterator, Sequence, Set
 from datetime import timedelta
@@ -16,7 +16,7 @@ _BACKLOG = "pubsub.googleapis.com/subscription/num_undelivered_messages"
 
 
 def policies(install: Install, project: str) -> CheckResult:
-    """Those that tell the bot of trouble in a watched project."""
+    """Checks the policies that report a watched project's problems to the bot."""
     topic = install.path("topics", "alerts")
     channels = [each for each in install.alerts.channels(project) if each.topic == topic]
     working = {each.id for each in channels if each.is_working}
@@ -25,12 +25,12 @@ def policies(install: Install, project: str) -> CheckResult:
         return fault(f"{problem} Trouble in metrics waits for the patrol.", module.INSTALL)
     left_out = {name for each in channels for name in each.user_labels}
     titles = [f"{install.name}: {t}" for name, t in module.POLICIES.items() if name not in left_out]
-    troubles = _unsound(install, project, titles, working, install.id("alerts"))
-    return together(troubles, f"{len(titles)} are enabled, and notify {install.id('alerts')}.")
+    problems = _policy_problems(install, project, titles, working, install.id("alerts"))
+    return together(problems, f"{len(titles)} are enabled, and notify {install.id('alerts')}.")
 
 
 def own_policies(install: Install) -> CheckResult:
-    """Those that tell people when the bot stops working."""
+    """Checks the policies that notify people when the bot stops working."""
     working = {each.id for each in install.alerts.channels(install.home) if each.is_working}
     if not working:
         return fault(
@@ -39,12 +39,14 @@ def own_policies(install: Install) -> CheckResult:
             module.INSTALL,
         )
     titles = [f"{install.name} is deaf: {each}" for each in module.OWN_POLICIES]
-    troubles = _unsound(install, install.home, titles, working, "an enabled, verified channel")
-    return together(troubles, f"{len(titles)} are enabled, and each notifies somebody.")
+    problems = _policy_problems(
+        install, install.home, titles, working, "an enabled, verified channel"
+    )
+    return together(problems, f"{len(titles)} are enabled, and each notifies somebody.")
 
 
 def dead_letters(install: Install) -> CheckResult:
-    """They are counted by a metric, as a pull would hide them from `medic replay` for a while."""
+    """Counts dead letters by a metric. A pull would hide them from `medic replay` for a while."""
     id = install.id("dead-letters")
     try:
         found = install.installed.subscription(install.path("subscriptions", "dead-letters"))
@@ -69,7 +71,7 @@ def dead_letters(install: Install) -> CheckResult:
 
 
 def heartbeat(install: Install) -> CheckResult:
-    """The alert "no tick" goes by this metric. It is checked once the bot is known to tick."""
+    """Checks the metric behind the "no tick" alert. This runs once the bot is known to tick."""
     name, now = install.role_id("ticks"), install.bot.clock()
     try:
         changed_at = install.installed.log_metric(f"projects/{install.home}/metrics/{name}")
@@ -78,7 +80,7 @@ def heartbeat(install: Install) -> CheckResult:
     try:
         metric = f"logging.googleapis.com/user/{name}"
         counted = [p for p in install.alerts.points(install.home, metric, now, RECENT) if p.value]
-    except NotFoundError:  # Monitoring has yet to learn of it.
+    except NotFoundError:  # Monitoring does not know the metric yet.
         counted = []
     if counted:
         return ok(f"{name} last counted a tick at {when(counted[-1].at)}.")
@@ -92,7 +94,7 @@ def heartbeat(install: Install) -> CheckResult:
     )
 
 
-def _unsound(
+def _policy_problems(
     install: Install, project: str, titles: Sequence[str], channels: Set[str], whom: str
 ) -> Iterator[CheckResult]:
     found = {each.title: each for each in install.alerts.policies(project)}

@@ -1,4 +1,4 @@
-"""What the rest stands on: the config, the credentials and the APIs."""
+"""Checks what all other checks depend on: the config, the credentials and the APIs."""
 
 from contextlib import suppress
 
@@ -41,10 +41,10 @@ def sign_in(install: Install) -> CheckResult:
         found = install.credentials
     except CredentialsError as error:
         return told(Status.FAULT, error)
-    stand_in = install.config.endpoints.identity
-    install.require_stand_in("endpoints.identity", stand_in)
+    mock_url = install.config.endpoints.identity
+    install.require_stand_in("endpoints.identity", mock_url)
     try:
-        email = getattr(found, "service_account_email", None) or verified_email(stand_in)
+        email = getattr(found, "service_account_email", None) or verified_email(mock_url)
     except NoEmailError:
         return warning("Google takes your credentials, but they do not show whose they are.")
     except TemporaryError as error:
@@ -85,7 +85,7 @@ def apis_by_project(install: Install) -> dict[str, list[str]]:
 
 
 def apis(install: Install, project: str, disabled: set[str]) -> CheckResult:
-    """It adds those that are off to `disabled`."""
+    """Checks the project's APIs, and adds those that are off to `disabled`."""
     wanted = apis_by_project(install)[project]
     off = sorted(set(wanted) - install.installed.enabled(project, wanted))
     disabled.update(off)

@@ -1,4 +1,4 @@
-"""The permissions of whoever runs the command, which are the bot's on one machine."""
+"""Checks the permissions of the person who runs the command. `medic watch` runs with these."""
 
 from collections.abc import Iterator, Set
 
@@ -21,7 +21,7 @@ def permissions(install: Install, project: str) -> CheckResult:
         missing = wanted - install.iam.mine(resource, wanted)
     except DeniedError:
         missing = wanted
-    troubles = []
+    problems = []
     if reads := missing & module.READ:
         viewers = sorted({_viewer(each) for each in reads})
         commands = [bind(resource, member(install), role) for role in viewers]
@@ -29,18 +29,18 @@ def permissions(install: Install, project: str) -> CheckResult:
         if missing == wanted:
             problem = f"You have no access to {project}, or there is no such project."
         if install.is_deployed:
-            troubles.append(warning(f"{problem} Only your own commands need it.", *commands))
+            problems.append(warning(f"{problem} Only your own commands need it.", *commands))
         elif effect := effect_of_optional(reads):
-            troubles.append(warning(f"{problem} {effect}", *commands))
+            problems.append(warning(f"{problem} {effect}", *commands))
         else:
-            troubles.append(fault(problem, *commands))
+            problems.append(fault(problem, *commands))
     role = [*_own_role(install, project, missing & (changes | extras))]
     if lacked := missing & changes:
-        troubles.append(fault(f"The playbooks that may act here need {named(lacked)}.", *role))
+        problems.append(fault(f"The playbooks that may act here need {named(lacked)}.", *role))
     if lacked := missing & extras - changes:
         problem = f"Without {named(lacked)}, here or on a bucket, no checkpoint is seen."
-        troubles.append(warning(problem, *role))
-    return together(troubles, f"You may read{', and make the fixes' if changes else ' it'}.")
+        problems.append(warning(problem, *role))
+    return together(problems, f"You may read{', and make the fixes' if changes else ' it'}.")
 
 
 def audit_copy(install: Install) -> CheckResult:
@@ -69,7 +69,7 @@ def _viewer(permission: str) -> str:
 
 
 def _own_role(install: Install, project: str, missing: Set[str]) -> Iterator[ShellCommand]:
-    """Not one of the module's roles, which it could then not create."""
+    """Uses a separate custom role. With one of the module's ids, the module could not create it."""
     if missing:
         yield from through_role(install, member(install), project, "watch", missing)
 

@@ -1,4 +1,4 @@
-"""What a check can find, and how one is run."""
+"""The results that a check can have, and the runner of the checks."""
 
 import re
 from collections.abc import Callable, Iterable, Sequence
@@ -11,7 +11,7 @@ from medic.errors import PermanentError, TemporaryError
 
 
 class Status(StrEnum):
-    """The worst last."""
+    """The statuses, from best to worst."""
 
     OK = "ok"
     SKIPPED = "skipped"
@@ -60,8 +60,8 @@ def unchecked(message: str, *commands: ShellCommand) -> CheckResult:
     return CheckResult(Status.UNCHECKED, message, commands)
 
 
-def together(troubles: Iterable[CheckResult], otherwise: str) -> CheckResult:
-    found = sorted(troubles, key=lambda each: -list(Status).index(each.status))
+def together(problems: Iterable[CheckResult], otherwise: str) -> CheckResult:
+    found = sorted(problems, key=lambda each: -list(Status).index(each.status))
     if not found:
         return ok(otherwise)
     message = " ".join(dict.fromkeys(each.message for each in found))
@@ -70,7 +70,7 @@ def together(troubles: Iterable[CheckResult], otherwise: str) -> CheckResult:
 
 
 def told(status: Status, error: Exception, project: str = "") -> CheckResult:
-    """An error as a result. The command that ends its message gets a line of its own."""
+    """Turns an error into a result. A command at the end of its message gets its own line."""
     text = str(error).rstrip(".")
     text = text[:1].upper() + text[1:] if re.match(r"[a-z]+ ", text) else text
     if not (ending := re.fullmatch(r"(.*run) `([^`]+)`", text)):
@@ -89,23 +89,27 @@ class CheckRunner:
         self._report = report
 
     def run(
-        self, name: str, subject: str, look: Callable[[], CheckResult], after: Sequence[Check] = ()
+        self,
+        name: str,
+        subject: str,
+        run_check: Callable[[], CheckResult],
+        after: Sequence[Check] = (),
     ) -> Check:
-        """It is skipped unless each check in `after` has passed."""
+        """Runs one check. It is skipped unless every check in `after` has passed."""
         failed = next((each for each in after if not each.has_passed), None)
         if failed and failed.result.status is Status.SKIPPED:
             result = failed.result
         elif failed:
             result = _skipped(f"the {'fault in' if failed.is_fault else 'check of'} {failed.title}")
         else:
-            result = self._attempt(look)
+            result = self._attempt(run_check)
         self.checks.append(check := Check(name, subject, result))
         self._report(check)
         return check
 
-    def _attempt(self, look: Callable[[], CheckResult]) -> CheckResult:
+    def _attempt(self, run_check: Callable[[], CheckResult]) -> CheckResult:
         try:
-            return look()
+            return run_check()
         except DisabledError as error:
             if error.api in self.disabled:
                 return _skipped(f"{error.api} to be enabled")

@@ -1,4 +1,4 @@
-"""`medic doctor`: what stands between this config and a working bot, and how to mend it."""
+"""`medic doctor` checks an install, and prints how to fix each problem."""
 
 import os
 import re
@@ -47,20 +47,23 @@ def doctor(
             raise InputError(f"--act-as {each!r} will not do: give a service account's address")
     bot, options = _bot(config_file(config), project or [], region or [])
     install = Install(bot, name, act_as or [], options)
-    examiner = CheckRunner(report.print_row if as_json else report.print_check)
-    examine(install, examiner)
+    runner = CheckRunner(report.print_row if as_json else report.print_check)
+    examine(install, runner)
     if not as_json:
-        report.print_total(examiner.checks, install.is_deployed)
-    if any(each.result.status is Status.FAULT for each in examiner.checks):
+        report.print_total(runner.checks, install.is_deployed)
+    if any(each.result.status is Status.FAULT for each in runner.checks):
         raise typer.Exit(1)
-    if any(each.result.status is Status.UNCHECKED for each in examiner.checks):
+    if any(each.result.status is Status.UNCHECKED for each in runner.checks):
         raise typer.Exit(2)
 
 
 def _bot(
     path: Path | None, projects: Sequence[str], regions: Sequence[str]
 ) -> tuple[Bot, list[str]]:
-    """With no config, the one that `medic watch` would run. Also that command's options."""
+    """Returns the bot to check, and the options with which `medic watch` would run it.
+
+    With no config, this is the bot that `medic watch` would run by default.
+    """
     bot = Bot({**os.environ, "MEDIC_CONFIG": str(path or own_config())})
     if path is None and (projects or not own_config().exists()):
         bot.config = Config.model_validate({"mode": "watch", "store": "sqlite:medic.db"})

@@ -1,4 +1,4 @@
-"""Shell commands that mend a fault."""
+"""Builds the shell commands that fix a problem."""
 
 import re
 import shlex
@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 
 class Raw(str):
-    """Shell syntax, which is not to be quoted."""
+    """Shell syntax that must not be quoted."""
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class ShellCommand:
         return ShellCommand((*self.words, Raw(operator), *other.words))
 
     def wrapped(self, width: int) -> str:
-        """The same command, on continued lines."""
+        """Returns the command wrapped to `width`, with backslashes at the ends of lines."""
         room = width - len(" \\")
         text = _quoted(self.words[0])
         for word in self.words[1:]:
@@ -34,7 +34,7 @@ class ShellCommand:
 
 
 def gcloud(path: str, *operands: str, **flags: str | bool) -> ShellCommand:
-    """A flag that is False is left out."""
+    """Builds a gcloud command. A flag that is False is left out."""
     options = []
     for key, value in flags.items():
         name = f"--{key.replace('_', '-')}"
@@ -54,7 +54,7 @@ def _quoted(word: str) -> str:
 
 
 def _pieces(word: str, room: int) -> Iterator[str]:
-    """The shell makes one word of them again, as long as none is indented."""
+    """Splits a long word across lines. The shell joins the pieces again if none is indented."""
     if isinstance(word, Raw):
         yield word
         return

@@ -1,4 +1,4 @@
-"""A deployed bot's functions, and what the IAM policies grant their accounts."""
+"""Checks a deployed bot's functions, and the permissions of their service accounts."""
 
 import re
 from collections.abc import Iterator, Set
@@ -31,66 +31,68 @@ def deployed(install: Install) -> CheckResult:
             "If it has another name, give --name. To deploy it:",
             module.INSTALL,
         )
-    troubles = [fault(f"{id} is missing.", module.INSTALL) for id in ids if id not in found]
+    problems = [fault(f"{id} is missing.", module.INSTALL) for id in ids if id not in found]
     for id, function in found.items():
         if function.state == "DEPLOYING":
-            troubles.append(warning(f"{id} is being deployed."))
+            problems.append(warning(f"{id} is being deployed."))
         elif function.state != "ACTIVE":
-            troubles.append(fault(f"{id} is in the state {function.state}.", module.INSTALL))
-        twin = install.functions.get(entry_point := module.ENTRY_POINTS[ids[id]])
-        if twin and twin.account != function.account:
+            problems.append(fault(f"{id} is in the state {function.state}.", module.INSTALL))
+        shared_with = install.functions.get(entry_point := module.ENTRY_POINTS[ids[id]])
+        if shared_with and shared_with.account != function.account:
             problem = f"{id} does not run as the account of {install.id(entry_point)}."
-            troubles.append(fault(problem, module.INSTALL))
-    return together(troubles, f"Active: {', '.join(ids)}.")
+            problems.append(fault(problem, module.INSTALL))
+    return together(problems, f"Active: {', '.join(ids)}.")
 
 
 def worker(install: Install, project: str) -> CheckResult:
-    """What on_work may do in a watched project."""
+    """Checks what `on_work` may do in a watched project."""
     account, changes = install.account("on_work"), install.changes(project)
-    troubles = [
-        *_lack_in(install, project, "read", module.READ),
-        *_lack_in(install, project, "change", changes),
+    problems = [
+        *_missing_in_project(install, project, "read", module.READ),
+        *_missing_in_project(install, project, "change", changes),
     ]
-    for trouble in () if troubles else _lack_in(install, project, "read", module.CHECKPOINTS):
+    for result in (
+        () if problems else _missing_in_project(install, project, "read", module.CHECKPOINTS)
+    ):
         advice = " That is right if it is granted them on `checkpoint_buckets`."
-        troubles.append(trouble._replace(status=Status.WARNING, message=trouble.message + advice))
+        problems.append(result._replace(status=Status.WARNING, message=result.message + advice))
     member = f"serviceAccount:{account}"
     held = install.iam.theirs(member, module.CHANGE, [f"projects/{project}"]).held
     if held and not changes:
         problem = f"No playbook may act here, yet {account} is granted {named(held)}."
-        troubles.append(warning(f"{problem} This takes back the module's grant:", module.INSTALL))
+        problems.append(warning(f"{problem} This takes back the module's grant:", module.INSTALL))
     may = "read, and make the fixes" if changes else "read, and none of the bot's changes"
-    return together(troubles, f"The project's policy lets {account} {may}.")
+    return together(problems, f"The project's policy lets {account} {may}.")
 
 
 def audit_copy(install: Install) -> CheckResult:
-    troubles = _lack_in(install, install.config.audit_project, "audit", module.AUDIT)
-    return together(troubles, f"The project's policy lets {install.account('on_work')} write it.")
+    problems = _missing_in_project(install, install.config.audit_project, "audit", module.AUDIT)
+    return together(problems, f"The project's policy lets {install.account('on_work')} write it.")
 
 
 def own_grants(install: Install, target: str) -> CheckResult:
-    """What a function may do with the bot's own resources."""
+    """Checks what a function may do with the bot's own topic, store and secrets."""
     account, home = install.account(target), install.home
     member, work = f"serviceAccount:{account}", install.path("topics", "work")
-    troubles = [*lack(install, member, "pubsub.topics.publish", work, home, "no work is handed on")]
+    problems = [*lack(install, member, "pubsub.topics.publish", work, home, "no work is handed on")]
     uses = ["the work topic"]
     if target == "on_work":
         uses.append("the store")
-        troubles += _lack_of_store(install, member)
+        problems += _missing_store_access(install, member)
     else:
-        troubles += _right_to_store(install, member)
+        problems += _unwanted_store_access(install, member)
     for variable in module.FUNCTIONS[target]:
         if install.has_buttons or variable != "SLACK_SIGNING_SECRET":
             uses.append(install.id(module.SECRETS[variable]))
-            troubles += _lack_of_secret(install, member, module.SECRETS[variable])
-    return together(troubles, f"The policies let {account} use {', '.join(uses)}.")
+            problems += _missing_secret_access(install, member, module.SECRETS[variable])
+    return together(problems, f"The policies let {account} use {', '.join(uses)}.")
 
 
 def act_as(install: Install, account: str) -> CheckResult:
     own = install.account("on_work")
     # A default account's address does not give its project's id.
     project = re.fullmatch(r".+@([^.]+)\.iam\.gserviceaccount\.com", account)
-    troubles = lack(
+    problems = lack(
         install,
         f"serviceAccount:{own}",
         ACT_AS,
@@ -98,10 +100,12 @@ def act_as(install: Install, account: str) -> CheckResult:
         project[1] if project else account.partition("@")[0].removesuffix("-compute"),
         "nothing that runs as it can be fixed",
     )
-    return together(troubles, f"The policies let {own} act as it.")
+    return together(problems, f"The policies let {own} act as it.")
 
 
-def _lack_in(install: Install, project: str, role: str, wanted: Set[str]) -> Iterator[CheckResult]:
+def _missing_in_project(
+    install: Install, project: str, role: str, wanted: Set[str]
+) -> Iterator[CheckResult]:
     account = install.account("on_work")
     member = f"serviceAccount:{account}"
     held, doubts = install.iam.theirs(member, wanted, [f"projects/{project}"])
@@ -114,14 +118,14 @@ def _lack_in(install: Install, project: str, role: str, wanted: Set[str]) -> Ite
             yield shortfall(problem, doubts, commands)
 
 
-def _only_the_database(install: Install) -> str:
+def _database_condition(install: Install) -> str:
     database = f"projects/{install.home}/databases/{install.config.firestore.database}"
     return f'resource.name == "{database}"'
 
 
-def _right_to_store(install: Install, member: str) -> Iterator[CheckResult]:
-    project, only = f"projects/{install.home}", _only_the_database(install)
-    if install.iam.theirs(member, _WRITES, [project], met=only).held:
+def _unwanted_store_access(install: Install, member: str) -> Iterator[CheckResult]:
+    project, database_only = f"projects/{install.home}", _database_condition(install)
+    if install.iam.theirs(member, _WRITES, [project], met=database_only).held:
         yield fault(
             f"{member.partition(':')[2]} can write to the store, so it could approve a change. "
             "The install takes back the grant that an earlier release made. If somebody else "
@@ -130,11 +134,11 @@ def _right_to_store(install: Install, member: str) -> Iterator[CheckResult]:
         )
 
 
-def _lack_of_store(install: Install, member: str) -> Iterator[CheckResult]:
-    project, only = f"projects/{install.home}", _only_the_database(install)
-    held, doubts = install.iam.theirs(member, _RECORDS, [project], met=only)
+def _missing_store_access(install: Install, member: str) -> Iterator[CheckResult]:
+    project, database_only = f"projects/{install.home}", _database_condition(install)
+    held, doubts = install.iam.theirs(member, _RECORDS, [project], met=database_only)
     if missing := _RECORDS - held:
-        condition = f"title=The bot's database,expression={only}"
+        condition = f"title=The bot's database,expression={database_only}"
         yield shortfall(
             f"{member.partition(':')[2]} is not granted {named(missing)} on the store.",
             doubts,
@@ -142,7 +146,7 @@ def _lack_of_store(install: Install, member: str) -> Iterator[CheckResult]:
         )
 
 
-def _lack_of_secret(install: Install, member: str, suffix: str) -> Iterator[CheckResult]:
+def _missing_secret_access(install: Install, member: str, suffix: str) -> Iterator[CheckResult]:
     access, secret = "secretmanager.versions.access", install.path("secrets", suffix)
     try:
         yield from lack(install, member, access, secret, install.home, "it cannot start")

@@ -1,4 +1,4 @@
-"""Whether an account holds what it needs, and the commands that give it."""
+"""Checks an account's permissions, and builds the commands that grant the missing ones."""
 
 from collections.abc import Iterable, Iterator, Set
 
@@ -31,7 +31,7 @@ def named(permissions: Iterable[str]) -> str:
 
 
 def effect_of_optional(missing: Set[str]) -> str:
-    """What the bot does without these reads. It is empty if the bot cannot do without one."""
+    """Says what the bot loses without these permissions. It is empty if one is required."""
     if not missing <= module.OPTIONAL_READS.keys():
         return ""
     return " ".join(sorted({module.OPTIONAL_READS[each] for each in missing}))
@@ -40,7 +40,7 @@ def effect_of_optional(missing: Set[str]) -> str:
 def lack(
     install: Install, member: str, permission: str, resource: str, project: str, effect: str
 ) -> Iterator[CheckResult]:
-    """Nothing, if the policy of the resource or of its project gives the permission."""
+    """Yields a problem unless the policy of the resource or its project grants the permission."""
     held, doubts = install.iam.theirs(member, {permission}, [resource, f"projects/{project}"])
     if not held:
         who, what = member.rpartition(":")[2], resource.rpartition("/")[2]
@@ -76,7 +76,7 @@ def bind(resource: str, member: str, role: str, condition: str = "None") -> Shel
 def through_role(
     install: Install, member: str, project: str, suffix: str, permissions: Set[str]
 ) -> Iterator[ShellCommand]:
-    """Puts the permissions in one of the install's custom roles, and the member in the role."""
+    """Yields commands that add the permissions to a custom role, and grant it to the member."""
     id = install.role_id(suffix)
     name = f"projects/{project}/roles/{id}"
     listed = ",".join(sorted(permissions))

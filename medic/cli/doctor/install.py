@@ -1,4 +1,4 @@
-"""The install under examination: what its config calls for, and the ways to look at it."""
+"""The install that is being checked: what its config requires, and the clients that read it."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -24,7 +24,7 @@ class Install:
     def __init__(
         self, bot: Bot, name: str, job_accounts: Sequence[str], options: Sequence[str]
     ) -> None:
-        """`options` are those with which `medic watch` would run the same bot."""
+        """`options` are the options with which `medic watch` would run the same bot."""
         self.options = options
         self.bot = bot
         self.config = config = bot.config
@@ -34,20 +34,20 @@ class Install:
         self.home = config.firestore.project or ""
         self.watched = list(dict.fromkeys(each.id for each in config.projects))
         self.caller: str | None = None
-        """As an IAM member, once the credentials have shown it."""
+        """The caller as an IAM member. The check of the credentials sets it."""
         self.functions: dict[str, Function] = {}
-        """Those that have been found, by target."""
+        """The functions that have been found, by target."""
 
     def require_stand_in(self, setting: str, given: str | None) -> None:
-        """A config for stand-ins must lead to no real service, whichever of them it leaves out."""
+        """Refuses a config that mocks other services but not this one, which would be real."""
         if not given and any(self.config.endpoints.model_dump().values()):
             raise PermanentError(f"The config names stand-ins, and {setting} is not set.")
 
     @cached_property
     def credentials(self) -> Credentials:
-        stand_in = self.config.endpoints.admin
-        self.require_stand_in("endpoints.admin", stand_in)
-        return credentials(local=bool(stand_in))[0]
+        mock_url = self.config.endpoints.admin
+        self.require_stand_in("endpoints.admin", mock_url)
+        return credentials(local=bool(mock_url))[0]
 
     @cached_property
     def _rest(self) -> Rest:
@@ -75,7 +75,7 @@ class Install:
         return f"{self.name.replace('-', '_')}_{suffix}"
 
     def account(self, target: str) -> str:
-        """The one that the function really runs as."""
+        """Returns the service account that the function really runs as."""
         return self.functions[target].account
 
     @property
@@ -96,9 +96,9 @@ class Install:
         return self.is_deployed and self.config.slack.buttons
 
     def changes(self, project: str) -> frozenset[str]:
-        """The permissions, beyond reading, of the playbooks that may act somewhere in it."""
-        # A rule for some of a project's resources leaves the rest in need of the permission.
-        restraints = [
+        """Returns the permissions, beyond reading, of the playbooks that may act in the project."""
+        # A rule that covers only some resources does not count, as the rest need the permission.
+        restrictions = [
             rule
             for rule in self.config.rules
             if rule.mode not in (None, *_ACTING)
@@ -109,6 +109,6 @@ class Install:
             playbook.permissions
             for name, playbook in known_playbooks(self.config).items()
             if self.config.playbook(name).mode in _ACTING
-            and not any(rule.governs(name) for rule in restraints)
+            and not any(rule.governs(name) for rule in restrictions)
         )
         return frozenset().union(*needed) - module.READ

@@ -1,7 +1,7 @@
-"""Whether logs are kept where they can be read.
+"""Checks that logs are stored where they can be read.
 
-logging.logEntries.list reads only the buckets _Default and _Required. Any other takes a right on
-one of its views, and without that Logging may answer as if there were no entries.
+logging.logEntries.list covers only the buckets _Default and _Required. Any other bucket needs a
+permission on one of its views. Without it, Logging may answer as if there were no entries.
 """
 
 import re
@@ -24,7 +24,7 @@ _ONE_SOURCE = re.compile(r"resource\.type\s*[=:]|logName\s*[=:]|log_id\(", re.IG
 
 
 def job_logs(install: Install, project: str) -> CheckResult:
-    """Filters are judged by their text, so where one is unclear this only warns."""
+    """Checks that job logs are stored and readable. It only warns if a filter's text is unclear."""
     sinks = [each for each in install.installed.sinks(project) if not each.is_disabled]
     sinks = [each for each in sinks if _may_match_jobs(each.filter)]
     if above := next((each for each in sinks if each.intercepts), None):
@@ -58,7 +58,7 @@ def job_logs(install: Install, project: str) -> CheckResult:
 
 
 def audit_bucket(install: Install) -> CheckResult:
-    """Whether the audit copy is kept, and the caller may read it, as `medic audit verify` does."""
+    """Checks that the audit copy is stored, and that the caller can read it to verify it."""
     name = f"projects/{install.config.audit_project}/sinks/{install.id('audit')}"
     try:
         sink = install.installed.sink(name)
@@ -124,13 +124,13 @@ def _keeps_all_job_logs(sink: Sink) -> bool:
 
 
 def _names_jobs(text: str) -> bool:
-    """Whether a filter plainly matches every line of every job."""
+    """Returns whether a filter clearly matches every line of every job."""
     is_plain = " AND " not in text and not _NEGATION.search(text)
     return is_plain and any(map(_JOBS.fullmatch, text.split(" OR ")))
 
 
 def _may_match_jobs(text: str) -> bool:
-    """False only for a filter that plainly names other resources or logs."""
+    """Returns False only for a filter that clearly names other resources or logs."""
     if _NEGATION.search(text) or re.search("ml_job|aiplatform|workerpool", text):
         return True
     return not all(map(_ONE_SOURCE.search, text.split(" OR ")))

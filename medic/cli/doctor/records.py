@@ -1,4 +1,4 @@
-"""The store, and whether the bot is at work on it."""
+"""Checks the store, and that the bot's ticks are running."""
 
 import os
 import sqlite3
@@ -24,7 +24,7 @@ from medic.store.queries import COLLECTION, QUERIES, Query
 from medic.store.rows import RecordError
 
 GRACE = timedelta(minutes=5)
-"""A tick comes each minute, and a lost message or a crash costs up to three more."""
+"""A tick runs every minute, and a lost message or a crash can add up to three minutes."""
 
 
 def store(install: Install) -> CheckResult:
@@ -37,13 +37,16 @@ def store(install: Install) -> CheckResult:
 
 
 def is_absent(install: Install) -> bool:
-    """Opening a SQLite store would make it."""
+    """Checks for a missing SQLite store without opening it, which would create it."""
     path = install.bot.sqlite_path
     return bool(path and not (path.exists() and path.stat().st_size))
 
 
 def last_tick(install: Install) -> CheckResult:
-    """An idle tick writes nothing. But a patrol is always due soon, and only a tick starts it."""
+    """Checks that ticks run, by looking for an overdue patrol.
+
+    An idle tick writes nothing. But a patrol is always due soon, and only a tick starts it.
+    """
     bot = install.bot
     if is_absent(install) or not bot.store_ctx.controls().config_digest:
         if install.is_deployed:
@@ -57,18 +60,18 @@ def last_tick(install: Install) -> CheckResult:
         if install.is_deployed:
             return fault(f"{problem} The log may say why:", _log(install))
         return fault(f"{problem} Start it, or if it is running, see its output.", _watch(install))
-    troubles = []
+    problems = []
     if has_stopped(bot.sqlite_path):
-        troubles.append(warning("`medic watch` is not running.", _watch(install)))
+        problems.append(warning("`medic watch` is not running.", _watch(install)))
     if unknown := [each for each in install.watched if each not in due]:
         start = module.INSTALL if install.is_deployed else _watch(install)
-        troubles.append(fault(f"The bot was started without {', '.join(unknown)}.", start))
+        problems.append(fault(f"The bot was started without {', '.join(unknown)}.", start))
     if late := next(bot.store.due(now - GRACE), None):
         problem = f"The {late[0]} {late[1]} has been due for over five minutes."
-        troubles.append(warning(problem, *([_log(install)] if install.is_deployed else [])))
+        problems.append(warning(problem, *([_log(install)] if install.is_deployed else [])))
     began = max((each.seen_to for each in patrols.values() if each), default=now)
     minutes = max(now - began, timedelta(0)) // timedelta(minutes=1)
-    return together(troubles, f"The bot was at work {minutes} min ago, and nothing is overdue.")
+    return together(problems, f"The bot was at work {minutes} min ago, and nothing is overdue.")
 
 
 def scheduler(install: Install) -> CheckResult:
@@ -108,7 +111,7 @@ def _sqlite(install: Install, path: Path) -> CheckResult:
     if is_absent(install):
         return ok(f"`medic watch` can make {path}.")
     try:
-        # Not through the store, which would add its table to another program's database.
+        # The store class is not used here, as it would add its table to another program's database.
         with closing(sqlite3.connect(f"{path.as_uri()}?mode=rw", uri=True)) as database:
             database.execute("SELECT key, body, fields, revision FROM records LIMIT 1")
     except sqlite3.Error as error:
@@ -126,7 +129,7 @@ def _firestore(install: Install) -> CheckResult:
     install.require_stand_in("FIRESTORE_EMULATOR_HOST", os.environ.get("FIRESTORE_EMULATOR_HOST"))
     try:
         install.bot.store_ctx.controls()
-        troubles = [trouble for query in QUERIES for trouble in _unindexed(install, query)]
+        problems = [result for query in QUERIES for result in _unindexed(install, query)]
     except TemporaryError as error:
         if isinstance(error.__cause__, exceptions.NotFound):
             return fault(f"There is no {store_name(install.bot)}.", module.INSTALL)
@@ -135,7 +138,7 @@ def _firestore(install: Install) -> CheckResult:
             grant = bind(f"projects/{install.home}", install.caller, "roles/datastore.viewer")
             return unchecked(f"You may not read {store_name(install.bot)}.", grant)
         raise
-    return together(troubles, f"{store_name(install.bot)} answers each of the bot's queries.")
+    return together(problems, f"{store_name(install.bot)} answers each of the bot's queries.")
 
 
 def _unindexed(install: Install, query: Query) -> Iterator[CheckResult]:

@@ -1,4 +1,4 @@
-"""The checks as people and programs read them."""
+"""Prints the results of the checks, as text or JSON."""
 
 import textwrap
 from collections import Counter
@@ -59,6 +59,6 @@ def print_total(checks: Sequence[Check], is_deployed: bool) -> None:
 
 
 def _filled(text: str, margin: int) -> str:
-    """An address or a name is never broken, so that it can be copied."""
+    """Wraps the text. It never breaks an address or a name, so that people can copy them."""
     lines = textwrap.wrap(text, WIDTH - margin, break_long_words=False, break_on_hyphens=False)
     return "\n".join(" " * min(margin, WIDTH - len(line)) + line for line in lines)

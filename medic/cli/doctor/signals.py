@@ -1,4 +1,4 @@
-"""How word reaches a deployed bot: its topics and their pushes, the sinks, and the alerts."""
+"""Checks how signals reach a deployed bot: topics, push subscriptions, sinks and alerts."""
 
 from functools import partial
 
@@ -34,8 +34,8 @@ def push(install: Install, suffix: str) -> CheckResult:
     if not (found.push_url.rstrip("/") == url and found.account):
         return fault(f"It sends no signed push to {install.id(target)}.", module.INSTALL)
     member = f"serviceAccount:{found.account}"
-    troubles = lack(install, member, INVOKE, service, install.home, "each push fails")
-    return together(troubles, f"It pushes as {found.account}, which may call {target}.")
+    problems = lack(install, member, INVOKE, service, install.home, "each push fails")
+    return together(problems, f"It pushes as {found.account}, which may call {target}.")
 
 
 def way_in(install: Install) -> CheckResult:
@@ -80,18 +80,18 @@ def sink(install: Install, project: str) -> CheckResult:
         )
 
     update = partial(gcloud, "logging sinks update", id, project=project)
-    troubles = []
+    problems = []
     if found.is_disabled:
-        troubles.append(fault(f"{id} is disabled.", update(no_disabled=True)))
+        problems.append(fault(f"{id} is disabled.", update(no_disabled=True)))
     if found.destination != destination:
-        troubles.append(fault(f"{id} leads to {found.destination}.", update(destination)))
+        problems.append(fault(f"{id} leads to {found.destination}.", update(destination)))
     if found.filter.split() != module.SINK_FILTER.split():
         problem = f"The filter of {id} is not this release's, and may drop what the bot needs."
-        troubles.append(warning(problem, update(log_filter=module.SINK_FILTER)))
+        problems.append(warning(problem, update(log_filter=module.SINK_FILTER)))
     if found.exclusions:
         problem = f"{id} has exclusions, which may drop what the bot needs."
-        troubles.append(warning(problem, update(remove_exclusions=",".join(found.exclusions))))
-    return together(troubles, f"{id} leads to the topic, with this release's filter.")
+        problems.append(warning(problem, update(remove_exclusions=",".join(found.exclusions))))
+    return together(problems, f"{id} leads to the topic, with this release's filter.")
 
 
 def sink_writer(install: Install, project: str) -> CheckResult:
@@ -108,8 +108,8 @@ def alert_writer(install: Install, project: str) -> CheckResult:
 
 
 def _publisher(install: Install, member: str, topic: str, effect: str) -> CheckResult:
-    troubles = lack(install, member, PUBLISH, install.path("topics", topic), install.home, effect)
-    return together(troubles, f"{member.partition(':')[2]} may publish to {install.id(topic)}.")
+    problems = lack(install, member, PUBLISH, install.path("topics", topic), install.home, effect)
+    return together(problems, f"{member.partition(':')[2]} may publish to {install.id(topic)}.")
 
 
 def _service(install: Install, target: str) -> str:

@@ -1,4 +1,4 @@
-"""The Slack app: its token, its scopes and its channels."""
+"""Checks the Slack app's token, scopes and channels."""
 
 import os
 from functools import cached_property
@@ -14,12 +14,12 @@ from medic.slack.client import Grant, Slack
 
 VARIABLE = "SLACK_BOT_TOKEN"
 _PAGE = "the app's OAuth & Permissions page at https://api.slack.com/apps"
-_WITHOUT = {
+_OPTIONAL_SCOPES = {
     "files:write": "cards have no charts",
     "groups:history": "a private channel may get a card twice",
     "usergroups:read": "no user group can be made an approver",
 }
-"""What is lost without each scope that the bot can do without."""
+"""The optional scopes, and what the bot loses without each."""
 
 
 def channels(config: Config) -> list[str]:
@@ -38,46 +38,50 @@ class App:
 
     @cached_property
     def _slack(self) -> Slack:
-        stand_in = self._install.config.endpoints.slack
-        self._install.require_stand_in("endpoints.slack", stand_in)
-        return Slack(self._token, stand_in)
+        mock_url = self._install.config.endpoints.slack
+        self._install.require_stand_in("endpoints.slack", mock_url)
+        return Slack(self._token, mock_url)
 
     def token(self) -> CheckResult:
         install = self._install
-        troubles = []
+        problems = []
         if install.is_deployed:
             id = install.id(suffix := module.SECRETS[VARIABLE])
             try:
                 self._token = install.installed.secret(install.path("secrets", suffix)).strip()
                 self._source = f"the secret {id}"
             except NotFoundError:
-                return self._replace(f"The secret {id} has no value.")
+                return self._advise_new_token(f"The secret {id} has no value.")
             except (PermanentError, TemporaryError) as error:
                 unread = f"The bot's own token could not be read: {str(error).rstrip('.')}."
                 if not self._token:
                     return unchecked(f"{unread} Set {VARIABLE} to check that in its place.")
-                troubles.append(unchecked(f"{unread} Slack takes the one in {VARIABLE}."))
+                problems.append(unchecked(f"{unread} Slack takes the one in {VARIABLE}."))
         elif not install.config.slack.channel:
             if self._token:
                 return warning(f"{VARIABLE} is set and slack.channel is not, so Slack is off.")
             return ok("None is needed: no channel is set, so Slack is off.")
         elif not self._token:
-            return warning(f"{VARIABLE} is not set, so Slack is off. It is on {_PAGE}.", _ASK)
+            return warning(
+                f"{VARIABLE} is not set, so Slack is off. It is on {_PAGE}.", _PROMPT_FOR_TOKEN
+            )
         # Anything else could not be sent as a header.
         if not (self._token.isascii() and self._token.isprintable() and self._token):
-            return self._replace(f"What is in {self._source} is no token.")
+            return self._advise_new_token(f"What is in {self._source} is no token.")
         slack = self._slack
         try:
             grant = slack.grant()
         except PermanentError as error:
-            return self._replace(f"Slack refuses {self._source} ({_code(error)}).")
+            return self._advise_new_token(f"Slack refuses {self._source} ({_code(error)}).")
         if not grant.is_bot:
-            return self._replace(f"What is in {self._source} is a person's token, not a bot's.")
+            return self._advise_new_token(
+                f"What is in {self._source} is a person's token, not a bot's."
+            )
         self.grant = grant
         if (listed := install.config.slack.workspace) and grant.workspace not in listed:
             problem = f"It is for {grant.workspace}, whose members' clicks would be refused"
-            troubles.append(warning(f"{problem}: add that to slack.workspace."))
-        return together(troubles, f"Slack knows {self._source} as @{grant.user}.")
+            problems.append(warning(f"{problem}: add that to slack.workspace."))
+        return together(problems, f"Slack knows {self._source} as @{grant.user}.")
 
     def scopes(self) -> CheckResult:
         assert self.grant
@@ -86,18 +90,18 @@ class App:
         install = self._install
         needed = module.SCOPES - (frozenset() if install.has_buttons else module.BUTTON_SCOPES)
         missing = sorted(needed - self.grant.scopes)
-        optional = dict(_WITHOUT)
+        optional = dict(_OPTIONAL_SCOPES)
         if _names_a_group(install.config):
             del optional["usergroups:read"]
-        troubles = [
+        problems = [
             warning(f"Without {each}, {optional[each]}.")
             if each in optional
             else fault(f"The bot needs {each}.")
             for each in missing
         ]
         if missing:
-            troubles.append(warning(f"Add {', '.join(missing)} on {_PAGE}, and reinstall the app."))
-        return together(troubles, f"It has {', '.join(sorted(needed))}.")
+            problems.append(warning(f"Add {', '.join(missing)} on {_PAGE}, and reinstall the app."))
+        return together(problems, f"It has {', '.join(sorted(needed))}.")
 
     def channel(self, channel: str) -> CheckResult:
         assert self.grant
@@ -117,20 +121,20 @@ class App:
             raise
         return ok("The app is a member.")
 
-    def _replace(self, problem: str) -> CheckResult:
-        install, commands = self._install, [_ASK]
+    def _advise_new_token(self, problem: str) -> CheckResult:
+        install, commands = self._install, [_PROMPT_FOR_TOKEN]
         problem += f" Copy the Bot User OAuth Token from {_PAGE}, and paste it at the prompt."
         if install.is_deployed:
             id = install.id(module.SECRETS[VARIABLE])
             add = gcloud("secrets versions add", id, project=install.home, data_file="-")
             value = ShellCommand(("printf", "%s", Raw(f'"${VARIABLE}"')))
-            commands = [_ASK.joined("&&", value.joined("|", add))]
+            commands = [_PROMPT_FOR_TOKEN.joined("&&", value.joined("|", add))]
             problem += " An instance reads it only as it starts."
         return fault(problem, *commands)
 
 
-_ASK = ShellCommand(("read", "-rs", VARIABLE, Raw("&&"), "export", VARIABLE))
-"""So that the token stays out of the shell's history."""
+_PROMPT_FOR_TOKEN = ShellCommand(("read", "-rs", VARIABLE, Raw("&&"), "export", VARIABLE))
+"""The command prompts for the token, to keep it out of the shell's history."""
 
 
 def _code(error: PermanentError) -> str:

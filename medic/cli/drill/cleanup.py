@@ -1,4 +1,4 @@
-"""Ends all that the drill has started: its job, the job's reruns and their incident."""
+"""Ends everything that the drill started: its job, the job's reruns and their incident."""
 
 from collections.abc import Callable
 from datetime import timedelta
@@ -23,15 +23,15 @@ NOTE = "`medic drill` submitted this job, and has ended. Nothing more will be ch
 
 
 class Cleanup:
-    def __init__(self, trial: DrillRun, tell: Callable[[str], None]) -> None:
-        self._trial, self._store_ctx, self._tell = trial, trial.store_ctx, tell
+    def __init__(self, drill: DrillRun, report: Callable[[str], None]) -> None:
+        self._drill, self._store_ctx, self._report = drill, drill.store_ctx, report
         self._done: list[str] = []
-        self._troubles: list[CheckResult] = []
+        self._problems: list[CheckResult] = []
 
     def run(self) -> CheckResult:
-        trial = self._trial
+        drill = self._drill
         try:
-            if first := trial.submitted or (trial.sent_at and self._find(trial.find_submitted)):
+            if first := drill.submitted or (drill.sent_at and self._find(drill.find_submitted)):
                 # The incident is closed first, so that the bot sends no rerun meanwhile.
                 self._close(first)
                 self._cancel(first)
@@ -40,8 +40,8 @@ class Cleanup:
                     self._close(rerun)
         except (PermanentError, TemporaryError) as error:
             problem = f"The drill could not look for its jobs. {error} Cancel any that still runs."
-            self._troubles.append(fault(problem, self._list_command))
-        result = together(self._troubles, "The drill leaves no running job and no open card.")
+            self._problems.append(fault(problem, self._list_command))
+        result = together(self._problems, "The drill leaves no running job and no open card.")
         return result._replace(message=" ".join([*self._done, result.message]))
 
     def _close(self, job: Resource) -> None:
@@ -49,8 +49,8 @@ class Cleanup:
         try:
             wait_for(self._store_ctx.clock, RETRY_FOR, dismiss)
         except (PermanentError, TemporaryError) as error:
-            options = self._trial.install.options
-            self._troubles.append(
+            options = self._drill.install.options
+            self._problems.append(
                 fault(
                     f"The incident of job {job.id} could not be closed, so the bot may still rerun "
                     f"the job. {error} Press Dismiss on its card, or run `medic dismiss`.",
@@ -59,15 +59,15 @@ class Cleanup:
             )
 
     def _dismiss(self, job: Resource) -> Incident:
-        """If the bot has not heard of the job, its incident is opened here, only to be closed.
+        """Dismisses the job's incident. If there is none yet, it opens one and dismisses that.
 
-        Otherwise the patrol, or a late log entry, would open one after the drill has gone.
+        Otherwise the patrol, or a late log entry, would open one after the drill has ended.
         """
         store_ctx, now = self._store_ctx, self._store_ctx.clock()
-        if self._trial.incident_of(job) is None:
+        if self._drill.incident_of(job) is None:
             signal = Signal(resource=job, source=Source.PATROL, at=now, summary=NOTE, terminal=True)
             IncidentOpener(store_ctx.store, store_ctx.clock).file(signal)
-        incident = self._trial.incident_of(job)
+        incident = self._drill.incident_of(job)
         assert incident
         if not incident.state.is_open:
             # With `end_seen`, no later signal about the job starts another incident.
@@ -78,17 +78,17 @@ class Cleanup:
             )
         if incident.attempts and incident.attempt.outcome is None:
             incident = incident.with_attempt(outcome=Outcome.DROPPED, result="Called off.")
-        actor = self._trial.actor
+        actor = self._drill.actor
         incident = incident.enter(State.DISMISSED, now, NOTE).but(dismissed_by=actor, end_seen=True)
         incident = store_ctx.ledger.record(incident, "dismissed", actor=actor)
         self._done.append(f"Closed incident {incident.id}.")
         return incident
 
     def _reruns(self, first: Resource) -> list[Resource]:
-        """A rerun that was being sent just now is not in the incident, and has to be looked for."""
-        if (incident := self._trial.incident_of(first)) is None:
+        """Returns the reruns. It searches for one that was just sent and is not recorded yet."""
+        if (incident := self._drill.incident_of(first)) is None:
             return []
-        search = self._trial.first_labelled
+        search = self._drill.first_labelled
         found = [
             each.job
             or self._find(partial(search, retry_labels(incident.id, each.number), each.sent_at))
@@ -98,9 +98,9 @@ class Cleanup:
         return [each for each in found if each]
 
     def _find(self, search: Callable[[], Resource | None]) -> Resource | None:
-        """A job that was sent, and that Vertex has not confirmed. The list may not show it yet."""
+        """Searches for a job that Vertex AI has not confirmed. It may not be listed yet."""
         unconfirmed = "A job was sent to Vertex, which has not confirmed it."
-        self._tell(
+        self._report(
             f"{unconfirmed} The drill looks for it until {minutes(LIST_LAG)} after it was sent."
         )
         if (job := search()) is None:
@@ -108,13 +108,13 @@ class Cleanup:
                 "The drill did not find it, but it may exist. Look again in a few minutes, cancel "
                 "any job that still runs, and press Dismiss if it gets a card."
             )
-            self._troubles.append(unchecked(f"{unconfirmed} {advice}", self._list_command))
+            self._problems.append(unchecked(f"{unconfirmed} {advice}", self._list_command))
         return job
 
     def _cancel(self, job: Resource) -> None:
         def cancel() -> bool:
-            is_unfinished = self._trial.run_of(job).phase is Phase.UNFINISHED
-            if is_unfinished and self._trial.sources.jobs.cancel(job):
+            is_unfinished = self._drill.run_of(job).phase is Phase.UNFINISHED
+            if is_unfinished and self._drill.sources.jobs.cancel(job):
                 self._done.append(f"Cancelled job {job.id}.")
             return True
 
@@ -125,11 +125,11 @@ class Cleanup:
         except (PermanentError, TemporaryError) as error:
             where = {"project": job.project, "region": str(job.location)}
             command = gcloud("ai custom-jobs cancel", job.id, **where)
-            self._troubles.append(fault(f"Job {job.id} could not be cancelled. {error}", command))
+            self._problems.append(fault(f"Job {job.id} could not be cancelled. {error}", command))
 
     @property
     def _list_command(self) -> ShellCommand:
-        """A rerun has its job's labels too."""
-        place, id = self._trial.job.place, self._trial.job.spec["labels"][LABEL]
+        """This command also lists the reruns, because they copy the job's labels."""
+        place, id = self._drill.job.place, self._drill.job.spec["labels"][LABEL]
         where = {"project": place.project, "region": str(place.location)}
         return gcloud("ai custom-jobs list", **where, filter=f"labels.{LABEL}={id}")

@@ -1,4 +1,4 @@
-"""`medic drill`: proves an install against the real services, with one small job."""
+"""`medic drill` tests an install against the real services, with one small job."""
 
 from typing import Annotated
 

@@ -1,4 +1,4 @@
-"""Why a link broke: what `medic doctor` finds wrong with the parts that the link depends on."""
+"""Explains a failed stage of the drill, with the `medic doctor` checks that it depends on."""
 
 from collections.abc import Iterable
 from contextlib import suppress
@@ -15,7 +15,7 @@ from medic.model.base import Json
 from medic.model.masking import mask
 
 Part = tuple[str, str]
-"""The name of one of the doctor's checks, and how its subject ends."""
+"""The name of one of the doctor's checks, and the suffix of its subject."""
 
 SINK: list[Part] = [("sink", ""), ("sink writer", ""), ("topic", "-logs")]
 ON_LOG: list[Part] = [("functions", ""), ("subscription", "-logs"), ("function's account", "_log")]
@@ -39,25 +39,25 @@ BUTTONS: list[Part] = [
 AUDIT: list[Part] = [("audit copy", ""), ("audit bucket", "")]
 
 DEAD_LETTERS: list[Part] = [("dead letters", "")]
-"""They are a result of a broken link, or of an older fault, so they never count as its cause."""
+"""Dead letters result from a failure, new or old, so they never count as its cause."""
 
 _PAGES = 3
 
 
 class Explainer:
-    def __init__(self, trial: DrillRun) -> None:
-        self._trial, self._install = trial, trial.install
+    def __init__(self, drill: DrillRun) -> None:
+        self._drill, self._install = drill, drill.install
 
     @cached_property
     def _checks(self) -> list[Check]:
-        examiner = CheckRunner(lambda _: None)
-        examine(self._install, examiner)
-        elsewhere = set(self._install.watched) - {self._trial.job.place.project}
+        runner = CheckRunner(lambda _: None)
+        examine(self._install, runner)
+        elsewhere = set(self._install.watched) - {self._drill.job.place.project}
         elsewhere -= {self._install.home, self._install.config.audit_project}
-        return [each for each in examiner.checks if each.subject not in elsewhere]
+        return [each for each in runner.checks if each.subject not in elsewhere]
 
     def findings(self, parts: Iterable[Part]) -> list[Check]:
-        """The faults in these parts, or if there are none, the warnings."""
+        """Returns the failed checks of these parts. If none failed, it returns the warnings."""
         wanted = list(parts)
         if ACCESS[0] in wanted and not self._install.is_deployed:
             wanted.append(("your permissions", ""))  # `medic watch` runs as its user.
@@ -73,7 +73,7 @@ class Explainer:
         return any(each.is_fault for each in self.findings(parts))
 
     def fault(self, problem: str, parts: Iterable[Part], *functions: str) -> CheckResult:
-        """With what the doctor finds. Unless that is a fault, with the functions' logs as well."""
+        """Builds a failure with the doctor's findings, and the logs too if no check failed."""
         found = self.findings(parts)
         words = [problem, *(f"{_capitalized(c.title)}: {c.result.message}" for c in found)]
         commands = [command for each in found for command in each.result.commands]
@@ -82,8 +82,8 @@ class Explainer:
                 words.append("The output of `medic watch` may say more.")
             else:
                 functions = functions or ("on_work",)
-                complaints = [*filter(None, map(self.complaint, functions))]
-                words += complaints or [f"The log of {' or '.join(functions)} may say more."]
+                last_errors = [*filter(None, map(self.complaint, functions))]
+                words += last_errors or [f"The log of {' or '.join(functions)} may say more."]
                 commands += map(self._read_log, functions)
             commands.append(self._doctor)
         for each in self.findings(DEAD_LETTERS):
@@ -92,9 +92,11 @@ class Explainer:
         return CheckResult(Status.FAULT, " ".join(words), tuple(dict.fromkeys(commands)))
 
     def complaint(self, function: str) -> str:
-        """The function's last warning or error since the drill began, as a sentence."""
-        assert self._trial.sent_at
-        entries = self.search(self._install.home, self._troubles(function), self._trial.sent_at)
+        """Returns the function's last warning or error since the drill began, as a sentence."""
+        assert self._drill.sent_at
+        entries = self.search(
+            self._install.home, self._problem_filter(function), self._drill.sent_at
+        )
         if not entries:
             return ""
         worded = [text for each in entries if (text := text_of(each).strip())]
@@ -103,8 +105,8 @@ class Explainer:
         return f"The log of {function} says: {mask(last).rstrip('.')}."
 
     def search(self, project: str, wanted: str, since: datetime) -> list[Json] | None:
-        """The first entries that meet a filter. None if Logging gives no clear answer."""
-        log_reader, now, token = self._trial.sources.log_reader, self._trial.store_ctx.clock(), ""
+        """Returns the first entries that match a filter, or None if Logging's answer is unclear."""
+        log_reader, now, token = self._drill.sources.log_reader, self._drill.store_ctx.clock(), ""
         with suppress(PermanentError, TemporaryError):
             for _ in range(_PAGES):
                 entries, token = log_reader.search(project, wanted, since, now, token, 100)
@@ -112,12 +114,12 @@ class Explainer:
                     return entries
         return None
 
-    def _troubles(self, function: str) -> str:
+    def _problem_filter(self, function: str) -> str:
         return f'resource.labels.service_name="{self._install.id(function)}" AND severity>=WARNING'
 
     def _read_log(self, function: str) -> ShellCommand:
         return gcloud(
-            "logging read", self._troubles(function), project=self._install.home, limit="20"
+            "logging read", self._problem_filter(function), project=self._install.home, limit="20"
         )
 
     @property

@@ -1,4 +1,4 @@
-"""The later links: the card, the click, the rerun, the verdict and the audit copy."""
+"""Checks the drill's later stages: the card, click, rerun, result and audit copy."""
 
 from collections.abc import Callable
 from datetime import timedelta
@@ -17,34 +17,34 @@ from medic.model.run import Phase
 from medic.slack.offers import warnings
 
 STEP_WITHIN = timedelta(minutes=4)
-"""A tick comes each minute, and a lost message or a crash costs up to three more."""
+"""A tick runs every minute, and a lost message or a crash can add up to three minutes."""
 COPY_READ_EVERY = timedelta(seconds=30)
-"""The project has 60 log reads a minute for everybody."""
+"""Logging allows 60 reads a minute, shared by everybody in the project."""
 
 
-def card(link: DrillStage) -> CheckResult:
-    config, incident = link.trial.install.config, link.incident
-    found = _card_when(link, lambda card: card.ts or _is_shelved(card))
+def card(stage: DrillStage) -> CheckResult:
+    config, incident = stage.drill.install.config, stage.incident
+    found = _card_when(stage, lambda card: card.ts or _is_left_unposted(card))
     if found and found.ts:
         if (routed := config.channel_for(incident.profile)) != found.channel:
             return warning(f"It is in {found.channel}, but the config routes it to {routed}.")
         return ok(f"Slack took it, in the channel {found.channel}.")
     if not config.slack.channel:
         return CheckResult(Status.SKIPPED, "Slack is off. `medic watch` prints the offer instead.")
-    if found and _is_shelved(found):
+    if found and _is_left_unposted(found):
         return unchecked("`medic watch` was started without SLACK_BOT_TOKEN, so it posts nothing.")
-    return _card_fault(link, "The card was not posted.", found)
+    return _card_failure(stage, "The card was not posted.", found)
 
 
-def click(link: DrillStage) -> CheckResult:
-    install, incident = link.trial.install, link.incident
+def click(stage: DrillStage) -> CheckResult:
+    install, incident = stage.drill.install, stage.incident
     if incident.state is State.ADVISED and not incident.attempts:
-        return _in_watch_mode(link, incident)
+        return _in_watch_mode(stage, incident)
     if incident.state is State.PROPOSED and not incident.attempts:
-        _ask(link, incident)
-        incident = _wait_for_decision(link)
+        _ask(stage, incident)
+        incident = _wait_for_decision(stage)
     if not incident.attempts:
-        return _undecided(link, incident)
+        return _undecided(stage, incident)
     who = incident.attempts[0].deciders
     if who == (BOT,):
         advice = "To try the click as well, run the drill with `--label medic=approve`."
@@ -54,19 +54,21 @@ def click(link: DrillStage) -> CheckResult:
         return ok(f"{approved} This bot has no buttons in Slack, since `slack.buttons` is off.")
     if not install.has_buttons or _was_clicked(incident):
         return ok(approved)
-    if link.explainer.has_fault(explaining.BUTTONS):
+    if stage.explainer.has_fault(explaining.BUTTONS):
         problem = f"{approved} But the buttons in Slack cannot work."
-        return link.explainer.fault(problem, explaining.BUTTONS)
+        return stage.explainer.fault(problem, explaining.BUTTONS)
     return unchecked(
         f"{approved} That was at a terminal, so the buttons in Slack were not tried. "
         "To try them, run the drill again and press Approve on the card."
     )
 
 
-def rerun(link: DrillStage) -> CheckResult:
-    if not link.incident.attempts:
+def rerun(stage: DrillStage) -> CheckResult:
+    if not stage.incident.attempts:
         return unchecked("No fix was approved.")
-    incident = link.incident_when(STEP_WITHIN, lambda i: i.attempts[0].job or i.attempts[0].outcome)
+    incident = stage.incident_when(
+        STEP_WITHIN, lambda i: i.attempts[0].job or i.attempts[0].outcome
+    )
     attempt = incident.attempts[0]
     if attempt.job:
         return ok(f"The bot submitted job {attempt.job.id}.")
@@ -74,44 +76,44 @@ def rerun(link: DrillStage) -> CheckResult:
     senders = ["on_click"] * _was_clicked(incident) + ["on_work"]
     if attempt.outcome:
         problem = f"The bot submitted no rerun. {attempt.result} {incident.note}"
-        return link.explainer.fault(problem, explaining.ACCESS, *senders)
+        return stage.explainer.fault(problem, explaining.ACCESS, *senders)
     problem = f"The bot had submitted no rerun {minutes(STEP_WITHIN)} after the approval."
-    return link.explainer.fault(f"{problem} {incident.note}".strip(), explaining.TICK, *senders)
+    return stage.explainer.fault(f"{problem} {incident.note}".strip(), explaining.TICK, *senders)
 
 
-def verdict(link: DrillStage) -> CheckResult:
-    attempts = link.incident.attempts
+def verdict(stage: DrillStage) -> CheckResult:
+    attempts = stage.incident.attempts
     if not (attempts and (job := attempts[0].job)):
         return unchecked("No fix was approved.")
-    link.tell("Waiting for the rerun, which takes about ten minutes.")
-    if (run := wait_for_end(link, job)).phase is not Phase.SUCCEEDED:
+    stage.tell("Waiting for the rerun, which takes about ten minutes.")
+    if (run := wait_for_end(stage, job)).phase is not Phase.SUCCEEDED:
         return unexpected_end(job, run)
-    incident = link.incident_when(LONGEST_POLL + STEP_WITHIN, lambda each: not each.state.is_open)
+    incident = stage.incident_when(LONGEST_POLL + STEP_WITHIN, lambda each: not each.state.is_open)
     if incident.state is not State.FIXED:
         problem = f"The rerun succeeded, but the incident is {incident.state}. {incident.note}"
-        return link.explainer.fault(problem, [*explaining.TICK, *explaining.ACCESS])
-    found = _card_when(link, lambda card: card.drawn >= card.wanted or _is_shelved(card))
+        return stage.explainer.fault(problem, [*explaining.TICK, *explaining.ACCESS])
+    found = _card_when(stage, lambda card: card.drawn >= card.wanted or _is_left_unposted(card))
     if found and found.ts and found.drawn < found.wanted:
-        return _card_fault(link, "The incident is fixed, but its card does not say so.", found)
+        return _card_failure(stage, "The incident is fixed, but its card does not say so.", found)
     return ok("The rerun succeeded, and the bot marked the incident as fixed.")
 
 
-def audit_copy(link: DrillStage) -> CheckResult:
-    bot, incident = link.trial.install.bot, link.incident
-    trail = {(each.sequence, each.hash) for each in link.trial.trail(incident)}
+def audit_copy(stage: DrillStage) -> CheckResult:
+    bot, incident = stage.drill.install.bot, stage.incident
+    trail = {(each.sequence, each.hash) for each in stage.drill.trail(incident)}
 
     def outbox() -> Outbox:
         return bot.store.require(Outbox, incident.id)
 
-    if not link.wait(STEP_WITHIN, lambda: outbox().copied >= len(trail)):
+    if not stage.wait(STEP_WITHIN, lambda: outbox().copied >= len(trail)):
         problem = f"The bot has not copied the audit trail to Cloud Logging. {outbox().fault}"
-        return link.explainer.fault(problem.strip(), [*explaining.AUDIT, *explaining.TICK])
+        return stage.explainer.fault(problem.strip(), [*explaining.AUDIT, *explaining.TICK])
 
     def is_readable() -> bool:
         copies = bot.audit_log.read(incident.opened_at - STEP_WITHIN, incident.id)
         return trail <= {(each.sequence, each.hash) for each in copies}
 
-    if link.wait(STEP_WITHIN, is_readable, every=COPY_READ_EVERY):
+    if stage.wait(STEP_WITHIN, is_readable, every=COPY_READ_EVERY):
         return ok(
             f"Cloud Logging has all {len(trail)} records, and their hashes match the store's."
         )
@@ -119,7 +121,7 @@ def audit_copy(link: DrillStage) -> CheckResult:
         f"The bot wrote the audit trail to {bot.audit_log.name}, but you cannot read all of it "
         "there. Look for an exclusion in the Log Router. If the log is kept in a bucket of its "
         "own, you need roles/logging.viewAccessor on that bucket's view.",
-        link.medic("audit", "verify", f"--incident={incident.id}"),
+        stage.medic("audit", "verify", f"--incident={incident.id}"),
     )
 
 
@@ -127,72 +129,75 @@ def _was_clicked(incident: Incident) -> bool:
     return any(each.startswith("slack:") for each in incident.attempts[0].deciders)
 
 
-def _is_shelved(card: Card) -> bool:
-    """As `medic watch` leaves a card when it has no Slack."""
+def _is_left_unposted(card: Card) -> bool:
+    """Returns whether `medic watch` left the card unposted because it has no Slack."""
     return not (card.ts or card.due_at)
 
 
-def _card_when(link: DrillStage, is_ready: Callable[[Card], object]) -> Card | None:
+def _card_when(stage: DrillStage, is_ready: Callable[[Card], object]) -> Card | None:
     def read() -> Card | None:
-        id = link.incident.card
-        return link.trial.store_ctx.store.get(Card, id) if id else None
+        id = stage.incident.card
+        return stage.drill.store_ctx.store.get(Card, id) if id else None
 
-    link.wait(STEP_WITHIN, lambda: (card := read()) and is_ready(card))
+    stage.wait(STEP_WITHIN, lambda: (card := read()) and is_ready(card))
     return read()
 
 
-def _card_fault(link: DrillStage, problem: str, card: Card | None) -> CheckResult:
+def _card_failure(stage: DrillStage, problem: str, card: Card | None) -> CheckResult:
     if card and card.fault:
-        return link.explainer.fault(f"{problem} {card.fault.rstrip('.')}.", explaining.SLACK)
-    return link.explainer.fault(problem, [*explaining.SLACK, *explaining.TICK])
+        return stage.explainer.fault(f"{problem} {card.fault.rstrip('.')}.", explaining.SLACK)
+    return stage.explainer.fault(problem, [*explaining.SLACK, *explaining.TICK])
 
 
-def _ask(link: DrillStage, incident: Incident) -> None:
-    best, limit = incident.offers[0], minutes(link.click_limit)
+def _ask(stage: DrillStage, incident: Incident) -> None:
+    best, limit = incident.offers[0], minutes(stage.click_limit)
     who = "two approvers" if best.verdict.approvals > 1 else "an approver"
     how = "run this at another terminal"
-    if link.trial.install.has_buttons:
+    if stage.drill.install.has_buttons:
         how = f"press Approve on the card for {incident.profile.name} in Slack, or {how}"
-    link.tell(f"Within {limit}, {who} must {how}:", link.medic("approve", incident.id))
+    stage.tell(f"Within {limit}, {who} must {how}:", stage.medic("approve", incident.id))
 
 
-def _wait_for_decision(link: DrillStage) -> Incident:
-    told: set[int] = set()
+def _wait_for_decision(stage: DrillStage) -> Incident:
+    reported: set[int] = set()
 
     def is_decided(incident: Incident) -> bool:
-        for record in link.trial.trail(incident):
-            if record.event in ("click_refused", "half_approved") and record.sequence not in told:
-                told.add(record.sequence)
-                link.tell(f"{record.actor}: {record.summary}")
+        for record in stage.drill.trail(incident):
+            if (
+                record.event in ("click_refused", "half_approved")
+                and record.sequence not in reported
+            ):
+                reported.add(record.sequence)
+                stage.tell(f"{record.actor}: {record.summary}")
         return bool(incident.attempts) or incident.state is not State.PROPOSED
 
-    return link.incident_when(link.click_limit, is_decided)
+    return stage.incident_when(stage.click_limit, is_decided)
 
 
-def _undecided(link: DrillStage, incident: Incident) -> CheckResult:
+def _undecided(stage: DrillStage, incident: Incident) -> CheckResult:
     if incident.state is not State.PROPOSED:
         by = f" by {incident.dismissed_by}" if incident.dismissed_by else ""
         return unchecked(f"The incident was {incident.state}{by} before anybody approved the fix.")
-    problem = f"The fix was not approved within {minutes(link.click_limit)}."
-    clicks = [each for each in link.trial.trail(incident) if each.actor != BOT]
+    problem = f"The fix was not approved within {minutes(stage.click_limit)}."
+    clicks = [each for each in stage.drill.trail(incident) if each.actor != BOT]
     if clicks:
         return fault(
             f"{problem} The last answer came from {clicks[-1].actor}. {clicks[-1].summary}"
         )
-    if not link.trial.install.has_buttons:
+    if not stage.drill.install.has_buttons:
         return fault(f"{problem} For more time, give --wait.")
     problem += (
         " No click reached the bot. If you did press the button, check the Request URL under"
         " Interactivity in the Slack app, and the signing secret."
     )
-    return link.explainer.fault(problem, explaining.BUTTONS, "on_slack", "on_click")
+    return stage.explainer.fault(problem, explaining.BUTTONS, "on_slack", "on_click")
 
 
-def _in_watch_mode(link: DrillStage, incident: Incident) -> CheckResult:
+def _in_watch_mode(stage: DrillStage, incident: Incident) -> CheckResult:
     verdict = incident.offers[0].verdict
     if verdict.refusal:
         return unchecked(f"The fix cannot be approved. {verdict.refusal}")
-    return unchecked(how_to_act(link.trial.install.is_deployed, warnings(verdict)))
+    return unchecked(how_to_act(stage.drill.install.is_deployed, warnings(verdict)))
 
 
 def how_to_act(is_deployed: bool, reasons: str) -> str:

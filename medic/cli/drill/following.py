@@ -1,4 +1,4 @@
-"""Follows the job through each link in turn, and cleans up however that ends."""
+"""Checks each stage of the drill in order, and always cleans up afterwards."""
 
 import signal
 from collections.abc import Callable, Iterator
@@ -19,11 +19,11 @@ CLEANING_UP = (
     "This can take a few minutes, and Ctrl-C does not stop it."
 )
 
-_STOPS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 def links(is_deployed: bool) -> dict[str, Callable[[DrillStage], CheckResult]]:
-    """`medic watch` has no sink and no function, and does their work itself."""
+    """Returns each stage's check. `medic watch` does the work of the sink and the function."""
     return {
         "job": hearing.job,
         "sink" if is_deployed else "log search": hearing.heard,
@@ -36,32 +36,32 @@ def links(is_deployed: bool) -> dict[str, Callable[[DrillStage], CheckResult]]:
     }
 
 
-def follow(trial: DrillRun, report: DrillReport, click_limit: timedelta) -> None:
-    link = DrillStage(trial, Explainer(trial), report.tell, click_limit)
+def follow(drill: DrillRun, report: DrillReport, click_limit: timedelta) -> None:
+    stage = DrillStage(drill, Explainer(drill), report.tell, click_limit)
 
-    def tell_if_possible(text: str) -> None:
-        with suppress(OSError):  # The terminal or the pipe may have gone.
+    def report_if_possible(text: str) -> None:
+        with suppress(OSError):  # The terminal or the pipe may be closed.
             report.tell(text)
 
     with _signals_handled():
         try:
-            _check_links(link, report)
+            _check_stages(stage, report)
         finally:
             _ignore_signals()
-            tell_if_possible(CLEANING_UP)
-            report.add("cleanup", Cleanup(trial, tell_if_possible).run())
+            report_if_possible(CLEANING_UP)
+            report.add("cleanup", Cleanup(drill, report_if_possible).run())
 
 
-def _check_links(link: DrillStage, report: DrillReport) -> None:
-    left = links(link.trial.install.is_deployed)
-    for name, check in list(left.items()):
-        del left[name]
+def _check_stages(stage: DrillStage, report: DrillReport) -> None:
+    remaining = links(stage.drill.install.is_deployed)
+    for name, check in list(remaining.items()):
+        del remaining[name]
         try:
-            result = check(link)
+            result = check(stage)
         except BrokenEarlyError as early:
-            report.add(name, unchecked(f"It can be seen only through the {early.link}."))
-            name, result = early.link, early.result
-            del left[name]
+            report.add(name, unchecked(f"It can be seen only through the {early.stage}."))
+            name, result = early.stage, early.result
+            del remaining[name]
         except (PermanentError, TemporaryError) as error:
             reason = told(Status.UNCHECKED, error)
             report.add(name, reason._replace(message=f"The drill cannot go on. {reason.message}"))
@@ -69,20 +69,20 @@ def _check_links(link: DrillStage, report: DrillReport) -> None:
         report.add(name, result)
         if result.status is Status.FAULT:
             break
-    for each in left:
+    for each in remaining:
         report.add(each, CheckResult(Status.SKIPPED, f"The drill stopped at the {name}."))
 
 
 @contextmanager
 def _signals_handled() -> Iterator[None]:
-    """The first signal stops the drill. Later ones must not cut the cleanup short."""
+    """Stops the drill at the first signal. Later signals must not interrupt the cleanup."""
 
     def stop(*_: object) -> None:
         _ignore_signals()
         raise KeyboardInterrupt
 
-    # One that is ignored already, as under nohup, stays so.
-    usual = {each: signal.getsignal(each) for each in _STOPS}
+    # A signal that is already ignored, as under nohup, stays ignored.
+    usual = {each: signal.getsignal(each) for each in _STOP_SIGNALS}
     for each, handler in usual.items():
         if handler is not signal.SIG_IGN:
             signal.signal(each, stop)
@@ -94,5 +94,5 @@ def _signals_handled() -> Iterator[None]:
 
 
 def _ignore_signals() -> None:
-    for each in _STOPS:
+    for each in _STOP_SIGNALS:
         signal.signal(each, signal.SIG_IGN)

@@ -1,4 +1,4 @@
-"""The drill's job, and what the bot would do about it under this config."""
+"""Defines the drill's job, and predicts what the bot would do about it with this config."""
 
 import math
 import random
@@ -24,15 +24,15 @@ from medic.model.signal import Resource
 from medic.workloads.machines import PRICE_REGION, Machine, catalogue
 
 IMAGE = "gcr.io/google.com/cloudsdktool/google-cloud-cli:stable"
-"""Each of Vertex's prebuilt images has an end of availability. This one has none."""
+"""Unlike Vertex AI's prebuilt images, this image has no end of availability."""
 LABEL = "medic-drill"
 PLAYBOOK = "more_memory"
 TIME_LIMIT = timedelta(minutes=15)
 START_UP = timedelta(minutes=5)
-"""Taken to be billed too. Recorded jobs took about four minutes."""
+"""The start-up time, which is assumed to be billed. Recorded jobs took about four minutes."""
 USUAL_RUN = timedelta(minutes=4)
 DISK_USD_PER_HOUR = 0.03
-"""The 100 GB boot disk, which the catalogue's prices leave out."""
+"""The price of the 100 GB boot disk, which the catalogue's prices leave out."""
 
 _SERIES = ("e2", "n1")
 """A new project has CPU quota for these in nearly every region. N4 is smaller, but is not offered
@@ -41,10 +41,10 @@ _OUT_OF_MEMORY = Diagnosis(cause=Cause.HOST_OOM, confidence=Confidence.HIGH)
 
 
 def program(steps: int, step: str = "1G", pause: float = 5, hold: float = 60) -> str:
-    """A bash script that takes memory step by step, holds it, and exits with status 0.
+    """Returns a bash script that allocates memory in steps, holds it, and exits with status 0.
 
-    `tail` keeps all of a line that has no end. It replaces the shell, so the process that the
-    kernel kills is the container's own. The pauses let Vertex's monitoring see the rise.
+    `tail` keeps all of an unfinished line in memory. It replaces the shell, so the kernel kills the
+    container's main process. The pauses let Vertex AI's monitoring see the rise.
     """
     take = f'head -c {step} /dev/zero; echo "step $n of {steps}" >&2; sleep {pause:g}'
     feed = f"for n in {{1..{steps}}}; do {take}; done; sleep {hold:g}"
@@ -57,7 +57,7 @@ class DrillJob:
     machine: Machine
     spec: Json
     fixes: list[tuple[Plan, Verdict]]
-    """What the bot would offer for it, the best first."""
+    """The fixes that the bot would offer for the job, best first."""
     why_no_fix: str
 
     @property
@@ -78,7 +78,7 @@ class DrillJob:
 
     @property
     def usd_at_most(self) -> float:
-        """If somebody approves the dearest offer, and both jobs run to their time limit."""
+        """The cost if the most expensive offer is approved and both jobs reach their time limit."""
         return self._usd(START_UP + TIME_LIMIT, sorted(self._rerun_prices)[-1:])
 
     @property
@@ -99,7 +99,7 @@ class DrillJob:
         return math.ceil(usd * 100) / 100
 
 
-def design(store_ctx: StoreContext, sources: CloudContext, request: DrillOptions) -> DrillJob:
+def design(store_ctx: StoreContext, cloud: CloudContext, request: DrillOptions) -> DrillJob:
     config, place = store_ctx.config, request.place(store_ctx.config)
     watched = config.project(place.project)
     if not (watched and place.location in watched.regions):
@@ -110,7 +110,7 @@ def design(store_ctx: StoreContext, sources: CloudContext, request: DrillOptions
     machine = _cheapest_machine(config)
     spec = _spec(machine, request)
     evidence = Evidence(workload=Workload.TRAINING, resource=spec, catalogue=config.catalogue)
-    playbooks, quota = configured_playbooks(config), quota_check(sources, place)
+    playbooks, quota = configured_playbooks(config), quota_check(cloud, place)
     planned, plans = plan(playbooks, _OUT_OF_MEMORY, evidence, config, quota=quota)
     case = policy.Case(
         _profile(place, spec), store_ctx.clock(), limit_usage=store_ctx.limit_usage()
@@ -130,10 +130,10 @@ def _cheapest_machine(config: Config) -> Machine:
 
 
 def _spec(machine: Machine, request: DrillOptions) -> Json:
-    # Jobs whose names differ only in digits are one family to the bot. A second drill would then
-    # share the first one's card, and be offered the first one's fix "as last time".
+    # The id has no digits, because the bot groups jobs whose names differ only in digits. A second
+    # drill would then share the first one's card, and be offered its fix "as last time".
     id = "".join(random.choices("ghjkmnpqrstvwxz", k=8))
-    # More than the machine has, and so little more that the next size has room to spare.
+    # The job needs just more RAM than the machine has, so the next size has plenty of room.
     gigabytes = math.ceil(machine.ram_gb * 1.1)
     pool = {
         "machineSpec": {"machineType": machine.name},
@@ -149,7 +149,7 @@ def _spec(machine: Machine, request: DrillOptions) -> Json:
         "labels": request.labels | {LABEL: id},
         "jobSpec": {
             "workerPoolSpecs": [pool],
-            # Or Vertex might run the failing job several times before it gives up.
+            # Otherwise Vertex AI might run the failing job several times before it gives up.
             "scheduling": {"timeout": f"{TIME_LIMIT.seconds}s", "disableRetries": True},
             **({"serviceAccount": request.account} if request.account else {}),
         },

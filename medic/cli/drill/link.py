@@ -1,4 +1,4 @@
-"""What the check of each link has to work with."""
+"""The context that the check of each stage receives."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -18,42 +18,42 @@ T = TypeVar("T")
 
 
 class BrokenEarlyError(Exception):
-    """A link cannot be seen to hold, because a later one, through which it is seen, is broken."""
+    """A stage cannot be checked, because the later stage that would show its result has failed."""
 
-    def __init__(self, link: str, result: CheckResult) -> None:
+    def __init__(self, stage: str, result: CheckResult) -> None:
         super().__init__(result.message)
-        self.link, self.result = link, result
+        self.stage, self.result = stage, result
 
 
 @dataclass(frozen=True)
 class DrillStage:
-    trial: DrillRun
+    drill: DrillRun
     explainer: Explainer
     tell: Callable[..., None]
-    """Takes a sentence for the person at the terminal, and any commands that go with it."""
+    """Prints a sentence for the person at the terminal, and any commands that go with it."""
     click_limit: timedelta
 
     @property
     def job(self) -> Resource:
-        assert self.trial.submitted, "the first link submits it"
-        return self.trial.submitted
+        assert self.drill.submitted, "the first link submits it"
+        return self.drill.submitted
 
     @property
     def incident(self) -> Incident:
-        """As it is now."""
-        if incident := self.trial.incident_of(self.job):
+        """Reads the job's incident from the store."""
+        if incident := self.drill.incident_of(self.job):
             return incident
         raise TemporaryError(f"The store has no incident for job {self.job.id}.")
 
     def wait(
-        self, limit: timedelta, look: Callable[[], T | None], every: timedelta = POLL
+        self, limit: timedelta, check: Callable[[], T | None], every: timedelta = POLL
     ) -> T | None:
-        return wait_for(self.trial.store_ctx.clock, limit, look, every)
+        return wait_for(self.drill.store_ctx.clock, limit, check, every)
 
     def incident_when(self, limit: timedelta, is_ready: Callable[[Incident], object]) -> Incident:
-        """The incident as soon as it is ready, or else as it is when the time is up."""
+        """Waits until the incident is ready or the time is up, and returns it in either case."""
         ready = self.wait(limit, lambda: each if is_ready(each := self.incident) else None)
         return ready or self.incident
 
     def medic(self, *words: str) -> ShellCommand:
-        return ShellCommand(("medic", *words, *self.trial.install.options))
+        return ShellCommand(("medic", *words, *self.drill.install.options))

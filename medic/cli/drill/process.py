@@ -1,4 +1,4 @@
-"""The drill from start to end: its cost, the question, the queries and the job."""
+"""Runs the whole drill: shows the cost, asks for consent, sends the queries and runs the job."""
 
 import platform
 import sys
@@ -35,7 +35,7 @@ def run(request: DrillOptions, *, read_only: bool, yes: bool, as_json: bool) -> 
     try:
         if read_only:
             return _queries_only(request, report)
-        return _whole(request, report, yes)
+        return _full_drill(request, report, yes)
     except KeyboardInterrupt:
         report.add("stopped", unchecked("The drill was interrupted before its end."))
         return INTERRUPTED
@@ -50,7 +50,7 @@ def _queries_only(request: DrillOptions, report: DrillReport) -> int:
     return report.conclude("Google accepted the bot's queries. No job was submitted.")
 
 
-def _whole(request: DrillOptions, report: DrillReport, yes: bool) -> int:
+def _full_drill(request: DrillOptions, report: DrillReport, yes: bool) -> int:
     if request.config_path is None:
         raise InputError(
             "there is no medic.yaml here: give --config, or to send only the queries, "
@@ -61,26 +61,26 @@ def _whole(request: DrillOptions, report: DrillReport, yes: bool) -> int:
     services = sources(bot.config, bot.clients)
     job = design(bot.store_ctx, services, request)
     accounts = [request.account] if request.account else []
-    trial = DrillRun(
+    drill = DrillRun(
         Install(bot, request.name, accounts, request.options), services, job, actor(bot)
     )
-    kind = "The bot is deployed" if trial.install.is_deployed else "The bot is `medic watch`"
+    kind = "The bot is deployed" if drill.install.is_deployed else "The bot is `medic watch`"
     report.add("setup", _setup(job.place, kind))
-    report.add("ready", ready := readiness(trial))
+    report.add("ready", ready := readiness(drill))
     if ready.status is Status.FAULT:
         report.tell("No job was submitted.")
         return report.conclude("")
-    report.add("cost", ok(_what_it_does(job, trial.install)))
+    report.add("cost", ok(_what_it_does(job, drill.install)))
     if not (yes or _confirmed(report)):
         report.tell("No job was submitted.")
         return 1
     send_queries(Target(bot, services, job.place), report)
-    follow(trial, report, timedelta(minutes=request.click_minutes))
+    follow(drill, report, timedelta(minutes=request.click_minutes))
     return report.conclude("Every link held.")
 
 
 def _setup(place: Resource, kind: str) -> CheckResult:
-    """What a bug report should say first."""
+    """Returns the facts that a bug report should start with."""
     versions = f"medic {metadata.version('vertex-medic')}, Python {platform.python_version()}"
     return ok(f"{kind}. The drill runs in {place.project}, {place.location} ({versions}).")
 
@@ -99,7 +99,7 @@ def _what_it_does(job: DrillJob, install: Install) -> str:
 
 
 def _confirmed(report: DrillReport) -> bool:
-    # With the text in a file or a pipe, the person would agree to a cost that they have not seen.
+    # If the output goes to a file or a pipe, the person cannot see the cost they would accept.
     shown_on = sys.stderr if report.as_json else sys.stdout
     if not (sys.stdin.isatty() and shown_on.isatty()):
         raise InputError(

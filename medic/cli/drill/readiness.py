@@ -1,4 +1,4 @@
-"""What would make the job a waste of money, or leave the drill unable to cancel it."""
+"""Checks for anything that would waste the job's cost, or stop the drill from cancelling it."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -17,20 +17,20 @@ from medic.model.base import when
 PERMISSIONS = frozenset(
     f"aiplatform.customJobs.{each}" for each in ("create", "get", "list", "cancel")
 )
-"""Of whoever runs the drill, and not of the bot."""
+"""The permissions that the person who runs the drill needs."""
 _WRITE = "datastore.entities.update"
 
 
-def readiness(trial: DrillRun) -> CheckResult:
-    troubles = [*_of_the_bot(trial)]
-    # If these cannot be read, Vertex will still say what it refuses.
+def readiness(drill: DrillRun) -> CheckResult:
+    problems = [*_bot_problems(drill)]
+    # If the permissions cannot be read, Vertex AI will still say what it refuses.
     with suppress(PermanentError, TemporaryError):
-        troubles += _of_the_caller(trial)
-    return together(troubles, "Nothing holds the bot back.")
+        problems += _caller_problems(drill)
+    return together(problems, "Nothing holds the bot back.")
 
 
-def _of_the_bot(trial: DrillRun) -> Iterator[CheckResult]:
-    install, job, store_ctx = trial.install, trial.job, trial.store_ctx
+def _bot_problems(drill: DrillRun) -> Iterator[CheckResult]:
+    install, job, store_ctx = drill.install, drill.job, drill.store_ctx
     controls = store_ctx.controls()
 
     def medic(*words: str) -> ShellCommand:
@@ -54,8 +54,8 @@ def _of_the_bot(trial: DrillRun) -> Iterator[CheckResult]:
         )
 
 
-def _of_the_caller(trial: DrillRun) -> Iterator[CheckResult]:
-    install, project = trial.install, f"projects/{trial.job.place.project}"
+def _caller_problems(drill: DrillRun) -> Iterator[CheckResult]:
+    install, project = drill.install, f"projects/{drill.job.place.project}"
     member = Raw('"user:$(gcloud config get account)"')
     if missing := PERMISSIONS - install.iam.mine(project, PERMISSIONS):
         problem = f"To run the drill's job and cancel it, you need {named(missing)}."

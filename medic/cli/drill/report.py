@@ -36,14 +36,14 @@ class DrillReport:
 
     def conclude(self, all_held: str) -> int:
         """Prints the last line, and returns the exit status."""
-        broken, unseen = self._names(Status.FAULT), self._names(Status.UNCHECKED)
+        broken, unchecked = self._names(Status.FAULT), self._names(Status.UNCHECKED)
         words = [f"The drill failed at: {broken}." if broken else "Nothing broke."]
-        if unseen:
-            words.append(f"The drill could not check: {unseen}.")
+        if unchecked:
+            words.append(f"The drill could not check: {unchecked}.")
         if warned := self._names(Status.WARNING):
             words.append(f"Read the warnings about: {warned}.")
-        self.tell(" ".join(words) if broken or unseen or warned else all_held)
-        return 1 if broken else 2 if unseen else 0
+        self.tell(" ".join(words) if broken or unchecked or warned else all_held)
+        return 1 if broken else 2 if unchecked else 0
 
     def _names(self, status: Status) -> str:
         names = (each.name for each in self._checks if each.result.status is status)

@@ -1,4 +1,4 @@
-"""What the command line asks for: which bot to try, where, and with what kind of job."""
+"""The drill's command-line options: which bot to test, where, and with what kind of job."""
 
 import os
 import re
@@ -50,11 +50,11 @@ class DrillOptions:
 
     @property
     def options(self) -> list[str]:
-        """What another command needs in order to find the same bot."""
+        """The options that another command needs to find the same bot."""
         return [] if self.config in (None, DEFAULT_CONFIG) else [f"--config={self.config}"]
 
     def bot_without_store(self) -> Bot:
-        """The queries can be sent before anything is installed, and with no config."""
+        """Returns a bot for sending only the queries, which needs no install and no config."""
         path = self.config_path
         bot = Bot({**os.environ, "MEDIC_CONFIG": str(path or DEFAULT_CONFIG)})
         if path is None:
@@ -62,7 +62,7 @@ class DrillOptions:
         return bot
 
     def place(self, config: Config) -> Resource:
-        """The project and the region, as a job there that has no id yet."""
+        """Returns the project and the region, in the form of a job with an empty id."""
         project = self._scoped(config).projects[0]
         return Resource(kind=Kind.JOB, project=project.id, location=project.regions[0], id="")
 

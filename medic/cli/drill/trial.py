@@ -1,4 +1,4 @@
-"""One run of the drill's job: submitting it, and reading what Vertex and the bot know of it."""
+"""Submits the drill's job, and reads what Vertex AI and the bot know about it."""
 
 from datetime import datetime
 from functools import partial
@@ -25,11 +25,11 @@ class DrillRun:
         self.store_ctx = install.bot.store_ctx
         self.sources = sources
         self.sent_at: datetime | None = None
-        """Set while the job may exist, even if Vertex has not confirmed that."""
+        """When the job was sent. It is set while the job may exist, even if unconfirmed."""
         self.submitted: Resource | None = None
 
     def submit(self) -> Resource:
-        """It is sent once. A create has no idempotency key, so a second might make a second job."""
+        """Submits the job once. The API has no idempotency key, so a retry could duplicate it."""
         from google.cloud.aiplatform_v1beta1 import CustomJob
 
         place, blank = self.job.place, Job({}, CustomJob())
@@ -49,7 +49,7 @@ class DrillRun:
         return self.submitted
 
     def first_labelled(self, labels: dict[str, str], sent_at: datetime) -> Resource | None:
-        """Only the first, since a later one with the same labels is somebody's copy."""
+        """Finds the oldest job with these labels. A later one would be somebody's copy."""
         clock, place = self.store_ctx.clock, self.job.place
         limit = sent_at + LIST_LAG - clock()
         search = partial(self.sources.inventory.search, Kind.JOB, place, *with_labels(labels))
@@ -60,8 +60,8 @@ class DrillRun:
         return Run.of(self.sources.jobs.get(job).json)
 
     def incident_of(self, job: Resource) -> Incident | None:
-        subject = self.store_ctx.store.get(Pointer, job.key())
-        return self.store_ctx.store.get(Incident, subject.incident) if subject else None
+        pointer = self.store_ctx.store.get(Pointer, job.key())
+        return self.store_ctx.store.get(Incident, pointer.incident) if pointer else None
 
     def trail(self, incident: Incident) -> list[AuditRecord]:
         return list(self.store_ctx.store.query(AuditRecord, queries.CHAIN, incident.id))

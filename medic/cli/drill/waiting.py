@@ -1,4 +1,4 @@
-"""Every wait of the drill has a limit, by the bot's clock."""
+"""Waits for a condition, with a time limit measured on the bot's clock."""
 
 from collections.abc import Callable
 from datetime import timedelta
@@ -14,14 +14,17 @@ T = TypeVar("T")
 
 
 def wait_for(
-    clock: Clock, limit: timedelta, look: Callable[[], T | None], every: timedelta = POLL
+    clock: Clock, limit: timedelta, check: Callable[[], T | None], every: timedelta = POLL
 ) -> T | None:
-    """What `look` finds, or None if it finds nothing in time. A lasting outage is raised."""
+    """Returns the first true result of `check`, or None when the time is up.
+
+    A temporary error is raised if it lasts until then.
+    """
     deadline = clock() + limit
     while True:
         is_last = clock() >= deadline
         try:
-            if (found := look()) or is_last:
+            if (found := check()) or is_last:
                 return found or None
         except TemporaryError as error:
             if is_last or isinstance(error, CredentialsError):

@@ -1,4 +1,4 @@
-"""`medic export`: the job that a plan would submit, to read or to submit as your own."""
+"""`medic export` prints the job that a plan would submit, or submits it as the user's own."""
 
 import sys
 from datetime import timedelta
@@ -96,7 +96,7 @@ def _submit(found: Found, copy: ManualRerun, *, yes: bool) -> None:
     )
     if not yes:
         confirm("Submit it?", "submitted")
-    # The person may have taken a long time to answer, and --yes has read no warning.
+    # Check again, as the answer may have taken a long time. With --yes, nobody read the warnings.
     if new := doubts if yes else [d for d in copy.doubts(found.incident) if d not in doubts]:
         refuse(f"Nothing was submitted. {new[0]} To submit it anyway, answer at a terminal.")
     if must_cancel:
@@ -115,7 +115,7 @@ def _submit(found: Found, copy: ManualRerun, *, yes: bool) -> None:
 
 
 def _cancel(copy: ManualRerun) -> None:
-    """The old job goes first, as both would write to one output directory."""
+    """Cancels the old job and waits for it, as both jobs would write to one output directory."""
     jobs, original = copy.sources.jobs, copy.original
     say(f"Cancelling {original}.")
     jobs.cancel(original)

@@ -71,13 +71,13 @@ def _of_job(reference: str, digest: str | None, given: Path | None) -> Found:
 
 
 def _is_same(found: Found, job: Resource) -> bool:
-    """People choose the id of a pipeline run, so another project may have the same."""
+    """Compares the project and region too, because users choose the ids of pipeline runs."""
     names = (found.original.project, found.change.source.split("/")[1])
     return job.project in names and job.location in (None, found.original.location)
 
 
 def _stored(config: Config, incident: Incident, digest: str | None) -> Iterator[Found]:
-    """What is on offer, and then what has been tried, the latest first."""
+    """Yields the reruns on offer, and then those that were tried, newest first."""
     for offer in (*incident.offers, *(each.offer for each in reversed(incident.attempts))):
         if change := _wanted(offer.plan, digest, offer.digest):
             original = incident.resource.sibling(change.source)

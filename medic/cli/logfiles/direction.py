@@ -1,4 +1,4 @@
-"""Tells whether a log runs backwards, as `gcloud logging read` prints it unless told otherwise."""
+"""Detects whether a log is newest first, which is the default of `gcloud logging read`."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -8,7 +8,7 @@ TRACEBACK = "Traceback (most recent call last)"
 FRAME = 'File "'
 
 _OWN_TIME = re.compile(r"\W?(?:[A-Z]+\W+)?(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d:\d\d[.,\d]*)")
-_PHASES = re.compile(  # Of a job, in order, as Vertex announces them.
+_PHASES = re.compile(  # A job's phases, in the order in which Vertex AI logs them.
     r"(Waiting for job to be provisioned)|(Job is preparing)|(Job is running)"
     r"|(Tearing down training program)|(Finished tearing down training program)"
     r"|(Job (?:failed|cancelled|completed successfully)\.)"
@@ -35,7 +35,7 @@ class Trend:
 
 
 def reads_backwards(lines: Sequence[str]) -> bool | None:
-    """Judge by the text alone, from the start of a log. None if it does not show."""
+    """Returns whether a log's first lines run newest first, or None if the text does not say."""
     phases = Trend(phase.lastindex for line in lines if (phase := _PHASES.match(line)))
     times = [time.groups() for line in lines if (time := _OWN_TIME.match(line))]
     # A few dates among other lines may be data that the program printed.
@@ -47,7 +47,7 @@ def reads_backwards(lines: Sequence[str]) -> bool | None:
 
 
 def _upside_down_tracebacks(lines: Sequence[str]) -> int:
-    """How many more tracebacks have their frames above their header than below."""
+    """Counts the tracebacks with frames above their header, minus those with frames below."""
     padded = ["", *filter(str.strip, lines), ""]
     around = zip(padded, padded[1:], padded[2:], strict=False)
     return sum(

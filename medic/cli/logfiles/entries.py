@@ -1,4 +1,4 @@
-"""What every format of saved log is read into: entries, with what it takes to order them."""
+"""The log entries that every format is read into, with the fields needed to sort them."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -11,7 +11,7 @@ from medic.model.base import Json, dig, instant
 from medic.model.evidence import LogLine
 
 Warn = Callable[[str], None]
-"""Takes a sentence on what the file lacks."""
+"""Receives a sentence about something that is missing from the file."""
 
 CUT_SHORT = "The export is cut short or damaged, so entries may be missing."
 HIDDEN_ERRORS = (
@@ -19,7 +19,7 @@ HIDDEN_ERRORS = (
 )
 SEVERE = ("ERROR", "CRITICAL", "ALERT", "EMERGENCY")
 
-# Down to the second, or a time that was cut short would pass for an earlier one.
+# The seconds are required, or a truncated time would be read as an earlier one.
 _TIME = re.compile(
     r"\s*(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d:\d\d)(?:[.,](\d{1,9})\d*)? ?([+-]\d\d(?::?\d\d)?)?"
 )
@@ -28,19 +28,19 @@ _TIME = re.compile(
 class SavedEntry(NamedTuple):
     line: LogLine
     nanosecond: int = 0
-    """What `line.at` cannot hold of the time."""
+    """The nanoseconds within the microsecond, which `line.at` cannot hold."""
     id: str = ""
     series: str = ""
-    """What the parts of an entry that Logging split have in common."""
+    """The id shared by the parts of an entry that Logging has split."""
     part: int = 0
     continues: bool = False
-    """Whether it is more text of the entry before it in the file."""
+    """Whether this text continues the previous entry in the file."""
     hides_error: bool = False
-    """Whether it is an error whose words are in no field that is read."""
+    """Whether this is an error whose message is in a field that the bot does not read."""
 
 
 def entry_of(document: Json) -> SavedEntry:
-    """From a `LogEntry` in REST JSON."""
+    """Converts a `LogEntry` in the JSON of the REST API."""
     line = line_of(document)
     at, nanosecond = time_of(str(document.get("timestamp") or document.get("receiveTimestamp")))
     entry = SavedEntry(line._replace(at=at), nanosecond, str(document.get("insertId") or ""))
@@ -48,7 +48,7 @@ def entry_of(document: Json) -> SavedEntry:
         entry = entry._replace(hides_error=_has_other_words(document))
     if not (series := dig(document, "split.uid")):
         return entry
-    # A part may end where a line does, and the next must not run on from it.
+    # Keep a part's final newline, so that the next part does not join its last line.
     message = str(document.get("textPayload") or dig(document, "jsonPayload.message"))
     text = line.text + "\n" * message.endswith("\n")
     index = str(dig(document, "split.index"))
@@ -57,19 +57,22 @@ def entry_of(document: Json) -> SavedEntry:
 
 
 def _has_other_words(document: Json) -> bool:
-    """Vertex logs a blank line on stderr as an error too."""
+    """Returns whether jsonPayload has any text.
+
+    Vertex AI also logs blank stderr lines as errors.
+    """
     payload = document.get("jsonPayload")
     values = payload.values() if isinstance(payload, dict) else ()
     return any(isinstance(each, str) and len(each.split()) > 1 for each in values)
 
 
 def continuation(text: str) -> SavedEntry:
-    """One more line of the entry before."""
+    """Returns a line that continues the previous entry."""
     return SavedEntry(LogLine("\n" + text), continues=True)
 
 
 def entries_among(items: Iterable[Json | str]) -> Iterator[SavedEntry]:
-    """From documents with stray lines between them, each run of which stays in one piece."""
+    """Converts documents to entries. Each run of stray lines between them becomes one entry."""
     for _, run in groupby(items, type):
         for number, item in enumerate(run):
             if isinstance(item, str):
@@ -79,7 +82,7 @@ def entries_among(items: Iterable[Json | str]) -> Iterator[SavedEntry]:
 
 
 def time_of(text: str) -> tuple[datetime | None, int]:
-    """The time that `text` starts with, and its nanosecond within the microsecond."""
+    """Returns the time at the start of `text`, and the nanoseconds within its microsecond."""
     if not (time := _TIME.match(text)):
         return None, 0
     day, clock, fraction, offset = time.groups("")

@@ -25,8 +25,8 @@ _BETWEEN_ENTRIES = re.compile(
 )
 _OBJECT = re.compile(r'\{\s*+"')
 _IS_FIELD = re.compile(FIELD).fullmatch
-_NEXT_CHANCE = re.compile(rf'\n|(?=\[\{{"|\{{\s*+"(?:{FIELD}|timestamp)")')
-_DEBRIS = re.compile(r'\s*+(?:\{\s*+)?(?:"[^"]*+(?:"\s*+(?::|,?$)|$)|$)')
+_NEXT_START = re.compile(rf'\n|(?=\[\{{"|\{{\s*+"(?:{FIELD}|timestamp)")')
+_BROKEN_ENTRY = re.compile(r'\s*+(?:\{\s*+)?(?:"[^"]*+(?:"\s*+(?::|,?$)|$)|$)')
 _MESSAGE = re.compile(r'"(?:textPayload|message)"\s*+:\s*+"((?:[^"\\]++|\\u\w{4}|\\[^u])*+)')
 _DECODER = json.JSONDecoder(strict=False)
 
@@ -37,7 +37,7 @@ def is_json(head: str) -> bool:
 
 
 def json_items(lines: Iterator[str], warn: Warn) -> Iterator[Json | str]:
-    """The entries, and as text whatever else there is."""
+    """Yields each entry as JSON, and anything else as text."""
     text, position, exhausted = "", 0, False
     token, open_arrays = None, 0
     while position < len(text) or not exhausted:
@@ -58,8 +58,8 @@ def json_items(lines: Iterator[str], warn: Warn) -> Iterator[Json | str]:
         else:
             # From the start of the line, since indentation is what marks a traceback's frames.
             begin = text.rfind("\n", position, start) + 1 or start
-            chance = _NEXT_CHANCE.search(text, start + 1)
-            position = chance.start() if chance else len(text)
+            next_start = _NEXT_START.search(text, start + 1)
+            position = next_start.start() if next_start else len(text)
             yield from _salvaged(text[begin:position], warn)
     if open_arrays > 0:
         warn(CUT_SHORT)
@@ -95,8 +95,8 @@ def _decode(text: str, start: int) -> tuple[Json, int] | None:
 
 
 def _salvaged(line: str, warn: Warn) -> Iterator[str]:
-    """A stray line as it is. Of an entry that does not parse, the message alone."""
-    if not _DEBRIS.match(line):
+    """Yields a stray line unchanged, or only the message of an entry that does not parse."""
+    if not _BROKEN_ENTRY.match(line):
         yield line
         return
     warn(CUT_SHORT)

@@ -1,4 +1,4 @@
-"""Puts entries in order, drops repeats and joins parts. It works on disk, so size is no matter."""
+"""Sorts entries, drops duplicates and joins split entries. It works on disk, for large logs."""
 
 import sqlite3
 from collections.abc import Iterable, Iterator
@@ -41,9 +41,9 @@ class Direction(Enum):
 def oldest_first(
     entries: Iterable[SavedEntry], direction: Direction, warn: Warn
 ) -> Iterator[LogLine]:
-    """Sort by time. Entries of one time go by their place in the file, whichever way it runs."""
+    """Sorts by time. Entries with equal times follow the file's order, reversed if need be."""
     try:
-        # With no name, the database is a private file that leaves nothing behind.
+        # A SQLite database with no name is a temporary file, which is deleted when it closes.
         with closing(sqlite3.connect("")) as database:
             spool = _Spool(database)
             spool.write(entries)
@@ -103,7 +103,8 @@ class _Spool:
             else:
                 place, part = self._place(entry, position, place), entry.part
             line = entry.line
-            # The text counts too: whoever writes an entry may choose its id, and choose badly.
+            # The text is hashed too, because the writer of an entry may choose an id that is not
+            # unique.
             known = entry.id or entry.series
             identity = hash((known, entry.nanosecond, part, line)) if known else None
             yield *place, part, identity, _utf8(line.text), _utf8(line.replica), _utf8(line.job)
@@ -126,7 +127,7 @@ class _Spool:
 
 
 def _joined(first: bytes, others: Iterable[bytes]) -> Iterator[bytes]:
-    """The parts of one entry as one text, or as few as fit in memory."""
+    """Joins the parts of one entry. It yields several pieces if the text is very long."""
     text = bytearray(first)
     for part in others:
         if len(text) > MAX_LINE:
@@ -139,5 +140,5 @@ def _joined(first: bytes, others: Iterable[bytes]) -> Iterator[bytes]:
 
 
 def _utf8(text: str | None) -> bytes | None:
-    """JSON can spell half a surrogate pair, which SQLite refuses."""
+    """Encodes the text, replacing any half of a surrogate pair, which SQLite would refuse."""
     return None if text is None else text.encode(errors="replace")

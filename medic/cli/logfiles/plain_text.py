@@ -12,7 +12,7 @@ from medic.model.evidence import LogLine
 
 _OPENING_LINES = 10
 _OVERLAP = 500
-"""How much of one piece of an overlong line the next repeats, lest an error be cut in two."""
+"""Each piece of a very long line repeats this many characters, so that no error is cut in two."""
 
 _SEVERITY = r"(?:DEFAULT|DEBUG|INFO|NOTICE|WARNING|ERROR|CRITICAL|ALERT|EMERGENCY)"
 _REPLICA = r"service|unknown_task|workerpool\d++-\d++|[a-z]++-replica-\d++"
@@ -41,12 +41,12 @@ _COLUMN = rf"\t(?:{_SEVERITY}|{_REPLICA})"
 _LAST_COLUMNS = re.compile(rf"(?:{_COLUMN}){{0,2}}\t{_TIME}Z(?:{_COLUMN}){{0,2}}$")
 _MAY_HAVE_COLUMNS = re.compile(r"[\w \t-]{0,50}?\d{4}-\d\d-\d\d[T ]").match
 _QUOTED = re.compile(r'"((?:[^"]++|"")*+)"').fullmatch
-"""As a spreadsheet saves a cell that holds quotes."""
+"""Matches a cell that contains quotes, as a spreadsheet saves it."""
 _IS_REPLICA = re.compile(_REPLICA).fullmatch
 
 
 def read_plain(head: Sequence[str], lines: Iterable[str], warn: Warn) -> Iterator[LogLine]:
-    """`head` is the start of `lines`. They stream, unless there is reason to reorder them."""
+    """Yields the lines, streaming them unless they need sorting. `head` is the start of `lines`."""
     texts = _texts(lines)
     opening = list(filter(str.strip, head))[:_OPENING_LINES]
     from_logging = any(map(_columns, opening))
@@ -56,7 +56,7 @@ def read_plain(head: Sequence[str], lines: Iterable[str], warn: Warn) -> Iterato
         yield from oldest_first(_single_lines(texts), Direction.BACKWARDS, warn)
         return
     for text in texts:
-        # Text that names no replica is spared the layouts, which cost far more.
+        # The layouts are slow to match, so they are not tried on text that names no replica.
         may_open = from_logging or "service" in text or "workerpool" in text or "-replica-" in text
         # Further down, a bare time and a tab are more likely data that the program printed.
         if may_open and (entry := _columns(text)) and (from_logging or entry.line.replica):
@@ -75,7 +75,7 @@ def _texts(lines: Iterable[str]) -> Iterator[str]:
 
 
 def _columns_first(texts: Iterable[str]) -> Iterator[str]:
-    """From `value(textPayload,timestamp)`, where the columns close an entry."""
+    """Moves the columns to the front, for formats like `value(textPayload,timestamp)`."""
     entry: list[str] = []
     size = 0
     for text in texts:
@@ -91,7 +91,7 @@ def _columns_first(texts: Iterable[str]) -> Iterator[str]:
 
 
 def _columns(text: str) -> SavedEntry | None:
-    """The entry that a line opens, if it starts with Logging's columns."""
+    """Returns the entry that this line starts, if the line begins with Logging's columns."""
     if not _MAY_HAVE_COLUMNS(text):
         return None
     for layout in _LAYOUTS:
@@ -131,12 +131,12 @@ def _entries(texts: Iterable[str]) -> Iterator[SavedEntry]:
 
 
 def _is_streamed_error(columns: str, entry: SavedEntry) -> bool:
-    """stream-logs prints each line apart, even where Vertex quotes a replica's last words."""
+    """Detects Vertex AI's quote of a replica's last output, which stream-logs splits into lines."""
     return entry.line.replica == "service" and bool(re.match(r"ERROR\s+\S+ \S+ [+-]", columns))
 
 
 def _single_lines(texts: Iterable[str]) -> Iterator[SavedEntry]:
-    """An entry for each line, but a traceback that is the right way up was logged whole."""
+    """Yields an entry for each line, but keeps together a traceback that is in normal order."""
     previous, in_traceback = "", False
     for text in texts:
         indented = previous[:1].isspace()

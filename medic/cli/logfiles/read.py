@@ -1,6 +1,7 @@
-"""Reads a log as people save it.
+"""Reads a saved log in any supported format.
 
-bytes → lines (logtext) → entries (logjson, logyaml, logtables, logplain) → order (logorder)
+`lines` decodes the bytes. `json_export`, `yaml_export`, `tables` or `plain_text` then parses the
+entries, and `order` sorts them.
 """
 
 import sys
@@ -22,13 +23,13 @@ from medic.model.masking import printable
 _HEAD_LINES = 2000
 _HEAD_SIZE = 1 << 18
 _PREAMBLE_LINES = 10
-"""How much may stand above an export: a pasted command, a notice from gcloud, a title."""
+"""The most lines allowed above an export, such as a pasted command, a notice or a title."""
 
 
 def read_log(stream: BinaryIO, warn: Warn | None = None) -> Iterator[LogLine]:
-    """The lines of a saved log, oldest first. Raises `InputError` while it is being read.
+    """Yields the lines of a saved log, oldest first. It may raise `InputError` at any line.
 
-    `warn` hears, once each, of what the file lacks. By default that goes to standard error.
+    `warn` is called once for each thing missing from the file. By default, it prints to stderr.
     """
     warn = cache(warn or partial(_print_warning, stream))
     lines = text_lines(stream)

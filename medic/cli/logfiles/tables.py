@@ -21,17 +21,17 @@ _ENTRY_COLUMNS = frozenset(
     {"timestamp", "receivetimestamp", "time", "severity", "level", "insertid", "logname"}
 )
 _RETURN = "\ufdd0"
-"""Stands in for a carriage return, which gcloud leaves unquoted in CSV. It is no character."""
+"""This Unicode noncharacter replaces a carriage return, which gcloud leaves unquoted in CSV."""
 
 
-def _bare(column: str) -> str:
-    """A column's name, whatever a tool or a spreadsheet did to its case and spacing."""
+def _normalized(column: str) -> str:
+    """Normalizes a column's name, as a tool or a spreadsheet may change its case and spacing."""
     return re.sub(r"[\W_]", "", column).lower()
 
 
 # Logs Explorer names a column by its path. gcloud uses the last key, in snake case.
 _PATHS = {
-    _bare(name): path.split(".")
+    _normalized(name): path.split(".")
     for path in (
         "timestamp",
         "receiveTimestamp",
@@ -54,45 +54,45 @@ _PATHS = {
 def read_table(
     head: Sequence[str], lines: Iterator[str], warn: Warn
 ) -> Iterator[SavedEntry] | None:
-    """The entries of the table that `lines` are, or None if `head`, their start, shows none."""
+    """Returns the table's entries, or None if `head`, the start of `lines`, is not a table."""
     if _is_heading(head[0]):
         return _aligned(lines)
     labels = [label[1] for line in head[:10] if (label := _LABELLED.match(line))]
-    if _LABELLED.match(head[0]) and "TIMESTAMP" in labels and _names_a_log(labels):
+    if _LABELLED.match(head[0]) and "TIMESTAMP" in labels and _are_log_columns(labels):
         return _listed(lines, labels[0])
     for delimiter in ",;\t|":
-        if _names_a_log(head[0].split(delimiter)):
+        if _are_log_columns(head[0].split(delimiter)):
             return _separated(_rows(lines, delimiter), warn)
     return None
 
 
 def lacks_messages(line: str) -> bool:
-    """Whether it heads a table of log entries, with no column that is known to hold their text."""
+    """Returns whether the line is the heading of a log table that has no known text column."""
     columns = re.split(r"[,;\t|│]|  +", line.strip(" |│\n"))
-    is_heading = all(map(_NAME.fullmatch, columns)) and not _names_a_log(columns)
-    return is_heading and len(_ENTRY_COLUMNS.intersection(map(_bare, columns))) > 1
+    is_heading = all(map(_NAME.fullmatch, columns)) and not _are_log_columns(columns)
+    return is_heading and len(_ENTRY_COLUMNS.intersection(map(_normalized, columns))) > 1
 
 
 def is_rule(line: str) -> bool:
     return bool(_RULE.fullmatch(line))
 
 
-def _names_a_log(columns: Sequence[str]) -> bool:
-    """As opposed to a sentence about payloads, or the command that asked for these columns."""
+def _are_log_columns(columns: Sequence[str]) -> bool:
+    """Rejects a sentence about payloads, and the command that asked for these columns."""
     if not all(map(_NAME.fullmatch, columns)):
         return False
-    names = set(map(_bare, columns))
+    names = set(map(_normalized, columns))
     if any(map(_PAYLOAD.fullmatch, columns)):
         return "timestamp" in names or not any(" " in column.strip() for column in columns)
     return names >= {"timestamp", "message"}
 
 
 def _is_heading(line: str) -> bool:
-    return bool(_HEADING.fullmatch(line)) and _names_a_log(re.findall(r"\w+", line))
+    return bool(_HEADING.fullmatch(line)) and _are_log_columns(re.findall(r"\w+", line))
 
 
 def with_tabs(head: Sequence[str], lines: Iterator[str]) -> Iterator[str]:
-    """CSV without a heading as the `value` format that it is in all else. Other text as it is."""
+    """Converts CSV with no heading to gcloud's `value` format. Other text is left unchanged."""
     first = _UNHEADED.match(head[0]) if head else None
     if not (first and 2 * sum(bool(_UNHEADED.match(line)) for line in head) > len(head)):
         return lines
@@ -116,7 +116,7 @@ def _separated(rows: Iterator[list[str]], warn: Warn) -> Iterator[SavedEntry]:
     paths = _paths(header)
     for row in rows:
         # Files joined with `cat` keep a header each, and its columns vary with the entries.
-        if "timestamp" in row and _names_a_log(row):
+        if "timestamp" in row and _are_log_columns(row):
             header, paths = row, _paths(row)
         else:
             yield _entry(paths, row)
@@ -125,7 +125,7 @@ def _separated(rows: Iterator[list[str]], warn: Warn) -> Iterator[SavedEntry]:
 
 
 def _aligned(lines: Iterable[str]) -> Iterator[SavedEntry]:
-    """Columns under a heading, which each page repeats with widths of its own."""
+    """Reads aligned columns. Each page repeats the heading, with its own column widths."""
     paths: list[list[str]] = []
     cells: list[slice] = []
     for line in lines:
@@ -150,7 +150,7 @@ def _cells(heading: str) -> list[slice]:
 
 
 def _listed(lines: Iterable[str], first_label: str) -> Iterator[SavedEntry]:
-    """A `LABEL: value` line for each cell, as gcloud prints a table for a screen reader."""
+    """Reads one `LABEL: value` line per cell, as gcloud prints a table for a screen reader."""
     row: dict[str, str] = {}
     label = first_label
     for line in chain(lines, [f"{first_label}:"]):
@@ -159,7 +159,7 @@ def _listed(lines: Iterable[str], first_label: str) -> Iterator[SavedEntry]:
         if row and (opens or len(row[label]) > MAX_LINE):
             yield _entry(_paths(row), row.values())
             row = {}
-        if cell and cell[1] not in row and (opens or _bare(cell[1]) in (*_PATHS, "severity")):
+        if cell and cell[1] not in row and (opens or _normalized(cell[1]) in (*_PATHS, "severity")):
             label = cell[1]
             row[label] = cell[2]
         else:
@@ -167,7 +167,7 @@ def _listed(lines: Iterable[str], first_label: str) -> Iterator[SavedEntry]:
 
 
 def _paths(columns: Iterable[str]) -> list[list[str]]:
-    return [_PATHS.get(_bare(column)) or column.strip().split(".") for column in columns]
+    return [_PATHS.get(_normalized(column)) or column.strip().split(".") for column in columns]
 
 
 def _entry(paths: Sequence[list[str]], cells: Iterable[str]) -> SavedEntry:
@@ -190,7 +190,7 @@ def _entry(paths: Sequence[list[str]], cells: Iterable[str]) -> SavedEntry:
 
 
 def _payload(cell: str) -> object:
-    """A whole payload in one cell: JSON, or the `key=value;...` of gcloud."""
+    """Parses a whole payload in one cell. It is JSON, or gcloud's `key=value;...`."""
     try:
         return json.loads(cell)
     except (ValueError, RecursionError):

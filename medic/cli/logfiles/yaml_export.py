@@ -25,7 +25,7 @@ def is_yaml(head: str) -> bool:
 
 
 def yaml_items(head: str, lines: Iterable[str], warn: Warn) -> Iterator[Json | str]:
-    """The entries, and as text whatever else there is."""
+    """Yields each entry as JSON, and anything else as text."""
     bullet = _LIST.match(head)
     openers = ("---", bullet[1], "entries:", "nextPageToken:") if bullet else ("---",)
     anchors: Json = {}
@@ -46,7 +46,7 @@ def yaml_items(head: str, lines: Iterable[str], warn: Warn) -> Iterator[Json | s
 
 
 def _chunks(lines: Iterable[str], openers: tuple[str, ...]) -> Iterator[str]:
-    """Each entry's text. They are parsed apart, so that a damaged one costs only itself."""
+    """Yields each entry's text. Each is parsed alone, so a damaged one does not affect the rest."""
     chunk: list[str] = []
     size = 0
     for line in lines:
@@ -59,10 +59,10 @@ def _chunks(lines: Iterable[str], openers: tuple[str, ...]) -> Iterator[str]:
 
 
 def _load(text: str, anchors: Json) -> list[Any]:
-    """The documents, with every scalar a string.
+    """Parses the documents, with every scalar as a string.
 
-    Built straight from the parser's events: `yaml.load` takes twice as long, and knows
-    nothing of an anchor in an earlier chunk.
+    It uses the parser's events directly, because `yaml.load` takes twice as long and does not know
+    the anchors of earlier chunks.
     """
     items: list[Any] = []
     parents: list[tuple[list[Any], str | None]] = []

@@ -61,9 +61,9 @@ def report(
         raise InputError("--owner is empty: give a Slack id, a `people` alias or an `owner` label")
     bot = open_bot(config)
     selector = Selector(project=_projects(bot.config, project or []), labels=_labels(label or []))
-    question = ReportQuery(_period(since, until, bot.clock()), by, selector, tuple(owner or ()))
+    query = ReportQuery(_period(since, until, bot.clock()), by, selector, tuple(owner or ()))
 
-    found = read_report(bot.store_ctx, question)
+    found = read_report(bot.store_ctx, query)
     if as_json:
         print_json(found.model_dump(mode="json"))
     elif as_csv:
@@ -75,7 +75,7 @@ def report(
 
 
 def _period(since: str | None, until: str | None, now: datetime) -> Period:
-    """It includes its last instant, and ends no later than now."""
+    """Returns the period. It includes its last instant, and ends no later than now."""
     last = min(times.bound("--until", until, lambda: now, is_end=True) or now, now)
     end = last + timedelta.resolution
     start = times.bound("--since", since, lambda: now) or end.replace(microsecond=0) - USUAL_LENGTH
@@ -86,7 +86,7 @@ def _period(since: str | None, until: str | None, now: datetime) -> Period:
 
 
 def _projects(config: Config, given: list[str]) -> tuple[str, ...]:
-    """A mistyped one would look like a project in which nothing has happened."""
+    """Rejects an unknown project. A typo would look like a project in which nothing happened."""
     if unknown := [each for each in given if not config.project(each)]:
         known = ", ".join(each.id for each in config.projects) or "none"
         raise InputError(f"--project {unknown[0]!r} is not in the config, which has {known}")

@@ -1,4 +1,4 @@
-"""A report as one table of CSV, in which the first column says what each row is."""
+"""Writes a report as one CSV table, in which the first column says what each row is."""
 
 import csv
 import io

@@ -1,4 +1,4 @@
-"""A report at a terminal, in 80 columns."""
+"""Prints a report at a terminal, in 80 columns."""
 
 from collections.abc import Iterator, Sequence
 
@@ -69,7 +69,7 @@ def _summary(report: Report) -> Iterator[tuple[str, str]]:
 
 
 def _groups(report: Report) -> Iterator[Table]:
-    """Two tables, as one would leave no room for a name."""
+    """Yields two tables, because a single one would leave no room for the names."""
     heading = words.grouping(report).capitalize()
     named = [(each.name or "(none)", each) for each in report.groups]
     yield _figures(
@@ -87,18 +87,18 @@ def _fixes(row: Fixes) -> tuple[object, ...]:
 
 
 def _waste(report: Report) -> Table:
-    drawn = table(("A month (est.)", "Waste"), (), wrap=["Waste"])
-    drawn.columns[0].justify = "right"
+    result = table(("A month (est.)", "Waste"), (), wrap=["Waste"])
+    result.columns[0].justify = "right"
     for each in report.waste[:WASTE_SHOWN]:
         where = ", ".join(filter(None, (each.project, each.owner)))
         about = Text.assemble((each.name, "bold"), f" ({where}): {words.kind(each)}\n")
-        drawn.add_row(words.worth(each), about.append(each.summary, "dim"))
-    return drawn
+        result.add_row(words.worth(each), about.append(each.summary, "dim"))
+    return result
 
 
 def _figures(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> Table:
     shown = ([f"{each:,}" if isinstance(each, int) else each for each in row] for row in rows)
-    drawn = table(headings, shown, wrap=headings[:1])
-    for column in drawn.columns[1:]:
+    result = table(headings, shown, wrap=headings[:1])
+    for column in result.columns[1:]:
         column.justify = "right"
-    return drawn
+    return result

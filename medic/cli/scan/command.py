@@ -1,4 +1,4 @@
-"""`medic scan`: what the bot would have done, with read-only rights and nothing deployed."""
+"""`medic scan` shows what the bot would have done. It only reads, and needs no deployment."""
 
 from pathlib import Path
 from typing import Annotated

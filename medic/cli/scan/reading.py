@@ -1,4 +1,4 @@
-"""Puts a scanner together: where it keeps its notes, and how it shows its progress."""
+"""Builds a scanner, with its cache file and its progress bar."""
 
 import inspect
 import math
@@ -47,27 +47,27 @@ def read_scan(config: Config, since: str, *, fresh: bool) -> Scan:
     if start is None or start >= ctx.clock():
         raise InputError(f"--since {since} is not in the past")
     require_credentials(config)
-    memo = Cache(_memo_path(config, since, ctx.playbooks))
+    cache = Cache(_cache_path(config, since, ctx.playbooks))
     if fresh:
-        memo.forget(lambda _: True)
+        cache.forget(lambda _: True)
     with _Progress(config.limits.log_reads_per_minute) as progress:
-        return Scanner(ctx, memo, progress, sleep).scan(start)
+        return Scanner(ctx, cache, progress, sleep).scan(start)
 
 
-def _memo_path(config: Config, since: str, playbooks: Sequence[Playbook[Any]]) -> Path:
-    """Named for all that an answer depends on, so that no other question finds it."""
+def _cache_path(config: Config, since: str, playbooks: Sequence[Playbook[Any]]) -> Path:
+    """Names the cache by a hash of all that the result depends on. Also deletes old caches."""
     folder = user_folder("XDG_CACHE_HOME", ".cache")
     with suppress(OSError):
         for old in folder.glob("scan-*.jsonl"):
             if time() - old.stat().st_mtime > KEPT_FOR.total_seconds():
                 old.unlink()
     code = [Path(inspect.getfile(type(each).plans)).read_text("utf-8") for each in playbooks]
-    question = [version("vertex-medic"), config.model_dump(mode="json"), since, code]
-    return folder / f"scan-{digest(question)[:24]}.jsonl"
+    inputs = [version("vertex-medic"), config.model_dump(mode="json"), since, code]
+    return folder / f"scan-{digest(inputs)[:24]}.jsonl"
 
 
 class _Progress(Progress):
-    """The bar is for a terminal. How long it will take, and why it waits, is said anywhere."""
+    """Shows a bar only at a terminal, but always prints the expected time and why it waits."""
 
     def __init__(self, reads_per_minute: int) -> None:
         super().__init__(

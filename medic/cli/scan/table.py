@@ -1,4 +1,4 @@
-"""A scan at a terminal, in 80 columns."""
+"""Prints a scan at a terminal, in 80 columns."""
 
 from collections.abc import Iterator, Sequence
 
@@ -28,9 +28,9 @@ def _parts(scan: Scan) -> Iterator[RenderableType]:
     yield labelled(_summary(scan))
     if scan.causes:
         yield _causes(scan)
-    failures = [(dollars(each.usd), _trouble(each)) for each in scan.failures]
+    failures = [(dollars(each.usd), _problem(each)) for each in scan.failures]
     yield from _listing(("Lost (est.)", "Failure"), failures)
-    findings = [(_trouble(each),) for each in said.unpriced_findings(scan)]
+    findings = [(_problem(each),) for each in said.unpriced_findings(scan)]
     yield from _listing(("In trouble now",), findings)
     waste = [(worth(each), _saving(each)) for each in scan.waste]
     yield from _listing(("A month (est.)", "Wasted now"), waste)
@@ -62,27 +62,29 @@ def _causes(scan: Scan) -> Table:
         )
         for row in scan.causes
     ]
-    drawn = table(("Cause", "Jobs", "Hours", "Lost (est.)", "Fixes"), rows, wrap=["Cause", "Fixes"])
-    for column in drawn.columns[1:-1]:
+    result = table(
+        ("Cause", "Jobs", "Hours", "Lost (est.)", "Fixes"), rows, wrap=["Cause", "Fixes"]
+    )
+    for column in result.columns[1:-1]:
         column.justify = "right"
-    return drawn
+    return result
 
 
 def _listing(
     headings: Sequence[str], rows: Sequence[Sequence[RenderableType]]
 ) -> Iterator[RenderableType]:
-    drawn = table(headings, (), wrap=headings[-1:])
-    for column in drawn.columns[:-1]:
+    result = table(headings, (), wrap=headings[-1:])
+    for column in result.columns[:-1]:
         column.justify = "right"
     for row in rows[:ROWS_SHOWN]:
-        drawn.add_row(*row)
+        result.add_row(*row)
     if rows:
-        yield drawn
+        yield result
     if more := len(rows[ROWS_SHOWN:]):
         yield Text(f"And {more:,} more, which --json lists.")
 
 
-def _trouble(found: Trouble) -> Text:
+def _problem(found: Trouble) -> Text:
     return Text.assemble(
         (found.name, "bold"),
         f" ({said.about(found)}): {said.trouble(found)}\n",

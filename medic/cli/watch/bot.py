@@ -1,4 +1,4 @@
-"""The bot's parts as one process has them, where Slack and the audit copy are optional."""
+"""The bot of `medic watch`. It runs in one process, and Slack and the audit copy are optional."""
 
 import logging
 import os
@@ -22,7 +22,7 @@ from medic.model.config import Config
 from medic.slack.client import Slack
 
 STORE = "sqlite:medic.db"
-_ON_ITS_OWN = {"mode": "watch", "store": STORE}
+_DEFAULT_SETTINGS = {"mode": "watch", "store": STORE}
 
 logger = logging.getLogger(__name__)
 
@@ -33,9 +33,9 @@ class LocalBot(Bot):
         self.has_config = given is not None
         self._arguments = given, projects, regions
         self._read_from = self._tried = self._config_text()
-        config = load_config(given) if given else Config.model_validate(_ON_ITS_OWN)
+        config = load_config(given) if given else Config.model_validate(_DEFAULT_SETTINGS)
         if not config.store.startswith("sqlite:"):
-            # Otherwise `medic pause` with this config would pause another bot than this one.
+            # Otherwise `medic pause` with this config would pause a different bot.
             raise InputError(
                 f"{given}: `medic watch` keeps its records on this machine: set `store: {STORE}`"
             )
@@ -60,7 +60,7 @@ class LocalBot(Bot):
         return self._config_text() != self._read_from
 
     def reloaded(self) -> "LocalBot | None":
-        """The bot of the edited config. None if there is no new edit, or it cannot be used."""
+        """Returns a bot with the edited config, or None if there is no new, usable edit."""
         before, self._tried = self._tried, self._config_text()
         if self._tried in (before, self._read_from):
             return None
@@ -89,12 +89,12 @@ class LocalBot(Bot):
         projects = [{"id": each.id, "regions": list(each.regions)} for each in self.config.projects]
         heading = "# `medic watch` writes this afresh whenever it is started with no config.\n"
         draft = self.config_path.with_suffix(".new")
-        draft.write_text(heading + yaml.safe_dump({"projects": projects} | _ON_ITS_OWN))
+        draft.write_text(heading + yaml.safe_dump({"projects": projects} | _DEFAULT_SETTINGS))
         draft.replace(self.config_path)
 
 
 class _OptionalCopy(AuditLog):
-    """Somebody who may only read is told once, and one refusal answers for every chain."""
+    """Warns once if Logging refuses the copy. After a refusal, no chain is tried for a while."""
 
     _refused_at: datetime | None = None
 

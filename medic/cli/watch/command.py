@@ -1,4 +1,4 @@
-"""`medic watch`: the whole bot in one process, with no topics and no functions."""
+"""`medic watch` runs the whole bot in one process, with no topics and no functions."""
 
 from typing import Annotated
 

@@ -1,4 +1,4 @@
-"""Stands in for the log sink, by asking each project's log for what a sink would have passed."""
+"""Replaces the log sink, by polling each project's log for the entries that a sink would send."""
 
 import json
 import logging
@@ -23,37 +23,40 @@ from medic.model.patrol import Patrol
 
 EVERY = timedelta(minutes=1)
 PAGES = 4
-"""At one go. A longer answer is taken up again at the next."""
+"""The most pages in one poll. The next poll continues a longer answer."""
 OVERLAP = timedelta(minutes=3)
-"""An entry can be queried only a while after its time. Hearing one twice does no harm."""
+"""Polls overlap, because an entry becomes searchable only after a delay.
+
+Duplicates are harmless.
+"""
 FURTHEST_BEHIND = timedelta(days=1)
 AFTER_REFUSAL = timedelta(minutes=30)
 
 logger = logging.getLogger(__name__)
 
 
-def _saying(*phrases: str) -> str:
+def _containing(*phrases: str) -> str:
     fields = ("textPayload", "jsonPayload.message")
     return f"({' OR '.join(f'{key}:{json.dumps(each)}' for each in phrases for key in fields)})"
 
 
-_OOM = _saying(
+_OOM = _containing(
     *("out of memory", "out-of-memory", "out_of_memory", "OutOfMemory", "MemoryError"),
     *("OOM when allocating", "OOMKilled", "OOM killer", "oom-kill"),
     *("not enough memory", "memory for the cache blocks", "less than desired"),
     "To serve at least one",
 )
-_NO_ROOM = f"({_saying('KV cache')} AND {_saying('larger than')})"
+_KV_CACHE_TOO_SMALL = f"({_containing('KV cache')} AND {_containing('larger than')})"
 TROUBLE = " OR ".join(
     f"({each})"
     for each in (
         'resource.type="ml_job" AND resource.labels.task_name="service" AND '
-        + _saying("Job failed", "exited with a non-zero status", "Replicas low on"),
+        + _containing("Job failed", "exited with a non-zero status", "Replicas low on"),
         'resource.type="aiplatform.googleapis.com/PipelineJob"'
         ' AND jsonPayload.state="PIPELINE_STATE_FAILED"',
-        f'resource.type="aiplatform.googleapis.com/Endpoint" AND ({_OOM} OR {_NO_ROOM})',
+        f'resource.type="aiplatform.googleapis.com/Endpoint" AND ({_OOM} OR {_KV_CACHE_TOO_SMALL})',
         'resource.type="gce_instance" AND logName:"serialconsole.googleapis.com" AND '
-        + _saying("out of memory: Kill"),
+        + _containing("out of memory: Kill"),
         'protoPayload.methodName:"EndpointService.DeployModel" AND severity>=ERROR',
     )
 )
@@ -61,7 +64,7 @@ TROUBLE = " OR ".join(
 
 class LogPoller:
     def __init__(self, ctx: Context, project: Project) -> None:
-        """It goes on from the patrol's last round, which is about when the bot last ran."""
+        """Starts from the patrol's last round, which is about when the bot last ran."""
         self._ctx, self._project = ctx, project
         patrol = ctx.store.require(Patrol, patrol_id(project.id))
         self._began_at = patrol.began_at or patrol.seen_to
@@ -74,7 +77,7 @@ class LogPoller:
         ctx, now = self._ctx, self._ctx.clock()
         if now < self._due_at:
             return
-        # A small allowance must be left whole now and then, or a long log could never be read.
+        # With a small log quota, poll less often. Otherwise a long job log could never be read.
         is_tight = ctx.config.limits.log_reads_per_minute < MAX_PAGES + PAGES
         self._due_at = now + EVERY * (3 if is_tight else 1)
         if not self._token:
@@ -97,13 +100,13 @@ class LogPoller:
                 return
             page = ctx.log_reader.search(project, TROUBLE, self._start, self._end, self._token)
             for entry in page.entries:
-                self._hear(entry)
+                self._receive(entry)
             self._token = page.token
             if not page.token:
                 self._start = self._end - OVERLAP
                 return
 
-    def _hear(self, entry: Json) -> None:
+    def _receive(self, entry: Json) -> None:
         with suppress(IgnoredError, InputError):
             signal = watched(read_entry(Fields(entry)), self._ctx.config)
             place = signal.resource.location

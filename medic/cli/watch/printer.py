@@ -1,4 +1,4 @@
-"""Tells the terminal of each step. It follows the audit trail, which has other terminals' too."""
+"""Prints each step from the audit trail, which includes steps taken at other terminals."""
 
 import logging
 import time
@@ -16,19 +16,19 @@ from medic.slack.offers import warnings
 from medic.store import queries
 
 OVERLAP = timedelta(minutes=1)
-"""A record is stamped before it is committed, so one may land behind a newer one."""
+"""A record gets its time before it is committed, so it may appear after a newer one."""
 LINES_SHOWN = 2
-"""Of evidence, and of advice."""
+"""The most lines of evidence, and of advice, that are printed."""
 REPEAT_SECONDS = 3600
 LINE_LENGTH = 1000
 
 
 class Printer:
     def __init__(self, store_ctx: StoreContext, options: str) -> None:
-        """`options` are what a command needs in order to find the same store."""
+        """`options` are the options that a command needs to find the same store."""
         self._store, self._options = store_ctx.store, options
         self._newest = store_ctx.clock()
-        self._told = {each.id for each in self._recent()}
+        self._printed = {each.id for each in self._recent()}
 
     def recap(self) -> None:
         for incident in self._store.query(Incident, queries.OPEN_INCIDENTS, True):
@@ -39,17 +39,17 @@ class Printer:
     def tell(self) -> None:
         recent = self._recent()
         for record in recent:
-            if record.id not in self._told:
-                self._told.add(record.id)
+            if record.id not in self._printed:
+                self._printed.add(record.id)
                 self._newest = max(self._newest, record.at)
-                self._tell(record)
-        self._told = {each.id for each in recent}
+                self._print_record(record)
+        self._printed = {each.id for each in recent}
 
     def _recent(self) -> list[AuditRecord]:
         within = (self._newest - OVERLAP, None)
         return list(self._store.query(AuditRecord, queries.AUDIT_OLDEST_FIRST, within=within))
 
-    def _tell(self, record: AuditRecord) -> None:
+    def _print_record(self, record: AuditRecord) -> None:
         incident = self._store.get(Incident, record.chain)
         about = f"{incident.profile.name}: " if incident else ""
         by = "" if record.actor == BOT else f" by {record.actor}"
@@ -105,14 +105,14 @@ def _cause(incident: Incident) -> str:
 
 
 class WarningPrinter(logging.Handler):
-    """Prints the engine's warnings. One that lasts would otherwise fill the screen."""
+    """Prints each of the engine's warnings at most once an hour, to avoid filling the screen."""
 
     def __init__(self) -> None:
         super().__init__(logging.WARNING)
         self._said: dict[str, float] = {}
 
     def emit(self, record: logging.LogRecord) -> None:
-        if record.name == "medic.engine.audit.outbox":  # It has a line for every chain.
+        if record.name == "medic.engine.audit.outbox":  # It logs one line for every chain.
             return
         now, text = time.monotonic(), record.getMessage()
         self._said = {each: at for each, at in self._said.items() if now - at < REPEAT_SECONDS}

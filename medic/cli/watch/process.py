@@ -1,4 +1,4 @@
-"""The life of the process: its lock, its threads, and how it ends."""
+"""Runs the `medic watch` process: its lock, its threads and its shutdown."""
 
 import fcntl
 import logging
@@ -26,9 +26,12 @@ from medic.errors import InputError, PermanentError, TemporaryError
 from medic.model.playbook import Mode
 
 PASS_SECONDS = 0.5
-"""Between looks at the store, which cost no call to Google."""
+"""The time between reads of the store, which make no call to Google."""
 GRACE_SECONDS = 10
-"""For calls that are under way. One that is cut short is dealt with as after a crash."""
+"""The time that calls in progress get at shutdown.
+
+An interrupted one is handled as after a crash.
+"""
 
 logger = logging.getLogger(__name__)
 
@@ -39,7 +42,7 @@ def run(config: Path | None, projects: Sequence[str], regions: Sequence[str]) ->
         require_credentials(bot.config)
         for name in ("handlers", "medic"):
             logging.getLogger(name).addHandler(WarningPrinter())
-        with _turn(bot):
+        with _exclusive_lock(bot):
             while True:
                 print_labelled([*_banner(bot)])
                 bot = _serve(bot)
@@ -58,8 +61,11 @@ def _until_stopped() -> Iterator[None]:
 
 
 @contextmanager
-def _turn(bot: LocalBot) -> Iterator[None]:
-    """The engine is safe with two, but each would judge the other's work by its own config."""
+def _exclusive_lock(bot: LocalBot) -> Iterator[None]:
+    """Lets one `medic watch` use the store at a time.
+
+    Two would be safe, but each would judge the other's work by its own config.
+    """
     assert bot.sqlite_path
     path = lock_of(bot.sqlite_path)
     try:
@@ -101,7 +107,7 @@ def _banner(bot: LocalBot) -> Iterator[tuple[str, str]]:
 
 
 def _serve(bot: LocalBot) -> LocalBot:
-    """Works until the config is edited, and returns the bot that has read the new one."""
+    """Runs until the config is edited, and returns a bot with the new config."""
     watcher = Watcher(bot)
     printer = _start(bot, watcher)
     threads = [

@@ -1,4 +1,4 @@
-"""Stands in for the tick and the work topic: whatever is due in the store is worked on."""
+"""Replaces the tick and the work topic, by working on whatever is due in the store."""
 
 import logging
 from collections.abc import Callable, Iterator
@@ -23,28 +23,35 @@ logger = logging.getLogger(__name__)
 
 
 class Watcher:
-    """Each lane may have its own thread, so that an approval waits for no round and no storm."""
+    """Splits the work into `lanes`, each of which can run in its own thread.
+
+    So an approved fix never waits for a patrol or for a flood of failures.
+    """
 
     def __init__(self, bot: LocalBot) -> None:
         self._bot, self._ctx = bot, bot.context
-        self._resting: dict[tuple[str, str], datetime] = {}
-        self._listeners: list[LogPoller] = []
+        self._retry_at: dict[tuple[str, str], datetime] = {}
+        self._pollers: list[LogPoller] = []
         self.stopping = Event()
-        self.lanes: tuple[Callable[[], None], ...] = (self._look, self._diagnose, self._change)
+        self.lanes: tuple[Callable[[], None], ...] = (
+            self._poll_and_patrol,
+            self._diagnose,
+            self._change,
+        )
 
     def start(self) -> None:
         ctx = self._ctx
         self._bot.start()
-        self._listeners = [LogPoller(ctx, each) for each in ctx.config.projects]
+        self._pollers = [LogPoller(ctx, each) for each in ctx.config.projects]
         for project in ctx.config.projects:
             run_now(ctx.store, project.id, ctx.clock())
         if ctx.has_slack:
             resume_cards(ctx)
 
-    def _look(self) -> None:
-        for listener in () if self._bot.is_outdated else self._listeners:
+    def _poll_and_patrol(self) -> None:
+        for poller in () if self._bot.is_outdated else self._pollers:
             with surviving("Reading the log"):
-                listener.listen()
+                poller.listen()
         self._work(lambda kind, _: kind == Work.PATROL)
 
     def _diagnose(self) -> None:
@@ -63,18 +70,18 @@ class Watcher:
             kind, id = record
             if self.stopping.is_set():
                 return
-            if self._resting.get(record, now) > now or (kind in _NEED_SLACK and not ctx.has_slack):
+            if self._retry_at.get(record, now) > now or (kind in _NEED_SLACK and not ctx.has_slack):
                 continue
-            # The edit may have lowered a limit, or taken somebody's right to approve.
+            # The edit may have lowered a limit, or removed an approver.
             if kind != Work.CEILING and self._bot.is_outdated:
                 continue
             with surviving(f"Work on {kind} {id}"):
                 try:
                     if is_mine(kind, id):
-                        self._resting.pop(record, None)
+                        self._retry_at.pop(record, None)
                         follow(self._bot, Work(kind), id)
                 except Exception:
-                    self._resting[record] = ctx.clock() + SOON  # It is still due.
+                    self._retry_at[record] = ctx.clock() + SOON  # It is still due.
                     raise
 
 
@@ -83,7 +90,7 @@ def surviving(what: str) -> Iterator[None]:
     try:
         yield
     except ConflictError:
-        pass  # Somebody else wrote first, and what is left to do is still due.
+        pass  # Another writer was first. Any work that remains is still due.
     except (TemporaryError, PermanentError) as error:
         logger.warning("%s failed, and will be tried again. %s", what, error)
     except Exception:

@@ -1,4 +1,4 @@
-"""Every story. Each has a trouble, a healthy look-alike, and the sandbox's own test of its end."""
+"""All the stories. Each has a problem, a similar healthy resource, and a check of the result."""
 
 from difflib import get_close_matches
 
@@ -10,7 +10,7 @@ from medic.errors import InputError
 __all__ = ["REGION", "STORIES", "TOUR", "custom_job", "named"]
 
 TOUR = crashes.TOUR
-"""What plain `medic demo` plays."""
+"""The stories that `medic demo` plays when it is given no name."""
 STORIES = (
     *crashes.STORIES,
     *serving.STORIES,

@@ -1,4 +1,4 @@
-"""Money spent on nothing."""
+"""Stories about wasted money."""
 
 import json
 from datetime import timedelta
@@ -55,7 +55,7 @@ def high_floor(play: Play) -> str:
     return name
 
 
-def _oversized_floor(play: Play) -> None:
+def _too_many_replicas(play: Play) -> None:
     name = high_floor(play)
     play.follow(Cause.OVERSIZED, State.FIXED, by="lower_replicas")
     play.expect("The floor is lower.", floor_of(play.box, name) < 8)
@@ -92,7 +92,7 @@ def _budget(play: Play) -> None:
     box.notebooks.create(ZONE, "ana-eda")
     play.beside("platform", "a budget whose messages cross nothing")
     play.wait(5)
-    for cost in (9130.5, 9152.25):  # Billing says it again, several times a day.
+    for cost in (9130.5, 9152.25):  # Cloud Billing repeats its message several times a day.
         _report_spend(box, "platform", 2400)
         _report_spend(box, "research", cost, alertThresholdExceeded=0.9)
         play.wait(2)
@@ -127,7 +127,7 @@ STORIES = (
         "oversized-floor",
         "Oversized floor",
         "Eight replicas do the work of three.",
-        _oversized_floor,
+        _too_many_replicas,
     ),
     Story(
         "oversized-gpu",

@@ -1,6 +1,6 @@
-"""Jobs that fail, and an endpoint that is swamped.
+"""Stories about jobs that fail, and about an overloaded endpoint.
 
-A function that takes the sandbox starts a trouble, and returns the test of its end.
+Each function that takes the sandbox starts a problem, and returns a check that it has ended.
 """
 
 from collections.abc import Callable
@@ -46,16 +46,16 @@ def traffic_spike(box: Sandbox) -> IsHealthy:
 
 def _host_oom(play: Play) -> None:
     is_healthy = host_oom(play.box)
-    snug = submit(play.box, "sessionise", _N1, Needs(minutes=20, ram_gb=27))
-    play.beside(snug, "a job that only just fits the same machine")
+    healthy = submit(play.box, "sessionise", _N1, Needs(minutes=20, ram_gb=27))
+    play.beside(healthy, "a job that only just fits the same machine")
     play.follow(Cause.HOST_OOM, State.FIXED, by="more_memory")
     play.expect("The rerun succeeded.", is_healthy())
 
 
 def _gpu_oom(play: Play) -> None:
     is_healthy = gpu_oom(play.box)
-    snug = submit(play.box, "tagger", _T4, Needs(gpu_base_gb=6, gpu_gb_per_sample=1))
-    play.beside(snug, "a job that nearly fills its T4")
+    healthy = submit(play.box, "tagger", _T4, Needs(gpu_base_gb=6, gpu_gb_per_sample=1))
+    play.beside(healthy, "a job that nearly fills its T4")
     play.follow(Cause.GPU_OOM, State.FIXED, by="smaller_batch")
     play.expect("The second rerun succeeded.", is_healthy())
 
@@ -74,8 +74,8 @@ def _late_oom(play: Play) -> None:
 
 def _pipeline_oom(play: Play) -> None:
     other = nightly_pipeline("stock-forecast")
-    sound = play.box.pipelines.submit(REGION, other, {"train": Needs(minutes=10)})
-    play.beside(sound, "a pipeline whose steps all fit")
+    healthy = play.box.pipelines.submit(REGION, other, {"train": Needs(minutes=10)})
+    play.beside(healthy, "a pipeline whose steps all fit")
     is_healthy = pipeline_oom(play.box)
     play.follow(Cause.HOST_OOM, State.FIXED, by="more_memory")
     play.expect("The pipeline's rerun succeeded.", is_healthy())
@@ -83,9 +83,9 @@ def _pipeline_oom(play: Play) -> None:
 
 def _traffic_spike(play: Play) -> None:
     is_healthy = traffic_spike(play.box)
-    roomy = play.box.endpoints.deploy(REGION, "spam-filter", "n1-standard-4", 2, 6, Traffic(900))
-    play.box.endpoints.set_traffic(roomy, Traffic(1800))
-    play.beside(roomy, "an endpoint whose autoscaler keeps up")
+    healthy = play.box.endpoints.deploy(REGION, "spam-filter", "n1-standard-4", 2, 6, Traffic(900))
+    play.box.endpoints.set_traffic(healthy, Traffic(1800))
+    play.beside(healthy, "an endpoint whose autoscaler keeps up")
     play.follow(Cause.SERVING_OVERLOAD, State.FIXED, by="raise_replicas")
     play.expect("Every request is served.", is_healthy())
 

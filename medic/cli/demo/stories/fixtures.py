@@ -1,4 +1,4 @@
-"""What several stories are set with."""
+"""Helpers that several stories share."""
 
 from collections.abc import Sequence
 
@@ -30,7 +30,7 @@ def submit(box: Sandbox, name: str, on: Json, needs: Needs, args: Sequence[str] 
 
 
 def runs_of(box: Sandbox, name: str) -> list[Json]:
-    """A job and its reruns, the oldest first."""
+    """Returns a job and its reruns, oldest first."""
     return [each for each in box.jobs.all() if each["displayName"].startswith(name)]
 
 
@@ -39,7 +39,7 @@ def has_succeeded(box: Sandbox, name: str) -> bool:
 
 
 def deployed_on(box: Sandbox, endpoint: str) -> list[Json]:
-    """The resources of each of its models."""
+    """Returns the resources of each model that is deployed on the endpoint."""
     models = box.endpoints.get(endpoint).get("deployedModels", [])
     return [each.get("dedicatedResources") or each["automaticResources"] for each in models]
 

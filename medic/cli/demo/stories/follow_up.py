@@ -1,4 +1,4 @@
-"""What becomes of a change after it is made."""
+"""Stories about what happens to a change after it is made."""
 
 from datetime import timedelta
 
@@ -10,7 +10,7 @@ from medic.model.incident import State
 from medic.sandbox import Traffic
 
 
-def _floor_expires(play: Play) -> None:
+def _replica_raise_expires(play: Play) -> None:
     endpoints = play.box.endpoints
     name = endpoints.deploy(REGION, "checkout", "n1-standard-4", 2, 2, Traffic(900))
     endpoints.set_traffic(name, Traffic(3300))
@@ -48,7 +48,7 @@ STORIES = (
         "floor-expires",
         "Floor expires",
         "A floor raised for a sale comes down a day later.",
-        _floor_expires,
+        _replica_raise_expires,
     ),
     Story("rollback", "Rollback", "A cut of an oversized floor turns out to hurt.", _rollback),
 )

@@ -1,4 +1,4 @@
-"""Workbench instances that are short of something."""
+"""Stories about Workbench instances that run out of RAM, CPU or disk."""
 
 from medic.cli.demo.play import Play, Story
 from medic.cli.demo.stories.fixtures import ZONE, expect_no_change
@@ -6,13 +6,13 @@ from medic.model.diagnosis import Cause
 from medic.model.incident import State
 from medic.sandbox import NotebookNeeds
 
-_STOCK = "e2-standard-4"
+_DEFAULT_MACHINE = "e2-standard-4"
 
 
 def _short_of_ram(play: Play) -> None:
     notebooks = play.box.notebooks
-    name = notebooks.create(ZONE, "ana-eda", _STOCK, NotebookNeeds(ram_gb=22))
-    other = notebooks.create(ZONE, "ben-eda", _STOCK, NotebookNeeds(ram_gb=11))
+    name = notebooks.create(ZONE, "ana-eda", _DEFAULT_MACHINE, NotebookNeeds(ram_gb=22))
+    other = notebooks.create(ZONE, "ben-eda", _DEFAULT_MACHINE, NotebookNeeds(ram_gb=11))
     play.beside(other, "a busy notebook whose data fits")
     play.follow(Cause.HOST_OOM, State.FIXED, by="resize_notebook")
     _expect_resized(play, name)
@@ -20,8 +20,8 @@ def _short_of_ram(play: Play) -> None:
 
 def _short_of_cpu(play: Play) -> None:
     notebooks = play.box.notebooks
-    name = notebooks.create(ZONE, "cy-grid-search", _STOCK, NotebookNeeds(busy_cores=6))
-    other = notebooks.create(ZONE, "di-plots", _STOCK, NotebookNeeds(busy_cores=3))
+    name = notebooks.create(ZONE, "cy-grid-search", _DEFAULT_MACHINE, NotebookNeeds(busy_cores=6))
+    other = notebooks.create(ZONE, "di-plots", _DEFAULT_MACHINE, NotebookNeeds(busy_cores=3))
     play.beside(other, "a notebook that keeps three of its four cores busy")
     play.follow(Cause.NOTEBOOK_UNDERSIZED, State.FIXED, by="resize_notebook")
     _expect_resized(play, name)
@@ -31,14 +31,15 @@ def _expect_resized(play: Play, name: str) -> None:
     notebooks = play.box.notebooks
     is_up = notebooks.get(name)["state"] == "ACTIVE"
     play.expect(
-        "It is running on another machine.", is_up and notebooks.machine_type(name) != _STOCK
+        "It is running on another machine.",
+        is_up and notebooks.machine_type(name) != _DEFAULT_MACHINE,
     )
 
 
 def _disk_full(play: Play) -> None:
     notebooks = play.box.notebooks
-    notebooks.create(ZONE, "eve-scrapes", _STOCK, NotebookNeeds(disk_gb=99))
-    other = notebooks.create(ZONE, "fay-images", _STOCK, NotebookNeeds(disk_gb=75))
+    notebooks.create(ZONE, "eve-scrapes", _DEFAULT_MACHINE, NotebookNeeds(disk_gb=99))
+    other = notebooks.create(ZONE, "fay-images", _DEFAULT_MACHINE, NotebookNeeds(disk_gb=75))
     play.beside(other, "a notebook whose disk is three quarters full")
     play.follow(Cause.DISK_FULL, State.ADVISED)
     expect_no_change(play)

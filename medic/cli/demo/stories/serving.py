@@ -1,4 +1,4 @@
-"""Endpoints that fail requests, or are slow."""
+"""Stories about endpoints that fail requests or are slow."""
 
 from datetime import timedelta
 
@@ -78,9 +78,9 @@ def _slow_model(play: Play) -> None:
 
 def _host_oom(play: Play) -> None:
     endpoints = play.box.endpoints
-    snug = ModelNeeds(ram_gb=10, busy_ram_gb=4)
-    name = endpoints.deploy(REGION, "recommender", traffic=Traffic(500), needs=snug, age=_HOUR)
-    other = endpoints.deploy(REGION, "similar-items", traffic=Traffic(500), needs=snug, age=_HOUR)
+    fits = ModelNeeds(ram_gb=10, busy_ram_gb=4)
+    name = endpoints.deploy(REGION, "recommender", traffic=Traffic(500), needs=fits, age=_HOUR)
+    other = endpoints.deploy(REGION, "similar-items", traffic=Traffic(500), needs=fits, age=_HOUR)
     play.beside(other, "a model that fills most of its RAM, and no more")
     endpoints.set_needs(name, ModelNeeds(ram_gb=10, busy_ram_gb=14))
     play.follow(Cause.HOST_OOM, State.FIXED, by="redeploy")
@@ -95,9 +95,9 @@ def _on_gpu(play: Play, name: str, needs: ModelNeeds, machine_type: str, gpu: st
 
 
 def _gpu_oom(play: Play) -> None:
-    snug, t4 = ModelNeeds(vram_gib=11, busy_vram_gib=4), ("n1-standard-4", "NVIDIA_TESLA_T4")
-    name = _on_gpu(play, "segmenter", snug, *t4)
-    play.beside(_on_gpu(play, "detector", snug, *t4), "a model that fills most of its T4")
+    fits, t4 = ModelNeeds(vram_gib=11, busy_vram_gib=4), ("n1-standard-4", "NVIDIA_TESLA_T4")
+    name = _on_gpu(play, "segmenter", fits, *t4)
+    play.beside(_on_gpu(play, "detector", fits, *t4), "a model that fills most of its T4")
     play.box.endpoints.set_needs(name, ModelNeeds(vram_gib=11, busy_vram_gib=14))
     play.follow(Cause.GPU_OOM, State.FIXED, by="redeploy")
     expect_served(play, name)
@@ -128,12 +128,12 @@ def _bad_requests(play: Play) -> None:
 
 
 def _cpu_bound(play: Play) -> None:
-    endpoints, calm = play.box.endpoints, Traffic(500)
+    endpoints, light_traffic = play.box.endpoints, Traffic(500)
     one_core = ModelNeeds(single_threaded=True, model_ms=400)
     endpoints.deploy(
         REGION, "tokeniser", "n1-standard-8", 1, 3, Traffic(950), needs=one_core, age=_HOUR
     )
-    other = endpoints.deploy(REGION, "geocoder", "n1-standard-8", 1, 3, calm, age=_HOUR)
+    other = endpoints.deploy(REGION, "geocoder", "n1-standard-8", 1, 3, light_traffic, age=_HOUR)
     play.beside(other, "an endpoint that keeps half of its cores busy")
     play.follow(Cause.CPU_BOUND, State.ADVISED)
     expect_no_change(play)

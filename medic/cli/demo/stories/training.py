@@ -1,4 +1,4 @@
-"""Jobs that run, but slowly or not at all."""
+"""Stories about jobs that run slowly or make no progress."""
 
 from datetime import timedelta
 
@@ -17,7 +17,7 @@ from medic.sandbox import Needs
 
 _V100 = machine("n1-standard-4", "NVIDIA_TESLA_V100")
 _WINDOW = timedelta(minutes=50)
-"""A start, a warm-up, a sustained window, and the metrics' delay."""
+"""The time for a job to start and warm up, for the problem to last, and for metrics to arrive."""
 
 
 def _cpu_starved(play: Play) -> None:

@@ -15,31 +15,31 @@ from medic.cli.demo.web.runner import StoryRunner
 from medic.cli.demo.web.server import serve
 from medic.cli.output import say
 
-_ENDINGS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 def show(stories: Sequence[Story], port: int, *, opens_browser: bool) -> None:
-    """Runs until it is interrupted."""
-    desk = Mailbox()
-    with suppress(KeyboardInterrupt), serve(desk, port) as url:
-        # The functions are in sessions of their own, so a closed terminal would leave them running.
-        for each in _ENDINGS:
+    """Serves the demo until it is interrupted."""
+    mailbox = Mailbox()
+    with suppress(KeyboardInterrupt), serve(mailbox, port) as url:
+        # Each function has its own session, so closing the terminal would not stop it.
+        for each in _STOP_SIGNALS:
             signal.signal(each, _interrupt_once)
         say(f"The demo is at {url} until you press Ctrl-C.")
         say(SIMULATED)
         if opens_browser and sys.stdout.isatty() and _has_desktop():
             threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
-        StoryRunner(desk).run(stories)
+        StoryRunner(mailbox).run(stories)
 
 
 def _interrupt_once(*_: object) -> None:
-    """A second Ctrl-C must not cut short the clearing up."""
-    for each in _ENDINGS:
+    """Ignores further signals, so that a second Ctrl-C cannot interrupt the cleanup."""
+    for each in _STOP_SIGNALS:
         signal.signal(each, signal.SIG_IGN)
     raise KeyboardInterrupt
 
 
 def _has_desktop() -> bool:
-    """Without one, `webbrowser` hands the terminal to a text browser."""
+    """Without a desktop, `webbrowser` would open a text browser in the terminal."""
     hints = ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER")
     return sys.platform != "linux" or any(map(os.environ.get, hints))

@@ -1,4 +1,4 @@
-"""One sandbox's time. It passes at a pace that can be watched, and orders are taken meanwhile."""
+"""Advances one sandbox's time slowly enough to watch, and handles the page's requests."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -27,27 +27,27 @@ from medic.store import queries
 from medic.store.base import Store
 
 STRIDE = timedelta(hours=1)
-"""Between the ticks of a jump, so that a warning still comes before what it warns of."""
+"""The time between ticks during a jump. It lets a warning appear before the event it announces."""
 
 
 class InterruptedByOrderError(Exception):
-    """The order is not for this story to carry out."""
+    """The page asked to start another story or to stop, which ends this story."""
 
     def __init__(self, order: Order) -> None:
         self.order = order
 
 
 class Clock:
-    def __init__(self, box: Sandbox, store: Store, desk: Mailbox, beat: float) -> None:
-        """`beat` is the real seconds between ticks."""
+    def __init__(self, box: Sandbox, store: Store, mailbox: Mailbox, beat: float) -> None:
+        """`beat` is the real time between ticks, in seconds."""
         self.box, self.store = box, store
         self.story: Story | None = None
-        self._desk, self._beat = desk, beat
+        self._mailbox, self._tick_seconds = mailbox, beat
         self._feed = Feed(box)
         self._notes: list[Note] = []
         self._prompt = ""
         self._until: datetime | None = None
-        self._nacks_told = 0
+        self._nacks_reported = 0
 
     def note(self, text: str, holds: bool | None = None) -> None:
         self._notes.append(Note(text, holds))
@@ -57,20 +57,20 @@ class Clock:
             self.box.tick()
             self._post(SpeedRequest.RUNNING)
             with suppress(Empty):
-                self._obey(self._desk.orders.get(timeout=self._beat))
+                self._handle(self._mailbox.orders.get(timeout=self._tick_seconds))
 
     def hold(self, is_over: Callable[[], object]) -> None:
-        """Stands still but for orders, and for the ticks that show what came of each."""
+        """Stops the clock until `is_over`. After each request, a few ticks show its result."""
         while not is_over():
             self._post(self._why_stopped())
-            self._obey(self._desk.orders.get())
+            self._handle(self._mailbox.orders.get())
             if not is_over():
                 self.tick(MINUTES_TO_LOOK)
 
     def run_free(self, prompt: str = "", until: datetime | None = None) -> None:
-        """Runs whenever the bot has work, and returns once the person answers the `prompt`.
+        """Runs the clock whenever the bot has work, and returns when the person answers `prompt`.
 
-        It also returns at `until`, where a jump stops short so that the script misses nothing.
+        It also returns at `until`. A jump stops there, so that the script misses nothing.
         """
         self._prompt, self._until = prompt, until
 
@@ -78,11 +78,11 @@ class Clock:
             return self._prompt != prompt or bool(until and until <= self.box.now)
 
         while not is_over():
-            self.hold(lambda: is_over() or self._busy_with())
-            while busy := self._busy_with():
+            self.hold(lambda: is_over() or self._in_progress())
+            while busy := self._in_progress():
                 self.box.skip(min(map(lull, busy)))
                 self.tick()
-                if not self._busy_with():
+                if not self._in_progress():
                     self.tick(MINUTES_TO_LOOK)
         self._prompt, self._until = "", None
 
@@ -94,7 +94,7 @@ class Clock:
     def _open(self) -> list[Incident]:
         return list(self.store.query(Incident, queries.OPEN_INCIDENTS, True))
 
-    def _busy_with(self) -> list[Incident]:
+    def _in_progress(self) -> list[Incident]:
         if self.is_held_by_pause:
             return []
         return [each for each in self._open() if each.state is not State.PROPOSED]
@@ -104,7 +104,7 @@ class Clock:
             return SpeedRequest.ASKING
         return SpeedRequest.PAUSED if self.is_held_by_pause else SpeedRequest.IDLE
 
-    def _obey(self, order: Order) -> None:
+    def _handle(self, order: Order) -> None:
         match order:
             case ClickRequest(id):
                 if id in self._feed.buttons:
@@ -136,11 +136,11 @@ class Clock:
             self.box.tick()
 
     def _post(self, pace: SpeedRequest) -> None:
-        for topic, error in self.box.pubsub.nacks[self._nacks_told : 3]:
+        for topic, error in self.box.pubsub.nacks[self._nacks_reported : 3]:
             self.note(f"⚠️ A delivery on {topic} failed: {error}"[:300])
-            self._nacks_told += 1
+            self._nacks_reported += 1
         entries = self._feed.entries()
-        self._desk.post(
+        self._mailbox.post(
             View(
                 pace,
                 self.story,

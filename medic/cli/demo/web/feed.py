@@ -1,4 +1,4 @@
-"""What the person on call sees in the channel, copied from the sandbox's Slack."""
+"""Copies from the sandbox's Slack what the on-call engineer sees in the channel."""
 
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -29,31 +29,31 @@ class FeedEntry:
     at: datetime
     text: str
     blocks: list[Json]
-    """As posted, but that each button has an `id` and each uploaded image a `picture`."""
+    """The posted blocks, with an `id` added to each button and a `picture` to each upload."""
     is_edited: bool
     replies: tuple["FeedEntry", ...]
 
 
 class Feed:
     def __init__(self, box: Sandbox) -> None:
-        # A button outlives the version of the card that had it: in Slack, too, a click may be late.
+        # Buttons of a card's older versions are kept, because a click may arrive late, as in Slack.
         self.buttons: dict[str, tuple[Message, Json]] = {}
         self.pictures: dict[str, FeedImage] = {}
         self._box = box
-        # Every sandbox counts from the same start, and a page may still show the last one's cards.
-        self._cloud = token_hex(4)
+        # Every sandbox produces the same ids, and the page may still show the previous one's cards.
+        self._sandbox_id = token_hex(4)
         self._kinds: dict[Message, Kind] = {}
 
     def echo(self, text: str) -> None:
         self._kinds[Message(str(self._box.now.timestamp()), text, [[]])] = "typed"
 
     def entries(self) -> tuple[FeedEntry, ...]:
-        """In the order of their arrival, which a clock that stands still cannot tell."""
+        """Returns the entries in order of arrival. Their times may be equal, as the clock stops."""
         posted = self._box.slack.messages
         self._kinds |= dict.fromkeys(posted, "posted")
         self._kinds |= dict.fromkeys(self._box.slack.private_messages, "private")
         return tuple(
-            self._entry(f"m{self._cloud}-{position}", message, kind)
+            self._entry(f"m{self._sandbox_id}-{position}", message, kind)
             for position, (message, kind) in enumerate(self._kinds.items())
             if kind != "posted" or message in posted
         )
@@ -85,7 +85,7 @@ class Feed:
         return node
 
     def _picture(self, file: File) -> FeedImage:
-        id = f"{self._cloud}-{file.id}"
+        id = f"{self._sandbox_id}-{file.id}"
         if id not in self.pictures:
             with Image.open(BytesIO(file.data)) as image:
                 media_type = Image.MIME[str(image.format)]

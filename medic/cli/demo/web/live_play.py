@@ -1,4 +1,4 @@
-"""A story's script, with the page in place of the terminal and a person at the buttons."""
+"""Plays a story in the browser, where a person presses the buttons."""
 
 from datetime import timedelta
 
@@ -26,16 +26,16 @@ class LivePlay(Play):
         left = "The story left its script" if ending is Ending.WRONG else "The story is over"
         self._clock.note(f"{left}. The buttons, the commands and the clock still work.")
 
-    def beside(self, name: str, look_alike: str) -> None:
-        super().beside(name, look_alike)
-        self._clock.note(f"Beside it, and healthy: {look_alike}.")
+    def beside(self, name: str, description: str) -> None:
+        super().beside(name, description)
+        self._clock.note(f"Beside it, and healthy: {description}.")
 
     def say(self, text: str) -> None:
         self._clock.note(f"{self.box.now:%H:%M} {text}")
 
     def jump(self, span: timedelta) -> None:
         end = self.box.now + span
-        if self.messages:  # The card may have buttons that the jump would take away.
+        if self.messages:  # The jump could make the card's buttons expire.
             self._clock.run_free(f"Go on to {end:%d %b %H:%M}", until=end)
         if self.box.now < end:
             self.box.skip(end - self.box.now)
@@ -47,8 +47,10 @@ class LivePlay(Play):
 
     @property
     def messages(self) -> list[Message]:
-        """Only cards: a person's commands are announced in the channel too."""
-        cards = {self._store.require(Card, str(each.card)).ts for each in self._carded()}
+        """Returns only the cards. The channel also announces a person's commands."""
+        cards = {
+            self._store.require(Card, str(each.card)).ts for each in self._incidents_with_cards()
+        }
         return [each for each in super().messages if each.ts in cards]
 
     def _show(self, title: str) -> None:

@@ -1,4 +1,4 @@
-"""Where the browser's threads meet the one that drives the sandbox: orders in, views out."""
+"""Passes requests from the web server's threads to the sandbox's thread, and views back."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -25,7 +25,7 @@ class ClickRequest:
 @dataclass(frozen=True)
 class CommandRequest:
     text: str
-    """What follows `/medic`."""
+    """The text after `/medic`."""
 
 
 @dataclass(frozen=True)
@@ -57,11 +57,11 @@ class SpeedRequest(Enum):
 
 @dataclass(frozen=True)
 class Note:
-    """A line of the narrator's, which Slack would not show."""
+    """A line of narration, which Slack would not show."""
 
     text: str
     holds: bool | None = None
-    """Set for a claim that was checked."""
+    """Whether a check passed, or None if the note is not a check."""
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ class View:
     story: Story | None = None
     now: datetime | None = None
     prompt: str = ""
-    """The label of the button that lets the story go on."""
+    """The label of the button that continues the story."""
     notes: tuple[Note, ...] = ()
     entries: tuple[FeedEntry, ...] = ()
     buttons: frozenset[str] = frozenset()
@@ -91,7 +91,7 @@ class Mailbox:
                 self._changed.notify_all()
 
     def after(self, seen: int | None, seconds: float) -> tuple[int, View]:
-        """The view and its revision, once that is not the one `seen` or the time is up."""
+        """Waits up to `seconds` for a revision other than `seen`. Returns it with its view."""
         with self._changed:
             self._changed.wait_for(lambda: self._revision != seen, seconds)
             return self._revision, self.view

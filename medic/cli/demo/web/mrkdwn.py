@@ -1,4 +1,4 @@
-"""Slack's text formats as HTML. Only the tags written here come out as tags."""
+"""Converts Slack's mrkdwn to HTML. Any HTML in the input is escaped."""
 
 import re
 from collections.abc import Iterator
@@ -22,7 +22,7 @@ _DEAD_LINK = Markup(
 
 
 def plain(text: str) -> str:
-    """Slack has these three entities and no others."""
+    """Unescapes the only three entities that Slack uses."""
     return text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
 
 

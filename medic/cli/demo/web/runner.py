@@ -1,4 +1,4 @@
-"""Plays stories for a person at a browser, each in a cloud of its own."""
+"""Plays stories for a person at a browser, each in its own simulated cloud."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -13,47 +13,51 @@ from medic.cli.demo.web.live_play import LivePlay
 from medic.cli.demo.web.mailbox import Mailbox, StartRequest, View
 from medic.sandbox import Sandbox
 
-BEAT_SECONDS = 0.25
+TICK_SECONDS = 0.25
 
 
 class StoryRunner:
-    def __init__(self, desk: Mailbox, beat: float = BEAT_SECONDS) -> None:
+    def __init__(self, mailbox: Mailbox, beat: float = TICK_SECONDS) -> None:
         self.box: Sandbox | None = None
-        self._desk, self._beat = desk, beat
+        self._mailbox, self._tick_seconds = mailbox, beat
 
     def run(self, stories: Sequence[Story]) -> None:
-        """Plays these in turn, and then whichever the person starts, until told to stop."""
-        bill = list(stories)
+        """Plays `stories` in order, and then any that the person starts, until asked to stop."""
+        remaining = list(stories)
         while True:
             try:
-                self._stage(bill)
+                self._play_first(remaining)
             except InterruptedByOrderError as interruption:
                 if not isinstance(interruption.order, StartRequest):
                     return
-                bill = [interruption.order.story]
+                remaining = [interruption.order.story]
             else:
-                del bill[0]
+                del remaining[0]
 
-    def _stage(self, bill: Sequence[Story]) -> None:
-        """Returns when the person asks for the bill's next story."""
-        story = bill[0] if bill else None
-        self._desk.post(View(story=story))
-        with self._cloud(story) as clock:
+    def _play_first(self, remaining: Sequence[Story]) -> None:
+        """Plays the first story, and returns when the person asks for the next one."""
+        story = remaining[0] if remaining else None
+        self._mailbox.post(View(story=story))
+        with self._sandbox(story) as clock:
             story = story or _first_choice(clock)
             LivePlay(clock).narrate(story)
-            clock.run_free(f"Next story: {bill[1].title}" if bill[1:] else "")
+            clock.run_free(f"Next story: {remaining[1].title}" if remaining[1:] else "")
 
     @contextmanager
-    def _cloud(self, story: Story | None) -> Iterator[Clock]:
+    def _sandbox(self, story: Story | None) -> Iterator[Clock]:
         with TemporaryDirectory(prefix="medic-demo-") as temporary, Sandbox() as box:
             self.box, folder = box, Path(temporary)
             environ = configure(box, folder, **(story.settings if story else {}))
             with deployed(box, environ, folder):
-                yield Clock(box, Bot(environ).store, self._desk, self._beat)
+                yield Clock(box, Bot(environ).store, self._mailbox, self._tick_seconds)
 
 
 def _first_choice(clock: Clock) -> Story:
-    """An untouched cloud can stage it, which saves starting the functions again."""
+    """Waits for the person to choose a story.
+
+    If the sandbox is still unused and the story needs no settings, it is played there. That saves
+    starting the functions again.
+    """
     made_at = clock.box.now
     try:
         while True:

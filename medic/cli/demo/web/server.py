@@ -1,4 +1,4 @@
-"""The page and what it posts. It never touches the sandbox: it reads views and leaves orders."""
+"""The demo's web server. It only reads views and queues requests, and never uses the sandbox."""
 
 import os
 import socket
@@ -42,8 +42,8 @@ _HEADERS = {
 
 
 @contextmanager
-def serve(desk: Mailbox, port: int) -> Iterator[str]:
-    """Yields the page's URL. Port 0 is any that is free."""
+def serve(mailbox: Mailbox, port: int) -> Iterator[str]:
+    """Yields the page's URL. Port 0 means any free port."""
     try:
         listener = socket.create_server((HOST, port))  # Werkzeug would print its own error.
     except OSError as error:
@@ -51,7 +51,12 @@ def serve(desk: Mailbox, port: int) -> Iterator[str]:
         raise InputError(f"cannot listen on {HOST}:{port}: {why}. Try another --port.") from error
     with listener:
         server = make_server(
-            HOST, port, make_app(desk), threaded=True, request_handler=_Quiet, fd=listener.fileno()
+            HOST,
+            port,
+            make_app(mailbox),
+            threaded=True,
+            request_handler=_Quiet,
+            fd=listener.fileno(),
         )
         Thread(target=server.serve_forever, args=[0.1], daemon=True).start()
         try:
@@ -60,23 +65,23 @@ def serve(desk: Mailbox, port: int) -> Iterator[str]:
             server.shutdown()
 
 
-def make_app(desk: Mailbox) -> Flask:
+def make_app(mailbox: Mailbox) -> Flask:
     app = Flask(__name__)
-    # Any site can point a name of its own at loopback, and would then be the same origin.
+    # Check the host name, because any site could point its own name at loopback (DNS rebinding).
     app.config.update(TRUSTED_HOSTS=[HOST, "localhost"], MAX_CONTENT_LENGTH=8192)
     app.jinja_options = {"trim_blocks": True, "lstrip_blocks": True}
     app.jinja_env.filters.update(mrkdwn=mrkdwn, plain=plain)
 
     @app.get("/")
     def page() -> str:
-        revision, view = desk.after(request.args.get("after", type=int), _POLL_SECONDS)
+        revision, view = mailbox.after(request.args.get("after", type=int), _POLL_SECONDS)
         return render_template(
             "page.html", revision=revision, view=view, stories=STORIES, jumps=JUMPS
         )
 
     @app.get("/pictures/<id>")
     def picture(id: str) -> Response:
-        found = desk.view.pictures.get(id) or abort(404)
+        found = mailbox.view.pictures.get(id) or abort(404)
         return Response(found.data, mimetype=found.media_type)
 
     @app.post("/orders")
@@ -84,7 +89,7 @@ def make_app(desk: Mailbox) -> Flask:
         if request.origin != f"http://{request.host}":
             abort(403, "Only the demo's own page may post here.")
         try:
-            desk.orders.put(_read_order(request.get_json(), desk.view))
+            mailbox.orders.put(_read_request(request.get_json(), mailbox.view))
         except InputError as error:
             abort(400, str(error))
         return Response(status=202)
@@ -101,7 +106,7 @@ def make_app(desk: Mailbox) -> Flask:
     return app
 
 
-def _read_order(body: object, view: View) -> Order:
+def _read_request(body: object, view: View) -> Order:
     match body:
         case {"start": str(name)}:
             return StartRequest(named(name))
@@ -125,4 +130,4 @@ def _read_order(body: object, view: View) -> Order:
 
 class _Quiet(WSGIRequestHandler):
     def log_request(self, code: int | str = "-", size: int | str = "-") -> None:
-        """The page asks several times a second."""
+        """Logs nothing, because the page sends several requests a second."""

@@ -1,4 +1,7 @@
-"""What the Terraform module installs. The files here link to its own. A wheel has copies."""
+"""Describes what the Terraform module installs.
+
+The data files in this folder are links to the module's files. A wheel has copies of them.
+"""
 
 import json
 from pathlib import Path
@@ -29,19 +32,19 @@ BUTTON_SCOPES = frozenset({"commands", "usergroups:read"})
 
 READ: frozenset[str] = frozenset(_PERMISSIONS["read"])
 OPTIONAL_READS: dict[str, str] = _PERMISSIONS["optional_reads"]
-"""Those of `READ` that the bot can work without, and what their lack means."""
+"""The permissions in `READ` that are optional, and what the bot loses without each."""
 CHECKPOINTS: frozenset[str] = frozenset(_PERMISSIONS["checkpoints"])
 AUDIT: frozenset[str] = frozenset(_PERMISSIONS["audit"])
 CHANGE = frozenset(each for permissions in _PURPOSES.values() for each in permissions)
 ACTING_AS = CHANGE.difference(
     *(each for purpose, each in _PURPOSES.items() if purpose not in _PERMISSIONS["acting_as"])
 )
-"""Whoever needs one of these also needs actAs."""
+"""An account that needs one of these permissions also needs actAs."""
 
 FUNCTIONS: dict[str, list[str]] = {
     name: each["secrets"] for name, each in _RUNTIME["functions"].items()
 }
-"""With the variables that each gets from a secret."""
+"""Each function, with the environment variables that it gets from secrets."""
 ENTRY_POINTS: dict[str, str] = {
     name: each.get("entry_point", name) for name, each in _RUNTIME["functions"].items()
 }
@@ -59,4 +62,4 @@ OWN_POLICIES = ("no tick", "messages are stuck", "dead letters", "Slack refuses 
 
 WATCHING_APIS = ("aiplatform", "logging", "monitoring", "notebooks")
 OWN_APIS = ("cloudfunctions", "cloudscheduler", "firestore", "pubsub", "run", "secretmanager")
-"""Those that it takes to run. The module also enables those that it takes to build."""
+"""The APIs that the bot needs to run. The module also enables those needed to build it."""

@@ -18,24 +18,27 @@ from medic.errors import CredentialsError, PermanentError, TemporaryError
 
 RETRY_EVERY = timedelta(seconds=35)
 RETRY_FOR = 2 * RETRY_EVERY
-"""Longer than the minute by which Logging counts a project's 60 reads."""
+"""This is longer than the one minute over which Logging counts a project's 60 reads."""
 LOSSES_SHOWN = 3
 UNANSWERED_AT_MOST = 2
-"""In a row. Then the service is taken to be down, or each query would wait out its retries."""
+"""After this many unanswered queries in a row, the service is assumed to be down.
+
+Otherwise every remaining query would wait for its retries.
+"""
 
 
-class _Why(Enum):
+class _Reason(Enum):
     DENIED = auto()
     UNANSWERED = auto()
     REFUSED = auto()
     REPLACED = auto()
-    """It was refused, and its plainer form was accepted."""
+    """Google refused the query, but accepted its simpler form."""
 
 
-class _Trouble(NamedTuple):
-    why: _Why
+class _Failure(NamedTuple):
+    why: _Reason
     words: str
-    """Google's own."""
+    """Google's error message."""
     is_optional: bool
 
 
@@ -52,44 +55,44 @@ def send_queries(target: Target, report: DrillReport) -> None:
         for result in _send_group(target, list(queries)):
             report.add(name, result)
     if codes:
-        # Google's documents leave open whether these are codes like 429 or classes like 4xx.
+        # Google's documentation does not say whether these are codes like 429 or classes like 4xx.
         report.add("response codes", ok(f"Endpoints here report {', '.join(sorted(codes))}."))
 
 
 def _send_group(target: Target, queries: list[DrillQuery]) -> Iterator[CheckResult]:
-    """One result for all that were accepted, and one for each different refusal."""
-    troubles: dict[_Trouble, list[DrillQuery]] = defaultdict(list)
-    unanswered, trouble = 0, None
+    """Yields one result for all accepted queries, and one for each distinct failure."""
+    problems: dict[_Failure, list[DrillQuery]] = defaultdict(list)
+    unanswered, problem = 0, None
     for query in queries:
         if unanswered < UNANSWERED_AT_MOST:
-            trouble = _try(target, query)
-            unanswered = unanswered + 1 if trouble and trouble.why is _Why.UNANSWERED else 0
-        if trouble:
-            troubles[trouble].append(query)
-    if accepted := len(queries) - sum(map(len, troubles.values())):
-        share = f"{accepted} of {len(queries)}" if troubles else f"all {accepted}"
+            problem = _try(target, query)
+            unanswered = unanswered + 1 if problem and problem.why is _Reason.UNANSWERED else 0
+        if problem:
+            problems[problem].append(query)
+    if accepted := len(queries) - sum(map(len, problems.values())):
+        share = f"{accepted} of {len(queries)}" if problems else f"all {accepted}"
         yield ok(f"Google accepted {share}.")
-    for each, which in troubles.items():
+    for each, which in problems.items():
         yield _result(target, each, which)
 
 
-def _try(target: Target, query: DrillQuery) -> _Trouble | None:
+def _try(target: Target, query: DrillQuery) -> _Failure | None:
     if (error := _error_of(target, query.send)) is None:
         return None
     code, is_final = getattr(error.__cause__, "code", None), isinstance(error, PermanentError)
     is_denied = any(isinstance(e, DeniedError | DisabledError) for e in (error, error.__cause__))
-    # No document says with which status Vertex refuses a form that it does not take.
+    # Vertex AI does not document the status with which it refuses an unsupported form.
     may_fall_back = is_final or code in (
         HTTPStatus.INTERNAL_SERVER_ERROR,
         HTTPStatus.NOT_IMPLEMENTED,
     )
     if is_denied or code == HTTPStatus.FORBIDDEN:
-        why = _Why.DENIED
+        why = _Reason.DENIED
     elif may_fall_back and query.plainer and _error_of(target, query.plainer) is None:
-        why = _Why.REPLACED
+        why = _Reason.REPLACED
     else:
-        why = _Why.REFUSED if is_final else _Why.UNANSWERED
-    return _Trouble(why, str(error), query.is_optional)
+        why = _Reason.REFUSED if is_final else _Reason.UNANSWERED
+    return _Failure(why, str(error), query.is_optional)
 
 
 def _error_of(target: Target, send: Callable[[], object]) -> Exception | None:
@@ -102,25 +105,25 @@ def _error_of(target: Target, send: Callable[[], object]) -> Exception | None:
     return None
 
 
-def _result(target: Target, trouble: _Trouble, queries: list[DrillQuery]) -> CheckResult:
+def _result(target: Target, problem: _Failure, queries: list[DrillQuery]) -> CheckResult:
     count = f"{len(queries)} quer{'y' if len(queries) == 1 else 'ies'}"
     subjects = sorted({each.subject for each in queries})
     # A bug report needs every name. Where all fail for one reason, a few are enough.
-    is_refusal = trouble.why in (_Why.REFUSED, _Why.REPLACED)
+    is_refusal = problem.why in (_Reason.REFUSED, _Reason.REPLACED)
     which = f"{count} ({', '.join(subjects) if is_refusal else named(subjects)})"
     losses = " ".join([*dict.fromkeys(each.loss for each in queries)][:LOSSES_SHOWN])
-    refused = f"Google refused {which}. It said: {trouble.words}"
-    denied = f"You may not send {which}. {trouble.words}"
-    failure = warning if trouble.is_optional else fault
-    match trouble.why:
-        case _Why.REPLACED:
+    refused = f"Google refused {which}. It said: {problem.words}"
+    denied = f"You may not send {which}. {problem.words}"
+    failure = warning if problem.is_optional else fault
+    match problem.why:
+        case _Reason.REPLACED:
             plainer = "The bot then sends a plainer form, which Google accepted"
             return warning(f"{refused} {plainer}, so nothing is lost.")
-        case _Why.REFUSED:
+        case _Reason.REFUSED:
             return failure(f"{refused} What you lose: {losses} {BUG}")
-        case _Why.DENIED if target.is_deployed and not trouble.is_optional:
+        case _Reason.DENIED if target.is_deployed and not problem.is_optional:
             return unchecked(f"{denied} The bot has its own account, which was not tried.")
-        case _Why.DENIED:
+        case _Reason.DENIED:
             return failure(f"{denied} If the bot may not either: {losses}")
-        case _Why.UNANSWERED:
-            return unchecked(f"Google gave no answer to {which}. {trouble.words}")
+        case _Reason.UNANSWERED:
+            return unchecked(f"Google gave no answer to {which}. {problem.words}")

@@ -1,4 +1,4 @@
-"""The conditions of the alert policies, sent as queries, and joined as the module joins them."""
+"""The conditions of the alert policies as queries, built as the Terraform module builds them."""
 
 from collections.abc import Iterator
 from datetime import timedelta

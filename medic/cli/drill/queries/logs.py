@@ -1,4 +1,4 @@
-"""The filters for Cloud Logging. Together they take about a fifth of a minute's 60 reads."""
+"""The bot's Cloud Logging filters. They use about a fifth of the limit of 60 reads a minute."""
 
 from collections.abc import Iterator
 from datetime import timedelta
@@ -12,7 +12,7 @@ from medic.model.signal import Kind
 from medic.scan.past_failure import JOB_ENTRIES
 
 _WINDOW = timedelta(minutes=5)
-"""Short, so that Logging answers soon."""
+"""The window is short, so that Logging answers quickly."""
 
 
 def queries(target: Target) -> Iterator[DrillQuery]:

@@ -11,26 +11,26 @@ from medic.model.signal import Kind
 
 
 def queries(target: Target, codes: set[str]) -> Iterator[DrillQuery]:
-    """Sending them adds the response codes that they meet to `codes`."""
+    """Yields the queries. Sending one adds the response codes that it finds to `codes`."""
     monitoring, now = target.sources.monitoring, target.sources.clock()
 
-    def of_region(kind: Kind, reading: MetricQuery, ids: Sequence[str]) -> None:
-        series, _, fault = monitoring.page(target.absent(kind), reading, now, ids, "")
-        if fault:
-            raise TemporaryError(f"Monitoring answered only in part. {fault}")
+    def of_region(kind: Kind, query: MetricQuery, ids: Sequence[str]) -> None:
+        series, _, error = monitoring.page(target.absent(kind), query, now, ids, "")
+        if error:
+            raise TemporaryError(f"Monitoring answered only in part. {error}")
         codes.update(filter(None, (each.labels.get("response_code") for each in series)))
 
-    for kind, reading in dict.fromkeys(metric_queries(target.sources.config.thresholds)):
-        name = reading.metric.partition("/")[2]
+    for kind, query in dict.fromkeys(metric_queries(target.sources.config.thresholds)):
+        name = query.metric.partition("/")[2]
         loss = f"The bot judges {kind.noun}s without {name}, and may miss what only that shows."
         for send in (
-            partial(monitoring.series, target.absent(kind), reading, now),
-            partial(of_region, kind, reading, ABSENT_IDS),
-            partial(of_region, kind, reading, ()),
+            partial(monitoring.series, target.absent(kind), query, now),
+            partial(of_region, kind, query, ABSENT_IDS),
+            partial(of_region, kind, query, ()),
         ):
             yield DrillQuery(name, send, loss)
-        if kind is Kind.NOTEBOOK and reading.only:  # The bot also looks for a VM by its name alone.
+        if kind is Kind.NOTEBOOK and query.only:  # The bot also finds a VM by its name alone.
             project = target.place.project
             yield DrillQuery(
-                name, partial(monitoring.matching, project, kind, reading, now, ()), loss
+                name, partial(monitoring.matching, project, kind, query, now, ()), loss
             )

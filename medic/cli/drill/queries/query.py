@@ -8,7 +8,7 @@ from medic.engine.context import CloudContext
 from medic.model.signal import Kind, Resource
 
 ABSENT_IDS = ("1000000000000000001", "1000000000000000002")
-"""Google checks a filter whether or not it matches anything."""
+"""Ids of resources that do not exist. Google validates a filter even if it matches nothing."""
 
 
 class DrillQuery(NamedTuple):
@@ -17,7 +17,7 @@ class DrillQuery(NamedTuple):
     loss: str
     """What the user loses if Google refuses it, in a sentence."""
     plainer: Callable[[], object] | None = None
-    """What the bot sends instead after a refusal."""
+    """The simpler query that the bot sends if Google refuses this one."""
     is_optional: bool = False
     """Whether the bot does its main work without it. Then a refusal is only a warning."""
 

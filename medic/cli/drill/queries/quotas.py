@@ -1,4 +1,4 @@
-"""The limit of each quota for machines that the bot may ask about, and how one's use is read."""
+"""Queries for the limit of each machine quota that the bot may check, and for one quota's usage."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -14,8 +14,8 @@ _LOSS = "The bot offers such a machine with its quota not checked, and Vertex ma
 
 
 def queries(target: Target) -> Iterator[DrillQuery]:
-    sources, project, region = target.sources, target.place.project, str(target.place.location)
-    known = catalogue(sources.config.catalogue)
+    cloud, project, region = target.sources, target.place.project, str(target.place.location)
+    known = catalogue(cloud.config.catalogue)
     metrics = {
         metric
         for service, is_preemptible in product(get_args(Service), (False, True))
@@ -25,16 +25,17 @@ def queries(target: Target) -> Iterator[DrillQuery]:
 
     def limit(metric: str) -> None:
         try:
-            sources.quotas.limit(project, region, metric)
+            cloud.quotas.limit(project, region, metric)
         except PermanentError as error:
-            if isinstance(error.__cause__, NotFoundError):  # In words that all such quotas share.
+            # One message for all such quotas lets the report group them.
+            if isinstance(error.__cause__, NotFoundError):
                 raise PermanentError("There is no quota of that name.") from error
             raise
 
     for metric in sorted(metrics):
         yield DrillQuery(metric, partial(limit, metric), _LOSS, is_optional=True)
     if metrics:
-        use = partial(sources.quotas.use, project, region, min(metrics), sources.clock())
+        use = partial(cloud.quotas.use, project, region, min(metrics), cloud.clock())
         yield DrillQuery(
             "the use of a quota", use, "The bot counts a quota as unused.", is_optional=True
         )
