@@ -1,1 +1,1 @@
-"""From evidence to a cause."""
+"""Finds the cause of a problem in a resource's state, log and metrics."""

@@ -1,9 +1,9 @@
-"""What to call each cause, and what to do about it when nothing more is known."""
+"""The title of each cause, and the general advice for it."""
 
 from medic.model.diagnosis import Cause
 from medic.model.evidence import Workload
 
-_WORDS: dict[Cause, tuple[str, ...]] = {
+_TITLE_AND_ADVICE: dict[Cause, tuple[str, ...]] = {
     Cause.GPU_OOM: (
         "Out of GPU memory",
         "Lower the batch size per device, or use a GPU with more memory; more RAM will not help.",
@@ -161,14 +161,14 @@ _WORDS: dict[Cause, tuple[str, ...]] = {
         "If the log is empty, check that the workload's service account may write logs.",
     ),
 }
-"""A title, then the advice."""
+"""For each cause, the title comes first and the advice follows."""
 
 
 _SMALLER_MODEL = "Failing that, quantise the model or use a GPU with more memory."
 _FEWER_WORKERS = "Use a machine with more RAM, or run fewer workers: each holds its own model."
 _READ_THE_SERVER = "Read the model server's log from just before the trouble began."
 
-_ELSEWHERE: dict[Workload, dict[Cause, tuple[str, ...]]] = {
+_ADVICE_BY_WORKLOAD: dict[Workload, dict[Cause, tuple[str, ...]]] = {
     Workload.ENDPOINT: {
         Cause.GPU_OOM: (
             "Lower the server's batch size, context length or concurrency; more RAM will not help.",
@@ -213,7 +213,7 @@ _ELSEWHERE: dict[Workload, dict[Cause, tuple[str, ...]]] = {
     Workload.NOTEBOOK: {
         Cause.GPU_OOM: (
             "Shut down other kernels, which keep their GPU memory, and lower the batch size.",
-            _WORDS[Cause.GPU_OOM][2],
+            _TITLE_AND_ADVICE[Cause.GPU_OOM][2],
         ),
         Cause.HOST_OOM: (
             "Shut down unused kernels, or save your work and move to a machine with more RAM.",
@@ -232,14 +232,14 @@ _ELSEWHERE: dict[Workload, dict[Cause, tuple[str, ...]]] = {
         Cause.UNKNOWN: ("Read the instance's serial console and Jupyter's log.",),
     },
 }
-"""Where the advice for training does not suit."""
+"""The advice for other workloads, where the advice for training jobs does not apply."""
 
 
 def title(cause: Cause) -> str:
-    """A few plain words, for the header of a card."""
-    return _WORDS[cause][0]
+    """Returns a short name for the cause, for the header of a card."""
+    return _TITLE_AND_ADVICE[cause][0]
 
 
 def advice_for(cause: Cause, workload: Workload = Workload.TRAINING) -> tuple[str, ...]:
-    """General advice, the most useful first. There is none for `none`."""
-    return _ELSEWHERE.get(workload, {}).get(cause) or _WORDS[cause][1:]
+    """Returns general advice, with the most useful first. The cause `none` has no advice."""
+    return _ADVICE_BY_WORKLOAD.get(workload, {}).get(cause) or _TITLE_AND_ADVICE[cause][1:]

@@ -1,4 +1,4 @@
-"""A metric minute by minute, so that a rule reads raw and aligned points alike."""
+"""Holds a metric as one value a minute, so that rules treat raw and aligned points alike."""
 
 import math
 from collections import defaultdict
@@ -14,7 +14,7 @@ MINUTE = timedelta(minutes=1)
 DELAY = 6 * MINUTE
 """The longest that Monitoring takes to show a sample."""
 WHOLE_CORE = 0.85
-"""The least of a vCPU that a thread which never waits is seen to use."""
+"""A thread that never waits is measured at this share of a vCPU or more."""
 
 _COVERAGE = 0.8
 _LONGEST_PERIOD = timedelta(days=1)
@@ -22,33 +22,36 @@ _LONGEST_PERIOD = timedelta(days=1)
 
 @dataclass(frozen=True)
 class MetricWindow:
-    """The values of recent minutes, with few enough missing to speak for all of them."""
+    """A metric's values over the last minutes, with few enough missing to judge the whole time."""
 
     values: Sequence[float]
-    """Newest first."""
+    """The newest value comes first."""
 
     @property
     def mean(self) -> float:
         return fmean(self.values)
 
     def means(self, minutes: int = 5) -> list[float]:
-        """Of each block of about so many minutes, newest first. One odd sample decides nothing."""
+        """Returns the mean of each block of about `minutes`, newest first.
+
+        Rules use these means so that a single unusual sample cannot decide a diagnosis.
+        """
         size = len(self.values)
         count = max(1, size // minutes)
         edges = [size * block // count for block in range(count + 1)]
         return [fmean(self.values[start:end]) for start, end in pairwise(edges)]
 
-    def stays_above(self, line: float) -> bool:
-        """Whether it was from start to end, but for a pause between two bouts of work."""
+    def stays_above(self, limit: float) -> bool:
+        """Whether the values stayed at or above `limit` throughout, except for short pauses."""
         means = self.means()
-        pauses = sum(each < line for each in means)
-        return min(self.mean, means[0], means[-1]) >= line and pauses <= len(means) / 5
+        pauses = sum(each < limit for each in means)
+        return min(self.mean, means[0], means[-1]) >= limit and pauses <= len(means) / 5
 
 
 @dataclass(frozen=True)
 class Gauge:
     by_minute: Mapping[int, float]
-    """Minutes count from the epoch. One with no data is absent."""
+    """The keys are minutes since the Unix epoch. A minute with no data has no key."""
     labels: Mapping[str, str]
     period: timedelta = MINUTE
 
@@ -57,7 +60,7 @@ class Gauge:
         return (max(self.by_minute) - min(self.by_minute) + 1) * MINUTE
 
     def last(self, length: timedelta, now: datetime) -> MetricWindow | None:
-        """None if the data is stale, begins too late or has too many holes."""
+        """Returns the latest values, or None if the data is old, starts late or has many gaps."""
         end, minutes = max(self.by_minute), math.ceil(length / MINUTE)
         if now - _time(end) > 2 * DELAY + self.period:
             return None
@@ -68,14 +71,14 @@ class Gauge:
             return None
         return MetricWindow([self.by_minute[at] for at in present])
 
-    def resumed_at(self, silence: timedelta) -> datetime | None:
-        """When data last came back after at least so long without any."""
+    def resumed_at(self, gap: timedelta) -> datetime | None:
+        """Returns when the data last resumed after a gap of at least `gap`."""
         steps = pairwise(sorted(self.by_minute))
-        returns = [after for before, after in steps if (after - before) * MINUTE > silence]
+        returns = [after for before, after in steps if (after - before) * MINUTE > gap]
         return _time(returns[-1] - 1) if returns else None
 
-    def last_above(self, line: float) -> datetime | None:
-        minutes = [at for at, value in self.by_minute.items() if value > line]
+    def last_above(self, limit: float) -> datetime | None:
+        minutes = [at for at, value in self.by_minute.items() if value > limit]
         return _time(max(minutes)) if minutes else None
 
     def scaled(self, factor: float, offset: float = 0) -> "Gauge":
@@ -84,10 +87,11 @@ class Gauge:
 
 
 def gauges(evidence: Evidence, metric: str, after: datetime | None = None) -> Iterator[Gauge]:
-    """One for each series that has a point wholly after that time."""
+    """Yields a gauge for each series of the metric, without points that begin before `after`."""
     parts: dict[frozenset[tuple[str, str]], list[Series]] = defaultdict(list)
     for series in evidence.metrics:
-        if series.metric == metric:  # A series can be split over pages, and so over files.
+        # A series can be split over several pages, and so over several files.
+        if series.metric == metric:
             parts[frozenset(series.labels.items())].append(series)
     asked = next((each.period or MINUTE for each in evidence.asked if each.metric == metric), None)
     for labels, whole in parts.items():
@@ -106,7 +110,7 @@ def gauges(evidence: Evidence, metric: str, after: datetime | None = None) -> It
 
 
 def averaged(several: Iterable[Gauge]) -> Gauge | None:
-    """Each minute's mean over those that have data for it."""
+    """Returns the mean of the gauges for each minute, over those that have data for that minute."""
     values: dict[int, list[float]] = defaultdict(list)
     period = MINUTE
     for gauge in several:
@@ -118,13 +122,16 @@ def averaged(several: Iterable[Gauge]) -> Gauge | None:
 
 
 def present(evidence: Evidence) -> datetime:
-    """Where the evidence does not say what time it is, its newest point does."""
+    """Returns the current time of the evidence, or else the time of its newest point."""
     newest = (each.points[-1].at for each in evidence.metrics if each.points)
     return evidence.now or max(newest, default=_time(0))
 
 
 def _period(series: Series) -> timedelta:
-    """A saved reply does not say how it was aligned, and two points may be far-apart samples."""
+    """Estimates the period of a series, since a saved reply does not say how it was aligned.
+
+    Two points are not enough to tell, because they may be raw samples that are far apart.
+    """
     return min(series.period, _LONGEST_PERIOD) if len(series.points) > 2 else MINUTE
 
 

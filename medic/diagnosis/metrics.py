@@ -1,4 +1,4 @@
-"""The metric rules of each workload, behind one face."""
+"""Selects the metric queries and the metric rules for each workload."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -12,7 +12,7 @@ from medic.model.evidence import Evidence, MetricQuery, Workload
 from medic.model.thresholds import Thresholds
 from medic.workloads.endpoints import deployments
 
-_READINGS = {
+_QUERIES = {
     Workload.ENDPOINT: serving.readings,
     Workload.TRAINING: training.readings,
     Workload.NOTEBOOK: notebooks.readings,
@@ -31,39 +31,47 @@ _NEEDED = {
     Cause.NOTEBOOK_UNDERSIZED: (notebook_metrics.CPU, notebook_metrics.MEMORY),
     Cause.DISK_FULL: (notebook_metrics.DISK,),
 }
-"""Of jobs and notebooks."""
+"""The metrics that each cause needs, for jobs and notebooks."""
 
 
 def readings(workload: Workload, thresholds: Thresholds, *, long: bool) -> tuple[MetricQuery, ...]:
-    """The recent look finds trouble, and the long look waste. Evidence holds one or the other."""
-    return _READINGS[workload](thresholds, long=long)
+    """Returns the queries for the recent check, which finds problems, or for the long one.
+
+    The long check finds waste. One `Evidence` holds the results of only one of the two.
+    """
+    return _QUERIES[workload](thresholds, long=long)
 
 
 def diagnose_metrics(evidence: Evidence) -> Diagnosis | None:
-    """None where there is nothing to report."""
+    """Returns what the metrics show, or None if there is nothing to report."""
     return _RULES[evidence.workload](evidence)
 
 
 def answered(
-    evidence: Evidence, look: Sequence[MetricQuery], refused: Mapping[str, str]
+    evidence: Evidence, queries: Sequence[MetricQuery], refused: Mapping[str, str]
 ) -> Evidence:
-    """With what was read and what was not. A metric that it cannot have is not missed."""
+    """Returns the evidence with a record of which metrics were read and which were not.
+
+    A metric that this resource cannot have does not count as unread.
+    """
     unused = _not_reported(evidence) if refused else set()
     unread = {metric: why for metric, why in refused.items() if metric not in unused}
-    has_any = any(each.metric not in refused for each in look)
-    asked = [each for each in look if has_any and each.metric not in unread]
+    has_any = any(each.metric not in refused for each in queries)
+    asked = [each for each in queries if has_any and each.metric not in unread]
     return replace(evidence, asked=asked, unread=unread)
 
 
 def lacking_for(evidence: Evidence, cause: Cause | None, deployed_model: str | None) -> str:
-    """Why the metrics can neither show this cause nor rule it out, or nothing."""
+    """Returns why the metrics can neither show nor rule out this cause, or an empty string."""
     if cause is None or cause is Cause.UNKNOWN:
         return evidence.lacking(*evidence.unread)
     if evidence.workload is not Workload.ENDPOINT:
         return evidence.lacking(*_NEEDED.get(cause, evidence.unread))
     models = deployments(evidence.resource or {}).values()
-    those = (each for each in models if deployed_model in (None, each.id))
-    return evidence.lacking(*(m for each in those for m in serving_metrics.needed_for(cause, each)))
+    selected = (each for each in models if deployed_model in (None, each.id))
+    return evidence.lacking(
+        *(m for each in selected for m in serving_metrics.needed_for(cause, each))
+    )
 
 
 def _not_reported(evidence: Evidence) -> set[str]:

@@ -1,4 +1,4 @@
-"""One diagnosis from all the evidence. The API's state comes first, then logs, then metrics."""
+"""Makes one diagnosis from all the evidence: first the API's state, then logs, then metrics."""
 
 from dataclasses import replace
 
@@ -26,8 +26,8 @@ def diagnose(evidence: Evidence, signatures: SignatureSettings | None = None) ->
         Workload.NOTEBOOK: _diagnose_notebook,
     }[evidence.workload]
     found = rule(replace(evidence, log=learning_secrets(evidence.log)), signatures)
-    is_blind = evidence.gaps or (evidence.unread and not evidence.asked)
-    if is_blind and found.cause is Cause.NONE and not Run.of(evidence.resource or {}).is_well:
+    lacks_evidence = evidence.gaps or (evidence.unread and not evidence.asked)
+    if lacks_evidence and found.cause is Cause.NONE and not Run.of(evidence.resource or {}).is_well:
         found = unknown()
     return found.but(gaps=tuple(map(mask, evidence.gaps_in(evidence.unread))))
 
@@ -39,9 +39,9 @@ def _diagnose_job(evidence: Evidence, signatures: SignatureSettings | None) -> D
     found = diagnose_run(replace(evidence, log=log), signatures)
     if not may_be_running(evidence):
         return with_hang(found, evidence, log)
-    # Without the API's word that it is running, a log that ends, well or badly, settles it.
-    is_open = found.cause is Cause.NONE and found.confidence is not Confidence.HIGH
-    if not (is_open or (found.cause in NO_ANSWER and Run.of(evidence.resource or {}).state)):
+    # Unless the API says that the job is running, a log that shows a success or a failure decides.
+    is_undecided = found.cause is Cause.NONE and found.confidence is not Confidence.HIGH
+    if not (is_undecided or (found.cause in NO_ANSWER and Run.of(evidence.resource or {}).state)):
         return found
     logged_at = max(filter(None, (evidence.logged_at, log.ended_at)), default=None)
     measured = diagnose_training(replace(evidence, logged_at=logged_at))

@@ -1,4 +1,4 @@
-"""The diagnosis of anything that runs to an end: its state first, then its log, then its memory."""
+"""Diagnoses a job or other run from its state, then its log, then its memory use."""
 
 from collections.abc import Iterator
 from datetime import timedelta
@@ -29,21 +29,21 @@ def diagnose_run(evidence: Evidence, signatures: SignatureSettings | None) -> Di
     job = evidence.resource or {}
     run = Run.of(job)
     if run.is_well:
-        # Whatever its log says, and although a cancelled job has an `error` too.
-        sure = Confidence.MEDIUM if run.may_have_timed_out else Confidence.HIGH
-        return Diagnosis(cause=Cause.NONE, confidence=sure, evidence=(_state(run),))
+        # The state decides, whatever the log says, and although a cancelled job has an `error` too.
+        confidence = Confidence.MEDIUM if run.may_have_timed_out else Confidence.HIGH
+        return Diagnosis(cause=Cause.NONE, confidence=confidence, evidence=(_state(run),))
 
     parts = failed_parts(job)
-    culprit = evidence.child or job
-    found = _out_of_time(Run.of(culprit)) or _from_log(evidence, parts, signatures)
-    found = _with_limit(_with_memory(_with_spot(found, culprit), evidence), Run.of(culprit))
+    failed_job = evidence.child or job
+    found = _out_of_time(Run.of(failed_job)) or _from_log(evidence, parts, signatures)
+    found = _with_limit(_with_memory(_with_spot(found, failed_job), evidence), Run.of(failed_job))
     if run.state and not found.evidence and evidence.workload is not Workload.NOTEBOOK:
         advice = (_STILL_WAITING,) if run.is_waiting else ()
         found = found.but(evidence=(_state(run),), advice=(*advice, *found.advice))
     return found.but(
         task=mask(parts[0].name, 100) if parts and parts[0].name else None,
-        evidence=(*map(mask, _extent(job, parts)), *found.evidence),
-        advice=(*map(mask, _leftovers(job)), *found.advice),
+        evidence=(*map(mask, _what_failed(job, parts)), *found.evidence),
+        advice=(*map(mask, _failed_rows_advice(job)), *found.advice),
     )
 
 
@@ -60,7 +60,10 @@ def _state(run: Run) -> str:
 
 
 def _with_limit(found: Diagnosis, run: Run) -> Diagnosis:
-    """No source says that Vertex always cancels a job at its limit, or what it says otherwise."""
+    """Changes an uncertain diagnosis to a timeout if the job failed just at its time limit.
+
+    No source says that Vertex always cancels a job at its limit, or which error it gives otherwise.
+    """
     is_vague = found.cause in (Cause.UNKNOWN, Cause.HOST_OOM, Cause.PLATFORM_ERROR)
     is_at_limit = run.state == "FAILED" and run.ended_at_its_limit
     if not (is_vague and is_at_limit and run.timeout) or found.confidence is Confidence.HIGH:
@@ -91,11 +94,11 @@ def _from_log(
 ) -> Diagnosis:
     job = evidence.resource or {}
     run = Run.of(job)
-    # A parent's own error says only that a part of it failed.
+    # A parent's own error says only that one of its child jobs failed.
     errors = (Run.of(evidence.child or {}).error, *(part.error for part in parts[:1]), run.error)
     rows = (LogLine(str(dig(each, "message") or "")) for each in job.get("partialFailures") or ())
     error = next(filter(None, errors), "")
-    # But a tuning job's may quote a trial's, and the trial may say less.
+    # But a tuning job's error may quote a trial's error, and say more than the trial itself does.
     quoted = [LogLine(run.error)] if kind_of(job) is Kind.TUNING and run.error != error else []
     return diagnose_log(
         chain(evidence.log, rows, quoted),
@@ -107,10 +110,11 @@ def _from_log(
 
 
 def _with_spot(found: Diagnosis, job: Json) -> Diagnosis:
-    """Vertex reports a preemption as a stockout."""
+    """Treats a stockout of a started Spot job as a preemption, because Vertex reports it so."""
     if not (on_spot(job) and Run.of(job).started_at):
         return found
-    if found.cause is Cause.UNKNOWN:  # It may have other words for one, which no source gives.
+    # Vertex may describe a preemption in other words, which no source gives.
+    if found.cause is Cause.UNKNOWN:
         doubt = "The job was on Spot machines. If its log just stops, it may have been preempted."
         return found.but(advice=(*found.advice, doubt))
     if found.cause is not Cause.CAPACITY:
@@ -123,7 +127,10 @@ def _with_spot(found: Diagnosis, job: Json) -> Diagnosis:
 
 
 def _with_memory(found: Diagnosis, evidence: Evidence) -> Diagnosis:
-    """Anything can send a SIGKILL. With memory full just before it, the kernel did."""
+    """Checks an out-of-memory diagnosis against the memory metric.
+
+    Anything can send a SIGKILL, but if memory was full just before it, the kernel sent it.
+    """
     if found.cause is not Cause.HOST_OOM or evidence.workload is not Workload.TRAINING:
         return found
     points = [point for each in evidence.metrics if each.metric == MEMORY for point in each.points]
@@ -136,12 +143,12 @@ def _with_memory(found: Diagnosis, evidence: Evidence) -> Diagnosis:
     if peak >= NEARLY_FULL:
         found = found.but(confidence=Confidence.HIGH)
     elif found.confidence is Confidence.HIGH:
-        return found  # One large allocation is over between two samples.
+        return found  # One large allocation can come and go between two samples.
     return found.but(evidence=(*found.evidence, f"Memory use peaked at {peak:.0%} near the end."))
 
 
-def _extent(job: Json, parts: list[ChildJob]) -> Iterator[str]:
-    """How much of the whole failed."""
+def _what_failed(job: Json, parts: list[ChildJob]) -> Iterator[str]:
+    """Yields a sentence on which tasks, or how many trials or rows, failed."""
     match kind_of(job):
         case Kind.PIPELINE if parts:
             names = list(dict.fromkeys(str(part.name) for part in parts))
@@ -154,7 +161,7 @@ def _extent(job: Json, parts: list[ChildJob]) -> Iterator[str]:
             yield f"{failures:,} of {rows:,} rows failed."
 
 
-def _leftovers(job: Json) -> Iterator[str]:
+def _failed_rows_advice(job: Json) -> Iterator[str]:
     if kind_of(job) is Kind.BATCH and Run.of(job).phase is Phase.PARTLY_SUCCEEDED:
         output = job.get("outputInfo") or {}
         place = output.get("gcsOutputDirectory") or output.get("bigqueryOutputDataset")

@@ -1,4 +1,4 @@
-"""Cloud Monitoring's time series, from REST JSON."""
+"""Parses Cloud Monitoring's time series from REST JSON."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -11,7 +11,7 @@ from medic.model.evidence import Point, Series
 
 MINUTE = timedelta(minutes=1)
 TAIL = 0.99
-"""The quantile that stands for a distribution."""
+"""The quantile that is used as the value of a distribution."""
 _ABSURD = 1e30
 
 
@@ -44,7 +44,11 @@ def _points(points: list[Json]) -> Iterator[Point]:
 
 
 def _period(given: list[Json], points: Sequence[Point]) -> timedelta:
-    """A count's interval says. A gauge's has no length, so the spacing of its points must."""
+    """Returns the period of a series.
+
+    A count's interval gives it. A gauge's interval has no length, so the spacing of its points is
+    used.
+    """
     interval = given[0].get("interval", {}) if given else {}
     length = timedelta(0)
     if "startTime" in interval:
@@ -56,14 +60,17 @@ def _period(given: list[Json], points: Sequence[Point]) -> timedelta:
 
 
 def _is_rate(raw: Json) -> bool:
-    """ALIGN_RATE, the console's default, turns a count into a gauge of so many a second."""
+    """Whether a count was saved as a rate per second by ALIGN_RATE, the console's default."""
     counts = ("/response_count", "/prediction_count", "/error_count", "_bytes_count")
     is_gauge = (raw.get("metricKind"), raw.get("valueType")) == ("GAUGE", "DOUBLE")
     return is_gauge and raw["metric"]["type"].endswith(counts)
 
 
 def _tail(distribution: Json) -> float:
-    """Interpolated within its bucket. Without buckets, the mean; of no values, NaN."""
+    """Returns the `TAIL` quantile, interpolated within its bucket.
+
+    Returns the mean if there are no buckets, and NaN if there are no values.
+    """
     counts = [int(count) for count in distribution.get("bucketCounts", ())]
     mean = float(distribution.get("mean", 0))
     bounds = _bounds(distribution.get("bucketOptions", {}), len(counts))
@@ -78,7 +85,7 @@ def _tail(distribution: Json) -> float:
 
 
 def _bounds(options: Json, most: int) -> list[float]:
-    """Each bucket's upper bound, for no more buckets than have counts."""
+    """Returns the upper bound of each bucket, for no more buckets than have counts."""
     if linear := options.get("linearBuckets"):
         steps = range(min(most, int(linear["numFiniteBuckets"]) + 1))
         return [float(linear.get("offset", 0)) + float(linear["width"]) * step for step in steps]

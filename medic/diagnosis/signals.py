@@ -1,4 +1,7 @@
-"""A diagnosis with no evidence but the signal. It is apart, so that `on_log` loads no rules."""
+"""Diagnoses a signal with no other evidence.
+
+It is a separate module so that `on_log` does not load the rules.
+"""
 
 from medic.diagnosis.advice import advice_for
 from medic.diagnosis.logs import diagnose_log
@@ -11,7 +14,7 @@ NO_ANSWER = (Cause.NONE, Cause.UNKNOWN)
 
 
 def diagnose_signal(signal: Signal, signatures: SignatureSettings | None = None) -> Diagnosis:
-    """What can be said from the signal alone, of a resource that cannot be read or is not."""
+    """Returns what the signal alone shows, for a resource that is not or cannot be read."""
     kind = signal.resource.kind
     if kind is Kind.BUDGET:
         advice = advice_for(Cause.BUDGET)

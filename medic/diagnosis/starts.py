@@ -1,4 +1,4 @@
-"""A job's log or metrics can show that it ran, and from when, where its own times do not."""
+"""Finds from a job's log or metrics whether and when it ran, if its own times do not show that."""
 
 import re
 from collections.abc import Iterable
@@ -12,17 +12,17 @@ from medic.model.run import Run
 from medic.model.start import has_early_start, with_start
 
 _LINES_READ = 20_000
-"""From the top of a log, which may be a stream of any length."""
+"""The number of lines to read from the top of a log, which may be a stream of any length."""
 _RUNNING = re.compile(r"\bJob is running\b")
 _PROGRAM = re.compile(
     r"Traceback \(most recent|\breplica \S+ exited|\b(epoch|step|loss)\W+\d", re.I
 )
-"""For a plain log, which does not say who wrote each line."""
+"""Recognises a program's output in a plain log, which does not say who wrote each line."""
 _TRAINING_METRICS = "ml.googleapis.com/training/"
 
 
 def with_true_start(evidence: Evidence) -> Evidence:
-    """The evidence, with an early `startTime` corrected if the job is seen to have run."""
+    """Returns the evidence with a `startTime` from the job's creation corrected, if the job ran."""
     job = evidence.child or evidence.resource or {}
     if not has_early_start(job) or Run.of(job).is_waiting:
         return evidence
@@ -31,7 +31,8 @@ def with_true_start(evidence: Evidence) -> Evidence:
     started = start_in_log(job, head)
     measured = (each for each in evidence.metrics if each.metric.startswith(_TRAINING_METRICS))
     if started is job and any(each.points for each in measured) and not Run.of(job).started_at:
-        started = with_start(job, None)  # The first point that was saved need not be the first.
+        # The first saved point may not be the job's first point, so it does not give the start.
+        started = with_start(job, None)
     log = evidence.log if isinstance(evidence.log, list) else chain(head, rest)
     if evidence.child:
         return replace(evidence, child=started, log=log)
@@ -39,7 +40,7 @@ def with_true_start(evidence: Evidence) -> Evidence:
 
 
 def start_in_log(job: Json, log: Iterable[LogLine]) -> Json:
-    """A job that has an early `startTime`, with the one that its log shows, if it shows one."""
+    """Returns the job with its early `startTime` replaced, if its log shows that it started."""
     own = str(job.get("name")).rpartition("/")[2]
     has_run = False
     for line in log:

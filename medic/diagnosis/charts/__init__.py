@@ -1,4 +1,4 @@
-"""Chooses the one or two things to plot that make a diagnosis plain."""
+"""Chooses the one or two metrics to plot for a diagnosis."""
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
@@ -15,9 +15,9 @@ from medic.workloads.endpoints import deployments
 
 SHORTEST = timedelta(minutes=10)
 LEAD_IN = timedelta(hours=1)
-"""How much of the time before an incident its charts show, at least."""
+"""A chart shows at least this much of the time before its incident."""
 LONGEST = timedelta(days=2)
-"""Of points by the minute. Waste has a longer look of its own, with coarse points."""
+"""The longest time to plot by the minute. Charts of waste cover longer, with coarser points."""
 _CAUSES = {
     Workload.ENDPOINT: endpoints.CAUSES,
     Workload.TRAINING: jobs.CAUSES,
@@ -26,26 +26,35 @@ _CAUSES = {
 
 
 def charted(incident: Incident) -> Diagnosis | None:
-    """Its latest diagnosis that metrics can show. Before the first is settled, there is none."""
+    """Returns the incident's latest diagnosis that a chart can show.
+
+    While the bot is still watching the incident, only the diagnoses of earlier attempts count.
+    """
     workload = WORKLOADS.get(incident.resource.kind)
     if workload not in _CAUSES:
         return None
-    settled = None if incident.state is State.WATCHING else incident.diagnosis
-    diagnoses = (settled, *(each.diagnosis for each in reversed(incident.attempts)))
+    current = None if incident.state is State.WATCHING else incident.diagnosis
+    diagnoses = (current, *(each.diagnosis for each in reversed(incident.attempts)))
     return next((each for each in diagnoses if each and each.cause in _CAUSES[workload]), None)
 
 
 def look(incident: Incident, cause: Cause, now: datetime) -> tuple[Cause | None, datetime]:
-    """Whose readings to take, with None for the recent ones, and how far back at least."""
+    """Returns which metrics to read for a chart, and the time that they must reach back to.
+
+    The first value is the cause whose metric queries to use, or None for the recent metrics.
+    """
     marks = list(_marks(incident))
-    # A week's peaks would hide what has been cut in their last hour.
-    is_cut = cause is Cause.OVERSIZED and marks
-    back_to = max((marks[0].at if is_cut else incident.opened_at) - LEAD_IN, now - LONGEST)
-    return None if is_cut else cause, back_to
+    # A chart of the week's peaks would hide a scale-down in the last hour.
+    is_scaled_down = cause is Cause.OVERSIZED and marks
+    back_to = max((marks[0].at if is_scaled_down else incident.opened_at) - LEAD_IN, now - LONGEST)
+    return None if is_scaled_down else cause, back_to
 
 
 def chart_of(incident: Incident, *runs: Evidence) -> Chart | None:
-    """From the evidence of the resource, or of a job and then its retry. None with no points."""
+    """Returns the chart of an incident, or None if there are no points to plot.
+
+    `runs` holds the evidence of the resource, or the evidence of a job and then of its rerun.
+    """
     diagnosis, evidence = charted(incident), runs[-1]
     if diagnosis is None or evidence.now is None:
         return None
@@ -53,8 +62,8 @@ def chart_of(incident: Incident, *runs: Evidence) -> Chart | None:
     times = [point.at for panel in panels for line in panel.lines for point in line.points]
     if not times:
         return None
-    looked_from = min(*times, evidence.now, *(evidence.now - e.window for e in evidence.asked))
-    marks = [mark for mark in _marks(incident) if mark.at >= looked_from]
+    read_from = min(*times, evidence.now, *(evidence.now - e.window for e in evidence.asked))
+    marks = [mark for mark in _marks(incident) if mark.at >= read_from]
     times += [evidence.now, *(mark.at for mark in marks)]
     return Chart(
         title=title(diagnosis.cause),

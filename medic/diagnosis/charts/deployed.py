@@ -1,4 +1,4 @@
-"""One deployed model's metrics as lines, through every redeployment that the bot has made."""
+"""Turns a deployed model's metrics into chart lines, which continue across the bot's redeploys."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -15,9 +15,9 @@ from medic.workloads.endpoints import deployments
 from medic.workloads.machines import Shape, catalogue
 
 
-class Deployed:
+class ModelLines:
     def __init__(self, id: str | None, evidence: Evidence, changes: Sequence[Change]) -> None:
-        """With no id, it stands for all of the endpoint's models."""
+        """If `id` is None, the lines cover all of the endpoint's models."""
         self._evidence = evidence
         models = deployments(evidence.resource or {})
         specs: dict[str, Json] = {}
@@ -37,42 +37,47 @@ class Deployed:
         self._series = [s for s in evidence.metrics if not id or s.labels.get(MODEL, id) in ids]
         self.target = next((m.target for m in models.values() if not id or m.id in ids), None)
 
-    def line(self, how: Callable[[list[float]], float], *metrics: str, **labels: str) -> ChartLine:
-        """Series that have a point at the same time are joined by `how`."""
+    def line(
+        self, combine: Callable[[list[float]], float], *metrics: str, **labels: str
+    ) -> ChartLine:
+        """Returns one line for the metrics. `combine` joins the values that have the same time."""
         values = defaultdict(list)
-        for series in self._those(metrics):
+        for series in self._series_of(metrics):
             # The private latency has no `latency_type`, and is the total.
             if all(series.labels.get(key, "total") == value for key, value in labels.items()):
                 for at, value in series.points:
                     values[at].append(value)
-        return self._line({at: how(each) for at, each in values.items()}, metrics)
+        return self._line({at: combine(each) for at, each in values.items()}, metrics)
 
     def used(self, metric: str, capacity: Callable[[Shape], float]) -> ChartLine:
-        """As a share of what each machine has. Nothing is plotted for one that is not known."""
+        """Returns the metric as a share of the machine's capacity, and skips unknown machines."""
         shares: dict[datetime, float] = {}
-        for series in self._those([metric]):
+        for series in self._series_of([metric]):
             shape = self._shapes.get(series.labels.get(MODEL, ""))
             if shape and (full := capacity(shape)):
                 for at, value in series.points:
                     shares[at] = max(min(value / full, 1), shares.get(at, 0))
         return self._line(shares, [metric])
 
-    def answered(self, counted: Callable[[Responses], float]) -> ChartLine:
-        """As a share of all requests. A period without any has no share, not one of zero."""
+    def response_share(self, counted: Callable[[Responses], float]) -> ChartLine:
+        """Returns the counted responses as a share of all requests.
+
+        A period with no requests has no point, because its share is not zero.
+        """
         codes: defaultdict[datetime, dict[str, float]] = defaultdict(lambda: defaultdict(float))
-        for series in self._those(RESPONSES):
+        for series in self._series_of(RESPONSES):
             for at, count in series.points:
                 codes[at][code_of(series)] += count
         tolerated = self._evidence.thresholds.serving.error_share
-        answers = {at: Responses(each, tolerated) for at, each in codes.items()}
-        shares = {at: counted(each) / each.total for at, each in answers.items() if each.total}
+        responses = {at: Responses(each, tolerated) for at, each in codes.items()}
+        shares = {at: counted(each) / each.total for at, each in responses.items() if each.total}
         return self._line(shares, RESPONSES)
 
-    def _those(self, metrics: Sequence[str]) -> Iterator[Series]:
+    def _series_of(self, metrics: Sequence[str]) -> Iterator[Series]:
         return (series for series in self._series if series.metric in metrics)
 
     def _line(self, values: dict[datetime, float], metrics: Sequence[str]) -> ChartLine:
-        # Not the spacing of the points, which for a model that is seldom called is all gaps.
+        # The spacing of the points cannot give the period: a rarely called model has many gaps.
         periods = (each.period for each in self._evidence.asked if each.metric in metrics)
         period = next(periods, None) or timedelta(minutes=1)
         return ChartLine("", [Point(*each) for each in sorted(values.items())], period)

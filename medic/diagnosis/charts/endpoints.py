@@ -1,9 +1,9 @@
-"""What to plot of an endpoint: what its callers see, and what explains that."""
+"""The chart panels for an endpoint: what its callers see, and the metric that explains it."""
 
 from collections.abc import Callable, Sequence
 from datetime import timedelta
 
-from medic.diagnosis.charts.deployed import Deployed
+from medic.diagnosis.charts.deployed import ModelLines
 from medic.diagnosis.charts.utilization import share
 from medic.diagnosis.serving import metrics as names
 from medic.diagnosis.serving.traffic import ONE_CORE
@@ -12,22 +12,22 @@ from medic.model.chart import ChartLine, Level, Panel
 from medic.model.diagnosis import Cause, Diagnosis
 from medic.model.evidence import Evidence
 
-_ERROR_REACH = 0.05
+_ERROR_AXIS_MAX = 0.05
 
 
 class _Panels:
-    def __init__(self, model: Deployed, evidence: Evidence) -> None:
+    def __init__(self, model: ModelLines, evidence: Evidence) -> None:
         self._model, self._limits = model, evidence.thresholds.serving
         self._are_requests_known = bool(evidence.asked) and not evidence.lacking(*names.RESPONSES)
         self._has_4xx_class = any(
-            value for _, value in model.answered(lambda each: each.undecided).points
+            value for _, value in model.response_share(lambda each: each.undecided).points
         )
         self._cores = model.line(max, names.CPU)
         self._duty = model.line(max, names.GPU)
 
     def overload(self) -> list[Panel]:
         failed, limit = self._failed(), Level("saturated", self._limits.saturated)
-        # A model can be overloaded and fail nothing, by making its callers wait.
+        # An overloaded model may fail no requests, and only make its callers wait.
         is_only_slow = not any(failed.values) and self._latency().values
         return [self._latency() if is_only_slow else failed, self._full_load(limit)]
 
@@ -39,10 +39,12 @@ class _Panels:
         return [latency if latency.values else self._failed(), load]
 
     def bad_request(self) -> list[Panel]:
-        refused = self._model.answered(lambda each: sum(each.refused.values()) + each.undecided)
+        refused = self._model.response_share(
+            lambda each: sum(each.refused.values()) + each.undecided
+        )
         limit = Level("limit", self._limits.client_error_share)
         label = "Requests with a 4xx" if self._has_4xx_class else "Requests with a client error"
-        return [share(label, refused, threshold=limit, reach=_ERROR_REACH)]
+        return [share(label, refused, threshold=limit, reach=_ERROR_AXIS_MAX)]
 
     def host_oom(self) -> list[Panel]:
         used = self._model.used(names.RAM, lambda shape: shape.machine.ram_gb * names.GB)
@@ -73,14 +75,16 @@ class _Panels:
         return [load, self._replicas()]
 
     def _failed(self) -> Panel:
-        failed = self._model.answered(lambda responses: responses.errors + responses.undecided)
+        failed = self._model.response_share(
+            lambda responses: responses.errors + responses.undecided
+        )
         if not failed.points and (errors := self._model.line(sum, names.ERRORS)).points:
             # Without response_count the total is not known, so there is no share.
             label = f"Failed requests in each {errors.period / timedelta(minutes=1):g} min"
             return Panel(label, "", [errors], reach=10)
         limit = Level("limit", self._limits.error_share)
         label = "Requests with a 4xx or 5xx" if self._has_4xx_class else "Failed requests"
-        return share(label, failed, threshold=limit, reach=_ERROR_REACH)
+        return share(label, failed, threshold=limit, reach=_ERROR_AXIS_MAX)
 
     def _latency(self) -> Panel:
         total, model = (
@@ -88,13 +92,17 @@ class _Panels:
             for part in ("total", "model")
         )
         lines = [total.named("total"), model.named("in the model")] if model.points else [total]
-        # Under its own limit, a model on a GPU is slow only by comparison, from the lower one up.
+        # Below the GPU limit, a model on a GPU can only be slow compared with its usual latency.
+        # That comparison starts at the lower limit, so the chart shows the lower one.
         is_past_gpu_limit = self._duty.points and total.peak >= self._limits.slow_gpu_seconds
         slow = self._limits.slow_gpu_seconds if is_past_gpu_limit else self._limits.slow_seconds
         return Panel("p99 latency", "s", lines, Level("slow", slow))
 
     def _full_load(self, limit: Level) -> Panel:
-        """A server with one thread is full at one core, which is little of its machine."""
+        """Plots the load, in cores if the server seems to have a single thread.
+
+        Such a server is saturated at one core, which is only a small share of its machine.
+        """
         load = self._load(limit)
         is_full = load.unit == "%" and max(load.values) >= limit.value * 100
         if not is_full and limit.value <= self._cores.peak <= ONE_CORE:
@@ -137,5 +145,5 @@ CAUSES = frozenset(_CHOICES)
 
 
 def panels(diagnosis: Diagnosis, evidence: Evidence, changes: Sequence[Change]) -> list[Panel]:
-    model = Deployed(diagnosis.deployed_model, evidence, changes)
+    model = ModelLines(diagnosis.deployed_model, evidence, changes)
     return _CHOICES[diagnosis.cause](_Panels(model, evidence))

@@ -1,4 +1,4 @@
-"""What to plot of a running job: its accelerator above its CPU."""
+"""The chart panels for a running job: its accelerator use, and below that its CPU use."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -18,21 +18,26 @@ def panels(cause: Cause, runs: Sequence[Evidence]) -> list[Panel]:
     usages = dict(zip(names, map(_with_warm_up, runs), strict=True))
     first = usages[names[0]]
     limits, still = first.limits, Level("still", first.limits.accelerator_still_below)
-    lines = (load.still_below(limits) for load in first.pool_loads())
-    on_chip, on_cpu = {
-        Cause.INPUT_STARVATION: (Level("starved", limits.starved_below), _pegged(first)),
+    idle_limits = (load.still_below(limits) for load in first.pool_loads())
+    accelerator_level, cpu_level = {
+        Cause.INPUT_STARVATION: (Level("starved", limits.starved_below), _cpu_limit(first)),
         Cause.GPU_UNUSED: (still, None),
-        Cause.HUNG: (still, Level("still", next(lines, limits.cpu_still_below))),
-        Cause.CPU_BOUND: (None, _pegged(first)),
+        Cause.HUNG: (still, Level("still", next(idle_limits, limits.cpu_still_below))),
+        Cause.CPU_BOUND: (None, _cpu_limit(first)),
     }[cause]
-    chips = [line_of(usage.accelerator, name) for name, usage in usages.items()]
+    accelerators = [line_of(usage.accelerator, name) for name, usage in usages.items()]
     cpus = [line_of(averaged(gauges(u.evidence, CPU)), name) for name, u in usages.items()]
-    above = [share(f"{first.chip} use", *chips, threshold=on_chip)] * first.has_accelerator
-    return [*above, share("CPU use", *cpus, threshold=on_cpu)]
+    above = [
+        share(f"{first.chip} use", *accelerators, threshold=accelerator_level)
+    ] * first.has_accelerator
+    return [*above, share("CPU use", *cpus, threshold=cpu_level)]
 
 
 def _with_warm_up(evidence: Evidence) -> JobUsage:
-    """The rules leave it out. In a chart, that would look like missing data."""
+    """Returns the job's usage with its warm-up included.
+
+    The rules leave the warm-up out, but in a chart that would look like missing data.
+    """
     thresholds = evidence.thresholds
     training = thresholds.training.model_copy(update={"warm_up_minutes": 0})
     return JobUsage(
@@ -40,7 +45,7 @@ def _with_warm_up(evidence: Evidence) -> JobUsage:
     )
 
 
-def _pegged(usage: JobUsage) -> Level:
+def _cpu_limit(usage: JobUsage) -> Level:
     for load in usage.pool_loads()[:1]:
         if load.is_one_core and load.shape:
             return Level("one core", WHOLE_CORE / load.shape.machine.vcpus)

@@ -1,4 +1,4 @@
-"""What to plot of a Workbench instance."""
+"""The chart panels for a Workbench instance."""
 
 from collections.abc import Sequence
 
@@ -10,17 +10,17 @@ from medic.model.diagnosis import Cause
 from medic.model.evidence import Evidence
 
 CAUSES = frozenset({Cause.NOTEBOOK_UNDERSIZED, Cause.HOST_OOM, Cause.DISK_FULL, Cause.IDLE})
-_IDLE_REACH = 0.2
+_IDLE_AXIS_MAX = 0.2
 
 
 def panels(cause: Cause, evidence: Evidence) -> list[Panel]:
     usage = NotebookUsage(evidence)
     limits, cpu = usage.limits, line_of(usage.cpu)
     if cause is Cause.IDLE:
-        at_rest, gpu_at_rest = Level("idle", usage.idle_below), Level("idle", limits.idle_gpu_below)
+        cpu_idle, gpu_idle = Level("idle", usage.idle_below), Level("idle", limits.idle_gpu_below)
         return [
-            share("CPU use", cpu, threshold=at_rest, reach=_IDLE_REACH),
-            share("GPU use", _highest(usage.gpus), threshold=gpu_at_rest, reach=_IDLE_REACH),
+            share("CPU use", cpu, threshold=cpu_idle, reach=_IDLE_AXIS_MAX),
+            share("GPU use", _highest(usage.gpus), threshold=gpu_idle, reach=_IDLE_AXIS_MAX),
         ]
     if cause is Cause.DISK_FULL:
         full = Level("full", limits.disk_above)

@@ -1,4 +1,4 @@
-"""A panel of how much of something is in use."""
+"""Builds chart panels and lines that show utilization."""
 
 from collections.abc import Mapping
 from datetime import UTC, datetime
@@ -9,14 +9,17 @@ from medic.model.evidence import Point
 
 
 def share(label: str, *lines: ChartLine, threshold: Level | None = None, reach: float = 1) -> Panel:
-    """In percent, from lines, a threshold and a reach that are all fractions."""
+    """Returns a panel in percent. The lines, `threshold` and `reach` are given as fractions."""
     percents = [line.scaled(100) for line in lines]
     level = threshold and threshold._replace(value=threshold.value * 100)
     return Panel(label, "%", percents, level, reach * 100)
 
 
 def line_of(gauge: Gauge | None, name: str = "") -> ChartLine:
-    """A gauge repeats a point for each minute that it covers. Here it is one point again."""
+    """Returns a gauge as a line with one point for each period.
+
+    The gauge itself repeats each point for every minute that the point covers.
+    """
     by_minute: Mapping[int, float] = gauge.by_minute if gauge else {}
     period = gauge.period if gauge else MINUTE
     ends: list[int] = []

@@ -1,6 +1,8 @@
-"""From a log to a cause.
+"""Finds the cause of a problem in a log.
 
-entries → lines → a glance, or else tracebacks and signatures → timeline → ranking
+Entries are split into lines. A quick prefilter handles most lines, and the others are checked for
+tracebacks and signatures. The timeline drops the findings that the program recovered from, and the
+ranking picks the cause among those that remain.
 """
 
 from collections.abc import Iterable
@@ -10,7 +12,7 @@ from medic.diagnosis.logs.catalogue import catalogue_for
 from medic.diagnosis.logs.entries import line_of, text_of
 from medic.diagnosis.logs.findings import read_findings
 from medic.diagnosis.logs.lines import SERVICE
-from medic.diagnosis.logs.ranking import judge
+from medic.diagnosis.logs.ranking import pick_cause
 from medic.diagnosis.logs.timeline import Timeline
 from medic.model.diagnosis import Diagnosis
 from medic.model.evidence import LogLine, Workload
@@ -27,12 +29,13 @@ def diagnose_log(
     failed: bool = False,
     signatures: SignatureSettings | None = None,
 ) -> Diagnosis:
-    """Name the cause in a log, oldest line first, in one pass and bounded memory.
+    """Finds the cause in a log, in one pass and with bounded memory.
 
-    `error` is the job's `error.message`. `failed` says that the API reports failure, which
-    rules out `none`. `signatures` are those that the config adds or silences.
+    `lines` come oldest first. `error` is the job's `error.message`. `failed` says that the API
+    reports a failure, which rules out the cause `none`. `signatures` holds the signatures that the
+    config adds or silences.
     """
     timeline = Timeline(workload)
     log = chain(lines, [LogLine(error, SERVICE)])
     read_findings(log, catalogue_for(signatures), workload, timeline)
-    return judge(timeline, error=error, failed=failed)
+    return pick_cause(timeline, error=error, failed=failed)

@@ -1,4 +1,4 @@
-"""The signatures in force: a team's own, then the built-in ones that it has not silenced."""
+"""The signatures in use: a team's own first, then the built-in ones that it has not silenced."""
 
 from collections.abc import Iterable, Iterator
 from functools import cache, cached_property, lru_cache, partial
@@ -15,7 +15,10 @@ from medic.model.signatures import OwnSignature, SignatureSettings
 
 
 class _Matchers:
-    """For one workload, as a process seldom meets another and compiling is slow."""
+    """The matchers for one workload.
+
+    Compiling is slow, and a process seldom needs a second workload.
+    """
 
     def __init__(self, signatures: Iterable[Signature], workload: Workload) -> None:
         its_own = [each for each in signatures if workload in each.workloads]
@@ -28,47 +31,51 @@ class _Matchers:
 
     @cached_property
     def of_exceptions(self) -> Matcher:
-        """Apart, because some of these fit almost anything, and few lines are exceptions."""
+        """This matcher is separate: it matches almost anything, and exceptions are rare."""
         return Matcher(each for each in self._by_words if each.needs_exception)
 
     @cached_property
     def of_errors(self) -> Matcher:
-        """Apart, because words as common as these would slow every other line down."""
+        """This matcher is separate, because its common words would slow down every line."""
         return Matcher(self.by_level)
 
 
 class SignatureCatalogue:
-    """Signatures in order of precedence: a line means what the first one that fits it says."""
+    """Holds signatures in order of precedence. The first one that matches a line decides."""
 
     def __init__(self, signatures: Iterable[Signature]) -> None:
         self.signatures = tuple(signatures)
-        self._places = {each.name: place for place, each in enumerate(self.signatures)}
+        self._positions = {each.name: position for position, each in enumerate(self.signatures)}
         self._matchers = cache(partial(_Matchers, self.signatures))
 
     def matches(
         self, line: SplitLine, workload: Workload, stack: Stack | None = None
     ) -> Iterator[Match]:
-        """Every fit, the best first. `stack` is given if the line is an exception."""
+        """Yields every match, the best first. `stack` is given if the line is an exception."""
         matchers = self._matchers(workload)
         found = matchers.of_lines.matches(line.message, stack)
         if stack is None:
             yield from found
         else:
             raised = matchers.of_exceptions.matches(line.message, stack)
-            yield from merge(found, raised, key=self._place)
+            yield from merge(found, raised, key=self._position)
         if matchers.by_level and line.is_error:
             yield from matchers.of_errors.matches(line.message, stack)
 
     def glance(self, line: SplitLine, workload: Workload) -> PrefilterResult:
-        """It suffices for a line that is routine or means nothing, and opens nothing either."""
-        glance = self._matchers(workload).of_lines.glance(line.message)
-        return DOUBT if glance.match is None and line.labels and line.is_error else glance
+        """Runs the prefilter, a single search, on the line.
 
-    def _place(self, match: Match) -> int:
-        return self._places[match.signature.name]
+        That is enough for a line that is routine or matches nothing, unless the line starts a
+        traceback or a warning.
+        """
+        result = self._matchers(workload).of_lines.glance(line.message)
+        return DOUBT if result.match is None and line.labels and line.is_error else result
+
+    def _position(self, match: Match) -> int:
+        return self._positions[match.signature.name]
 
 
-class _Tailored(SignatureCatalogue):
+class _TeamCatalogue(SignatureCatalogue):
     def __init__(self, settings: SignatureSettings) -> None:
         super().__init__(map(_signature_of, settings.add))
         self._silenced = frozenset(settings.silence)
@@ -78,23 +85,27 @@ class _Tailored(SignatureCatalogue):
     ) -> Iterator[Match]:
         if self.signatures:
             yield from self._own(line, workload)
-        hushed = False
+        is_silenced = False
         for match in built_in().matches(line, workload, stack):
             signature = match.signature
             if signature.name in self._silenced:
-                hushed |= signature.cause is not Cause.UNKNOWN
-            # Or a more general signature would take the line for a bug in the program.
-            elif not hushed or signature.cause is Cause.UNKNOWN:
+                is_silenced |= signature.cause is not Cause.UNKNOWN
+            # Without this, a more general signature would report the silenced line as a bug in the
+            # program.
+            elif not is_silenced or signature.cause is Cause.UNKNOWN:
                 yield match
 
     def glance(self, line: SplitLine, workload: Workload) -> PrefilterResult:
         if self.signatures and self._own(line, workload):
             return DOUBT
-        glance = built_in().glance(line, workload)
-        return DOUBT if glance.match and glance.match.signature.name in self._silenced else glance
+        result = built_in().glance(line, workload)
+        return DOUBT if result.match and result.match.signature.name in self._silenced else result
 
     def _own(self, line: SplitLine, workload: Workload) -> list[Match]:
-        """People copy a pattern from the log as they see it, with its labels or without."""
+        """Matches the team's own signatures against the line, with and without its labels.
+
+        People copy a pattern from the log as they see it, so it may include the labels.
+        """
         found = list(super().matches(line, workload))
         if line.labels:
             found += (
@@ -109,21 +120,23 @@ class _Tailored(SignatureCatalogue):
 
 @lru_cache(maxsize=8)
 def catalogue_for(settings: SignatureSettings | None) -> SignatureCatalogue:
-    return _Tailored(settings) if settings and (settings.add or settings.silence) else built_in()
+    return (
+        _TeamCatalogue(settings) if settings and (settings.add or settings.silence) else built_in()
+    )
 
 
 @cache
 def built_in() -> SignatureCatalogue:
-    """Built on first use, because the functions that only take in events seldom need it."""
+    """Loads the built-in signatures on first use, since the intake functions seldom need them."""
     import yaml
 
     loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
-    pages = sorted(files(__package__).joinpath("signatures").iterdir(), key=lambda page: page.name)
+    paths = sorted(files(__package__).joinpath("signatures").iterdir(), key=lambda path: path.name)
     return SignatureCatalogue(
         Signature.model_validate(fields)
-        for page in pages
-        if page.name.endswith(".yaml")
-        for fields in yaml.load(page.read_bytes(), loader)
+        for path in paths
+        if path.name.endswith(".yaml")
+        for fields in yaml.load(path.read_bytes(), loader)
     )
 
 

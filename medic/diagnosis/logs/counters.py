@@ -11,11 +11,14 @@ class Style(Enum):
     TEXT = auto()
     """A line such as `step 40/100` or `Epoch 2/10`."""
     GLOBAL = auto()
-    """The same, from a program that is known to count its steps over all epochs."""
+    """A line of the same form, from a program that is known to count its steps over all epochs."""
     EPOCH_BAR = auto()
-    """A bar that is the training's, but may cover only one epoch."""
+    """A progress bar for training, which may cover only one epoch."""
     BARE_BAR = auto()
-    """A bar with no label. Hugging Face's Trainer draws one for training, and one to evaluate."""
+    """A progress bar with no label.
+
+    Hugging Face's Trainer prints one to train and one to evaluate.
+    """
     TRAINER = auto()
     """The metrics that Hugging Face's Trainer prints, with the epoch as a fraction."""
 
@@ -28,18 +31,18 @@ class Counter:
     epoch: float | None = None
     epochs: int | None = None
     elapsed: float | None = None
-    """The seconds since its bar was first drawn."""
+    """The seconds since the progress bar started."""
     seconds_each: float | None = None
-    """What the program itself says that a step takes."""
+    """The seconds that one step takes, as the program reports it."""
     at: float | None = None
-    """When it was logged, in seconds."""
+    """When the line was logged, as a Unix time in seconds."""
 
 
 _COUNT = r"(\d{1,3}(?:,\d{3}){1,2}|\d{1,9})(?![\d.]\d|\w)"
 _OUT_OF = rf"(?:\s{{0,9}}(?:/|of)\s{{0,9}}{_COUNT})?"
 _CLOCK = r"((?:\d{1,5}:)?\d\d:\d\d)"
 _TQDM = re.compile(rf"\d%\|[^|]{{0,300}}\| *(\d{{1,9}})/(\d{{1,9}}) \[{_CLOCK}<(?:{_CLOCK}|\?)")
-_DRAWN = re.compile(r"[━╸╺] +(\d{1,9})/(\d{1,9}) \d")  # Lightning, with Rich.
+_RICH_BAR = re.compile(r"[━╸╺] +(\d{1,9})/(\d{1,9}) \d")  # Lightning, with Rich.
 _KERAS = re.compile(r"(\d{1,9})/(\d{1,9}) (?:━|\[[=>.]{5})")
 _EPOCH = re.compile(rf"(?<!per )\bepoch(?:\(train\))?[\s:=#\[]{{1,9}}{_COUNT}{_OUT_OF}", re.I)
 _STEP = re.compile(
@@ -71,7 +74,7 @@ _TOTAL_EPOCHS = re.compile(rf"Num Epochs = {_COUNT}")
 
 
 def counter_in(message: str) -> Counter | None:
-    """None for a line with no count, or with the count of something other than training."""
+    """Returns the training counter in the line, or None if it has no count of training progress."""
     if bar := _TQDM.search(message):
         return _tqdm(message, bar)
     if metrics := _TRAINER.search(message):
@@ -86,7 +89,7 @@ def counter_in(message: str) -> Counter | None:
     if not starts or _NOT_TRAINING.search(message, 0, step.start() if step else max(starts)):
         return None
     found = _with_epoch(Counter(Style.TEXT, seconds_each=_step_time(message)), epoch)
-    if found.epoch is not None and (bar := _DRAWN.search(message)):
+    if found.epoch is not None and (bar := _RICH_BAR.search(message)):
         # Lightning counts from 0, and gives the number of the last epoch.
         epochs = None if found.epochs is None else found.epochs + 1
         return Counter(Style.EPOCH_BAR, int(bar[1]), int(bar[2]), found.epoch + 1, epochs)
@@ -102,7 +105,7 @@ def counter_in(message: str) -> Counter | None:
 
 
 def with_totals_in(message: str, known: Totals) -> Totals:
-    """As Hugging Face's Trainer and torchtitan announce them."""
+    """Adds the total steps or epochs that Hugging Face's Trainer or torchtitan logs to `known`."""
     if steps := _TOTAL_STEPS.search(message):
         return known._replace(steps=_number(steps[1]))
     if epochs := _TOTAL_EPOCHS.search(message):
@@ -115,8 +118,10 @@ def _tqdm(message: str, bar: re.Match[str]) -> Counter | None:
     if _NOT_TRAINING.search(label):
         return None
     step, steps = int(bar[1]), int(bar[2])
-    each = _seconds(bar[4]) / (steps - step) if bar[4] and steps > step else None
-    found = Counter(Style.BARE_BAR, step, steps, elapsed=_seconds(bar[3]), seconds_each=each)
+    seconds_each = _seconds(bar[4]) / (steps - step) if bar[4] and steps > step else None
+    found = Counter(
+        Style.BARE_BAR, step, steps, elapsed=_seconds(bar[3]), seconds_each=seconds_each
+    )
     if epoch := _EPOCH.search(label):
         return _with_epoch(replace(found, style=Style.EPOCH_BAR), epoch)
     if label.lower() in ("epoch:", "epochs:"):

@@ -1,4 +1,4 @@
-"""From a Cloud Logging entry, in REST JSON, to a line. Nothing about the entry is trusted."""
+"""Converts a Cloud Logging entry in REST JSON to a log line. No field of the entry is trusted."""
 
 import re
 from datetime import datetime
@@ -39,7 +39,7 @@ _ESCAPED = {b"n": b"\n", b"r": b"\r", b"t": b"\t", b"\\": b"\\"}
 
 
 def line_of(entry: Json) -> LogLine:
-    """The text, replica and time of an entry. What is missing or malformed is left empty."""
+    """Returns the entry's text, replica and time. A missing or malformed field is left empty."""
     replica = _string(entry, "resource.labels.task_name") or _string(entry, "labels.replica_id")
     at = _time(_string(entry, "timestamp")) or _time(_string(entry, "receiveTimestamp"))
     return LogLine(

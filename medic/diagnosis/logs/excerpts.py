@@ -1,4 +1,4 @@
-"""Cuts a line down to evidence, without losing the figures that a fix is sized by."""
+"""Shortens a log line to show as evidence, and keeps the figures that are needed to size a fix."""
 
 import re
 
@@ -9,23 +9,30 @@ _FIGURES = re.compile(
     r"|GPU \d{1,3} has a total capaci?ty of .{1,30} of which .{1,30} is free"
     r"|[\d.]{1,20} \w{1,5} is (?:allocated by PyTorch|reserved by PyTorch but unallocated)"
 )
-_JOINT = " … "
+_SEPARATOR = " … "
 
 
 def excerpt(line: str, *, after: str = "") -> str:
-    """Masked, and short. `after` is the start of the same line, which is to be left out."""
+    """Returns the line masked and shortened.
+
+    `after` is the earlier part of the same line, which is not shown.
+    """
     whole = mask(after + line, MAX_LINE)
     if after:
-        # Cut only once masked, or a secret would lose the name by which it is known.
+        # Mask before removing the start, which may hold the name that identifies a secret.
         whole = "…" + whole[_shared_length(mask(after, MAX_LINE), whole) :].lstrip()
     # PyTorch lists every process on the GPU before its last figures.
     figures = list(_FIGURES.finditer(whole))[:4]
     if len(whole) <= MAX_LENGTH or not figures or figures[-1].end() < MAX_LENGTH:
         return mask(whole)
-    rest = _JOINT.join(each[0] for each in figures)
+    rest = _SEPARATOR.join(each[0] for each in figures)
     opening = whole[: figures[0].start()]
     room = MAX_LENGTH - len(rest)
-    return opening + rest if len(opening) <= room else opening[: room - len(_JOINT)] + _JOINT + rest
+    return (
+        opening + rest
+        if len(opening) <= room
+        else opening[: room - len(_SEPARATOR)] + _SEPARATOR + rest
+    )
 
 
 def _shared_length(opening: str, whole: str) -> int:

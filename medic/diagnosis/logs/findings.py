@@ -1,4 +1,4 @@
-"""Reads a log for the lines that a signature knows, and gives those that matter their context."""
+"""Finds the lines of a log that match a signature, and adds context to those that matter."""
 
 import re
 from collections import defaultdict
@@ -18,11 +18,14 @@ from medic.model.evidence import LogLine, Workload
 from medic.model.masking import MAX_LENGTH
 
 MAX_REPLICAS = 2000
-"""Any more are followed as one, so that memory is bounded whatever the log holds."""
+"""Further replicas are tracked as a single one, so that memory use is bounded for any log."""
 _MESSAGE_LINES = 6
-"""How far the message of an exception is taken to run on."""
-_KEPT = 5000
-"""More of a line than is shown, because a secret must be whole to be recognised."""
+"""The number of lines after an exception that may still be part of its message."""
+_CHARS_KEPT = 5000
+"""The characters kept of a line.
+
+It is more than is shown, because only a whole secret can be recognised.
+"""
 _MEMORY_REPORT = re.compile(r"\b[KMG]iB\b|PyTorch|\b(?:un)?allocated\b")
 
 
@@ -30,27 +33,33 @@ _MEMORY_REPORT = re.compile(r"\b[KMG]iB\b|PyTorch|\b(?:un)?allocated\b")
 class LogFinding:
     signature: Signature
     text: str
-    """The line, or a long one from its deciding words on. Not masked: show `excerpt`."""
+    """The line, or for a long line the part from the match on.
+
+    It is not masked, so show `excerpt` instead.
+    """
     opening: str
-    """What comes before `text`. It is never shown, but may name a secret that runs on."""
+    """The text before `text`. It is never shown, but may name a secret that continues in `text`."""
     replica: str | None
-    """The replica that it is about."""
+    """The replica that the line is about."""
     rank: str | None
     pools: set[int]
     order: int
-    chatter: int
-    """How many ordinary lines its replica had logged by then."""
+    ordinary_lines: int
+    """The number of ordinary lines that the replica had logged before this one."""
     raised: bool = False
-    """Whether it was printed as an exception."""
+    """Whether the line was printed as an exception."""
     stack: Stack = NO_STACK
     phase: Stage | None = None
-    """What its replica had last said that it was doing."""
+    """The stage that the replica last reported."""
     continues: "LogFinding | None" = None
     """The exception whose message, or chain of exceptions, this line is part of."""
     count: int = 1
     steps_since: int = 0
     redrawn: bool = False
-    """Whether the last of those steps was a progress bar, which a dying program draws once more."""
+    """Whether the latest step since this line was a progress bar.
+
+    A failing program prints its bar once more as it exits.
+    """
 
     @property
     def excerpt(self) -> str:
@@ -67,41 +76,43 @@ class LogFinding:
 
     @property
     def is_vague(self) -> bool:
-        """Whether it is an exception that neither its class nor its words explain."""
+        """Whether this is an exception whose class and message do not identify a cause."""
         return self.role is SignatureRole.EXCEPTION and self.confidence is not Confidence.HIGH
 
 
 @dataclass
 class _Process:
     traceback: Traceback = field(default_factory=Traceback)
-    aside: bool = False
-    """Whether the traceback to come, or under way, was introduced as harmless."""
+    is_harmless: bool = False
+    """Whether an earlier line said that the next or current traceback is harmless."""
     in_warning: bool = False
-    """Whether the next line holds the words of a warning."""
+    """Whether the next line holds the text of a warning."""
     exception: LogFinding | None = None
     linked: bool = False
-    """Whether `exception` is said to have led to the next."""
+    """Whether the log says that `exception` led to the next exception."""
     message_lines: int = 0
     """How many more lines may belong to the message of `exception`."""
     memory_report: LogFinding | None = None
-    """An OOM on the line before. Rich wraps its figures over several lines."""
-    is_at_rest: bool = True
-    """Whether the lines so far have no bearing on one that is routine or means nothing."""
+    """The out-of-memory error on the line before. Rich wraps its figures over several lines."""
+    can_prefilter: bool = True
+    """Whether earlier lines cannot affect a next line that is routine or matches nothing."""
 
-    def note_rest(self) -> None:
-        expects_more = self.aside or self.in_warning or self.message_lines > 0 or self.memory_report
-        self.is_at_rest = not (expects_more or self.traceback.is_open)
+    def update_can_prefilter(self) -> None:
+        expects_more = (
+            self.is_harmless or self.in_warning or self.message_lines > 0 or self.memory_report
+        )
+        self.can_prefilter = not (expects_more or self.traceback.is_open)
 
     def follow(self, line: SplitLine, part: TracebackPart, finding: LogFinding | None) -> None:
-        """Note one more line, and tie its finding to the exception that it continues."""
-        self.aside = finding is not None and finding.role is SignatureRole.ASIDE
+        """Records one more line, and links its finding to the exception that it continues."""
+        self.is_harmless = finding is not None and finding.role is SignatureRole.ASIDE
         self.in_warning = line.opens_warning
         in_message = self.message_lines > 0
         self.message_lines = 0 if part is TracebackPart.HEADER else self.message_lines - 1
         report, self.memory_report = self.memory_report, None
         if finding is None:
-            if report and len(report.text) < _KEPT and _MEMORY_REPORT.search(line.message):
-                report.text += " " + line.message[:_KEPT]
+            if report and len(report.text) < _CHARS_KEPT and _MEMORY_REPORT.search(line.message):
+                report.text += " " + line.message[:_CHARS_KEPT]
                 self.memory_report = report
             return
         if finding.signature.cause is Cause.GPU_OOM and finding.raised:
@@ -109,7 +120,8 @@ class _Process:
         if (self.linked and finding.raised) or (in_message and self._is_explained_by(finding)):
             finding.continues = self.exception
         if finding.raised:
-            # A copy, or each exception of an endless chain would keep the one before it alive.
+            # Store a copy, or each exception of an endless chain would keep the previous one in
+            # memory.
             self.exception = replace(finding, continues=None)
             self.linked, self.message_lines = False, _MESSAGE_LINES
 
@@ -117,15 +129,18 @@ class _Process:
         signature = finding.signature
         if signature.ends_attempt or signature.cause is Cause.UNKNOWN or not self.exception:
             return False
-        promises_more = self.exception.is_vague and self.exception.text.rstrip().endswith(":")
-        return signature.role is SignatureRole.CAUSE or (promises_more and not finding.raised)
+        message_continues = self.exception.is_vague and self.exception.text.rstrip().endswith(":")
+        return signature.role is SignatureRole.CAUSE or (message_continues and not finding.raised)
 
 
 class LineListener(Protocol):
     def add(self, finding: LogFinding) -> None: ...
 
     def note(self, match: Match, line: SplitLine) -> None:
-        """A line of a routine signature. Most lines of a log are, so no finding is made of one."""
+        """Receives a line that matches a routine signature.
+
+        Most lines of a log do, so no finding is built for them.
+        """
 
 
 def read_findings(
@@ -136,16 +151,20 @@ def read_findings(
 ) -> None:
     reader = _Reader(catalogue, workload, listener)
     for entry in log:
-        subject = None
+        exited_replica = None
         for line in split(entry):
-            # Vertex quotes a replica's last words in the entry that reports its exit.
-            if finding := reader.read(replace(line, replica=subject) if subject else line):
-                subject = finding.replica if finding.signature.ends_attempt else subject
+            # Vertex quotes a replica's last lines in the entry that reports its exit.
+            if finding := reader.read(
+                replace(line, replica=exited_replica) if exited_replica else line
+            ):
+                exited_replica = (
+                    finding.replica if finding.signature.ends_attempt else exited_replica
+                )
                 listener.add(finding)
 
 
 def names_in(text: str, catalogue: SignatureCatalogue, workload: Workload) -> list[str]:
-    """The signature of each line that has one."""
+    """Returns the name of the signature that each line matches, if it matches one."""
     names = _Names()
     read_findings([LogLine(text)], catalogue, workload, names)
     return names
@@ -167,7 +186,7 @@ class _Reader:
         self._workload = workload
         self._listener = listener
         self._processes: defaultdict[object, _Process] = defaultdict(_Process)
-        self._chatter: defaultdict[str | None, int] = defaultdict(int)
+        self._ordinary_lines: defaultdict[str | None, int] = defaultdict(int)
         self._order = 0
 
     def read(self, line: SplitLine) -> LogFinding | None:
@@ -176,34 +195,34 @@ class _Reader:
             key, line = (None, None), replace(line, replica=None)
         process = self._processes[key]
 
-        # A process at rest has nothing to follow, and one search settles nearly all of its lines.
-        if process.is_at_rest:
+        # Unless a traceback or a message is in progress, one search handles nearly all lines.
+        if process.can_prefilter:
             suffices, match = self._catalogue.glance(line, self._workload)
             if suffices:
                 if match:
                     self._listener.note(match, line)
                 else:
-                    self._chatter[line.replica] += 1
+                    self._ordinary_lines[line.replica] += 1
                 return None
-        finding = self._read_closely(line, process)
-        process.note_rest()
+        finding = self._read_in_full(line, process)
+        process.update_can_prefilter()
         return finding
 
-    def _read_closely(self, line: SplitLine, process: _Process) -> LogFinding | None:
+    def _read_in_full(self, line: SplitLine, process: _Process) -> LogFinding | None:
         part = process.traceback.read(line)
         if part is TracebackPart.LINK:
             process.linked = True
         if part in (TracebackPart.LINK, TracebackPart.BODY):
             return None
-        if process.aside and part is TracebackPart.HEADER:
+        if process.is_harmless and part is TracebackPart.HEADER:
             return None
 
         stack = process.traceback.stack if part is TracebackPart.EXCEPTION else NO_STACK
-        ignored = process.aside if part is TracebackPart.EXCEPTION else process.in_warning
+        ignored = process.is_harmless if part is TracebackPart.EXCEPTION else process.in_warning
         match = self._match(line, part, stack, ignored and part is not TracebackPart.HEADER)
         finding = self._finding(line, match, part, stack) if match else None
         if finding is None:
-            self._chatter[line.replica] += 1
+            self._ordinary_lines[line.replica] += 1
         process.follow(line, part, finding)
         if match and match.signature.is_routine:
             self._listener.note(match, line)
@@ -213,7 +232,11 @@ class _Reader:
     def _match(
         self, line: SplitLine, part: TracebackPart, stack: Stack, ignored: bool
     ) -> Match | None:
-        """An exception that Python `ignored`, or the rest of a warning, counts as a warning."""
+        """Returns the best match.
+
+        `ignored` makes the line count as a warning: it is an exception that Python ignored, or the
+        rest of a warning.
+        """
         raised = stack if part is TracebackPart.EXCEPTION else None
         for match in self._catalogue.matches(line, self._workload, raised):
             signature = match.signature
@@ -227,18 +250,18 @@ class _Reader:
     ) -> LogFinding:
         self._order += 1
         start = len(line.labels) + match.start
-        cut = 0 if start < MAX_LENGTH // 2 else start
-        text = line.text[cut : cut + _KEPT]
+        offset = 0 if start < MAX_LENGTH // 2 else start
+        text = line.text[offset : offset + _CHARS_KEPT]
         replica = replica_named(line.message) or line.replica
         return LogFinding(
             signature=match.signature,
             text=text,
-            opening=line.text[max(0, cut - _KEPT) : cut],
+            opening=line.text[max(0, offset - _CHARS_KEPT) : offset],
             replica=replica,
             rank=line.rank,
             pools=pools_of(replica, text) if match.signature.is_trouble else set(),
             order=self._order,
-            chatter=self._chatter[replica],
+            ordinary_lines=self._ordinary_lines[replica],
             raised=part is TracebackPart.EXCEPTION,
             stack=stack,
         )

@@ -1,4 +1,4 @@
-"""Splits entries into single lines, and tells what a line says from the labels in front of it."""
+"""Splits log entries into single lines, and separates each message from the labels before it."""
 
 import re
 from dataclasses import dataclass
@@ -10,9 +10,9 @@ SERVICE = "service"
 _BREAK = re.compile(r"[\r\n\x08\x00]+")
 _COLOUR = re.compile(r"\x1b\[[0-?]*+[ -/]*+[@-~]")
 _PASTED_COLOUR = re.compile(r"\[\d\d?(?:;\d{1,3}){0,4}m(?![:\]])")
-"""What is left of a colour once its escape character is lost."""
+"""Matches a colour code that has lost its escape character."""
 _AFTER_BAR = re.compile(r"((?:it/s|s/it)(?:, [^\n]{1,200}?)?\])(?=[\w\[/(])")
-"""A progress bar ends with no line break, so the next message is glued to it."""
+"""A progress bar ends with no line break, so the next message follows on the same line."""
 _FLAT_FRAME = re.compile(r' ?(File "[^"\n]{1,500}", line \d{1,9}(?:, in \S{1,200})?)')
 _FLAT_END = re.compile(r" (?=(?:\w{1,50}\.){0,8}\w{1,80}(?:Error|Exception): |The replica )")
 _LABELS = re.compile(
@@ -37,13 +37,13 @@ _WARNING_LABEL = re.compile(r"\bWARN(?:ING)?\b|(?:^|[\s:\[])W(?:\d{4}| )")
 _WARNING = re.compile(r"(?:\S++ )?\w*Warning: |(?i:warn(?:ing)?\b)")
 _OPEN_WARNING = re.compile(r"\S++ \w*Warning:")
 OPEN_WARNING_LANDMARK = r"Warning:(.*:)?$"
-"""An RE2 pattern that is found in every message that `opens_warning`."""
+"""An RE2 pattern that matches every message for which `opens_warning` is true."""
 _MAY_BE_ERROR = re.compile(r"ERROR|CRITICAL|E[\d ]|F[\d ]")
 _ERROR_LABEL = re.compile(r"\b(?:ERROR|CRITICAL)\b|(?:^|[\s:\[])[EF](?:\d{4}| )")
 _RUNTIME = re.compile(r"\bE (?:\S*/)?(?:tensorflow|xla|tsl)/|\bE0000 ")
-"""TensorFlow, XLA and gRPC log errors freely, and raise those that matter."""
+"""TensorFlow, XLA and gRPC log many harmless errors, and raise the errors that matter."""
 _SEVERITY = re.compile(r".*(?:workerpool\d-\d|-replica-\d|\bservice\s)")
-"""What comes before a replica's name is Cloud Logging's, not the program's."""
+"""The labels before a replica's name come from Cloud Logging, not from the program."""
 _REPLICA = re.compile(r"workerpool\d{1,2}-\d{1,5}")
 _RANK = re.compile(r"\[(?:rank|default|\d,) ?\d{1,5}\]|pid=\d{1,8}")
 _TASK = re.compile(r" *\d{1,4}: ")
@@ -53,10 +53,13 @@ _TASK = re.compile(r" *\d{1,4}: ")
 class SplitLine:
     text: str
     labels: str
-    """What loggers and launchers put first: times, levels, ranks."""
+    """The prefix that loggers and launchers add, such as the time, the level and the rank."""
     message: str
     replica: str | None
-    """Who logged it. None for Vertex itself, and in a log that does not say."""
+    """The replica that logged the line.
+
+    It is None for Vertex itself, or if the log does not say.
+    """
 
     @property
     def indent(self) -> int:
@@ -64,10 +67,10 @@ class SplitLine:
 
     @property
     def rank(self) -> str | None:
-        """Which of its replica's processes logged it, where a label says."""
+        """The process within the replica that logged the line, if a label names it."""
         if not self.labels:
             return None
-        # Ray relays a launcher's ranks, so the innermost label tells the process.
+        # Ray relays a launcher's ranks, so the innermost label identifies the process.
         if ("[" in self.labels or "pid=" in self.labels) and (ranks := _RANK.findall(self.labels)):
             return str(ranks[-1])
         task = _TASK.match(self.labels)
@@ -75,8 +78,12 @@ class SplitLine:
 
     @property
     def is_warning(self) -> bool:
-        """By its own words, since an entry's severity only tells stderr from stdout."""
-        if "OP_REQUIRES failed" in self.message:  # How TensorFlow logs a fatal error's details.
+        """Whether the line's own text says that it is a warning.
+
+        An entry's severity is not used, because it only shows whether the line went to stderr.
+        """
+        # TensorFlow logs the details of a fatal error in this way.
+        if "OP_REQUIRES failed" in self.message:
             return False
         # TorchServe relays all of a worker's stderr as warnings.
         labelled = _WARNING_LABEL.search(self.labels) and "-stderr" not in self.labels
@@ -84,12 +91,12 @@ class SplitLine:
 
     @property
     def opens_warning(self) -> bool:
-        """Whether it is a Python warning whose words come on the next line."""
+        """Whether the line starts a Python warning whose text is on the next line."""
         return self.message.endswith(":") and _OPEN_WARNING.match(self.message) is not None
 
     @property
     def is_error(self) -> bool:
-        """Whether the program's own logger calls it one."""
+        """Whether the program's own logger labels the line as an error."""
         if not _MAY_BE_ERROR.search(self.labels) or _RUNTIME.search(self.labels):
             return False
         severity = _SEVERITY.match(self.labels)
@@ -109,7 +116,7 @@ def split(entry: LogLine) -> list[SplitLine]:
 
 
 def _lines(text: str) -> list[str]:
-    """The tests for plain substrings spare most lines the patterns, which cost far more."""
+    """Splits text into lines. Cheap substring tests let most lines skip the slow patterns."""
     if "[" in text:
         text = _PASTED_COLOUR.sub("", _COLOUR.sub("", text) if "\x1b" in text else text)
         if "]" in text[:-1] and ("it/s" in text or "s/it" in text):
@@ -124,11 +131,11 @@ def _lines(text: str) -> list[str]:
 
 
 def _unflattened(line: str) -> list[str]:
-    """A traceback whose line breaks became spaces, as in a job's error, gets them back."""
+    """Restores the line breaks of a traceback in which they became spaces, as in a job's error."""
     frame = _FLAT_FRAME.search(line)
     if not frame:
         return [line]
-    # Vertex cuts a long error short, often before its exception.
+    # Vertex truncates a long error, often before its exception.
     if not (_FLAT_END.search(line, frame.end()) or "Traceback (" in line[: frame.start()]):
         return [line]
     frames = _FLAT_FRAME.sub("\n  \\1\n    ", line[frame.start() :])

@@ -1,4 +1,4 @@
-"""Finds the signatures that fit a text, in time linear in its length whatever the patterns."""
+"""Finds the signatures that match a text, in time linear in its length for any patterns."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, lru_cache
@@ -15,15 +15,15 @@ class Match(NamedTuple):
     signature: Signature
     pattern: str
     start: int = 0
-    """Where the deciding words of trouble begin."""
+    """For a signature of a problem, the position in the message at which the match starts."""
 
 
 class PrefilterResult(NamedTuple):
-    """What one search tells of a line that is no exception."""
+    """The result of a single search of a line that is not an exception."""
 
     suffices: bool
     match: Match | None = None
-    """The best fit, which is of a routine signature. None if nothing fits."""
+    """The best match, which is always a routine signature. It is None if nothing matches."""
 
 
 DOUBT = PrefilterResult(suffices=False)
@@ -31,33 +31,34 @@ DOUBT = PrefilterResult(suffices=False)
 
 class Matcher:
     def __init__(self, signatures: Iterable[Signature], landmarks: Iterable[str] = ()) -> None:
-        """`landmarks` are patterns for the lines at which a glance must not suffice."""
+        """`landmarks` are patterns for the lines that need a full match after the prefilter."""
         import re2
 
         self._patterns = [Match(each, pattern) for each in signatures for pattern in each.match]
-        # A filter tries only the patterns whose words occur. A set, being one automaton, would
-        # need a state for every mix of half-matched patterns.
-        self._all = re2.Filter()
+        # An RE2 filter tries only the patterns whose words occur. An RE2 set is one automaton, and
+        # would need a state for every combination of partly matched patterns.
+        self._filter = re2.Filter()
         options = _options()
         for each in self._patterns:
-            self._all.Add(each.pattern, options)
-        # A second search costs far more in Python than one more pattern does here, but is needed
-        # only after a fit, and only routine signatures fit most lines.
+            self._filter.Add(each.pattern, options)
+        # A second search in Python costs far more than one more pattern in the filter. But an
+        # `unless` is needed only after a match, so only those of routine signatures are added:
+        # these match most lines.
         routine = (each.signature for each in self._patterns if each.signature.is_routine)
         exceptions = dict.fromkeys(each.unless for each in routine if each.unless)
-        self._unless = {pattern: self._all.Add(pattern, options) for pattern in exceptions}
-        self._landmarks = {self._all.Add(pattern, options) for pattern in landmarks}
-        self._all.Compile()
-        # Lines are all different, but the sets of patterns that they fit are few.
-        self._glance_at = lru_cache(_MAX_SETS)(self._glance)
+        self._unless = {pattern: self._filter.Add(pattern, options) for pattern in exceptions}
+        self._landmarks = {self._filter.Add(pattern, options) for pattern in landmarks}
+        self._filter.Compile()
+        # Nearly every line is different, but lines match only a few different sets of patterns.
+        self._cached_prefilter = lru_cache(_MAX_SETS)(self._prefilter)
 
     def glance(self, message: str) -> PrefilterResult:
-        return self._glance_at(*self._all.Match(message.encode("utf-8", "replace")) or ())
+        return self._cached_prefilter(*self._filter.Match(message.encode("utf-8", "replace")) or ())
 
     def matches(self, message: str, stack: Stack | None) -> Iterator[Match]:
-        """Every fit, in the signatures' order. Only an exception has a `stack`."""
+        """Yields every match, in the order of the signatures. Only an exception has a `stack`."""
         text = message.encode(errors="replace")
-        for match in self._candidates(self._all.Match(text) or (), stack):
+        for match in self._candidates(self._filter.Match(text) or (), stack):
             signature = match.signature
             if signature.unless not in self._unless and is_excepted(signature, message):
                 continue
@@ -67,7 +68,7 @@ class Matcher:
             else:
                 yield match
 
-    def _glance(self, *found: int) -> PrefilterResult:
+    def _prefilter(self, *found: int) -> PrefilterResult:
         best = next(self._candidates(found, None), None)
         is_routine = best is None or best.signature.is_routine
         return (
@@ -77,19 +78,22 @@ class Matcher:
         )
 
     def _candidates(self, found: Sequence[int], stack: Stack | None) -> Iterator[Match]:
-        """The fits among the patterns found, but for an `unless` that is not in the filter."""
+        """Yields the matches among the patterns found.
+
+        The caller must check any `unless` that is not in the filter.
+        """
         for index in sorted(found):
             if index >= len(self._patterns):
                 return
             signature = self._patterns[index].signature
             if signature.unless and self._unless.get(signature.unless) in found:
                 continue
-            if _fits(signature, stack or NO_STACK):
+            if _matches_stack(signature, stack or NO_STACK):
                 yield self._patterns[index]
 
 
 def step_in(match: Match, line: SplitLine) -> str | None:
-    """The count of a progress bar."""
+    """Returns the step count in a progress line, if the pattern captures one."""
     if "?P<step>" not in match.pattern:
         return None
     step = _compiled(match.pattern).search(line.message.encode(errors="replace"))[b"step"]
@@ -102,7 +106,7 @@ def is_excepted(signature: Signature, *texts: str) -> bool:
 
 
 def fault_in(pattern: str) -> str | None:
-    """Why a pattern cannot be used, and how to mend it."""
+    """Returns why a pattern cannot be used and how to fix it, or None if it is valid."""
     import re2
 
     try:
@@ -120,7 +124,7 @@ def fault_in(pattern: str) -> str | None:
     return None
 
 
-def _fits(signature: Signature, stack: Stack) -> bool:
+def _matches_stack(signature: Signature, stack: Stack) -> bool:
     return (
         signature.origin in (None, stack.origin)
         and (not signature.within or _is_in_any(signature.within, stack.functions))

@@ -1,7 +1,7 @@
-"""How far a job's training got, and how fast, from the end of its log.
+"""Reads how far a job's training got, and how fast it went, from the end of its log.
 
-A total that is too small gets a rerun stopped. So a count is used only if it is known to cover
-the whole of the training, and only if it explains the time for which the job ran.
+If the total is too small, the rerun is stopped before it finishes. So a count is used only if it is
+known to cover the whole of the training, and only if it explains how long the job ran.
 """
 
 from collections.abc import Iterator, Sequence
@@ -20,34 +20,39 @@ from medic.model.run import Run
 from medic.workloads.cmdline.totals import totals_of
 
 TAIL_ENTRIES = 3000
-"""As many as the bot reads of a job's log at most."""
-_KEPT, _LINES_KEPT = 2000, 10
-"""Of the end of an entry. A bar may redraw itself thousands of times in one."""
+"""The most entries that the bot reads from a job's log."""
+_CHARS_KEPT, _LINES_KEPT = 2000, 10
+"""The characters and lines kept from the end of an entry.
 
-# In seconds.
+One entry may hold thousands of updates of a progress bar.
+"""
+
+# These times are in seconds.
 _SHORTEST_WINDOW = 30
 _SHORTEST_TRAINING = 120
 _QUICKEST_START, _USUAL_START, _LONGEST_START = 300, 900, 3600
 _SLOW_FIRST_STEPS = 10
-"""The time that a program gives for these may include compiling its model."""
+"""The time that a program reports for its first steps may include compiling the model."""
 
 
-class _Mark(NamedTuple):
+class _Point(NamedTuple):
     position: float
     counter: Counter
     seconds_each: float | None
-    """For a whole unit, as the program itself says."""
+    """The seconds for one whole step or epoch, as the program reports it."""
 
 
 class _Track(NamedTuple):
     unit: Literal["step", "epoch"]
     total: float
-    marks: list[_Mark]
+    marks: list[_Point]
 
 
 def shortened(entry: LogLine) -> LogLine:
-    """All that is needed of an entry."""
-    return entry if len(entry.text) <= _KEPT else entry._replace(text=entry.text[-_KEPT:])
+    """Returns the entry with only the end of its text, which is all that is needed here."""
+    return (
+        entry if len(entry.text) <= _CHARS_KEPT else entry._replace(text=entry.text[-_CHARS_KEPT:])
+    )
 
 
 def progress_in(log: Sequence[LogLine], job: Json) -> Progress | None:
@@ -59,7 +64,7 @@ def progress_in(log: Sequence[LogLine], job: Json) -> Progress | None:
             if counter := counter_in(line.message):
                 counters.append(replace(counter, at=at.timestamp() if at else None))
     tracks = (_measured(each, Run.of(job)) for each in _tracks(counters, totals))
-    # Where two counts disagree, the longer is the safer.
+    # If two counts disagree, the one that gives the longer run is safer.
     found = list(filter(None, tracks))
     longest = max((each.hours_from(0) for each in found), default=0)
     return next((each for each in found if each.hours_from(0) >= 0.8 * longest), None)
@@ -74,7 +79,10 @@ def _last_lines(entry: LogLine) -> list[SplitLine]:
 
 
 def _tracks(counters: Sequence[Counter], totals: Totals) -> Iterator[_Track]:
-    """The counts that cover the whole of the training. Steps are first, as checkpoints use them."""
+    """Yields the counts that cover the whole of the training.
+
+    Counts of steps come first, because checkpoints use them.
+    """
     by_total: dict[int, list[Counter]] = {}
     for each in counters:
         counts_up = each.style is Style.GLOBAL or each.epoch is None
@@ -82,7 +90,7 @@ def _tracks(counters: Sequence[Counter], totals: Totals) -> Iterator[_Track]:
             by_total.setdefault(total, []).append(each)
     whole = _whole_totals(counters, by_total, totals)
     for total in whole:
-        marks = [_Mark(each.step or 0, each, each.seconds_each) for each in by_total[total]]
+        marks = [_Point(each.step or 0, each, each.seconds_each) for each in by_total[total]]
         yield _Track("step", total, marks)
 
     # A limit on steps overrides the Trainer's number of epochs.
@@ -97,11 +105,11 @@ def _whole_totals(
     has_epochs = (totals.epochs or 1) > 1 or any(
         each.epoch is not None and each.style is not Style.GLOBAL for each in counters
     )
-    trainers = None if totals.steps else _trainers_total(counters)
+    trainer_total = None if totals.steps else _trainer_total(counters)
     return [
         total
         for total, own in by_total.items()
-        if total in (totals.steps, trainers)
+        if total in (totals.steps, trainer_total)
         or own[-1].style is Style.GLOBAL
         or (own[-1].style is Style.TEXT and not (has_epochs or totals.steps))
         or (own[-1].style is Style.EPOCH_BAR and totals.epochs == 1)
@@ -109,8 +117,11 @@ def _whole_totals(
     ]
 
 
-def _trainers_total(counters: Sequence[Counter]) -> int | None:
-    """The Trainer's bar goes on after it has printed a loss, and is older than any other."""
+def _trainer_total(counters: Sequence[Counter]) -> int | None:
+    """Returns the total steps of the training bar of Hugging Face's Trainer.
+
+    That bar continues after a loss is printed, and has run for longer than any other bar.
+    """
     first = next((at for at, each in enumerate(counters) if each.style is Style.TRAINER), None)
     later = () if first is None else counters[first:]
     bars = (each for each in later if each.style is Style.BARE_BAR)
@@ -126,7 +137,7 @@ def _runs_across_epochs(counters: Sequence[Counter]) -> bool:
 
 def _epoch_marks(
     counters: Sequence[Counter], epochs: float, whole: Sequence[int]
-) -> Iterator[_Mark]:
+) -> Iterator[_Point]:
     epoch = None
     for each in counters:
         epoch = epoch if each.epoch is None else each.epoch
@@ -137,9 +148,9 @@ def _epoch_marks(
             # In `Epoch 4/10, step 3500/10000` the steps may be those of all the epochs.
             if each.style is Style.EPOCH_BAR or abs(share * epochs - epoch) > 1:
                 own = each.seconds_each and each.seconds_each * each.steps
-                yield _Mark(epoch + share, each, own if each.step > _SLOW_FIRST_STEPS else None)
+                yield _Point(epoch + share, each, own if each.step > _SLOW_FIRST_STEPS else None)
         elif each.epoch is not None and each.step is None:
-            yield _Mark(epoch, each, None)
+            yield _Point(epoch, each, None)
 
 
 def _measured(track: _Track, run: Run) -> Progress | None:
@@ -148,7 +159,7 @@ def _measured(track: _Track, run: Run) -> Progress | None:
     if not marks or marks[-1].position >= track.total + (track.unit == "epoch"):
         return None
     reached, last = marks[-1].position, marks[-1].counter
-    pace = _timed_pace(track, marks) or _own_pace(track, marks)
+    pace = _timed_pace(track, marks) or _reported_pace(track, marks)
     if last.at and run.started_at and run.started_at.timestamp() < last.at:
         worked = min(last.at - run.started_at.timestamp(), (run.hours() or 1e9) * 3600)
     else:
@@ -156,19 +167,23 @@ def _measured(track: _Track, run: Run) -> Progress | None:
     if not pace or min(reached * pace, worked or _SHORTEST_TRAINING) < _SHORTEST_TRAINING:
         return None
 
-    # The time that the steps do not explain. It is negative for a run that itself resumed.
-    other = worked - reached * pace
-    if other > max(reached * pace, _LONGEST_START):
+    # This is the time that the steps do not explain. It is negative if the run itself resumed.
+    unexplained = worked - reached * pace
+    if unexplained > max(reached * pace, _LONGEST_START):
         return None  # Most of the job is something else, such as earlier rounds of training.
-    to_start = min(other, _LONGEST_START if other > reached * pace else _USUAL_START)
-    pace += (other - to_start) / reached  # Evaluations and saves before the end of the log.
-    to_start = _USUAL_START if other < -_QUICKEST_START else max(to_start, _QUICKEST_START)
+    to_start = min(unexplained, _LONGEST_START if unexplained > reached * pace else _USUAL_START)
+    # Add the time of the evaluations and saves that came before the end of the log.
+    pace += (unexplained - to_start) / reached
+    to_start = _USUAL_START if unexplained < -_QUICKEST_START else max(to_start, _QUICKEST_START)
     return Progress(track.unit, reached, track.total, pace / 3600, to_start / 3600)
 
 
-def _rising(track: _Track) -> list[_Mark]:
-    """Less repeats, as from other replicas. Empty if the count began again, as in a sweep."""
-    marks: list[_Mark] = []
+def _rising(track: _Track) -> list[_Point]:
+    """Returns the points at which the count rose, without repeats such as other replicas log.
+
+    The list is empty if the count started again, as in a sweep.
+    """
+    marks: list[_Point] = []
     for mark in track.marks:
         highest = marks[-1].position if marks else 0
         if mark.position > highest:
@@ -178,23 +193,25 @@ def _rising(track: _Track) -> list[_Mark]:
     return marks
 
 
-def _timed_pace(track: _Track, marks: Sequence[_Mark]) -> float | None:
-    """Seconds for a unit, from the first step that was done. Its own time is left out."""
+def _timed_pace(track: _Track, marks: Sequence[_Point]) -> float | None:
+    """Returns the seconds for one step or epoch, measured from the end of the first one."""
     by_bar = track.unit == "step" and marks[-1].counter.elapsed is not None
     times = ((each.counter.elapsed if by_bar else each.counter.at, each.position) for each in marks)
-    # Output that was buffered comes all at once, and only its last line is on time.
+    # Buffered output arrives all at once, and only its last line has the right time.
     points = list({int(at): position for at, position in times if at is not None}.items())
     starts = [at for at, (old, new) in enumerate(pairwise(points), 1) if new[0] < old[0]]
-    points = points[max(starts, default=0) :]  # A restart draws a new bar.
+    points = points[max(starts, default=0) :]  # A restart begins a new bar.
     if len(points) < 3 or points[-1][0] - points[0][0] < _SHORTEST_WINDOW:
         return None
-    # A run that resumes may first rush through the steps that it has already done.
+    # A run that resumes may first skip quickly through the steps that it has already done.
     end, reached = points[-1]
     middle = points[(len(points) - 1) // 2]
     return max((end - at) / (reached - position) for at, position in (points[0], middle))
 
 
-def _own_pace(track: _Track, marks: Sequence[_Mark]) -> float | None:
-    settled = (each for each in marks if track.unit == "epoch" or each.position > _SLOW_FIRST_STEPS)
-    paces = [each.seconds_each for each in settled if each.seconds_each]
+def _reported_pace(track: _Track, marks: Sequence[_Point]) -> float | None:
+    after_warm_up = (
+        each for each in marks if track.unit == "epoch" or each.position > _SLOW_FIRST_STEPS
+    )
+    paces = [each.seconds_each for each in after_warm_up if each.seconds_each]
     return median(paces) if paces else None

@@ -1,4 +1,4 @@
-"""Picks the cause among the findings that stand, and makes the case for it."""
+"""Picks the cause among the remaining findings, and collects the evidence and advice for it."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -25,23 +25,29 @@ _TIER = {
     SignatureRole.FOLLOW_ON: 3,
 }
 _EXCEPTION = re.compile(r"\b\w*(?:Error|Exception)\b")
-_DOUBT = {Confidence.HIGH: 0, Confidence.MEDIUM: 1, Confidence.LOW: 2}
+_CONFIDENCE_ORDER = {Confidence.HIGH: 0, Confidence.MEDIUM: 1, Confidence.LOW: 2}
 
 
-def judge(timeline: Timeline, *, error: str, failed: bool) -> Diagnosis:
-    """The exception that ended a job is shown, even where another line names the cause."""
+def pick_cause(timeline: Timeline, *, error: str, failed: bool) -> Diagnosis:
+    """Returns the diagnosis.
+
+    Its evidence includes the exception that ended the job, even if another line gives the cause.
+    """
     found = _ranked(timeline, error, failed)
     last = timeline.last_exception if found.cause is Cause.UNKNOWN else timeline.fatal_exception
     if last is None or found.cause is Cause.NONE or timeline.workload is Workload.ENDPOINT:
         return found
     shown = last.excerpt
-    if _gist(shown) in map(_gist, found.evidence):
+    if _exception_key(shown) in map(_exception_key, found.evidence):
         return found
     return found.but(evidence=(*found.evidence[: MAX_EVIDENCE - 1], shown))
 
 
-def _gist(line: str) -> str:
-    """Replicas raise the same exception with other labels and figures, and Vertex quotes it."""
+def _exception_key(line: str) -> str:
+    """Returns a key by which to recognise the same exception in different lines.
+
+    Replicas raise it with different labels and figures, and Vertex quotes it.
+    """
     name = _EXCEPTION.search(line)
     return re.sub(r"\d+", "", line[name.start() if name else 0 :])[:60]
 
@@ -50,7 +56,7 @@ def _ranked(timeline: Timeline, error: str, failed: bool) -> Diagnosis:
     findings = sorted(timeline.remaining(), key=lambda each: _rank(each, timeline.kept_serving))
     cause = findings[0].signature.cause if findings else Cause.UNKNOWN
 
-    # Vertex ends a job that runs out of time by cancelling it.
+    # When a job reaches its time limit, Vertex ends it by cancelling it.
     if timeline.ended_well and not failed and not any(map(_is_time_limit, findings)):
         evidence = _evidence([timeline.ended_well.excerpt])
         return Diagnosis(cause=Cause.NONE, confidence=Confidence.HIGH, evidence=evidence)
@@ -67,20 +73,27 @@ def _ranked(timeline: Timeline, error: str, failed: bool) -> Diagnosis:
 
 
 def _rank(finding: LogFinding, kept_serving: bool) -> tuple[int, ...]:
-    """The first cause wins. Of follow-ons the surest does, and on a live server the commonest."""
+    """Returns the sort key of a finding, with the best finding lowest.
+
+    Among causes, the earliest wins. Among follow-on errors, the one with the highest confidence
+    wins. On a server that kept serving, the most frequent finding comes before the earliest.
+    """
     signature = finding.signature
-    doubt = _DOUBT[signature.confidence] if _TIER[finding.role] > 1 else 0
+    uncertainty = _CONFIDENCE_ORDER[signature.confidence] if _TIER[finding.role] > 1 else 0
     return (
         _tier(finding),
         signature.cause is Cause.UNKNOWN,
-        doubt,
+        uncertainty,
         -finding.count if kept_serving else 0,
         finding.order,
     )
 
 
 def _tier(finding: LogFinding) -> int:
-    """A crash is to be expected of a process whose machine Vertex says that it took away."""
+    """Returns the tier of a finding, where a lower tier wins.
+
+    Vertex's report that it took a machine away ranks at least as high as the crash that follows.
+    """
     from_vertex = finding.signature.ends_attempt and finding.confidence is Confidence.HIGH
     return (
         min(_TIER[finding.role], _TIER[SignatureRole.SYMPTOM])
@@ -96,11 +109,12 @@ def _is_time_limit(finding: LogFinding) -> bool:
 def _explained(cause: Cause, findings: Sequence[LogFinding], workload: Workload) -> Diagnosis:
     support = [each for each in findings if each.signature.cause is cause]
     if cause is Cause.USER_CODE:
-        support = support[:1]  # Two exceptions are two bugs, not two signs of one.
-    support.sort(key=lambda each: _DOUBT[each.confidence])
+        # Two exceptions are two different bugs, so the second does not support the first.
+        support = support[:1]
+    support.sort(key=lambda each: _CONFIDENCE_ORDER[each.confidence])
     lead = support[0]
     endings = [each for each in findings if each.signature.ends_attempt]
-    replica, pools = _where(support, findings)
+    replica, pools = _failed_replica_and_pools(support, findings)
     frame = lead.stack.own_frame if cause is Cause.USER_CODE else None
     lines = [lead.excerpt, frame and excerpt(frame), *_one_per_signature([*support, *endings])]
     evidence = _evidence(lines)
@@ -115,7 +129,7 @@ def _explained(cause: Cause, findings: Sequence[LogFinding], workload: Workload)
         evidence=evidence,
         advice=_distinct(advice, MAX_ADVICE),
         stage=stage,
-        replica=_shown(replica),
+        replica=_masked_replica(replica),
         pools=tuple(sorted(pools)),
     )
 
@@ -127,23 +141,23 @@ def _unexplained(findings: Sequence[LogFinding], timeline: Timeline, error: str)
     if survived := timeline.survived:
         lines = [*lines[: MAX_EVIDENCE - 1], survived.excerpt]
         advice.insert(0, "The last line shown is an error that the program seemed to get over.")
-    culprit = next((each for each in findings if each.replica), None)
+    failed_first = next((each for each in findings if each.replica), None)
     return Diagnosis(
         cause=Cause.UNKNOWN,
         confidence=Confidence.LOW,
         evidence=_evidence(lines),
         advice=_distinct([*advice, *advice_for(Cause.UNKNOWN, timeline.workload)], MAX_ADVICE),
-        replica=_shown(culprit.replica) if culprit else None,
-        pools=tuple(sorted(culprit.pools)) if culprit else (),
+        replica=_masked_replica(failed_first.replica) if failed_first else None,
+        pools=tuple(sorted(failed_first.pools)) if failed_first else (),
     )
 
 
-def _where(
+def _failed_replica_and_pools(
     support: Sequence[LogFinding], findings: Sequence[LogFinding]
 ) -> tuple[str | None, set[int]]:
-    """The replica that failed first, and the pools that failed for the same reason."""
+    """Returns the replica that failed first, and the pools that failed for the same reason."""
     lead = support[0]
-    # Lesser signs, such as a SIGKILL, are also what the replicas that died afterwards show.
+    # Weaker findings, such as a SIGKILL, also appear on the replicas that stopped afterwards.
     sure = (
         each.pools
         for each in support
@@ -152,12 +166,15 @@ def _where(
     named = [each for each in support if each.replica]
     if pools := lead.pools.union(*sure):
         return next((each.replica for each in named if each.pools <= pools), None), pools
-    culprit = named[0] if named else _only_casualty(findings)
-    return (culprit.replica, culprit.pools) if culprit else (None, set())
+    failed_first = named[0] if named else _only_named_replica(findings)
+    return (failed_first.replica, failed_first.pools) if failed_first else (None, set())
 
 
-def _only_casualty(findings: Sequence[LogFinding]) -> LogFinding | None:
-    """Where lines name no replica, the one whose exit Vertex reports, unless it lost a peer."""
+def _only_named_replica(findings: Sequence[LogFinding]) -> LogFinding | None:
+    """Returns the finding of the only replica that is named, as when Vertex reports its exit.
+
+    Returns None if a replica lost contact with a peer, because the peer may have failed first.
+    """
     named = {each.replica: each for each in findings if each.replica}
     if len(named) != 1 or any(each.signature.cause is Cause.DISTRIBUTED_COMM for each in findings):
         return None
@@ -175,8 +192,8 @@ def _evidence(excerpts: Iterable[str | None]) -> tuple[str, ...]:
     return _distinct(excerpts, MAX_EVIDENCE)
 
 
-def _shown(replica: str | None) -> str | None:
-    """Whoever writes a log entry chooses the labels that name its replica."""
+def _masked_replica(replica: str | None) -> str | None:
+    """Masks the replica's name, because whoever writes a log entry can choose its labels."""
     return mask(replica or "", MAX_REPLICA_LENGTH) or None
 
 

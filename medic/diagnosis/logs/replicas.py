@@ -6,21 +6,21 @@ _ROLES = {"master": 0, "chief": 0, "worker": 1, "ps": 2, "evaluator": 3}
 """The older names of the pools."""
 
 _POOL = re.compile(r"\bworkerpool(\d{1,2})\b")
-_SUBJECT = re.compile(
+_REPLICA = re.compile(
     rf"\b[Rr]eplica (?:(workerpool\d{{1,2}}-\d{{1,5}})|({'|'.join(_ROLES)}) (\d{{1,5}}))\b"
 )
 _POOL_LIST = re.compile(r"\bReplicas low on \w+: ([^.]*)")
 
 
 def replica_named(message: str) -> str | None:
-    """The replica that one of Vertex's messages is about."""
-    if "eplica " in message and (subject := _SUBJECT.search(message)):
-        return subject[1] or f"{subject[2]}-replica-{subject[3]}"
+    """Returns the replica that a message from Vertex is about."""
+    if "eplica " in message and (found := _REPLICA.search(message)):
+        return found[1] or f"{found[2]}-replica-{found[3]}"
     return None
 
 
 def pools_of(replica: str | None, message: str) -> set[int]:
-    """The pools that a message lists, or else the pool of the replica that it is about."""
+    """Returns the pools that a message lists, or else the pool of the replica that it is about."""
     listed = _POOL_LIST.search(message)
     names = listed[1] if listed else replica or ""
     role, numbered, _ = names.partition("-replica-")

@@ -1,4 +1,4 @@
-"""A signature says what a line means."""
+"""A signature is a set of patterns for log lines, with what a matching line means."""
 
 from enum import StrEnum
 
@@ -10,33 +10,36 @@ from medic.model.evidence import Workload
 
 
 class SignatureRole(StrEnum):
-    # Trouble.
+    # These roles report a problem.
     VERDICT = "verdict"
-    """Vertex's own word on why it ended the job."""
+    """Vertex's own statement of why it ended the job."""
     CAUSE = "cause"
     EXCEPTION = "exception"
-    """A cause known only by its exception's class. The rest of the message may say more."""
-    SYMPTOM = "symptom"
-    """A failure of the process itself, such as a crash, that any cause would explain better."""
-    FOLLOW_ON = "follow_on"
-    """Often the result of another failure, so the answer only when there is no cause."""
+    """A cause that is known only from the exception's class.
 
-    # What puts trouble in its place.
+    The rest of its message may say more.
+    """
+    SYMPTOM = "symptom"
+    """A failure of the process itself, such as a crash. Any cause is a better explanation."""
+    FOLLOW_ON = "follow_on"
+    """An error that often results from another failure. It is used only if no cause is found."""
+
+    # These roles give the context in which a problem is judged.
     NOISE = "noise"
     ASIDE = "aside"
-    """Introduces a traceback that did not stop the program."""
+    """The line introduces a traceback that did not stop the program."""
     PROGRESS = "progress"
-    """Training goes on. A group named `step` keeps a redrawn line from counting twice."""
+    """Training continues. A group named `step` keeps a reprinted line from counting twice."""
     PHASE = "phase"
-    """The program turns to the signature's `stage`, or with none, back to training."""
+    """The program enters the signature's `stage`, or returns to training if it has no stage."""
     RECOVERY = "recovery"
-    """The program says that it got over what went before."""
+    """The program says that it recovered from the earlier error."""
     SERVED = "served"
     """A server answered a prediction."""
     RESTART = "restart"
     """A new attempt begins."""
     RUNNING = "running"
-    """An attempt is under way. Its first lines may come before this one."""
+    """An attempt is running. Its first lines may come before this one."""
     SUCCEEDED = "succeeded"
     CANCELLED = "cancelled"
 
@@ -50,7 +53,7 @@ class Origin(StrEnum):
     """In a library, while it was in use."""
 
 
-_TROUBLE = frozenset(
+_PROBLEM_ROLES = frozenset(
     {
         SignatureRole.VERDICT,
         SignatureRole.CAUSE,
@@ -59,7 +62,7 @@ _TROUBLE = frozenset(
         SignatureRole.FOLLOW_ON,
     }
 )
-_ROUTINE = frozenset(
+_ROUTINE_ROLES = frozenset(
     {
         SignatureRole.NOISE,
         SignatureRole.PROGRESS,
@@ -76,28 +79,28 @@ class Signature(Model):
     cause: Cause = Cause.UNKNOWN
     confidence: Confidence = Confidence.LOW
     match: tuple[str, ...] = Field(min_length=1)
-    """RE2 patterns, blind to case. One must be found in the line, once its labels are cut off."""
+    """Case-insensitive RE2 patterns. One of them must match the line without its labels."""
     unless: str | None = None
-    """A pattern that must not be found there."""
+    """A pattern that must not match the line."""
     within: str | None = None
     """A pattern for the name of a function that the line's traceback must pass through."""
     source: str | None = None
-    """A pattern for the line of code that raised it, as its traceback shows it."""
+    """A pattern for the line of code that raised the exception, as the traceback shows it."""
     origin: Origin | None = None
     """Where the line's traceback must end."""
     workloads: frozenset[Workload] = frozenset(Workload)
     in_warnings: bool = False
-    """Whether it is trouble even in a line that calls itself a warning."""
+    """Whether the signature applies even to a line that is labelled as a warning."""
     only_in_errors: bool = False
-    """Whether it is trouble only in a line that calls itself an error. These are tried last."""
+    """Whether the signature applies only to a line labelled as an error. These are tried last."""
     often_harmless: bool = False
-    """Whether programs also report it and go on. If so, it is a cause only as an exception."""
+    """Whether programs also log this and continue. If so, it is a cause only as an exception."""
     ends_attempt: bool = False
-    """Whether it reports that a process, a replica or the job has stopped."""
+    """Whether the line reports that a process, a replica or the job has stopped."""
     clears: frozenset[str] = frozenset()
     """The signatures, by name or by cause, whose earlier findings this line disproves."""
     excused_by: frozenset[str] = frozenset()
-    """The signatures, by name or by cause, after which this line is only to be expected."""
+    """The signatures, by name or by cause, after which this line is expected and so is ignored."""
     stage: Stage | None = None
     """For a phase or for progress, what the program is doing if it is not training."""
     advice: str | None = None
@@ -108,12 +111,12 @@ class Signature(Model):
 
     @property
     def is_trouble(self) -> bool:
-        return self.role in _TROUBLE
+        return self.role in _PROBLEM_ROLES
 
     @property
     def is_routine(self) -> bool:
-        """Whether its lines need no context, and are never shown as evidence."""
-        return self.role in _ROUTINE
+        """Whether its lines need no context and are never shown as evidence."""
+        return self.role in _ROUTINE_ROLES
 
     @property
     def needs_exception(self) -> bool:

@@ -1,4 +1,4 @@
-"""Advice that names what the evidence names: the module, the permission, the path."""
+"""Advice that quotes details from the evidence, such as the module, the permission or the path."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -142,7 +142,7 @@ _SPECIFICS: dict[Cause, list[tuple[str, Sequence[str]]]] = {
 
 
 def specific_advice(cause: Cause, evidence: Sequence[str], stage: Stage | None) -> Iterator[str]:
-    """`evidence` must be masked already: parts of it are quoted."""
+    """Yields advice that quotes parts of `evidence`, which must therefore be masked already."""
     if stage and (cause, stage) in _BY_STAGE:
         yield _BY_STAGE[cause, stage]
     for sentence, patterns in _SPECIFICS.get(cause, ()):

@@ -1,4 +1,4 @@
-"""Keeps the findings that still stand, and drops those that later lines show to be over."""
+"""Keeps a log's findings, and drops those that later lines show the program recovered from."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -24,7 +24,7 @@ _Step = tuple[Match, SplitLine]
 @dataclass
 class _Replica:
     findings: dict[tuple[str, SignatureRole], LogFinding] = field(default_factory=dict)
-    """The first of each signature in each role."""
+    """The first finding for each signature and role."""
     last_step: _Step | None = None
     phase: Stage | None = None
 
@@ -34,11 +34,11 @@ class Timeline:
         self.ended_well: LogFinding | None = None
         """The line that says that the job succeeded, or was cancelled."""
         self.kept_serving = False
-        """Whether a server went on answering after its trouble began."""
+        """Whether a server kept answering requests after its problem began."""
         self.survived: LogFinding | None = None
-        """The last cause that training seemed to get over."""
+        """The last cause that the training seemed to recover from."""
         self.last_exception: LogFinding | None = None
-        """The last of the process that raised first, whatever the ranking makes of it."""
+        """The last exception of the process that raised first, however the findings are ranked."""
         self.steps_since_exception = 0
         self.workload = workload
         self._job = _Replica()
@@ -51,10 +51,10 @@ class Timeline:
 
     def add(self, finding: LogFinding) -> None:
         signature = finding.signature
-        replica = self._heard(signature, finding.replica)
+        replica = self._replica_after(signature, finding.replica)
         match signature.role:
             case _ if signature.is_trouble:
-                self._trouble(finding, replica)
+                self._add_problem(finding, replica)
             case SignatureRole.RESTART:
                 self._start_attempt(after=finding.order)
             case SignatureRole.RUNNING:
@@ -64,54 +64,56 @@ class Timeline:
 
     def note(self, match: Match, line: SplitLine) -> None:
         signature = match.signature
-        replica = self._heard(signature, replica_named(line.message) or line.replica)
+        replica = self._replica_after(signature, replica_named(line.message) or line.replica)
         match signature.role:
             case SignatureRole.PROGRESS:
                 earlier, replica.last_step = replica.last_step, (match, line)
-                # Reading a bar's count is costly, and while all is well nothing depends on it.
-                is_troubled = replica.findings or self._job.findings
-                if is_troubled or replica.phase is not signature.stage:
+                # Reading a bar's count is slow, and nothing depends on it while there is no
+                # problem.
+                has_findings = replica.findings or self._job.findings
+                if has_findings or replica.phase is not signature.stage:
                     self._progress(match, line, earlier, replica)
             case SignatureRole.PHASE:
                 replica.phase = signature.stage
             case SignatureRole.RECOVERY:
-                self._survive(lambda old: not old.signature.ends_attempt, [replica])
+                self._drop_survived(lambda old: not old.signature.ends_attempt, [replica])
                 self.last_exception = None
             case SignatureRole.SERVED:
                 self.kept_serving |= bool(replica.findings)
 
-    def _heard(self, signature: Signature, name: str | None) -> _Replica:
-        """The replica of that name, less the findings that the signature disproves."""
+    def _replica_after(self, signature: Signature, name: str | None) -> _Replica:
+        """Returns the named replica, after dropping the findings that the signature disproves."""
         if name not in self._replicas and len(self._replicas) <= MAX_REPLICAS:
             self._replicas[name] = _Replica()
         replica = self._replicas.get(name, self._job)
         if signature.clears:
-            self._drop(lambda old: _is_disproved(old, by=signature), self._around(replica))
+            self._drop(lambda old: _is_disproved(old, by=signature), self._with_job(replica))
             last = self.last_exception
             if last and not signature.is_trouble and _is_disproved(last, by=signature):
                 self.last_exception = None
         return replica
 
-    def _trouble(self, finding: LogFinding, replica: _Replica) -> None:
+    def _add_problem(self, finding: LogFinding, replica: _Replica) -> None:
         signature = finding.signature
         finding.phase = replica.phase or self._job.phase
         if finding.raised and self._is_last_exception(finding):
             self.last_exception, self.steps_since_exception = finding, 0
         if signature.ends_attempt:
             self._attempt_end = finding.order
-        # Programs report the success of jobs of their own, such as queries, in Vertex's words.
+        # Programs report the success of their own jobs, such as queries, in the same words as
+        # Vertex.
         succeeded = self.ended_well and self.ended_well.role is SignatureRole.SUCCEEDED
         if succeeded and (finding.raised or signature.ends_attempt):
             self.ended_well = None
         if signature.excused_by and any(
             old.signature.is_among(signature.excused_by)
-            for each in self._around(replica)
+            for each in self._with_job(replica)
             for old in each.findings.values()
         ):
             return
         if _only_wraps(finding):
             return
-        if (vague := finding.continues) and _gives_way(vague, to=finding):
+        if (vague := finding.continues) and _is_replaced(vague, to=finding):
             self._explain(vague, finding, replica)
         if finding.role in (SignatureRole.CAUSE, SignatureRole.EXCEPTION):
             self._supersede(finding, replica)
@@ -120,26 +122,30 @@ class Timeline:
             first.count += 1
             first.steps_since = 0
             first.pools |= finding.pools
-            # A wrapper, or an allocator's own complaint, comes before the full report.
+            # A wrapper's message, or the allocator's own, comes before the full report with the
+            # size.
             if failed_allocation_gb([finding.text]) and not failed_allocation_gb([first.text]):
                 finding.order, finding.pools, finding.count = first.order, first.pools, first.count
                 replica.findings[signature.name, finding.role] = finding
 
     @property
     def fatal_exception(self) -> LogFinding | None:
-        """A dying program may log one more step."""
+        """The last exception, unless training continued.
+
+        A failing program may log one more step.
+        """
         return self.last_exception if self.steps_since_exception <= 1 else None
 
     def _is_last_exception(self, finding: LogFinding) -> bool:
         if (earlier := self.fatal_exception) is None:
             return True
-        if _reports_a_death(finding):
+        if _reports_other_process(finding):
             return False
         is_same_process = (finding.replica, finding.rank) == (earlier.replica, earlier.rank)
-        return is_same_process or _reports_a_death(earlier)
+        return is_same_process or _reports_other_process(earlier)
 
     def _explain(self, vague: LogFinding, finding: LogFinding, replica: _Replica) -> None:
-        """Drop an exception in favour of the rest of its message, or of the one that it led to."""
+        """Replaces a vague exception with the rest of its message, or with the one it led to."""
         if not finding.raised:
             finding.stack = vague.stack
         elif not finding.stack.own_frame:
@@ -147,12 +153,12 @@ class Timeline:
         self._drop(lambda old: old.order == vague.order, [replica])
 
     def _supersede(self, finding: LogFinding, replica: _Replica) -> None:
-        """Drop what a new failure explains, and what its replica must have lived through."""
+        """Drops the findings that a new failure explains, and those that its replica survived."""
         if self.workload is Workload.ENDPOINT:
             return
         if _is_definite(finding):
             self._drop(lambda old: old.is_vague, [replica])
-        self._survive(lambda old: _was_survived(old, until=finding), [replica])
+        self._drop_survived(lambda old: _was_survived(old, until=finding), [replica])
 
     def _progress(
         self, match: Match, line: SplitLine, earlier: _Step | None, replica: _Replica
@@ -162,13 +168,13 @@ class Timeline:
             return
         replica.phase = match.signature.stage
         self.steps_since_exception += 1
-        rank, around = line.rank, self._around(replica)
-        for each in around:
+        rank, affected = line.rank, self._with_job(replica)
+        for each in affected:
             for old in each.findings.values():
                 if rank is None or old.rank in (None, rank):
                     old.steps_since += 1
                     old.redrawn = step is not None
-        self._survive(_is_outlived, around)
+        self._drop_survived(_is_outlived, affected)
 
     def _start_attempt(self, *, after: int) -> None:
         self._drop(lambda old: old.order <= after, list(self._replicas.values()))
@@ -176,7 +182,9 @@ class Timeline:
         if self.last_exception and self.last_exception.order <= after:
             self.last_exception = None
 
-    def _survive(self, is_over: Callable[[LogFinding], bool], replicas: list[_Replica]) -> None:
+    def _drop_survived(
+        self, is_over: Callable[[LogFinding], bool], replicas: list[_Replica]
+    ) -> None:
         for old in self._drop(is_over, replicas):
             if old.role in (SignatureRole.CAUSE, SignatureRole.EXCEPTION):
                 self.survived = old
@@ -191,13 +199,13 @@ class Timeline:
             if is_over(old)
         ]
 
-    def _around(self, replica: _Replica) -> list[_Replica]:
-        """A replica, and the findings that are about the whole job."""
+    def _with_job(self, replica: _Replica) -> list[_Replica]:
+        """Returns the replica, and the entry that holds the findings about the whole job."""
         return [replica] if replica is self._job else [replica, self._job]
 
 
-def _reports_a_death(finding: LogFinding) -> bool:
-    """As a launcher does, and the peers of a process that has died."""
+def _reports_other_process(finding: LogFinding) -> bool:
+    """Whether the finding only reports that another process died, as launchers and peers do."""
     is_about_peer = finding.signature.cause is Cause.DISTRIBUTED_COMM
     return finding.role is SignatureRole.FOLLOW_ON and bool(
         is_about_peer or _LAUNCHER.search(finding.text)
@@ -205,7 +213,10 @@ def _reports_a_death(finding: LogFinding) -> bool:
 
 
 def _is_disproved(finding: LogFinding, *, by: Signature) -> bool:
-    """A replica's exit shows that Vertex got over its own trouble, and not that the program did."""
+    """Whether a line of the signature `by` disproves the finding.
+
+    A replica's exit shows that Vertex recovered from its own problem, but not that the program did.
+    """
     old = finding.signature
     is_the_programs = finding.raised or finding.continues or old.role is SignatureRole.CAUSE
     if by.is_trouble and is_the_programs:
@@ -214,7 +225,7 @@ def _is_disproved(finding: LogFinding, *, by: Signature) -> bool:
 
 
 def _only_wraps(finding: LogFinding) -> bool:
-    """Whether it is an exception of no telling class, raised in place of a follow-on."""
+    """Whether the finding is a vague exception that only wraps a symptom or a follow-on error."""
     inner = finding.continues
     return (
         finding.is_vague
@@ -223,16 +234,17 @@ def _only_wraps(finding: LogFinding) -> bool:
     )
 
 
-def _gives_way(exception: LogFinding, *, to: LogFinding) -> bool:
+def _is_replaced(exception: LogFinding, *, to: LogFinding) -> bool:
     if exception.role is SignatureRole.EXCEPTION:
         return not to.raised or to.role in (SignatureRole.CAUSE, SignatureRole.EXCEPTION)
-    # Making a directory first finds its parent missing, and then fails to make that.
+    # Creating a directory first finds that its parent is missing, and then fails to create the
+    # parent.
     missing = exception.signature.cause is Cause.DATA_MISSING
     return missing and to.raised and to.signature.cause in (Cause.PERMISSION, Cause.DISK_FULL)
 
 
 def _is_definite(finding: LogFinding) -> bool:
-    """Whether it is a sure cause, and not of a kind that tidying up after a failure also meets."""
+    """Whether the finding is a certain cause, and not one that cleanup may also raise."""
     signature = finding.signature
     sure = signature.role is SignatureRole.CAUSE and signature.confidence is Confidence.HIGH
     return sure and not (signature.often_harmless or signature.ends_attempt)
@@ -241,8 +253,8 @@ def _is_definite(finding: LogFinding) -> bool:
 def _was_survived(old: LogFinding, *, until: LogFinding) -> bool:
     if old.signature.ends_attempt:
         return False
-    # A crash can print pages, so only a sure cause pushes a distant exception aside.
-    distant = until.chatter - old.chatter > _LONG_AFTER
+    # A crash can print many lines, so only a certain cause replaces a much earlier exception.
+    distant = until.ordinary_lines - old.ordinary_lines > _LONG_AFTER
     outweighs = until.confidence is Confidence.HIGH or not old.raised
     return old.steps_since > (1 if old.redrawn else 0) or (distant and outweighs)
 
@@ -250,8 +262,10 @@ def _was_survived(old: LogFinding, *, until: LogFinding) -> bool:
 def _is_outlived(finding: LogFinding) -> bool:
     if finding.role is SignatureRole.VERDICT:
         return False
-    # A dying program flushes its output and redraws its progress bar once more.
+    # A failing program flushes its output and prints its progress bar once more.
     signature = finding.signature
-    telling = signature.cause is not Cause.UNKNOWN and not signature.often_harmless
-    grace = 1 if finding.raised or signature.ends_attempt or (finding.redrawn and telling) else 0
+    is_specific = signature.cause is not Cause.UNKNOWN and not signature.often_harmless
+    grace = (
+        1 if finding.raised or signature.ends_attempt or (finding.redrawn and is_specific) else 0
+    )
     return finding.steps_since > grace

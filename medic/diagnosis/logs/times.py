@@ -1,4 +1,4 @@
-"""When a line of a log was written."""
+"""Finds when a log line was written."""
 
 import re
 from contextlib import suppress
@@ -14,7 +14,7 @@ _STAMP = re.compile(
 
 
 def time_of(line: LogLine) -> datetime | None:
-    """The entry's time, or else the one that the program put first. Its clock is in UTC."""
+    """Returns the entry's time, or else the time at the start of its text (UTC by default)."""
     if line.at is None and (stamp := _STAMP.match(line.text)):
         with suppress(ValueError, OverflowError):
             return instant("".join(stamp.groups("")))

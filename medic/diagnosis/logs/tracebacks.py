@@ -14,7 +14,7 @@ _FRAME = re.compile(
     r'File "(?P<path>[^"]{1,500})", line (?P<line>\d{1,9})(?:,? in (?P<function>\S{1,200}))?'
     r"[\s*]*+(?:\[repeated \d++x across cluster\].*)?$"
 )
-_OTHER_FRAME = re.compile(  # As IPython and Rich print them.
+_OTHER_FRAME = re.compile(  # IPython and Rich print frames in this form.
     r"(?:File |│ )(?P<path>\S{1,500}\.py):(?P<line>\d{1,9}),? in (?:\w++\.)?"
     r"(?P<function>[\w.<>]{1,200})"
 )
@@ -24,7 +24,7 @@ _LISTING = re.compile(
 _EXCEPTION = re.compile(
     r"(?:\w++\.)*+\w*(?:Error|Exception|Interrupt)(?:\(\w*+\))?(?::|$| \(see above)"
     r"|(?:\w++\.){1,4}(?:exceptions?|errors?)\.[A-Z]\w*+:"
-    # Java's loggers have dotted names too, so other classes are known by their words.
+    # Java's loggers have dotted names too, so other classes are recognised by words in their names.
     r"|(?:\w++\.)++(?:error|(?:Invalid|Bad|Unsupported)\w*+|\w*(?:Failed|Failure|NotFound|Timeout)):"
     r"|StopIteration$"
 )
@@ -68,23 +68,23 @@ TRACEBACK_LANDMARKS = (
     r"(?-i)^\S*(Error|Exception|Interrupt|StopIteration)",
     r"(?-i)^\S*\.(exception|error|Invalid|Bad|Unsupported|\S*(Failed|Failure|NotFound|Timeout))",
 )
-"""RE2 patterns. A line with none of them is `Part.OTHER` to a `Traceback` that is not open."""
+"""RE2 patterns. Outside a traceback, a line that matches none is `TracebackPart.OTHER`."""
 
 
 class TracebackPart(Enum):
     OTHER = auto()
-    """No part of a traceback."""
+    """The line is not part of a traceback."""
     HEADER = auto()
     BODY = auto()
-    """A frame or its source code, which may mention any error without having met it."""
+    """A frame or its source code, which may mention an error that did not happen."""
     EXCEPTION = auto()
     LINK = auto()
-    """Says that the exception above led to the one below."""
+    """A line that says that the exception above led to the one below."""
 
 
 class Stack(NamedTuple):
     own_frame: str | None = None
-    """The innermost frame that is not a library's."""
+    """The innermost frame that is not in a library."""
     functions: frozenset[str] = frozenset()
     origin: Origin | None = None
     source: str = ""
@@ -92,11 +92,17 @@ class Stack(NamedTuple):
 
     @property
     def is_uncaught(self) -> bool:
-        """A handled exception's traceback stops at its handler, short of the interpreter."""
+        """Whether the traceback reaches the interpreter.
+
+        That of a handled exception stops earlier.
+        """
         return "_run_module_as_main" in self.functions
 
     def stage(self, phase: Stage | None) -> Stage | None:
-        """`phase` is what the log last announced, which may be over."""
+        """Returns the stage in which the exception was raised.
+
+        `phase` is the stage that the log last reported, which may have ended since.
+        """
         for stage, names in _STAGES.items():
             if names & self.functions:
                 return stage
@@ -109,10 +115,10 @@ NO_STACK = Stack()
 class Traceback:
     def __init__(self) -> None:
         self.stack = NO_STACK
-        """Of the exception just read."""
+        """The stack of the exception that was just read."""
         self._open = False
         self._frame_indent: int | None = None
-        """Set while the line before was a frame."""
+        """The indent of the previous line if that line was a frame, and otherwise None."""
         self._last_path = ""
         # Vertex installs the user's package among the libraries, usually under this name.
         self._own_package = "trainer"
@@ -152,7 +158,7 @@ class Traceback:
             return True
         if not self._open or _LISTING.match(message):
             return False
-        # Loggers put more kinds of label before a line than can be known and cut off.
+        # Loggers use too many kinds of label for all of them to be known and removed.
         labelled = not is_source and _LABELLED_EXCEPTION.search(message[:_LABEL_ROOM])
         return bool(labelled or _ANY_CLASS.match(message))
 

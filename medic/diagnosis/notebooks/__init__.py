@@ -1,4 +1,4 @@
-"""What shows of a Workbench instance: that it is short of RAM, CPU or disk, or that it is idle."""
+"""Finds out whether a Workbench instance is short of RAM, CPU or disk, or is idle."""
 
 from medic.diagnosis.notebooks.rules import account, diagnose_notebook, health
 from medic.diagnosis.notebooks.usage import readings

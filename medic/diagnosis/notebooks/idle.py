@@ -1,4 +1,4 @@
-"""A notebook that is running, and billed, while nobody uses it."""
+"""Detects a notebook that is running, and billed, while nobody uses it."""
 
 from collections.abc import Iterator
 
@@ -17,11 +17,13 @@ def idle(usage: NotebookUsage) -> Diagnosis | None:
     cpu = usage.last(usage.cpu, limits.idle)
     if cpu is None or _peak(cpu) >= usage.idle_below:
         return None
-    # Whatever there is of a GPU's data can show work, though only all of it can show none.
-    lately = usage.now - limits.idle
-    if any((each.last_above(limits.idle_gpu_below) or lately) > lately for each in usage.gpus):
+    # Partial GPU data can show that the GPU worked, but only complete data can show that it did
+    # not.
+    since = usage.now - limits.idle
+    if any((each.last_above(limits.idle_gpu_below) or since) > since for each in usage.gpus):
         return None
-    if usage.used_at and usage.used_at > lately:  # Light work takes too little CPU to show.
+    # Light work uses too little CPU to show in the metrics.
+    if usage.used_at and usage.used_at > since:
         return None
 
     length = f"{limits.idle_hours:g} h"

@@ -1,4 +1,4 @@
-"""Chooses among the findings about a notebook, and judges one that has been resized."""
+"""Chooses among the findings about a notebook, and checks a notebook after it was resized."""
 
 from datetime import datetime
 from itertools import accumulate
@@ -14,20 +14,23 @@ from medic.model.plan import span
 from medic.workloads.notebooks import state
 
 _BOOT = 5 * MINUTE
-"""Starting up keeps the CPU busy, and is nobody's work."""
-_COLLAPSE = 0.3
-"""Of all the RAM."""
+"""The time after a start that is ignored, because booting keeps the CPU busy."""
+_SHARP_DROP = 0.3
+"""A drop in memory use by this share of all the RAM suggests that a kernel was killed."""
 _STARTING = ("PROVISIONING", "STARTING", "INITIALIZING")
 _SLOW_START = (
     "It had not finished starting. If it stays so for more than a few minutes, read its serial "
     "console's log, and check that it can reach Google's APIs."
 )
-# An exception in a cell is everyday life in a notebook.
-_SAYS_LITTLE = (Cause.NONE, Cause.UNKNOWN, Cause.USER_CODE)
+# An exception in a cell is normal in a notebook.
+_WEAK_CAUSES = (Cause.NONE, Cause.UNKNOWN, Cause.USER_CODE)
 
 
 def diagnose_notebook(evidence: Evidence, logged: Diagnosis | None = None) -> Diagnosis | None:
-    """None if there is nothing to report. `logged` is what the log shows, if it has been read."""
+    """Returns the diagnosis, or None if there is nothing to report.
+
+    `logged` is the diagnosis of the log, if the log has been read already.
+    """
     if logged is None and evidence.log:
         logged = diagnose_log(evidence.log, Workload.NOTEBOOK)
     usage = NotebookUsage(evidence)
@@ -36,13 +39,16 @@ def diagnose_notebook(evidence: Evidence, logged: Diagnosis | None = None) -> Di
         return measured
     if logged.cause is Cause.HOST_OOM:
         return with_memory(logged, usage)
-    if measured and logged.cause in (*_SAYS_LITTLE, measured.cause):
+    if measured and logged.cause in (*_WEAK_CAUSES, measured.cause):
         return measured.but(evidence=(*measured.evidence, *logged.evidence[:2]))
     return logged
 
 
 def health(evidence: Evidence, since: datetime) -> Health:
-    """A restart empties the memory, so only real use can show that there is now enough."""
+    """Checks whether the notebook has been large enough since the given time.
+
+    A restart empties the memory, so only real use can show that there is now enough.
+    """
     lines = [each for each in evidence.log if each.at and each.at > since]
     if lines and (logged := diagnose_log(lines, Workload.NOTEBOOK)).cause is Cause.HOST_OOM:
         return Health(False, f"It ran out of memory again: {logged.evidence[0]}")
@@ -60,17 +66,17 @@ def health(evidence: Evidence, since: datetime) -> Health:
     words = f"Over the last {over}, CPU use averaged {usage.of_vcpus(cpu.mean)}"
     if memory:
         words += f" and memory use peaked at {usage.of_ram(max(memory.values))}"
-    if not cpu.stays_above(usage.at_rest):
+    if not cpu.stays_above(usage.barely_used_below):
         return Health(None, f"{words}: it has hardly been used.")
     if cpu.means()[0] >= limits.cpu_above or (memory and memory.values[0] >= limits.memory_above):
         return Health(None, f"{words}: high, but not yet for long.")
-    if usage.memory and _collapses(usage.memory):
+    if usage.memory and _drops_sharply(usage.memory):
         return Health(None, f"{words}, but memory use has also fallen as when a kernel is killed.")
     return Health(True, f"{words}." if memory else f"{words}; memory use was not measured.")
 
 
 def account(evidence: Evidence) -> tuple[list[str], list[str]]:
-    """Where there is nothing to report: what the metrics show, and what they leave open."""
+    """Returns what the metrics show and what they leave unknown, if no problem was found."""
     usage = NotebookUsage(evidence)
     if (status := state(usage.instance)) != "ACTIVE":
         return [f"The instance's state is {status}."], [_SLOW_START] if status in _STARTING else []
@@ -95,17 +101,24 @@ def account(evidence: Evidence) -> tuple[list[str], list[str]]:
     return seen, unseen
 
 
-def _collapses(memory: Gauge) -> bool:
-    """Means hide the moment at which memory was full, but not the fall that follows."""
+def _drops_sharply(memory: Gauge) -> bool:
+    """Whether memory use fell sharply.
+
+    Means hide the moment when memory was full, but not the fall that follows.
+    """
     values = [memory.by_minute[at] for at in sorted(memory.by_minute)]
     peaks = accumulate(values, max)
-    return any(peak - value >= _COLLAPSE for peak, value in zip(peaks, values, strict=True))
+    return any(peak - value >= _SHARP_DROP for peak, value in zip(peaks, values, strict=True))
 
 
 def _measured(usage: NotebookUsage) -> Diagnosis | None:
-    """Memory that an idle kernel holds is no reason for a larger machine."""
-    other = idle(usage) if usage.looked_for(GPU) and GPU not in usage.unread else None
-    if other is None and usage.looked_for(MEMORY):
+    """Returns what the metrics show.
+
+    Idleness is checked first, because memory that an idle kernel holds is no reason for a larger
+    machine.
+    """
+    other = idle(usage) if usage.was_requested(GPU) and GPU not in usage.unread else None
+    if other is None and usage.was_requested(MEMORY):
         other = undersized(usage)
     if full := disk_full(usage):
         return full.but(evidence=(*full.evidence, *(other.evidence[:1] if other else ())))

@@ -1,4 +1,4 @@
-"""A notebook that is short of RAM, CPU or disk."""
+"""Detects a notebook that is short of RAM, CPU or disk."""
 
 import re
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ from medic.model.plan import span
 from medic.workloads.notebooks import metadata, place
 
 _DISK_WINDOW = 5 * MINUTE
-"""A disk that has filled does not empty by itself."""
+"""A short window is enough, because a full disk does not empty by itself."""
 _BOOT_DEVICE = re.compile(r"(/dev/)?(sda\d*|nvme0n1(p\d+)?|root)")
 _LARGEST_DISK_GB = 64_000
 
@@ -47,7 +47,7 @@ def undersized(usage: NotebookUsage) -> Diagnosis | None:
     if not evidence:
         return None
     lately = usage.last(usage.cpu, limits.sustained)
-    if is_resting := lately is not None and lately.mean < usage.at_rest:
+    if is_resting := lately is not None and lately.mean < usage.barely_used_below:
         evidence.append("The CPU is at rest, so a forgotten kernel may be holding that memory.")
     return Diagnosis(
         cause=Cause.NOTEBOOK_UNDERSIZED,
@@ -77,7 +77,7 @@ def disk_full(usage: NotebookUsage) -> Diagnosis | None:
         evidence=tuple(f"{_disk_name(device)} is {full[device]:.0%} full." for device in devices),
         advice=(
             *advice_for(Cause.DISK_FULL, Workload.NOTEBOOK),
-            *dict.fromkeys(_enlarging(usage.instance, device) for device in devices),
+            *dict.fromkeys(_resize_advice(usage.instance, device) for device in devices),
             "Keep data sets and checkpoints in Cloud Storage. Another machine type adds no disk.",
             *_slow_disks(usage.instance),
         ),
@@ -85,7 +85,10 @@ def disk_full(usage: NotebookUsage) -> Diagnosis | None:
 
 
 def with_memory(found: Diagnosis, usage: NotebookUsage) -> Diagnosis:
-    """The kill frees the memory, so it is the peak that tells."""
+    """Adds the peak memory use to a diagnosis.
+
+    Killing the process frees its memory, so only the peak shows the shortage.
+    """
     if usage.memory is None:
         return found.but(advice=(*found.advice, *missing_agent(usage)))
     peak = max(usage.memory.by_minute.values())
@@ -115,7 +118,7 @@ def _disk_name(device: str) -> str:
     return f"The {'boot' if _BOOT_DEVICE.fullmatch(device) else 'data'} disk ({mask(device, 60)})"
 
 
-def _enlarging(instance: Json, device: str) -> str:
+def _resize_advice(instance: Json, device: str) -> str:
     role = "boot" if _BOOT_DEVICE.fullmatch(device) else "data"
     size = str(_disks(instance).get(role, {}).get("diskSizeGb") or "")
     wanted = min(2 * int(size), _LARGEST_DISK_GB) if size.isdecimal() else "GB"

@@ -1,4 +1,4 @@
-"""How much of its machine a notebook uses, all as fractions."""
+"""Measures how much of its machine a notebook uses. All values are fractions."""
 
 import re
 from collections.abc import Iterator
@@ -28,12 +28,15 @@ GPU = "agent.googleapis.com/gpu/utilization"
 IDLE_PERIOD = 15 * MINUTE
 _PERIOD = 5 * MINUTE
 _USED = (("state", "used"),)
-# Images are always full, and the rest are memory or somebody else's storage.
+# Mounted images are always full, and the other devices here are memory or remote storage.
 _NO_DISK = re.compile(r"loop|tmpfs|udev|overlay|squash|shm|ram|fuse|snap|efivar|^none$|\bsr\d|:")
 
 
 def readings(thresholds: Thresholds, *, long: bool) -> tuple[MetricQuery, ...]:
-    """The CPU's series name their VM, which is the only way from an instance to its number."""
+    """Returns the metric queries for a notebook.
+
+    CPU is always read, because only its series link an instance's name to the number of its VM.
+    """
     limits = thresholds.notebooks
     if long:
         window = IDLE_PERIOD * -(-limits.idle // IDLE_PERIOD) + 2 * IDLE_PERIOD
@@ -58,7 +61,10 @@ class NotebookUsage:
         self._asked = {*(each.metric for each in evidence.asked), *evidence.unread}
 
         def used(metric: str) -> Iterator[Gauge]:
-            """The agent reports percentages, with a series for each state."""
+            """Yields the `used` series as fractions.
+
+            The agent reports a percentage for each state.
+            """
             found = gauges(evidence, metric, since)
             return (g.scaled(0.01) for g in found if g.labels.get("state", "used") == "used")
 
@@ -76,21 +82,27 @@ class NotebookUsage:
         return "acceleratorType" in spec or bool(re.match(r"[ag]\d", spec["machineType"]))
 
     @property
-    def at_rest(self) -> float:
-        """The CPU use that is too little to judge by. One busy core is always enough."""
+    def barely_used_below(self) -> float:
+        """The CPU use below which the notebook is too little used to judge its size.
+
+        One busy core is always enough to judge.
+        """
         one_core = WHOLE_CORE / self.shape.machine.vcpus if self.shape else 1
         return min(self.limits.idle_cpu_below, one_core)
 
     @property
     def idle_below(self) -> float:
-        """The CPU use of a VM in which no kernel runs."""
+        """The CPU use below which no kernel is taken to be running."""
         cores = self.limits.idle_cores_below
         return min(
             self.limits.idle_cpu_below, cores / self.shape.machine.vcpus if self.shape else 1
         )
 
-    def looked_for(self, metric: str) -> bool:
-        """Each of the bot's two looks leaves out what only the other needs."""
+    def was_requested(self, metric: str) -> bool:
+        """Whether the metric was requested.
+
+        The recent and long checks each request only what they need.
+        """
         return not self._asked or metric in self._asked
 
     def last(self, gauge: Gauge | None, length: timedelta) -> MetricWindow | None:

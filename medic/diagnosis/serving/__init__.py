@@ -1,7 +1,7 @@
-"""What an endpoint's metrics say of it. No data is not zero.
+"""Diagnoses an endpoint from its metrics. Missing data is never treated as zero.
 
-metrics → traffic (by the minute) → failures, starts, memory, slowness; health
-        → usage (over days) → waste
+`traffic` holds the recent metrics by the minute, for the rules in `failures`, `starts`, `memory`,
+`slowness` and `checks`. `usage` holds the metrics of several days, for the rules in `waste`.
 """
 
 from medic.diagnosis.serving.checks import (

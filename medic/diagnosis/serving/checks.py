@@ -1,4 +1,4 @@
-"""What the engine asks before it lowers capacity, and after any change."""
+"""The checks that the engine makes before it lowers capacity, and after any change."""
 
 import math
 from datetime import datetime
@@ -6,7 +6,7 @@ from statistics import fmean, median
 
 from medic.diagnosis.series import MINUTE
 from medic.diagnosis.serving import metrics as names
-from medic.diagnosis.serving.code_classes import unusual_from
+from medic.diagnosis.serving.code_classes import unusual_4xx_share
 from medic.diagnosis.serving.findings import duration
 from medic.diagnosis.serving.metrics import LATENCIES, MODEL, RECENT, RESPONSES, of_endpoint
 from medic.diagnosis.serving.responses import ANY_4XX, ANY_5XX, FEW_ERRORS, UNCODED, percent
@@ -16,10 +16,10 @@ from medic.model.diagnosis import Health
 from medic.model.evidence import Evidence
 from medic.workloads.endpoints import deployments
 
-JUDGED = 5
-"""The minutes of traffic that show a change to have worked."""
-_A_RUN = 3
-"""Fewer bad minutes than this are a blip."""
+JUDGED_MINUTES = 5
+"""The minutes of traffic that are needed to show that a change worked."""
+_LASTING_MINUTES = 3
+"""The number of bad minutes from which a problem counts as lasting."""
 _NOTICEABLE_MS = 250
 _ONLY_THE_CLASS = "Monitoring gives only that class, so these may have been turned away (429)."
 
@@ -30,35 +30,44 @@ def has_classes(evidence: Evidence) -> bool:
 
 
 def lacking_to_cut(evidence: Evidence, deployed_model: str | None, *, latency: bool) -> str:
-    """Why the bot could not see whether less capacity does harm, or nothing."""
+    """Returns why the bot could not see whether less capacity does harm, or an empty string."""
     models = deployments(evidence.resource or {})
-    those = [models[deployed_model]] if deployed_model in models else models.values()
-    load = (metric for model in those for metric in names.load_metrics(model))
+    selected = [models[deployed_model]] if deployed_model in models else models.values()
+    load = (metric for model in selected for metric in names.load_metrics(model))
     return evidence.lacking(*RESPONSES, *load, names.REPLICAS, *(LATENCIES if latency else ()))
 
 
 def has_recovered(evidence: Evidence) -> bool:
-    """Whether real traffic is being served, and no model is failing it. Silence is not recovery."""
+    """Whether no model is failing. An endpoint that serves no requests has not recovered."""
     recent = [traffic.recent for _, traffic in survey(evidence)]
     most_4xx = evidence.thresholds.serving.client_error_share
     is_bad = (
         e.failing or (e.undecided and e.may_have_errors) or e.share_4xx >= most_4xx for e in recent
     )
-    return any(each.healthy for each in recent) and not any(is_bad) and not _uncounted(evidence)
+    return (
+        any(each.healthy for each in recent)
+        and not any(is_bad)
+        and not _why_errors_unknown(evidence)
+    )
 
 
 def health(evidence: Evidence, deployed_model: str, since: datetime, *, is_cut: bool) -> Health:
-    """How a model has fared in the minutes that began after `since`."""
+    """Checks how a model has done in the minutes that began after `since`.
+
+    `is_cut` says that the change lowered the model's capacity.
+    """
     traffic = traffic_of(evidence, deployed_model, since)
     if traffic is None:
         return Health(None, "The model is not deployed.")
-    minutes = traffic.latest(traffic.responses, JUDGED)
+    minutes = traffic.latest(traffic.responses, JUDGED_MINUTES)
     responses = traffic.during(minutes)
     words = f"In {len(minutes)} min since the change, {responses}."
     bad = [minute for minute in minutes if traffic.responses[minute].has_errors]
-    # A cut is cheap to take back. New replicas may stumble at first, and get longer.
-    is_a_run = len(bad) >= 2 if is_cut else len(bad) >= _A_RUN and bad[-1] in minutes[-2:]
-    if responses.failing and is_a_run:
+    # A scale-down is cheap to undo. New replicas may fail at first, so they get more time.
+    is_lasting = (
+        len(bad) >= 2 if is_cut else len(bad) >= _LASTING_MINUTES and bad[-1] in minutes[-2:]
+    )
+    if responses.failing and is_lasting:
         if not is_cut and responses.mostly(UNCODED):
             return Health(
                 None, f"{words} They have no status code, and may be the callers' errors."
@@ -67,26 +76,26 @@ def health(evidence: Evidence, deployed_model: str, since: datetime, *, is_cut: 
     if is_cut and (harm := _saturation(traffic) or _slowdown(traffic, evidence, since)):
         return Health(False, harm)
     if unusual := _more_4xx(traffic, evidence, since):
-        # It may be the callers' doing, so it does not show that a raise has failed.
+        # The callers may cause these errors, so they do not show that a scale-up has failed.
         return Health(False if is_cut else None, unusual)
     unread = lacking_to_cut(evidence, deployed_model, latency=True) if is_cut else ""
-    if unread := unread or _uncounted(evidence):
+    if unread := unread or _why_errors_unknown(evidence):
         return Health(None, unread)
-    if len(minutes) < JUDGED or not traffic.during(traffic.responses).served:
+    if len(minutes) < JUDGED_MINUTES or not traffic.during(traffic.responses).served:
         return Health(None, "There has been too little traffic to tell.")
-    # Sparse traffic takes more than the last few minutes to add up.
+    # With sparse traffic, the last few minutes alone have too few requests to judge.
     if responses.may_have_errors or not (
         responses.healthy or traffic.during(traffic.responses).healthy
     ):
         return Health(None, f"{words} That is too little to tell by.")
     measured = traffic.loads if traffic.shape else {*traffic.cores, *traffic.duty}
-    if is_cut and len(measured) < _A_RUN:
+    if is_cut and len(measured) < _LASTING_MINUTES:
         return Health(None, f"{words} The replicas' load is not in yet.")
     return Health(True, words)
 
 
 def overload_reason(evidence: Evidence, deployed_model: str) -> str:
-    """Why this is no time to take capacity away, or nothing."""
+    """Returns why capacity must not be lowered now, or an empty string."""
     traffic = traffic_of(evidence, deployed_model, since=_an_hour_ago(evidence))
     if traffic is None:
         return ""
@@ -101,9 +110,10 @@ def overload_reason(evidence: Evidence, deployed_model: str) -> str:
 def floor_needed(
     evidence: Evidence, deployed_model: str, requests_per_replica: float | None = None
 ) -> int | None:
-    """The replicas that the last hour's peak needs at the autoscaler's target, if that is known.
+    """Returns the replicas that the last hour's peak needs at the autoscaler's target, if known.
 
-    What a replica was once measured to take settles whether one busy core is all that it can use.
+    `requests_per_replica` is what one replica was once measured to handle in a minute. With it,
+    there is no need to guess whether one busy core is all that a replica can use.
     """
     traffic = traffic_of(evidence, deployed_model, since=_an_hour_ago(evidence))
     if traffic is None or lacking_to_cut(evidence, deployed_model, latency=False):
@@ -117,14 +127,14 @@ def floor_needed(
     demand = traffic.demand(sorted({*traffic.cores, *traffic.duty}))
     if traffic.latest(demand, 1):
         return math.ceil(round(max(demand.values()) / traffic.model.target, 6))
-    was_asked = any(reading.metric in RESPONSES for reading in evidence.asked)
+    was_asked = any(query.metric in RESPONSES for query in evidence.asked)
     return 0 if was_asked and not traffic.responses else None
 
 
-def _uncounted(evidence: Evidence) -> str:
-    """Why it is not known whether requests fail, or nothing."""
-    has_stand_ins = any(each.metric == names.ERRORS for each in evidence.asked)
-    return evidence.lacking(*(RESPONSES[1:] if has_stand_ins else RESPONSES))
+def _why_errors_unknown(evidence: Evidence) -> str:
+    """Returns why it is not known whether requests fail, or an empty string."""
+    has_fallback = any(each.metric == names.ERRORS for each in evidence.asked)
+    return evidence.lacking(*(RESPONSES[1:] if has_fallback else RESPONSES))
 
 
 def _an_hour_ago(evidence: Evidence) -> datetime | None:
@@ -132,40 +142,43 @@ def _an_hour_ago(evidence: Evidence) -> datetime | None:
 
 
 def _saturation(traffic: RecentTraffic) -> str:
-    minutes = traffic.latest(traffic.loads, _A_RUN)
-    if len(minutes) == _A_RUN:
+    minutes = traffic.latest(traffic.loads, _LASTING_MINUTES)
+    if len(minutes) == _LASTING_MINUTES:
         load = fmean(traffic.loads[minute] for minute in minutes)
-        if load >= traffic.lines.saturated:
+        if load >= traffic.limits.saturated:
             return f"The replicas are {load:.0%} busy."
     return ""
 
 
 def _slowdown(traffic: RecentTraffic, evidence: Evidence, since: datetime) -> str:
     latency = traffic.latency()
-    after = [latency[minute] for minute in traffic.latest(latency, JUDGED)]
+    after = [latency[minute] for minute in traffic.latest(latency, JUDGED_MINUTES)]
     track = _past(traffic, evidence, since).joined(max, *LATENCIES, latency_type="total")
     before = [value for minute, value in track.items() if minute <= since]
-    if len(after) < _A_RUN or len(before) < _A_RUN:
+    if len(after) < _LASTING_MINUTES or len(before) < _LASTING_MINUTES:
         return ""
     old, new = median(before), median(after)
-    if new < max(old * traffic.lines.slower_factor, old + _NOTICEABLE_MS):
+    if new < max(old * traffic.limits.slower_factor, old + _NOTICEABLE_MS):
         return ""
     return f"The slowest requests take {duration(new)}, against {duration(old)} before the change."
 
 
 def _more_4xx(traffic: RecentTraffic, evidence: Evidence, since: datetime) -> str:
-    """Whatever the load, more 4xx than there used to be may be requests that are turned away."""
-    minutes, lines = traffic.latest(traffic.responses, JUDGED), traffic.lines
+    """Describes an unusual share of 4xx since the change, or returns an empty string.
+
+    Whatever the load, more 4xx than before may be requests that were rejected with a 429.
+    """
+    minutes, limits = traffic.latest(traffic.responses, JUDGED_MINUTES), traffic.limits
     if not traffic.during(minutes).share_4xx:
         return ""
     whole = traffic_of(evidence, traffic.model.id, since - RECENT) or traffic
     before = [
         responses
-        for at, responses in _past(traffic, evidence, since).responses(lines.error_share).items()
-        if at <= since and whole.loads.get(at, 0) < lines.saturated
+        for at, responses in _past(traffic, evidence, since).responses(limits.error_share).items()
+        if at <= since and whole.loads.get(at, 0) < limits.saturated
     ]
-    line = min(unusual_from(before, lines.error_share), lines.client_error_share)
-    bad = [at for at in minutes if traffic.responses[at].share_4xx >= line]
+    limit = min(unusual_4xx_share(before, limits.error_share), limits.client_error_share)
+    bad = [at for at in minutes if traffic.responses[at].share_4xx >= limit]
     responses = traffic.during(bad)
     if len(bad) < 2 or responses.share_4xx * responses.total < FEW_ERRORS:
         return ""
@@ -176,7 +189,11 @@ def _more_4xx(traffic: RecentTraffic, evidence: Evidence, since: datetime) -> st
 
 
 def _past(traffic: RecentTraffic, evidence: Evidence, since: datetime) -> Samples:
-    """A redeployed model has a new id, so its past is that of the model that is gone."""
+    """Returns the model's earlier samples.
+
+    A redeployed model has a new id, so they include the samples of models that are no longer
+    deployed.
+    """
     others = {model.id for model, _ in survey(evidence)} - {traffic.model.id}
     past = [series for series in of_endpoint(evidence) if series.labels.get(MODEL) not in others]
     return Samples(past, since - RECENT)

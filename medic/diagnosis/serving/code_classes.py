@@ -1,8 +1,8 @@
-"""What a class of response codes stands for, where Monitoring gives `4xx` in place of `429`.
+"""Infers what a class of response codes means, where Monitoring gives `4xx` in place of `429`.
 
 Google's descriptor of the public `response_count` lists only classes. A 4xx may then be a request
-that was turned away or the caller's own mistake, and a 5xx may or may not be a timeout. The
-errors of `error_count` have no code at all, and leave the same question open as a 4xx.
+that was rejected for overload or the caller's own mistake, and a 5xx may or may not be a timeout.
+The errors in `error_count` have no code at all, so they are as unclear as a 4xx.
 """
 
 from collections.abc import Iterable, Iterator
@@ -26,40 +26,44 @@ from medic.diagnosis.serving.responses import (
 if TYPE_CHECKING:
     from medic.diagnosis.serving.traffic import RecentTraffic
 
-USUAL_SWING = 1.5
-"""How far the share of callers' mistakes may rise and still be the usual one."""
-_CALM_MINUTES = 5
+USUAL_FACTOR = 1.5
+"""The factor by which the share of callers' mistakes may rise and still count as usual."""
+_USUAL_MINUTES = 5
 _NEAR_TIMEOUT = 0.9
 
 
-def sorted_out(
+def resolve_classes(
     traffic: "RecentTraffic", counted: dict[datetime, Responses]
 ) -> dict[datetime, Responses]:
-    """With each class put down to what the other metrics show. What they leave open stays as is."""
+    """Replaces each class of codes with its likely meaning, as the other metrics show it.
+
+    A class that the other metrics do not explain is left as it is.
+    """
     if any(each.has_uncoded for each in counted.values()):
-        # While the replicas have room, these may still be the server's fault.
-        unclear, turned_away, callers = UNCODED, LIKELY_OVERLOAD, UNCODED
+        # Even while the replicas have spare capacity, these errors may be the server's.
+        unclear, rejected, callers = UNCODED, LIKELY_OVERLOAD, UNCODED
     elif any(each.has_classes for each in counted.values()):
-        unclear, turned_away, callers = ANY_4XX, LIKELY_429, CALLERS_4XX
+        unclear, rejected, callers = ANY_4XX, LIKELY_429, CALLERS_4XX
     else:
         return counted
     latency, found = traffic.latency(), {}
-    calm: list[float] = []
-    most_served = 0.0  # By one saturated replica, in a minute without 4xx.
+    usual_shares: list[float] = []
+    # This is the most requests that one saturated replica served in a minute without 4xx.
+    most_served = 0.0
     for minute, responses in counted.items():
         codes = dict(responses.codes)
         count, each_replica = codes.pop(unclear, 0), responses.total / (traffic.count(minute) or 1)
         share = count / (responses.total or 1)
         if _has_no_replica(traffic, minute, responses):
-            codes[turned_away] = count
+            codes[rejected] = count
         elif _has_room(traffic, minute):
             codes[callers] = count
-            calm.append(share)
+            usual_shares.append(share)
         else:
-            usual = median(calm[-_CALM_MINUTES:] or [0]) * responses.total
-            codes[callers] = count if count <= USUAL_SWING * usual else usual
+            usual = median(usual_shares[-_USUAL_MINUTES:] or [0]) * responses.total
+            codes[callers] = count if count <= USUAL_FACTOR * usual else usual
             is_short = _is_short(traffic, minute)
-            kind = turned_away if is_short and each_replica > most_served else unclear
+            kind = rejected if is_short and each_replica > most_served else unclear
             codes[kind] = codes.get(kind, 0) + count - codes[callers]
             if is_short and minute in traffic.loads and share < responses.tolerated:
                 most_served = max(most_served, each_replica)
@@ -69,14 +73,17 @@ def sorted_out(
     return found
 
 
-def unusual_from(periods: Iterable[Responses], tolerated: float) -> float:
-    """The share of 4xx that is more than callers' mistakes came to in these periods."""
+def unusual_4xx_share(periods: Iterable[Responses], tolerated: float) -> float:
+    """Returns the share of 4xx that is too high to be the callers' usual mistakes.
+
+    The usual share is taken from `periods`.
+    """
     shares = sorted(each.share_4xx for each in periods) or [0]
-    return max(tolerated, USUAL_SWING * shares[len(shares) // 4])
+    return max(tolerated, USUAL_FACTOR * shares[len(shares) // 4])
 
 
 def explained(responses: Responses) -> Iterator[str]:
-    """What a card must say of these responses, if Monitoring gave only their class."""
+    """Yields the note that a card needs if Monitoring gave only the class of these responses."""
     if responses.mostly(LIKELY_429):
         yield (
             "Monitoring gives only the class 4xx. The bot takes these for 429, because they came "
@@ -105,17 +112,21 @@ def _has_no_replica(traffic: "RecentTraffic", minute: datetime, responses: Respo
 
 
 def _has_room(traffic: "RecentTraffic", minute: datetime) -> bool:
-    """One full core may be all that the server can use."""
+    """Whether the replicas had spare capacity. One full core may be all that the server can use."""
     load = traffic.loads.get(minute, 1)
-    return load < traffic.lines.saturated and not traffic.one_core_is_full([minute])
+    return load < traffic.limits.saturated and not traffic.one_core_is_full([minute])
 
 
 def _is_short(traffic: "RecentTraffic", minute: datetime) -> bool:
-    """Load comes in later than the counts, so the last that is known stands for a few minutes."""
+    """Whether there were too few replicas in that minute.
+
+    The load arrives later than the request counts, so the last known load is used for a few
+    minutes.
+    """
     if 0 < traffic.replicas.get(minute, 0) < traffic.targets.get(minute, 0):
         return True
     earlier = (minute - back * MINUTE for back in range(STALE // MINUTE))
     known = next((at for at in earlier if at in traffic.loads), None)
     if known is None or traffic.count(minute) > traffic.count(known):
         return False
-    return traffic.loads[known] >= traffic.lines.saturated
+    return traffic.loads[known] >= traffic.limits.saturated

@@ -1,4 +1,4 @@
-"""Why a model keeps failing requests. More replicas cure only one of the answers."""
+"""Finds out why a model keeps failing requests. More replicas fix only one of the causes."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -21,7 +21,7 @@ from medic.diagnosis.serving.traffic import RecentTraffic
 from medic.model.diagnosis import Cause, Confidence, Diagnosis
 from medic.model.masking import mask
 
-_TURNED_AWAY = ("429", "502", "503")
+_REJECTED = ("429", "502", "503")
 _TIMED_OUT = "504"
 _CLIENT_ADVICE = {
     ("401", "403"): "Callers are refused access: check their credentials and their role.",
@@ -32,7 +32,7 @@ _FIND_THE_CODE = "To see the exact code, look at a caller's error message or the
 
 
 def strained(traffic: RecentTraffic) -> list[datetime]:
-    """The latest failing minutes whose load has come in."""
+    """Returns the latest failing minutes for which the load has arrived."""
     failed = [minute for minute in traffic.failing if traffic.responses[minute].has_errors]
     return [minute for minute in failed if minute in traffic.cores or minute in traffic.duty][-3:]
 
@@ -43,7 +43,7 @@ def server_errors(traffic: RecentTraffic) -> Diagnosis | None:
     minutes = strained(traffic)
     loads = [traffic.loads[minute] for minute in minutes if minute in traffic.loads]
     is_one_core = traffic.one_core_is_full(minutes) and _has_more_cores(traffic, loads)
-    cause, confidence = _judge(traffic, minutes, loads)
+    cause, confidence = _cause_of_errors(traffic, minutes, loads)
 
     figures = [failures(traffic, traffic.failing)]
     advice = [ONE_THREAD] if is_one_core else []
@@ -66,14 +66,14 @@ def server_errors(traffic: RecentTraffic) -> Diagnosis | None:
 
 
 def client_errors(traffic: RecentTraffic) -> Diagnosis | None:
-    line = traffic.lines.client_error_share
+    limit = traffic.limits.client_error_share
 
     def count(responses: Responses) -> float:
         return sum(responses.refused.values()) + responses.undecided
 
-    minutes = traffic.lasting(lambda each: count(each) >= line * each.total)
+    minutes = traffic.lasting(lambda each: count(each) >= limit * each.total)
     responses = traffic.during(minutes)
-    if count(responses) < max(FEW_ERRORS, line * responses.total):
+    if count(responses) < max(FEW_ERRORS, limit * responses.total):
         return None
     codes, refused = responses.refused, sum(responses.refused.values())
     share = f"{percent(count(responses) / responses.total)} of {responses.total:,.0f} requests"
@@ -96,72 +96,83 @@ def client_errors(traffic: RecentTraffic) -> Diagnosis | None:
     figure = f"{share} were the caller's error ({mask(commonest(codes))}) in {len(minutes)} min"
     advice = [
         words
-        for those, words in _CLIENT_ADVICE.items()
-        if max(codes, key=lambda code: codes[code]) in those
+        for advised_codes, words in _CLIENT_ADVICE.items()
+        if max(codes, key=lambda code: codes[code]) in advised_codes
     ]
     return finding(traffic.model, Cause.BAD_REQUEST, Confidence.HIGH, [figure], advice)
 
 
-def _judge(
+def _cause_of_errors(
     traffic: RecentTraffic, minutes: Sequence[datetime], loads: Sequence[float]
 ) -> tuple[Cause, Confidence]:
     errors, model = traffic.during(traffic.failing), traffic.model
-    if errors.mostly(UNCODED):  # The load has not shown that they are the server's fault.
+    if errors.mostly(UNCODED):  # The load has not shown that the server caused these errors.
         return Cause.UNKNOWN, Confidence.LOW
-    timed_out, unserved = errors.mostly(_TIMED_OUT), errors.mostly(*_TURNED_AWAY, _TIMED_OUT)
-    if loads and max(loads) >= traffic.lines.saturated:
+    timed_out, unserved = errors.mostly(_TIMED_OUT), errors.mostly(*_REJECTED, _TIMED_OUT)
+    if loads and max(loads) >= traffic.limits.saturated:
         is_sure = unserved and not errors.mostly(LIKELY_429)
         return Cause.SERVING_OVERLOAD, Confidence.HIGH if is_sure else Confidence.MEDIUM
 
-    # A slow model can fill one core too, so timeouts need the autoscaler's word as well.
+    # A slow model can fill one core too, so for timeouts the autoscaler must also want more
+    # replicas.
     is_short = not timed_out or traffic.is_lagging or traffic.has_scaled_out
     if unserved and is_short and traffic.one_core_is_full(minutes):
         return Cause.SERVING_OVERLOAD, Confidence.MEDIUM
     if _queues_for_one_core(traffic, minutes):
         return Cause.SERVING_OVERLOAD, Confidence.LOW
     # One minute is not enough: its load may have been sampled before its errors began.
-    is_calm = len(loads) > 1 and max(loads) < traffic.lines.not_busy
-    if is_calm and timed_out:
+    is_not_busy = len(loads) > 1 and max(loads) < traffic.limits.not_busy
+    if is_not_busy and timed_out:
         return Cause.SERVING_TIMEOUT, Confidence.MEDIUM
-    if traffic.is_lagging and (unserved or not is_calm):
+    if traffic.is_lagging and (unserved or not is_not_busy):
         return Cause.SERVING_OVERLOAD, Confidence.MEDIUM
     if unserved and _was_saturated(traffic):
         return Cause.SERVING_OVERLOAD, Confidence.LOW
     # Automatic resources name no machine, so their load cannot be known.
-    is_hidden = model.resources == "automatic" or (traffic.lacks_load and not timed_out)
-    if unserved and not is_calm and traffic.is_pinned and is_hidden:
+    is_load_unknown = model.resources == "automatic" or (traffic.lacks_load and not timed_out)
+    if unserved and not is_not_busy and traffic.is_at_maximum and is_load_unknown:
         return Cause.SERVING_OVERLOAD, Confidence.LOW
     return _by_the_autoscaler(traffic, errors), Confidence.LOW
 
 
 def _queues_for_one_core(traffic: RecentTraffic, minutes: Sequence[datetime]) -> bool:
-    """A thread that answers many requests a minute is not slow, so those that fail had to wait."""
-    is_pegged = traffic.one_core_is_full(minutes, traffic.lines.cpu_pegged)
+    """Whether requests wait for one busy core.
+
+    A thread that answers many requests a minute is not slow, so the requests that failed were
+    queued.
+    """
+    is_pegged = traffic.one_core_is_full(minutes, traffic.limits.cpu_pegged)
     enough = FEW_REQUESTS * sum(map(traffic.count, minutes))
     return is_pegged and traffic.during(minutes).served >= enough
 
 
 def _was_saturated(traffic: RecentTraffic) -> bool:
-    """Up to the errors, whose own load is late. The bot waits for that, but a file cannot."""
+    """Whether the replicas were saturated just before errors whose own load has not arrived.
+
+    This applies only to saved files, because the running bot can wait for the load.
+    """
     minutes = traffic.latest(traffic.loads, 3)
     if traffic.is_live or not minutes or strained(traffic):
         return False
-    is_busy = fmean(traffic.loads[minute] for minute in minutes) >= traffic.lines.saturated
-    return is_busy or traffic.one_core_is_full(minutes, traffic.lines.cpu_pegged)
+    is_busy = fmean(traffic.loads[minute] for minute in minutes) >= traffic.limits.saturated
+    return is_busy or traffic.one_core_is_full(minutes, traffic.limits.cpu_pegged)
 
 
 def _by_the_autoscaler(traffic: RecentTraffic, errors: Responses) -> Cause:
-    """It sees the load that saved files left out. Load that is only late is worth the wait."""
+    """Infers the cause from the autoscaler, which sees the load that saved files may lack.
+
+    If the load is only late, the cause stays unknown, because it is better to wait for it.
+    """
     if traffic.cores or traffic.duty or not traffic.running:
         return Cause.UNKNOWN
-    if errors.mostly(*_TURNED_AWAY, _TIMED_OUT) and traffic.has_scaled_out:
+    if errors.mostly(*_REJECTED, _TIMED_OUT) and traffic.has_scaled_out:
         return Cause.SERVING_OVERLOAD
-    is_content = not traffic.is_pinned and traffic.wanted == traffic.running
-    return Cause.SERVING_TIMEOUT if errors.mostly(_TIMED_OUT) and is_content else Cause.UNKNOWN
+    wants_no_more = not traffic.is_at_maximum and traffic.wanted == traffic.running
+    return Cause.SERVING_TIMEOUT if errors.mostly(_TIMED_OUT) and wants_no_more else Cause.UNKNOWN
 
 
 def _has_more_cores(traffic: RecentTraffic, loads: Sequence[float]) -> bool:
-    return traffic.shape is not None and max(loads, default=0) < traffic.lines.saturated
+    return traffic.shape is not None and max(loads, default=0) < traffic.limits.saturated
 
 
 def _what_is_missing(traffic: RecentTraffic, loads: Sequence[float]) -> str:

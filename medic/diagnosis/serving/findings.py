@@ -1,4 +1,4 @@
-"""The wording that the rules share."""
+"""The wording that the endpoint rules share."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
@@ -18,7 +18,10 @@ def finding(
     figures: Iterable[str],
     advice: Iterable[str] = (),
 ) -> Diagnosis:
-    """`advice` is about this case, and comes before what holds for the cause."""
+    """Builds a diagnosis.
+
+    `advice` is specific to this case, and comes before the general advice.
+    """
     first, *rest = figures
     general = () if cause is Cause.UNKNOWN else advice_for(cause, Workload.ENDPOINT)
     return Diagnosis(
@@ -42,8 +45,8 @@ def replica_counts(traffic: RecentTraffic) -> Iterator[str]:
     if traffic.running is not None:
         bounds = f" ({traffic.model.replicas})" if traffic.model.resources else ""
         lags = (traffic.wanted or 0) > traffic.running
-        wish = f"; the autoscaler wants {traffic.wanted}" if lags else ""
-        yield f"Replicas running: {traffic.running}{bounds}{wish}"
+        wanted = f"; the autoscaler wants {traffic.wanted}" if lags else ""
+        yield f"Replicas running: {traffic.running}{bounds}{wanted}"
 
 
 def duration(milliseconds: float) -> str:

@@ -1,4 +1,4 @@
-"""Errors that come with memory at the machine's limit."""
+"""Detects errors that happen while a model's memory is at the machine's limit."""
 
 from collections.abc import Collection, Iterator
 from datetime import datetime, timedelta
@@ -23,7 +23,7 @@ _RESTART = 0.7
 
 
 def is_reserved(used: Collection[float], capacity: float) -> bool:
-    """Whether GPU memory is the high, flat line of a server that takes it all at start."""
+    """Whether GPU memory use is high and constant, as when a server reserves it all at start."""
     values = sorted(used)
     if not values:
         return False
@@ -34,7 +34,7 @@ def is_reserved(used: Collection[float], capacity: float) -> bool:
 def out_of_memory(traffic: RecentTraffic) -> Diagnosis | None:
     recent = [burst for burst in bursts(traffic) if burst[-1] > traffic.now - RECENT]
     crashes = [burst for burst in recent if traffic.during(burst).failing]
-    for cause, kind, used, capacity in _memories(traffic):
+    for cause, kind, used, capacity in _memory_kinds(traffic):
         if cause is Cause.GPU_OOM and (
             traffic.model.is_llm or is_reserved(used.values(), capacity)
         ):
@@ -57,22 +57,22 @@ def out_of_memory(traffic: RecentTraffic) -> Diagnosis | None:
 
 
 def short_of_memory(evidence: Evidence, cause: Cause) -> str | None:
-    """The model that a log's out-of-memory error is about, if anything shows which."""
+    """Returns the model that a log's out-of-memory error is about, if the evidence shows which."""
     models = list(deployments(evidence.resource or {}))
     if evidence.deployed_model or len(models) == 1:
         return evidence.deployed_model or models[0]
     full = [
         traffic
         for _, traffic in survey(evidence)
-        for kind, _, used, capacity in _memories(traffic)
-        if kind is cause and max(used.values(), default=0) >= traffic.lines.memory_full * capacity
+        for kind, _, used, capacity in _memory_kinds(traffic)
+        if kind is cause and max(used.values(), default=0) >= traffic.limits.memory_full * capacity
     ]
     if len(full) > 1:
         full = [traffic for traffic in full if traffic.recent.failing]
     return full[0].model.id if len(full) == 1 else None
 
 
-def _memories(traffic: RecentTraffic) -> Iterator[tuple[Cause, str, Track, float]]:
+def _memory_kinds(traffic: RecentTraffic) -> Iterator[tuple[Cause, str, Track, float]]:
     if shape := traffic.shape:
         yield Cause.HOST_OOM, "RAM", traffic.peaks(RAM), shape.machine.ram_gb * GB
         if shape.vram_gb:
@@ -83,14 +83,14 @@ def _memories(traffic: RecentTraffic) -> Iterator[tuple[Cause, str, Track, float
 def _explains(traffic: RecentTraffic, burst: list[datetime], used: Track, capacity: float) -> bool:
     values, errors = _around(used, burst), traffic.during(burst)
     peak = max(values, default=0)
-    if peak < traffic.lines.memory_full * capacity or errors.mostly("429"):
+    if peak < traffic.limits.memory_full * capacity or errors.mostly("429"):
         return False
     if _has_dropped(values):
         return True
     if errors.mostly(ANY_5XX) and not traffic.latency().keys() & set(burst):
         return False  # Only the latency could show that these are not timeouts.
     # Without a restart, a model that merely fills its machine may be overloaded or slow.
-    is_saturated = any(traffic.loads.get(at, 0) >= traffic.lines.saturated for at in burst)
+    is_saturated = any(traffic.loads.get(at, 0) >= traffic.limits.saturated for at in burst)
     return errors.mostly("500") or not (is_saturated or errors.mostly("429", "504"))
 
 

@@ -1,4 +1,4 @@
-"""Which metrics the rules ask for, and which deployed model each series is about."""
+"""The metrics that the endpoint rules read, and which deployed model each series belongs to."""
 
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
@@ -18,7 +18,7 @@ LATENCIES = (_ONLINE + "prediction_latencies", _ONLINE + "private/prediction_lat
 REPLICAS = _ONLINE + "replicas"
 TARGET_REPLICAS = _ONLINE + "target_replicas"
 CPU = _ONLINE + "cpu/utilization"
-"""In cores: Google says that it may exceed 100% on a machine with several."""
+"""The unit is cores: Google says that it may exceed 100% on a machine with several cores."""
 GPU = _ONLINE + "accelerator/duty_cycle"
 RAM = _ONLINE + "memory/bytes_used"
 VRAM = _ONLINE + "accelerator/memory/bytes_used"
@@ -28,20 +28,20 @@ GB = 2**30
 MODEL = "deployed_model_id"
 RECENT = timedelta(hours=1)
 STALE = timedelta(minutes=10)
-"""Points can be six minutes late. Older than this, they no longer describe the present."""
+"""Points can arrive six minutes late. Points older than this no longer describe the present."""
 COARSE = timedelta(hours=6)
 WEEK = timedelta(days=7)
 _SERVICE_CONNECT = "privateServiceConnectConfig.enablePrivateServiceConnect"
 
 
 def readings(thresholds: Thresholds, *, long: bool) -> tuple[MetricQuery, ...]:
-    """The last hour by the minute, or with `long` the sums and peaks of a week."""
-    lines = thresholds.serving
+    """Returns queries for the last hour by the minute, or if `long`, a week's sums and peaks."""
+    limits = thresholds.serving
     if long:
-        window = max(WEEK, timedelta(days=max(lines.idle_days, lines.oversized_days)))
+        window = max(WEEK, timedelta(days=max(limits.idle_days, limits.oversized_days)))
     else:
-        longest = max(lines.cpu_bound_minutes, 2 * lines.failing_minutes, 2 * lines.slow_minutes)
-        window = max(RECENT, MINUTE * max(longest, lines.start_minutes) + STALE)
+        longest = max(limits.cpu_bound_minutes, 2 * limits.failing_minutes, 2 * limits.slow_minutes)
+        window = max(RECENT, MINUTE * max(longest, limits.start_minutes) + STALE)
 
     def each_model(metric: str, aligner: str, reducer: str, *keep: str) -> MetricQuery:
         period = COARSE if long else MINUTE
@@ -62,33 +62,44 @@ def readings(thresholds: Thresholds, *, long: bool) -> tuple[MetricQuery, ...]:
         *both,
         each_model(TARGET_REPLICAS, "MAX", "SUM"),
         each_model(LATENCIES[0], "DELTA", "PERCENTILE_99", "latency_type"),
-        each_model(LATENCIES[1], "DELTA", "PERCENTILE_99"),  # The private one has no such label.
+        # The private latency metric has no `latency_type` label.
+        each_model(LATENCIES[1], "DELTA", "PERCENTILE_99"),
     )
 
 
 def stand_ins(refused: MetricQuery) -> tuple[MetricQuery, ...]:
-    """Two other metrics show whether requests fail, though not with which codes."""
+    """Returns the queries to use if Monitoring refuses the query for `response_count`.
+
+    Two other metrics show whether requests fail, though not with which codes.
+    """
     if refused.metric != RESPONSES[0] or refused.period != MINUTE:
         return ()
     return tuple(refused._replace(metric=each, keep=(MODEL,)) for each in (PREDICTIONS, ERRORS))
 
 
 def may_not_count(endpoint: Json) -> bool:
-    """No source says that a dedicated or Private Service Connect endpoint counts every request."""
+    """Whether the endpoint may leave some requests out of its counts.
+
+    No source says that a dedicated or Private Service Connect endpoint counts every request.
+    """
     ways = ("dedicatedEndpointEnabled", "enablePrivateServiceConnect", _SERVICE_CONNECT)
     return any(dig(endpoint, each) for each in ways)
 
 
 def load_metrics(model: Deployment) -> tuple[str, ...]:
-    """Only dedicated resources say whether they have an accelerator."""
+    """Returns the metrics of the model's load.
+
+    Only dedicated resources say whether they have an accelerator, so the others need both metrics.
+    """
     is_on_cpu = model.resources == "dedicated" and not model.has_accelerator
     return (CPU,) if is_on_cpu else (CPU, GPU)
 
 
 def not_reported(endpoint: Json) -> set[str]:
-    """The metrics that say nothing of this endpoint, so that it needs no answer for them."""
+    """Returns the metrics that do not apply to this endpoint, and so need not be readable."""
     unused = set()
-    if endpoint.get("network"):  # VPC peering, for which Google documents the private metrics.
+    # The endpoint uses VPC peering, for which Google documents the private metrics.
+    if endpoint.get("network"):
         unused |= {RESPONSES[0], LATENCIES[0], PREDICTIONS, ERRORS, RECEIVED}
     elif not may_not_count(endpoint):
         unused |= {RESPONSES[1], LATENCIES[1], RECEIVED}
@@ -98,7 +109,7 @@ def not_reported(endpoint: Json) -> set[str]:
 
 
 def needed_for(cause: Cause, model: Deployment) -> tuple[str, ...]:
-    """The metrics without which that cause cannot be ruled out."""
+    """Returns the metrics that are needed to rule out the cause."""
     memory = (RAM, VRAM) if GPU in load_metrics(model) else (RAM,)
     more = {
         Cause.IDLE: (RECEIVED,),
@@ -112,7 +123,7 @@ def needed_for(cause: Cause, model: Deployment) -> tuple[str, ...]:
 
 
 def by_model(evidence: Evidence) -> Iterator[tuple[Deployment, list[Series]]]:
-    """Each deployed model, with its own series and those that name no model."""
+    """Yields each deployed model, with its own series and the series that name no model."""
     if evidence.resource is not None:
         metrics = of_endpoint(evidence)
         for model in deployments(evidence.resource).values():
@@ -127,7 +138,10 @@ def by_model(evidence: Evidence) -> Iterator[tuple[Deployment, list[Series]]]:
 
 
 def of_endpoint(evidence: Evidence) -> Sequence[Series]:
-    """A saved reply may cover a project. One that is all about another endpoint gets a caveat."""
+    """Returns the series of this endpoint, since a saved reply may cover a whole project.
+
+    If all the series are about another endpoint, they are kept, and the diagnosis gets a caveat.
+    """
     parts = str((evidence.resource or {}).get("name", "")).split("/")
     name = dict(zip(parts[::2], parts[1::2], strict=False))
     metrics = evidence.metrics

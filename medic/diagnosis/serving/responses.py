@@ -1,4 +1,4 @@
-"""The answers that a model gave in some stretch of time."""
+"""Counts the responses that a model gave in a period, by status code."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
@@ -9,14 +9,17 @@ from typing import Self
 FEW_ERRORS = 5
 FEW_REQUESTS = 20
 UNCODED = "an error"
-"""What `error_count` counts. It may be the server's fault or the caller's."""
+"""The code given to the errors in `error_count`. They may be the server's or the caller's."""
 LIKELY_OVERLOAD = "an error of overload"
-"""Those of them that `classes` puts down to too few replicas."""
+"""The code for those uncoded errors that `code_classes` attributes to too few replicas."""
 ANY_4XX, ANY_5XX = "4xx", "5xx"
-"""Classes, which Monitoring may give in place of codes. `classes` sorts them into these three:"""
+"""Monitoring may give these classes in place of codes.
+
+`code_classes` sorts them into the three codes below.
+"""
 LIKELY_429, LIKELY_504, CALLERS_4XX = "4xx 429", "5xx 504", "4xx callers"
 _STANDS_FOR = {LIKELY_429: "429", LIKELY_504: "504"}
-_GAVE_UP = ("408", "499")
+_CALLER_GAVE_UP = ("408", "499")
 
 
 @dataclass(frozen=True)
@@ -24,7 +27,7 @@ class Responses:
     codes: Mapping[str, float]
     """A point that covers several minutes is spread over them, so a count may be a fraction."""
     tolerated: float
-    """The share of errors from which the model is failing."""
+    """The share of errors at or above which the model is failing."""
 
     def plus(self, others: Iterable[Self]) -> Self:
         codes = defaultdict(float, self.codes)
@@ -39,31 +42,33 @@ class Responses:
 
     @cached_property
     def errors(self) -> float:
-        """Those that are the server's fault, and those with no code, which may be."""
-        return sum(self._those(_is_error).values())
+        """The number of server errors, plus the errors with no code, which may be the server's."""
+        return sum(self._counts_where(_is_error).values())
 
     @property
     def refused(self) -> dict[str, float]:
-        """Those that are the caller's fault, by code."""
-        others = ("429", LIKELY_429, ANY_4XX, *_GAVE_UP)
-        return self._those(lambda code: code[:1] == "4" and code not in others)
+        """The number of errors that the caller caused, by code."""
+        others = ("429", LIKELY_429, ANY_4XX, *_CALLER_GAVE_UP)
+        return self._counts_where(lambda code: code[:1] == "4" and code not in others)
 
     @property
     def has_classes(self) -> bool:
-        return any(code.startswith((ANY_4XX, ANY_5XX)) for code in self._those(bool))
+        return any(code.startswith((ANY_4XX, ANY_5XX)) for code in self._counts_where(bool))
 
     @property
     def has_uncoded(self) -> bool:
-        return bool(self._those(lambda code: code in (UNCODED, LIKELY_OVERLOAD)))
+        return bool(self._counts_where(lambda code: code in (UNCODED, LIKELY_OVERLOAD)))
 
     @property
     def share_4xx(self) -> float:
-        """Of those for which Monitoring gave only that class."""
-        return sum(self._those(lambda code: code.startswith(ANY_4XX)).values()) / (self.total or 1)
+        """The share of all responses for which Monitoring gave only the class 4xx."""
+        return sum(self._counts_where(lambda code: code.startswith(ANY_4XX)).values()) / (
+            self.total or 1
+        )
 
     @property
     def undecided(self) -> float:
-        """Those that may have been turned away, or may be the caller's fault."""
+        """The number of 4xx that may be rejections for overload or may be the caller's errors."""
         return self.codes.get(ANY_4XX, 0)
 
     @property
@@ -73,7 +78,9 @@ class Responses:
 
     @property
     def served(self) -> float:
-        return sum(self._those(lambda code: code[:1] != "4" and not _is_error(code)).values())
+        return sum(
+            self._counts_where(lambda code: code[:1] != "4" and not _is_error(code)).values()
+        )
 
     @property
     def has_errors(self) -> bool:
@@ -85,13 +92,16 @@ class Responses:
 
     @property
     def healthy(self) -> bool:
-        """Not the opposite of failing: a few requests show neither."""
+        """Whether enough requests were served well.
+
+        With only a few requests, a model is neither healthy nor failing.
+        """
         return not self.may_have_errors and round(self.served) >= FEW_REQUESTS
 
     def mostly(self, *codes: str) -> bool:
         """Whether over half of the errors have one of these codes."""
-        those = self._those(lambda code: code in codes or _STANDS_FOR.get(code) in codes)
-        return 2 * sum(those.values()) > self.errors
+        counts = self._counts_where(lambda code: code in codes or _STANDS_FOR.get(code) in codes)
+        return 2 * sum(counts.values()) > self.errors
 
     def __str__(self) -> str:
         if not self.errors and self.may_have_errors:
@@ -100,17 +110,18 @@ class Responses:
             return f"none of {self.total:,.0f} requests failed"
         if self.has_uncoded:  # The total is not known: see `codes_of`.
             return f"{self.errors:,.0f} requests failed"
-        share, codes = self.errors / self.total, commonest(self._those(_is_error))
+        share, codes = self.errors / self.total, commonest(self._counts_where(_is_error))
         return f"{percent(share)} of {self.total:,.0f} requests failed ({codes})"
 
-    def _those(self, wanted: Callable[[str], bool]) -> dict[str, float]:
+    def _counts_where(self, wanted: Callable[[str], bool]) -> dict[str, float]:
         return {code: count for code, count in self.codes.items() if count > 0 and wanted(code)}
 
 
 def codes_of(counts: Mapping[str, float]) -> dict[str, float]:
-    """No source says whether `prediction_count`, which has no code, includes `error_count`.
+    """Returns the counts by code, with `error_count` subtracted from `prediction_count`.
 
-    It is taken to, which gives the fewest requests that there can have been.
+    No source says whether `prediction_count`, which has no code, includes `error_count`. This
+    assumes that it does, which gives the lowest possible number of requests.
     """
     if UNCODED not in counts:
         return dict(counts)

@@ -1,4 +1,4 @@
-"""The order of the rules: what fails requests, then what slows them, then what wastes money."""
+"""Runs the endpoint rules in order: failed requests, then slow requests, then waste."""
 
 import re
 from collections.abc import Iterator
@@ -16,7 +16,7 @@ from medic.workloads.endpoints import deployments
 
 _NO_ANSWER = (Cause.NONE, Cause.UNKNOWN)
 _SYMPTOMS = (Cause.SERVING_OVERLOAD, Cause.SERVING_TIMEOUT, Cause.COLD_START, Cause.BAD_REQUEST)
-"""A log shows that requests time out or are turned away; only the metrics show why."""
+"""A log shows that requests time out or are rejected, but only the metrics show why."""
 _OUT_OF_MEMORY = (Cause.HOST_OOM, Cause.GPU_OOM)
 _KV_CACHE = re.compile(
     r"KV.?cache|cache blocks|max.(model.len|batch.(prefill|total).tokens)|mem-fraction-static"
@@ -32,7 +32,7 @@ _KV_ADVICE = (
 
 
 def diagnose_endpoint(evidence: Evidence, logged: Diagnosis) -> Diagnosis:
-    """Weigh what the log says against the metrics."""
+    """Combines the diagnosis of the log with that of the metrics."""
     if logged.cause in _OUT_OF_MEMORY:
         advice = _KV_ADVICE if is_about_kv_cache(logged) else logged.advice
         model = short_of_memory(evidence, logged.cause)
@@ -55,7 +55,7 @@ def is_about_kv_cache(diagnosis: Diagnosis) -> bool:
 
 
 def diagnose_serving(evidence: Evidence) -> Diagnosis | None:
-    """None where there is nothing to report."""
+    """Returns what the metrics show, or None if there is nothing to report."""
     return next(filter(None, _findings(evidence)), None)
 
 
@@ -72,7 +72,10 @@ def _findings(evidence: Evidence) -> Iterator[Diagnosis | None]:
 
 
 def _failing(traffic: RecentTraffic) -> Diagnosis | None:
-    """A timeout may be counted under another code, or under none. Its latency still shows it."""
+    """Diagnoses failed requests.
+
+    A timeout may be counted under another code or under none, but the latency still shows it.
+    """
     found = server_errors(traffic)
     if found and found.cause is Cause.UNKNOWN:
         late = slow(traffic)

@@ -11,11 +11,11 @@ from medic.diagnosis.serving.responses import UNCODED, Responses, codes_of
 from medic.model.evidence import Series
 
 Track = dict[datetime, float]
-"""Values by the end of their minute, oldest first."""
+"""A metric's values, keyed by the end of their minute, oldest first."""
 
 
 def code_of(series: Series) -> str:
-    """The response code, or its class, that a series of counts is about."""
+    """Returns the response code, or the class of codes, that a series counts."""
     return UNCODED if series.metric == ERRORS else series.labels.get("response_code", "").lower()
 
 
@@ -26,18 +26,20 @@ class Samples:
     """Minutes that began earlier are left out."""
 
     def each(self, *metrics: str, **labels: str) -> dict[datetime, list[float]]:
-        """For each minute, one value from each series, such as each replica's."""
+        """Returns, for each minute, one value from each series, such as each replica's."""
         values = defaultdict(list)
         for _, track in self._tracks(metrics, spread=False, **labels):
             for minute, value in track.items():
                 values[minute].append(value)
         return dict(sorted(values.items()))
 
-    def joined(self, how: Callable[[list[float]], float], *metrics: str, **labels: str) -> Track:
-        return {minute: how(values) for minute, values in self.each(*metrics, **labels).items()}
+    def joined(
+        self, combine: Callable[[list[float]], float], *metrics: str, **labels: str
+    ) -> Track:
+        return {minute: combine(values) for minute, values in self.each(*metrics, **labels).items()}
 
     def responses(self, tolerated: float) -> dict[datetime, Responses]:
-        """Of the minutes that had any."""
+        """Returns the responses of each minute that had any."""
         tracks = self._tracks(RESPONSES, spread=True) or self._tracks(
             (PREDICTIONS, ERRORS), spread=True
         )
@@ -52,7 +54,10 @@ class Samples:
     def _tracks(
         self, metrics: Iterable[str], *, spread: bool, **labels: str
     ) -> list[tuple[Series, Track]]:
-        """Files may overlap, so series with the same labels are one, and finer points prevail."""
+        """Returns each series by the minute.
+
+        Files may overlap, so series with the same labels are merged, and finer points win.
+        """
         tracks: dict[object, tuple[Series, Track]] = {}
         wanted = [
             series

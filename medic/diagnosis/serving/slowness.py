@@ -1,4 +1,4 @@
-"""A model that answers, but slowly or with no CPU to spare."""
+"""Detects a model that answers slowly, or that has no CPU to spare."""
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime
@@ -17,52 +17,63 @@ ONE_THREAD = (
     "worker for each core."
 )
 _MOST = 0.9
-"""The share of a window's minutes that makes a state a sustained one."""
+"""A state counts as sustained if it holds for this share of a window's minutes."""
 
 
 def slow(traffic: RecentTraffic) -> Diagnosis | None:
-    latency, lines = traffic.latency(), traffic.lines
-    minutes = traffic.latest(latency, lines.slow_minutes)
+    latency, limits = traffic.latency(), traffic.limits
+    minutes = traffic.latest(latency, limits.slow_minutes)
     earlier = [value for minute, value in latency.items() if minutes and minute < minutes[0]]
-    # The lower quartile, as the trouble may have filled much of the look.
-    usual = sorted(earlier)[len(earlier) // 4] if len(earlier) >= lines.slow_minutes else None
-    line = _too_slow_ms(traffic, minutes, usual)
-    is_thin = traffic.responses and traffic.during(minutes).total < FEW_REQUESTS
-    if is_thin or sum(latency[minute] >= line for minute in minutes) < _MOST * lines.slow_minutes:
+    # Use the lower quartile, because the problem may have lasted for much of the time that was
+    # read.
+    usual = sorted(earlier)[len(earlier) // 4] if len(earlier) >= limits.slow_minutes else None
+    limit = _too_slow_ms(traffic, minutes, usual)
+    has_few_requests = traffic.responses and traffic.during(minutes).total < FEW_REQUESTS
+    if (
+        has_few_requests
+        or sum(latency[minute] >= limit for minute in minutes) < _MOST * limits.slow_minutes
+    ):
         return None
 
     figures = list(time_figures(traffic, minutes))
     figures[0] = f"for {len(minutes)} min, {figures[0][0].lower()}{figures[0][1:]}"
-    if usual and usual * lines.slower_factor <= latency[minutes[-1]]:
+    if usual and usual * limits.slower_factor <= latency[minutes[-1]]:
         figures.append(f"Earlier they took {duration(usual)}")
     loads = [traffic.loads[minute] for minute in minutes if minute in traffic.loads]
     if len(loads) < 2:
         advice = "The replicas' load is not known for those minutes, so overload is not ruled out."
         return finding(traffic.model, Cause.UNKNOWN, Confidence.LOW, figures, [advice])
     figures += [f"Replicas were {fmean(loads):.0%} busy", *replica_counts(traffic)]
-    if fmean(loads) < lines.not_busy:
+    if fmean(loads) < limits.not_busy:
         hints = time_advice(traffic, minutes)
-        if traffic.one_core_is_full(minutes, lines.cpu_pegged):
+        if traffic.one_core_is_full(minutes, limits.cpu_pegged):
             hints.insert(0, ONE_THREAD)
         return finding(traffic.model, Cause.SERVING_TIMEOUT, Confidence.MEDIUM, figures, hints)
-    if fmean(loads) >= lines.saturated and (traffic.is_pinned or traffic.is_lagging):
+    if fmean(loads) >= limits.saturated and (traffic.is_at_maximum or traffic.is_lagging):
         return finding(traffic.model, Cause.SERVING_OVERLOAD, Confidence.MEDIUM, figures)
     return None
 
 
 def _too_slow_ms(traffic: RecentTraffic, minutes: Sequence[datetime], usual: float | None) -> float:
-    """Generation is slow by nature, so it is measured against itself."""
-    lines = traffic.lines
-    expects_it = traffic.timeout_ms > USUAL_TIMEOUT_MS
-    line = lines.slow_gpu_seconds if _may_be_gpu_work(traffic, minutes) else lines.slow_seconds
-    absolute = float("inf") if traffic.model.is_llm or expects_it else 1000 * line
+    """Returns the latency from which the model counts as slow.
+
+    An LLM is always slow to generate, so it is compared only with its own usual latency.
+    """
+    limits = traffic.limits
+    has_long_timeout = traffic.timeout_ms > USUAL_TIMEOUT_MS
+    limit = limits.slow_gpu_seconds if _may_be_gpu_work(traffic, minutes) else limits.slow_seconds
+    absolute = float("inf") if traffic.model.is_llm or has_long_timeout else 1000 * limit
     if usual is None:
         return absolute
-    return min(absolute, max(1000 * lines.slow_seconds, usual * lines.slower_factor))
+    return min(absolute, max(1000 * limits.slow_seconds, usual * limits.slower_factor))
 
 
 def _may_be_gpu_work(traffic: RecentTraffic, minutes: Sequence[datetime]) -> bool:
-    """Not if the time goes in overhead, or the GPUs work for far less than one request takes."""
+    """Whether work on the GPU may explain the latency.
+
+    It does not if most of the time is overhead, or if the GPUs work far less than one request
+    takes.
+    """
     total, _, overhead = _times(traffic, minutes)
     if not traffic.has_accelerator or total is None or 2 * (overhead or 0) > total:
         return False
@@ -98,16 +109,16 @@ def _times(traffic: RecentTraffic, minutes: Sequence[datetime]) -> list[float | 
 
 
 def cpu_bound(traffic: RecentTraffic, evidence: Evidence) -> Diagnosis | None:
-    shape, lines = traffic.shape, traffic.lines
-    minutes = traffic.latest(traffic.cores, lines.cpu_bound_minutes)
-    if shape is None or traffic.has_accelerator or len(minutes) < lines.cpu_bound_minutes:
+    shape, limits = traffic.shape, traffic.limits
+    minutes = traffic.latest(traffic.cores, limits.cpu_bound_minutes)
+    if shape is None or traffic.has_accelerator or len(minutes) < limits.cpu_bound_minutes:
         return None
     cores, vcpus = [traffic.cores[minute] for minute in minutes], shape.machine.vcpus
     enough = _MOST * len(cores)
-    if sum(each >= lines.cpu_pegged * vcpus for each in cores) >= enough:
+    if sum(each >= limits.cpu_pegged * vcpus for each in cores) >= enough:
         busy, confidence = f"all {vcpus} cores", Confidence.HIGH
         advice = []
-    elif sum(lines.cpu_pegged <= each <= ONE_CORE for each in cores) >= enough:
+    elif sum(limits.cpu_pegged <= each <= ONE_CORE for each in cores) >= enough:
         # Several threads may add up to one core by chance.
         busy, confidence = f"one core of {vcpus}", Confidence.MEDIUM
         advice = [ONE_THREAD, "More vCPUs will not help until it does."]

@@ -1,4 +1,4 @@
-"""Errors that come while replicas start, and go once they are up."""
+"""Detects errors that happen while replicas start, and stop once the replicas are ready."""
 
 from datetime import datetime, timedelta
 from typing import NamedTuple
@@ -19,14 +19,14 @@ _NEARLY_ALL = 0.9
 
 class ReplicaStart(NamedTuple):
     minutes: list[datetime]
-    """Those in which requests failed."""
+    """The minutes in which requests failed."""
     before: int
     after: int
-    """The replicas that came up, or that the autoscaler wants."""
+    """The number of replicas that were then running, or that the autoscaler wants."""
 
 
 def bursts(traffic: RecentTraffic) -> list[list[datetime]]:
-    """The minutes with errors, in runs."""
+    """Returns the minutes with errors, grouped into bursts of minutes that are close together."""
     runs: list[list[datetime]] = []
     for minute, responses in traffic.responses.items():
         if responses.has_errors:
@@ -37,7 +37,7 @@ def bursts(traffic: RecentTraffic) -> list[list[datetime]]:
 
 
 def starts(traffic: RecentTraffic) -> list[ReplicaStart]:
-    """The bursts of errors that a higher floor would have prevented."""
+    """Returns the bursts of errors that a higher minimum replica count would have prevented."""
     found = filter(None, (_start(traffic, burst) for burst in bursts(traffic)))
     return [start for start in found if start.after > traffic.model.replicas.min]
 
@@ -47,17 +47,17 @@ def cold_start(traffic: RecentTraffic) -> Diagnosis | None:
     minutes = [minute for start in found for minute in start.minutes]
     errors = traffic.during(minutes).errors
     all_errors = sum(
-        traffic.during(burst).errors for burst in bursts(traffic) if _counts(traffic, burst)
+        traffic.during(burst).errors for burst in bursts(traffic) if _is_significant(traffic, burst)
     )
     if errors < max(FEW_ERRORS, _NEARLY_ALL * all_errors):
         return None
     if traffic.failing and minutes[-1] < traffic.failing[0]:
         return None
     last, from_zero = found[-1], any(start.before == 0 for start in found)
-    is_blip = len(minutes) < 3 and not from_zero
-    # With a floor of zero, it will happen again after every lull.
+    is_brief = len(minutes) < 3 and not from_zero
+    # With a minimum replica count of zero, it will happen again after every quiet period.
     is_past = len(found) == 1 and not from_zero and minutes[-1] < traffic.now - RECENT
-    if is_blip or is_past:
+    if is_brief or is_past:
         return None
     times = "once" if len(found) == 1 else f"{len(found)} times"
     figures = [
@@ -71,35 +71,36 @@ def cold_start(traffic: RecentTraffic) -> Diagnosis | None:
     return finding(traffic.model, Cause.COLD_START, confidence, figures)
 
 
-def _counts(traffic: RecentTraffic, burst: list[datetime]) -> bool:
-    """A stray error can be a hundredth of a quiet minute."""
+def _is_significant(traffic: RecentTraffic, burst: list[datetime]) -> bool:
+    """Whether the burst has enough errors to count. One error can be 1% of a quiet minute."""
     return traffic.during(burst).failing
 
 
 def _start(traffic: RecentTraffic, burst: list[datetime]) -> ReplicaStart | None:
     first, last = burst[0], burst[-1]
-    if last - first >= traffic.lines.start_minutes * MINUTE:
+    if last - first >= traffic.limits.start_minutes * MINUTE:
         return None
     later = _between(traffic.replicas, last, last + _NEAR)
     up = max([*_between(traffic.replicas, first, last)[-1:], *later], default=0)
     wanted = max(_between(traffic.targets, first, last + _NEAR), default=0)
     if _is_from_zero(traffic, burst):
-        # Errors that outlast the replica's arrival have another cause.
+        # Errors that continue after the replica is ready have another cause.
         served_by = [at for at in burst if traffic.replicas.get(at)]
         is_over = not served_by or last - served_by[0] <= _NEAR or _has_ended(traffic, last)
         return ReplicaStart(burst, 0, round(max(up, wanted, 1))) if is_over else None
     before = min(_between(traffic.replicas, first - _NEAR, last), default=up)
-    # While errors last, a shortage of replicas cannot be told from overload, and is treated as one.
+    # While the errors last, too few replicas looks the same as overload, and is treated as
+    # overload.
     if up > before and (_has_ended(traffic, last) or _is_warming(traffic, burst, up)):
         return ReplicaStart(burst, round(before), round(up))
     return None
 
 
 def _is_warming(traffic: RecentTraffic, burst: list[datetime], up: float) -> bool:
-    """Whether the errors came with the new replicas, which are enough and have room."""
+    """Whether the errors began with the new replicas, although these have enough capacity."""
     came_with_them = up in _between(traffic.replicas, burst[0], burst[0] + MINUTE)
     loads = _between(traffic.loads, burst[0], burst[-1])
-    has_room = bool(loads) and max(loads) < traffic.lines.saturated
+    has_room = bool(loads) and max(loads) < traffic.limits.saturated
     is_short = traffic.is_lagging or traffic.one_core_is_full(burst)
     return came_with_them and has_room and not is_short and not traffic.during(burst).mostly("504")
 
@@ -112,8 +113,8 @@ def _is_from_zero(traffic: RecentTraffic, burst: list[datetime]) -> bool:
     first = burst[0]
     if counted := _between(traffic.replicas, first - MINUTE, first):
         return min(counted) == 0
-    is_turned_away = traffic.during(burst).mostly("429") and not traffic.responses[first].served
-    return is_turned_away and traffic.is_silent_at_zero(first)
+    is_rejected = traffic.during(burst).mostly("429") and not traffic.responses[first].served
+    return is_rejected and traffic.is_silent_at_zero(first)
 
 
 def _between(track: Track, first: datetime, last: datetime) -> list[float]:

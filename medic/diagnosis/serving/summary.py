@@ -1,4 +1,4 @@
-"""Where there is nothing to report: what an endpoint's metrics show, and what they leave open."""
+"""Says what an endpoint's metrics show and what they leave unknown, if no problem was found."""
 
 from collections.abc import Iterator
 from statistics import fmean
@@ -19,7 +19,7 @@ def account(evidence: Evidence) -> tuple[list[str], list[str]]:
     unsure = (each for each in models if each.recent.undecided and each.recent.may_have_errors)
     unseen += [about(each.model, either) for each in unsure]
     for usage in usages(evidence).values():
-        unseen += [about(usage.model, gap) for gap in _open(usage, evidence)]
+        unseen += [about(usage.model, gap) for gap in _unknowns(usage, evidence)]
     return seen, unseen
 
 
@@ -30,12 +30,12 @@ def _state(traffic: RecentTraffic) -> str:
     return words
 
 
-def _open(usage: ModelUsage, evidence: Evidence) -> Iterator[str]:
-    lines = usage.lines
-    is_shown = evidence.has_empty_reply and usage.covers(lines.idle_days, names.REPLICAS)
+def _unknowns(usage: ModelUsage, evidence: Evidence) -> Iterator[str]:
+    limits = usage.limits
+    is_shown = evidence.has_empty_reply and usage.covers(limits.idle_days, names.REPLICAS)
     if usage.series(names.REPLICAS) and usage.last_request is None and not is_shown:
         yield (
-            f"no request shows, but to call it idle takes {lines.idle_days:g} days of "
+            f"no request shows, but to call it idle takes {limits.idle_days:g} days of "
             "response_count, even if that reply is empty, and of replicas."
         )
     may_not_count = names.may_not_count(evidence.resource or {})
@@ -44,8 +44,8 @@ def _open(usage: ModelUsage, evidence: Evidence) -> Iterator[str]:
             "this kind of endpoint may not count every request, so to call it idle takes "
             "cpu/utilization and network/received_bytes_count as well."
         )
-    if usage.days < lines.oversized_days and usage.is_floor_far_above_peak:
+    if usage.days < limits.oversized_days and usage.is_minimum_far_above_peak:
         yield (
             f"its floor of {usage.model.replicas.min} is far above this load, but to call it "
-            f"oversized takes {lines.oversized_days:g} days of data."
+            f"oversized takes {limits.oversized_days:g} days of data."
         )

@@ -1,4 +1,4 @@
-"""What the metrics say of one deployed model lately, minute by minute."""
+"""The recent metrics of one deployed model, minute by minute."""
 
 from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime, timedelta
@@ -8,7 +8,7 @@ from statistics import fmean
 from medic.diagnosis.gauges import DELAY
 from medic.diagnosis.series import MINUTE
 from medic.diagnosis.serving import metrics as names
-from medic.diagnosis.serving.code_classes import sorted_out
+from medic.diagnosis.serving.code_classes import resolve_classes
 from medic.diagnosis.serving.metrics import RECENT, STALE, by_model
 from medic.diagnosis.serving.responses import Responses
 from medic.diagnosis.serving.samples import Samples, Track
@@ -18,10 +18,10 @@ from medic.workloads.endpoints import Deployment
 from medic.workloads.machines import catalogue
 
 WINDOW = timedelta(minutes=5)
-LONGEST_LOOK = timedelta(days=1)
+LONGEST_HISTORY = timedelta(days=1)
 USUAL_TIMEOUT_MS = 60_000
 ONE_CORE = 1.1
-"""The most that a single thread reads, with what runs beside it."""
+"""The most CPU use, in cores, that a single-threaded server shows with its background work."""
 
 
 class RecentTraffic:
@@ -32,15 +32,15 @@ class RecentTraffic:
         evidence: Evidence,
         since: datetime | None = None,
     ) -> None:
-        """`since` leaves out the minutes that began before it. So does the model's warm-up."""
+        """Leaves out the minutes that began before `since`, or by default the model's warm-up."""
         assert evidence.now is not None
         self.model, self.now = model, evidence.now
-        self.lines, self.is_live = evidence.thresholds.serving, bool(evidence.asked)
+        self.limits, self.is_live = evidence.thresholds.serving, bool(evidence.asked)
         self.shape = catalogue(evidence.catalogue).shape(model.machine_spec)
         if since is None and model.created and model.created <= self.now:
-            since = model.created + self.lines.warm_up_minutes * MINUTE
-        earliest = self.now - LONGEST_LOOK
-        # A coarser point says nothing of the present.
+            since = model.created + self.limits.warm_up_minutes * MINUTE
+        earliest = self.now - LONGEST_HISTORY
+        # A point that covers a longer time says nothing about the present.
         fine = [series for series in metrics if series.period <= RECENT]
         samples = self._samples = Samples(fine, max(since or earliest, earliest))
 
@@ -51,28 +51,28 @@ class RecentTraffic:
         self.targets = samples.joined(sum, names.TARGET_REPLICAS)
         self.cores = samples.joined(fmean, names.CPU)
         self.duty = samples.joined(fmean, names.GPU)
-        self.responses = sorted_out(self, samples.responses(self.lines.error_share))
+        self.responses = resolve_classes(self, samples.responses(self.limits.error_share))
 
     def peaks(self, metric: str) -> Track:
-        """Of the replica that reads highest."""
+        """Returns the metric's value for the highest replica in each minute."""
         return self._samples.joined(max, metric)
 
     def latency(self, part: str = "total") -> Track:
-        """Of the slowest requests, in milliseconds."""
+        """Returns the latency of the slowest requests, in milliseconds."""
         return self._samples.joined(max, *names.LATENCIES, latency_type=part)
 
     def during(self, minutes: Iterable[datetime]) -> Responses:
         found = (self.responses[minute] for minute in minutes if minute in self.responses)
-        return Responses({}, self.lines.error_share).plus(found)
+        return Responses({}, self.limits.error_share).plus(found)
 
     def latest(self, minutes: Iterable[datetime], count: int) -> list[datetime]:
-        """The last of these, if they reach to the present."""
+        """Returns the last `count` of these minutes, or nothing if they are not recent."""
         last = [at for at in minutes if at > self.now - RECENT - count * MINUTE][-count:]
         return last if last and last[-1] >= self.now - STALE else []
 
     def lasting(self, is_bad: Callable[[Responses], bool]) -> list[datetime]:
-        """The latest minutes with requests, from the first bad one, if the trouble is sustained."""
-        enough = self.lines.failing_minutes
+        """Returns the latest minutes with requests from the first bad one, if the problem lasts."""
+        enough = self.limits.failing_minutes
         latest = self.latest(self.responses, 2 * enough)
         bad = [minute for minute in latest if is_bad(self.responses[minute])]
         if len(bad) < enough or bad[-1] not in latest[-3:]:
@@ -86,7 +86,7 @@ class RecentTraffic:
 
     @property
     def minutes(self) -> list[datetime]:
-        """Those that had requests, in the latest window that had any."""
+        """The minutes that had requests, within the latest window that had any."""
         latest = self.latest(self.responses, WINDOW // MINUTE)
         return [minute for minute in latest if minute > latest[-1] - WINDOW]
 
@@ -98,7 +98,8 @@ class RecentTraffic:
     def running(self) -> int | None:
         counted = self.model.available or self._current(self.replicas)
         if counted is None and (reporting := self._current(self._reporting) or 0) > 1:
-            return reporting  # A single series may have been reduced over any number.
+            # A single series proves nothing, because it may combine any number of replicas.
+            return reporting
         return counted
 
     @property
@@ -111,14 +112,14 @@ class RecentTraffic:
         return 0 < (self.running or 0) < (self.wanted or 0)
 
     @property
-    def is_pinned(self) -> bool:
-        ceiling = self.model.replicas.max
-        return ceiling is not None and (self.running or self.model.replicas.min) >= ceiling
+    def is_at_maximum(self) -> bool:
+        maximum = self.model.replicas.max
+        return maximum is not None and (self.running or self.model.replicas.min) >= maximum
 
     @property
     def has_scaled_out(self) -> bool:
-        """Whether the autoscaler has taken it all the way from its floor to its ceiling."""
-        return self.is_pinned and self.model.replicas.min != self.model.replicas.max
+        """Whether the autoscaler has gone from the minimum to the maximum replica count."""
+        return self.is_at_maximum and self.model.replicas.min != self.model.replicas.max
 
     @property
     def has_accelerator(self) -> bool:
@@ -126,24 +127,27 @@ class RecentTraffic:
 
     @cached_property
     def loads(self) -> Track:
-        """How busy the replicas were, by the busier of CPU and GPU, where that can be known."""
+        """How busy the replicas were in each known minute, by the busier of CPU and GPU."""
         loads, has_accelerator = {}, self.has_accelerator
         for minute in sorted({*self.cores, *self.duty}):
             cpu, gpu = self.cores.get(minute, 0), self.duty.get(minute)
             if self.shape:
                 cpu /= self.shape.machine.vcpus
-            elif cpu >= self.lines.not_busy:  # Less than that is little on any machine.
-                if (gpu or 0) < self.lines.saturated:
+            elif cpu >= self.limits.not_busy:  # Less CPU than this is light load on any machine.
+                if (gpu or 0) < self.limits.saturated:
                     continue
                 cpu = 0
-            if gpu is not None or not has_accelerator or cpu >= self.lines.saturated:
+            if gpu is not None or not has_accelerator or cpu >= self.limits.saturated:
                 loads[minute] = min(1, max(cpu, gpu or 0))
-        # What could not be read may be the busier of the two.
-        least = self.lines.saturated if self.lacks_load else 0
+        # A metric that could not be read may be the busier of the two.
+        least = self.limits.saturated if self.lacks_load else 0
         return {minute: load for minute, load in loads.items() if load >= least}
 
     def is_silent_at_zero(self, minute: datetime) -> bool:
-        """A model with no replica may have no points, which only a floor of zero makes likely."""
+        """Whether the lack of points around this minute means that the model had no replica.
+
+        That is likely only if its minimum replica count is zero.
+        """
         model, gauges = self.model, (self.replicas, self.cores, self.duty)
         if model.resources is None or model.replicas.min:
             return False
@@ -152,13 +156,13 @@ class RecentTraffic:
         return is_watched and not any(at in track for track in gauges for at in lately)
 
     def one_core_is_full(self, minutes: Iterable[datetime], full: float | None = None) -> bool:
-        """Whether the replicas read as a saturated server with a single thread would."""
+        """Whether the replicas' CPU use looks like that of a saturated single-threaded server."""
         cores = [self.cores[minute] for minute in minutes if minute in self.cores]
-        least = full or self.lines.saturated
+        least = full or self.limits.saturated
         return bool(cores) and max(cores) <= ONE_CORE and fmean(cores[-3:]) >= least
 
     def demand(self, minutes: Sequence[datetime]) -> Track:
-        """How many replicas each of these minutes kept fully busy, where that is known."""
+        """Returns how many replicas each of these minutes kept fully busy, where that is known."""
         loads = {minute: self.loads[minute] for minute in minutes if minute in self.loads}
         if self.one_core_is_full(minutes):
             cores = {minute: self.cores[minute] for minute in minutes if minute in self.cores}
@@ -166,7 +170,7 @@ class RecentTraffic:
         return {minute: load * self.count(minute) for minute, load in loads.items()}
 
     def count(self, minute: datetime) -> float:
-        """Of the replicas that were up."""
+        """Returns the number of replicas that were running in that minute."""
         reporting = self._reporting.get(minute, 1)
         guess = 1 if reporting > 1 else self.running or self.model.replicas.min
         return max(reporting, self.replicas.get(minute) or guess)
@@ -181,7 +185,7 @@ class RecentTraffic:
 
 
 def survey(evidence: Evidence) -> list[tuple[Deployment, RecentTraffic]]:
-    """Each deployed model with its traffic, the one with most errors first."""
+    """Returns each deployed model with its traffic. The model with the most errors is first."""
     if evidence.now is None:
         return []
     models = [(model, RecentTraffic(model, own, evidence)) for model, own in by_model(evidence)]
@@ -191,7 +195,7 @@ def survey(evidence: Evidence) -> list[tuple[Deployment, RecentTraffic]]:
 def traffic_of(
     evidence: Evidence, deployed_model: str | None, since: datetime | None = None
 ) -> RecentTraffic | None:
-    """None if no such model is deployed."""
+    """Returns the recent traffic of the model, or None if no such model is deployed."""
     for model, own in by_model(evidence):
         if model.id == deployed_model and evidence.now:
             return RecentTraffic(model, own, evidence, since)

@@ -1,4 +1,4 @@
-"""What one deployed model has used over days."""
+"""Measures what one deployed model has used over several days."""
 
 import math
 from collections import defaultdict
@@ -9,7 +9,7 @@ from statistics import fmean
 
 from medic.diagnosis.series import MINUTE
 from medic.diagnosis.serving import metrics as names
-from medic.diagnosis.serving.code_classes import unusual_from
+from medic.diagnosis.serving.code_classes import unusual_4xx_share
 from medic.diagnosis.serving.memory import is_reserved
 from medic.diagnosis.serving.metrics import COARSE, GB, by_model
 from medic.diagnosis.serving.responses import FEW_ERRORS, Responses
@@ -20,27 +20,27 @@ from medic.workloads.machines import catalogue
 from medic.workloads.serving_shapes import PeakUse
 
 REQUESTS = (*names.RESPONSES, *names.LATENCIES, names.PREDICTIONS, names.ERRORS)
-"""Any of these shows that somebody called."""
+"""Any of these metrics shows that somebody called the model."""
 _COVERED = 0.9
 _SEVERAL_CORES = 1.5
-"""A reading that no server with a single thread reaches."""
+"""A CPU use, in cores, that a single-threaded server never reaches."""
 
 
 class ModelUsage:
     def __init__(self, model: Deployment, metrics: Sequence[Series], evidence: Evidence) -> None:
         assert evidence.now is not None
         self.model, self.now, self._metrics = model, evidence.now, metrics
-        self.lines, self._was_asked = evidence.thresholds.serving, bool(evidence.asked)
+        self.limits, self._was_asked = evidence.thresholds.serving, bool(evidence.asked)
         self.shape = catalogue(evidence.catalogue).shape(model.machine_spec)
 
     def series(self, *metrics: str) -> list[Series]:
         return [series for series in self._metrics if series.metric in metrics and series.points]
 
     def values(self, metric: str, since: datetime | None = None) -> list[float]:
-        return [value for at, value in self._settled(metric) if since is None or at > since]
+        return [value for at, value in self._points(metric) if since is None or at > since]
 
     def covers(self, days: float, *metrics: str) -> bool:
-        """Whether there are points from that long ago until now, with few missing."""
+        """Whether the metrics have points for the last `days` days, with few missing."""
         found, window = self.series(*metrics), timedelta(days=days)
         if not found:
             return False
@@ -63,23 +63,28 @@ class ModelUsage:
         for series in self.series(*names.RESPONSES):
             for at, count in series.points:
                 codes[(self.now - at) // COARSE][code_of(series)] += count
-        periods = [Responses(each, self.lines.error_share) for each in codes.values()]
-        line = min(unusual_from(periods, self.lines.error_share), self.lines.client_error_share)
+        periods = [Responses(each, self.limits.error_share) for each in codes.values()]
+        limit = min(
+            unusual_4xx_share(periods, self.limits.error_share), self.limits.client_error_share
+        )
         return any(
-            each.failing or (each.share_4xx >= line and each.undecided >= FEW_ERRORS)
+            each.failing or (each.share_4xx >= limit and each.undecided >= FEW_ERRORS)
             for each in periods
         )
 
     @property
     def days(self) -> float:
-        """How far back the load is known."""
+        """The number of days for which the load is known."""
         found = self.series(names.CPU, names.GPU)
         began = min((series.points[0].at - series.period for series in found), default=self.now)
         return (self.now - began) / timedelta(days=1)
 
     @cached_property
     def demand(self) -> float:
-        """The most replicas that were ever fully busy. An unknown machine counts as one core."""
+        """The peak load, as a number of fully busy replicas.
+
+        An unknown machine counts as one core.
+        """
         vcpus = self.shape.machine.vcpus if self.shape else 1
         return max(self._total(names.CPU) / vcpus, self._total(names.GPU))
 
@@ -90,35 +95,41 @@ class ModelUsage:
         return bool(cores) and cores[int(0.95 * (len(cores) - 1))] < _SEVERAL_CORES
 
     def floor(self, headroom: float = 1) -> int:
-        """The replicas that the peak needs, even if each can use but one core."""
+        """Returns the replicas that the peak needs, even if each replica can use only one core."""
         need = headroom * self.demand / self.model.target
         if self.may_be_one_thread:
-            need = max(need, self._total(names.CPU) / self.lines.saturated)
+            need = max(need, self._total(names.CPU) / self.limits.saturated)
         return max(1, math.ceil(round(need, 6)))
 
     @property
     def has_spare_replicas(self) -> bool:
-        return self.covers(self.lines.oversized_days, self._limit) and self.is_floor_far_above_peak
+        return (
+            self.covers(self.limits.oversized_days, self._load_metric)
+            and self.is_minimum_far_above_peak
+        )
 
     @property
-    def is_floor_far_above_peak(self) -> bool:
-        """Of however short a time the metrics cover."""
-        need, lines = self.floor(), self.lines
-        least = max(need * lines.oversized_factor, need + lines.spare_replicas)
-        return bool(self.values(self._limit)) and self.model.replicas.min >= least
+    def is_minimum_far_above_peak(self) -> bool:
+        """Whether the minimum replica count is far above the peak, even with little data."""
+        need, limits = self.floor(), self.limits
+        least = max(need * limits.oversized_factor, need + limits.spare_replicas)
+        return bool(self.values(self._load_metric)) and self.model.replicas.min >= least
 
     @property
     def has_spare_gpu(self) -> bool:
         """Whether the GPU is barely used, whatever its memory holds."""
-        if not (self.model.has_accelerator and self.covers(self.lines.oversized_days, names.GPU)):
+        if not (self.model.has_accelerator and self.covers(self.limits.oversized_days, names.GPU)):
             return False
         duty = sorted(self.values(names.GPU), reverse=True) or [1]
-        # A rare peak is not use, though a smaller GPU must still carry it.
-        return duty[len(duty) // 100] < self.lines.gpu_barely_used
+        # A rare peak does not count as use, though a smaller GPU must still handle it.
+        return duty[len(duty) // 100] < self.limits.gpu_barely_used
 
     @property
     def may_hide_peaks(self) -> bool:
-        """A saved file does not say whether its coarse points are maxima or means."""
+        """Whether the points may be means, which hide peaks.
+
+        A saved file does not say whether its coarse points are maxima or means.
+        """
         periods = (series.period for series in self.series(names.CPU, names.GPU))
         return not self._was_asked and any(period > names.STALE for period in periods)
 
@@ -129,7 +140,7 @@ class ModelUsage:
 
     @property
     def peak(self) -> PeakUse:
-        """Of any one replica."""
+        """The highest use of any one replica."""
 
         def most(metric: str, unit: int = 1) -> float | None:
             values = self.values(metric)
@@ -138,21 +149,27 @@ class ModelUsage:
         return PeakUse(most(names.CPU), most(names.RAM, GB), most(names.GPU), most(names.VRAM, GB))
 
     @property
-    def _limit(self) -> str:
-        """The CPU says little of a model that runs on an accelerator."""
+    def _load_metric(self) -> str:
+        """The metric that shows the model's load.
+
+        For a model on an accelerator, the CPU says little.
+        """
         return names.GPU if self.model.has_accelerator else names.CPU
 
     def _total(self, metric: str) -> float:
-        """The peak over all replicas. A series may be one replica's, or reduced over them."""
-        readings = defaultdict(list)
-        for at, value in self._settled(metric):
-            readings[at.replace(second=0, microsecond=0)].append(value)
+        """Returns the peak of the metric's sum over all replicas.
+
+        A series may belong to one replica, or may combine all of them.
+        """
+        by_minute = defaultdict(list)
+        for at, value in self._points(metric):
+            by_minute[at.replace(second=0, microsecond=0)].append(value)
         counts = self._replicas
         otherwise = max([self.model.replicas.min, *counts.values()])
         return max(
             (
                 fmean(values) * max(len(values), counts.get(at, 0 if values[1:] else otherwise))
-                for at, values in readings.items()
+                for at, values in by_minute.items()
             ),
             default=0,
         )
@@ -160,17 +177,17 @@ class ModelUsage:
     @cached_property
     def _replicas(self) -> dict[datetime, float]:
         counts: defaultdict[datetime, float] = defaultdict(float)
-        for at, count in self._settled(names.REPLICAS):
+        for at, count in self._points(names.REPLICAS):
             counts[at.replace(second=0, microsecond=0)] += count
         return counts
 
-    def _settled(self, metric: str) -> Iterator[tuple[datetime, float]]:
-        """Each point once, though files overlap, and none from the model's warm-up."""
+    def _points(self, metric: str) -> Iterator[tuple[datetime, float]]:
+        """Yields each point once, even if files overlap, and leaves out the model's warm-up."""
         created, merged = self.model.created, defaultdict[object, dict[datetime, float]](dict)
         for series in self.series(metric):
             points = series.points
             if created and created <= self.now:
-                warm = created + self.lines.warm_up_minutes * MINUTE + series.period
+                warm = created + self.limits.warm_up_minutes * MINUTE + series.period
                 points = [point for point in points if point.at >= warm]
             merged[frozenset(series.labels.items())].update(points)
         for each in merged.values():
@@ -178,7 +195,7 @@ class ModelUsage:
 
 
 def usages(evidence: Evidence) -> dict[str, ModelUsage]:
-    """By deployed model id."""
+    """Returns the usage of each deployed model, keyed by its id."""
     if evidence.now is None:
         return {}
     return {model.id: ModelUsage(model, own, evidence) for model, own in by_model(evidence)}

@@ -1,4 +1,4 @@
-"""A model that nobody calls, or that has far more than it needs."""
+"""Detects a model that nobody calls, or that has far more capacity than it needs."""
 
 from collections.abc import Iterator
 from datetime import timedelta
@@ -17,10 +17,16 @@ from medic.model.plan import HOURS_A_MONTH
 from medic.workloads.machines import catalogue
 from medic.workloads.serving_shapes import is_large, smaller
 
-_AT_REST = {names.CPU: 0.05, names.GPU: 0.01}
-"""In cores, and as a duty cycle. Light traffic stays under the thresholds, but not under these."""
+_NO_TRAFFIC_USE = {names.CPU: 0.05, names.GPU: 0.01}
+"""The most that a model with no requests uses, in cores and as a duty cycle.
+
+Light traffic stays under the configured thresholds, but not under these values.
+"""
 _PROBE_BYTES = 20_000
-"""The most that health checks are taken to send a replica in a minute. No source gives a figure."""
+"""The most bytes that health checks are assumed to send to a replica in a minute.
+
+No source gives a figure.
+"""
 _FLAT = 1.5
 _MAY_NOT_COUNT = (
     "This kind of endpoint may not count every request, and a few small ones would not show in its "
@@ -29,7 +35,8 @@ _MAY_NOT_COUNT = (
 
 
 def waste(evidence: Evidence) -> Diagnosis | None:
-    # A model with no share can go without touching the others, so it comes first.
+    # A model with no share of the traffic can be undeployed without affecting the others, so it
+    # comes first.
     models = sorted(
         usages(evidence).values(),
         key=lambda usage: (bool(usage.model.share), -(_usd_per_hour(usage) or 0)),
@@ -39,26 +46,26 @@ def waste(evidence: Evidence) -> Diagnosis | None:
 
 
 def _idle(usage: ModelUsage, evidence: Evidence) -> Diagnosis | None:
-    model, lines, days = usage.model, usage.lines, usage.lines.idle_days
+    model, limits, days = usage.model, usage.limits, usage.limits.idle_days
     since = usage.now - timedelta(days=days)
     if evidence.lacking(*names.needed_for(Cause.IDLE, model)):
         return None
     if any(at and at > since for at in (usage.last_request, model.created)):
         return None
     cores, duty = usage.values(names.CPU, since), usage.values(names.GPU, since)
-    # Some kinds of request may not be counted. One busy reading is a replica that restarted.
-    busy = sum(each >= lines.idle_cores for each in cores)
-    if busy > 1 or max(duty, default=0) >= lines.idle_gpu:
+    # Some kinds of request may not be counted. A single busy point is a replica that restarted.
+    busy = sum(each >= limits.idle_cores for each in cores)
+    if busy > 1 or max(duty, default=0) >= limits.idle_gpu:
         return None
     if model.resources and not model.replicas.min and not any(usage.values(names.REPLICAS, since)):
-        return None  # Scaled to zero, it costs nothing.
+        return None  # A model that is scaled to zero costs nothing.
     is_called = evidence.resource is not None and any(
         at > since and value > 0
         for series in of_endpoint(evidence)
         if series.metric in REQUESTS
         for at, value in series.points
     )
-    confidence = _silence(usage, evidence, is_called)
+    confidence = _idle_confidence(usage, evidence, is_called)
     if confidence is None or (is_called and model.share):
         return None
 
@@ -75,17 +82,21 @@ def _idle(usage: ModelUsage, evidence: Evidence) -> Diagnosis | None:
             "wrong query does: check that response_count was asked for, over all those days."
         )
     if names.may_not_count(evidence.resource or {}):
-        if not (_is_at_rest(usage) and _receives_nothing(usage, evidence)):
+        if not (_does_no_work(usage) and _receives_nothing(usage, evidence)):
             return None
         figures[0] = f"no sign of a request in {days:g} days"
         confidence = Confidence.MEDIUM if confidence is Confidence.HIGH else confidence
         advice.insert(0, _MAY_NOT_COUNT)
-    return finding(model, Cause.IDLE, confidence, [*figures, *_bill(usage, evidence)], advice)
+    return finding(
+        model, Cause.IDLE, confidence, [*figures, *_monthly_cost(usage, evidence)], advice
+    )
 
 
-def _silence(usage: ModelUsage, evidence: Evidence, others_are_called: bool) -> Confidence | None:
-    """How sure it is that no points mean no requests. None if nothing suggests that they do."""
-    days = usage.lines.idle_days
+def _idle_confidence(
+    usage: ModelUsage, evidence: Evidence, others_are_called: bool
+) -> Confidence | None:
+    """Returns the confidence that missing points mean no requests, or None if there is none."""
+    days = usage.limits.idle_days
     asked = {each.metric for each in evidence.asked if each.window >= timedelta(days=days)}
     was_up = usage.covers(days, names.REPLICAS, names.CPU, names.GPU, names.RAM, *REQUESTS)
     if evidence.asked:
@@ -97,24 +108,26 @@ def _silence(usage: ModelUsage, evidence: Evidence, others_are_called: bool) -> 
         return Confidence.HIGH
     if evidence.has_empty_reply:
         return Confidence.MEDIUM
-    return Confidence.LOW if _is_at_rest(usage) else None
+    return Confidence.LOW if _does_no_work(usage) else None
 
 
-def _is_at_rest(usage: ModelUsage) -> bool:
-    days = usage.lines.idle_days
+def _does_no_work(usage: ModelUsage) -> bool:
+    days = usage.limits.idle_days
     since = usage.now - timedelta(days=days)
-    return usage.covers(days, *_AT_REST) and all(
-        max(usage.values(metric, since), default=0) < line for metric, line in _AT_REST.items()
+    return usage.covers(days, *_NO_TRAFFIC_USE) and all(
+        max(usage.values(metric, since), default=0) < limit
+        for metric, limit in _NO_TRAFFIC_USE.items()
     )
 
 
 def _receives_nothing(usage: ModelUsage, evidence: Evidence) -> bool:
-    """Whether its replicas take in only the small, steady stream of Vertex's health checks."""
-    days = usage.lines.idle_days
+    """Whether the replicas receive only the small, steady traffic of Vertex's health checks."""
+    days = usage.limits.idle_days
     if not usage.covers(days, names.RECEIVED):
         return False
     period = max(series.period for series in usage.series(names.RECEIVED))
-    minutes = 1 if evidence.asked else period / MINUTE  # The bot asks for peaks; a file has sums.
+    # The bot asks Monitoring for peaks, but a saved file has sums.
+    minutes = 1 if evidence.asked else period / MINUTE
     peaks = usage.values(names.RECEIVED, usage.now - timedelta(days=days))
     return bool(peaks) and max(peaks) <= min(_PROBE_BYTES * minutes, _FLAT * median(peaks))
 
@@ -133,7 +146,7 @@ def _oversized(usage: ModelUsage, evidence: Evidence) -> Diagnosis | None:
     if shape and usage.has_spare_gpu and not evidence.lacking(names.VRAM):
         # Memory that is really in use is a good reason for a large GPU.
         is_unsized = usage.model.is_llm or peak.vram_gb is None
-        is_ever_busy = (peak.duty or 0) >= usage.lines.gpu_barely_used
+        is_ever_busy = (peak.duty or 0) >= usage.limits.gpu_barely_used
         fits = not usage.reserves_gpu_memory and smaller(catalogue(evidence.catalogue), shape, peak)
         if fits or (is_unsized and is_large(shape) and not is_ever_busy):
             held = "" if peak.vram_gb is None else f", and held {peak.vram_gb:.1f} GB"
@@ -143,12 +156,14 @@ def _oversized(usage: ModelUsage, evidence: Evidence) -> Diagnosis | None:
     if not figures:
         return None
     confidence = Confidence.MEDIUM if usage.may_hide_peaks else Confidence.HIGH
-    return finding(usage.model, Cause.OVERSIZED, confidence, [*figures, *_bill(usage, evidence)])
+    return finding(
+        usage.model, Cause.OVERSIZED, confidence, [*figures, *_monthly_cost(usage, evidence)]
+    )
 
 
 def _fills_a_core(usage: ModelUsage) -> bool:
     cores = usage.values(names.CPU)
-    return bool(cores) and usage.lines.saturated <= median(cores) <= ONE_CORE
+    return bool(cores) and usage.limits.saturated <= median(cores) <= ONE_CORE
 
 
 def _usd_per_hour(usage: ModelUsage) -> float | None:
@@ -156,7 +171,7 @@ def _usd_per_hour(usage: ModelUsage) -> float | None:
     return price and price * usage.model.replicas.min
 
 
-def _bill(usage: ModelUsage, evidence: Evidence) -> Iterator[str]:
+def _monthly_cost(usage: ModelUsage, evidence: Evidence) -> Iterator[str]:
     if hourly := _usd_per_hour(usage):
         date = catalogue(evidence.catalogue).prices_as_of
         yield (

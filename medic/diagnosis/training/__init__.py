@@ -1,4 +1,4 @@
-"""What the metrics of a running job show: that it is stuck, starved, or on the wrong hardware."""
+"""Finds from a running job's metrics if it hangs, waits for data or has the wrong hardware."""
 
 from medic.diagnosis.training.rules import account, diagnose_training, health, may_be_running
 from medic.diagnosis.training.usage import readings

@@ -1,4 +1,4 @@
-"""A long job that has no accelerator, and is held back by one core or by all of them."""
+"""Detects a long job that has no accelerator, and is limited by one core or by all of them."""
 
 from collections.abc import Iterator
 
@@ -60,7 +60,10 @@ def _one_core(usage: JobUsage, load: Load, age: str) -> Diagnosis:
 
 
 def _accelerators(usage: JobUsage, load: Load) -> Iterator[str]:
-    """The cheapest machine for each of the cheapest GPUs, with as much RAM as the job has."""
+    """Yields advice to try a GPU, with prices.
+
+    It quotes the cheapest machine for each of the cheapest GPUs that has as much RAM as the job.
+    """
     ram_gb = load.shape.machine.ram_gb if load.shape else 0
     cheapest: dict[str, Shape] = {}
     for shape in sorted(usage.catalogue.shapes("training"), key=_price):

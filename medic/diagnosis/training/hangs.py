@@ -1,23 +1,23 @@
-"""An accelerator that does nothing at all: the job is stuck, or works without it."""
+"""Detects an accelerator that does nothing, because the job hangs or works without it."""
 
 from collections.abc import Iterator
 
 from medic.diagnosis.advice import advice_for
 from medic.diagnosis.gauges import WHOLE_CORE, MetricWindow
 from medic.diagnosis.training.usage import ACCELERATOR_MEMORY, NETWORK, JobUsage, Load
-from medic.diagnosis.training.waste import idled
+from medic.diagnosis.training.waste import idle_cost
 from medic.model.base import when
 from medic.model.diagnosis import Cause, Confidence, Diagnosis
 from medic.model.plan import span
 
 _HOLDS_A_MODEL = 0.05
-"""Of accelerator memory. The driver alone takes less."""
+"""The share of accelerator memory that shows a loaded model. The driver alone uses less."""
 _DOWNLOAD_MB_PER_SECOND = 20
 
 
 def hung(usage: JobUsage) -> Diagnosis | None:
     limits, logged_at = usage.limits, usage.evidence.logged_at
-    # Only the spec can show that there is no accelerator to be at work.
+    # Only the job's spec can show that it has no accelerator that might be working.
     if (usage.has_accelerator or not usage.pools) and not is_accelerator_still(usage):
         return None
     if logged_at and usage.now - logged_at < limits.sustained:
@@ -39,7 +39,7 @@ def hung(usage: JobUsage) -> Diagnosis | None:
     return Diagnosis(
         cause=Cause.HUNG,
         confidence=(Confidence.HIGH, Confidence.MEDIUM, Confidence.LOW)[min(len(doubts), 2)],
-        evidence=(*evidence, *doubts, *idled(usage, usage.pools, 1)),
+        evidence=(*evidence, *doubts, *idle_cost(usage, usage.pools, 1)),
         advice=advice_for(Cause.HUNG),
     )
 
@@ -67,37 +67,43 @@ def gpu_unused(usage: JobUsage) -> Diagnosis | None:
     return Diagnosis(
         cause=Cause.GPU_UNUSED,
         confidence=Confidence.MEDIUM if signs or is_unsure else Confidence.HIGH,
-        evidence=(seen, *signs, *idled(usage, usage.accelerated, 1)),
+        evidence=(seen, *signs, *idle_cost(usage, usage.accelerated, 1)),
         advice=advice,
     )
 
 
 def is_accelerator_still(usage: JobUsage) -> bool:
     use = usage.recent(usage.accelerator)
-    return use is not None and _is_still(use, usage.limits.accelerator_still_below)
+    return use is not None and _is_idle(use, usage.limits.accelerator_still_below)
 
 
 def has_just_stopped(usage: JobUsage) -> bool:
-    """Whether it is still now, though not yet for long enough to say that it is stuck or unused."""
-    gauge, line = usage.accelerator, usage.limits.accelerator_still_below
+    """Whether the accelerator is idle now, but not for long enough to call it hung or unused."""
+    gauge, limit = usage.accelerator, usage.limits.accelerator_still_below
     whole = usage.recent(gauge)
     lately = gauge.last(usage.limits.sustained / 2, usage.now) if gauge else None
-    return bool(whole and lately and _is_still(lately, line) and max(whole.means()) > 2 * line)
+    return bool(whole and lately and _is_idle(lately, limit) and max(whole.means()) > 2 * limit)
 
 
-def _is_still(use: MetricWindow, line: float) -> bool:
-    return use.mean <= line and max(use.means()) <= 2 * line
+def _is_idle(use: MetricWindow, limit: float) -> bool:
+    return use.mean <= limit and max(use.means()) <= 2 * limit
 
 
 def _does_no_work(load: Load, usage: JobUsage) -> bool:
-    """A rank that waits for another keeps just one core busy, with its accelerator at 0."""
+    """Whether the replica does no work.
+
+    A rank that waits for another rank keeps one core busy, with its accelerator at 0.
+    """
     may_spin = usage.has_accelerator and load.is_one_core
     limits = usage.limits
-    return _is_still(load.cpu, limits.cpu_still_below if may_spin else load.still_below(limits))
+    return _is_idle(load.cpu, limits.cpu_still_below if may_spin else load.still_below(limits))
 
 
 def _computes(load: Load, usage: JobUsage) -> bool:
-    """A download or an upload keeps cores busy too, but seldom all of them."""
+    """Whether the CPU is computing.
+
+    A download or an upload keeps cores busy too, but seldom all of them.
+    """
     has_room = load.cpu.mean < usage.limits.cpu_pegged_above
     if has_room and (usage.mb_per_second(*NETWORK) or 0) >= _DOWNLOAD_MB_PER_SECOND:
         return False

@@ -1,4 +1,4 @@
-"""Whether a job that reached its time limit had stopped working before then."""
+"""Checks whether a job that reached its time limit had stopped working before then."""
 
 from collections import deque
 from dataclasses import replace
@@ -20,17 +20,24 @@ _MARGIN = timedelta(minutes=2)
 
 
 def before_limit(evidence: Evidence) -> datetime | None:
-    """Just before Vertex began to stop the job, which makes even a stuck one log and save."""
+    """Returns a time just before Vertex began to stop the job.
+
+    Being stopped makes even a hung job log and save, so later activity does not count.
+    """
     run = Run.of(evidence.child or evidence.resource or {})
     limit = run.started_at + run.timeout if run.started_at and run.timeout else None
     return min(run.ended_at, limit or run.ended_at) - _MARGIN if run.ended_at else None
 
 
 def with_hang(found: Diagnosis, evidence: Evidence, log: TimedLog) -> Diagnosis:
-    """`log` is timed up to `before_limit`."""
+    """Adds to a timeout's diagnosis that the job had hung first, if it had.
+
+    `log` must record its last time only up to `before_limit`.
+    """
     if found.cause is not Cause.TIMEOUT or not (until := before_limit(evidence)):
         return found
-    deque(log, maxlen=0)  # A timeout can be diagnosed without reading it.
+    # Read the rest of the log, since diagnosing a timeout may not have read it.
+    deque(log, maxlen=0)
     then = replace(
         evidence,
         resource=evidence.child or evidence.resource,

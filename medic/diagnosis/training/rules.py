@@ -1,4 +1,4 @@
-"""Chooses among the findings about a running job, and judges one that has been changed."""
+"""Chooses among the findings about a running job, and checks a job after a fix."""
 
 from datetime import datetime
 
@@ -16,12 +16,12 @@ from medic.workloads.kinds import kind_of
 
 
 def diagnose_training(evidence: Evidence) -> Diagnosis | None:
-    """None if there is nothing to report, as for any job that is not running."""
+    """Returns the diagnosis, or None if there is nothing to report or the job is not running."""
     return _finding(JobUsage(evidence)) if may_be_running(evidence) else None
 
 
 def may_be_running(evidence: Evidence) -> bool:
-    """Whether it is a CustomJob that is, or whose state is not known."""
+    """Whether the resource is a CustomJob that is running or whose state is not known."""
     job = evidence.resource or {}
     return kind_of(job) is Kind.JOB and Run.of(job).state in ("RUNNING", "")
 
@@ -31,7 +31,7 @@ def health(evidence: Evidence, since: datetime) -> Health:
 
 
 def account(evidence: Evidence) -> tuple[list[str], list[str]]:
-    """Where there is nothing to report: what the metrics show, and what they leave open."""
+    """Returns what the metrics show and what they leave unknown, if no problem was found."""
     usage = JobUsage(evidence)
     needed = ACCELERATOR if usage.has_accelerator else CPU
     if not any(gauges(evidence, needed)):
@@ -48,7 +48,7 @@ def _health(usage: JobUsage) -> Health:
             return Health(True, f"CPU use averaged {loads[0]} over the last {usage.window}.")
         return Health(None, _too_little(usage, "CPU"))
 
-    # Good use is proof sooner than poor use, which may be an evaluation.
+    # High use is proof sooner than low use is, because low use may be an evaluation.
     length = usage.limits.sustained / 2
     lately = usage.accelerator.last(length, usage.now) if usage.accelerator else None
     if lately is None:
@@ -70,5 +70,9 @@ def _too_little(usage: JobUsage, part: str) -> str:
 
 
 def _finding(usage: JobUsage) -> Diagnosis | None:
-    """A stuck job's accelerator is also unused, and an unused one is also starved."""
+    """Runs the rules in order.
+
+    The order matters: a hung job's accelerator also looks unused, and an unused one also looks
+    starved.
+    """
     return hung(usage) or gpu_unused(usage) or input_starvation(usage) or cpu_bound(usage)

@@ -1,4 +1,4 @@
-"""An accelerator that waits for its input, and what keeps it waiting."""
+"""Detects an accelerator that waits for its input, and finds out why it waits."""
 
 from collections.abc import Iterator
 
@@ -7,7 +7,7 @@ from medic.diagnosis.gauges import WHOLE_CORE, MetricWindow
 from medic.diagnosis.training.hangs import has_just_stopped, is_accelerator_still
 from medic.diagnosis.training.storage import check_buckets
 from medic.diagnosis.training.usage import RECEIVED, JobUsage, Load
-from medic.diagnosis.training.waste import idled
+from medic.diagnosis.training.waste import idle_cost
 from medic.model.base import when
 from medic.model.diagnosis import Cause, Confidence, Diagnosis
 from medic.model.masking import mask
@@ -22,9 +22,9 @@ def input_starvation(usage: JobUsage) -> Diagnosis | None:
     if has_just_stopped(usage):
         return None
     loads = usage.pool_loads()
-    pegged = cpu_limited(usage)
-    limit, remedy = _limit(usage, loads[0] if loads else None)
-    facts, moves = check_buckets(usage.job, usage.evidence.buckets)
+    saturated = cpu_limited(usage)
+    bottleneck, advice = _bottleneck(usage, loads[0] if loads else None)
+    facts, bucket_advice = check_buckets(usage.job, usage.evidence.buckets)
     doubts = list(_doubts(usage, use))
     return Diagnosis(
         cause=Cause.INPUT_STARVATION,
@@ -32,34 +32,38 @@ def input_starvation(usage: JobUsage) -> Diagnosis | None:
         evidence=(
             f"{usage.chip} use averaged {use.mean:.0%} over the last {usage.window}; "
             f"healthy is over {limits.healthy_above:.0%}.",
-            limit,
-            *idled(usage, usage.accelerated, 1 - use.mean),
+            bottleneck,
+            *idle_cost(usage, usage.accelerated, 1 - use.mean),
             *doubts,
             *facts,
         ),
         advice=(
-            *((*remedy, *moves) if pegged else (*moves, *remedy)),
+            *((*advice, *bucket_advice) if saturated else (*bucket_advice, *advice)),
             *advice_for(Cause.INPUT_STARVATION),
         ),
-        pools=tuple(sorted(load.pool.position for load in pegged if load.pool)),
+        pools=tuple(sorted(load.pool.position for load in saturated if load.pool)),
     )
 
 
 def cpu_limited(usage: JobUsage) -> list[Load]:
-    """The pools that train and have no CPU to spare."""
+    """Returns the loads of the training pools that have no CPU to spare."""
     return [load for load in usage.pool_loads() if load.cpu.mean >= usage.limits.cpu_pegged_above]
 
 
 def _is_starved(use: MetricWindow, limits: TrainingThresholds) -> bool:
-    """A starved accelerator works in bursts. Minutes of good use make the rest a dip."""
+    """Whether the accelerator's use is low for most of the window.
+
+    A starved accelerator works in short bursts. Whole minutes of high use mean that the low use is
+    only temporary.
+    """
     means = use.means()
     low = sum(each < limits.starved_below for each in means)
     good = (limits.starved_below + limits.healthy_above) / 2
     return use.mean < limits.starved_below and low >= len(means) * 2 / 3 and max(means) < good
 
 
-def _limit(usage: JobUsage, load: Load | None) -> tuple[str, tuple[str, ...]]:
-    """What holds the input back, and what to do about that in particular."""
+def _bottleneck(usage: JobUsage, load: Load | None) -> tuple[str, tuple[str, ...]]:
+    """Returns a sentence on what limits the input, and the advice for that limit."""
     if load is None:
         return "Whether the CPU or I/O is the limit is not known: CPU use was not measured.", ()
     if load.cpu.mean >= usage.limits.cpu_pegged_above:

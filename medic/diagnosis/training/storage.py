@@ -1,4 +1,4 @@
-"""Whether a job's buckets are near it and quick to read."""
+"""Checks whether a job's buckets are near the job and quick to read."""
 
 import re
 from collections.abc import Mapping
@@ -12,12 +12,12 @@ _COLD = frozenset({"NEARLINE", "COLDLINE", "ARCHIVE"})
 
 
 def check_buckets(job: Json, known: Mapping[str, Bucket]) -> tuple[list[str], list[str]]:
-    """What was found, the faults first, and the advice that follows from it."""
+    """Returns the facts about the buckets, with the problems first, and the advice for them."""
     located = re.search(r"/locations/([a-z0-9-]+)", str(job.get("name")))
     region = located[1] if located else None
     names = buckets_of(job)
-    faults: list[str] = []
-    sound: list[str] = []
+    problems: list[str] = []
+    fine: list[str] = []
     far, cold = [], []
     for name in names:
         if (bucket := known.get(name)) is None:
@@ -28,9 +28,9 @@ def check_buckets(job: Json, known: Mapping[str, Bucket]) -> tuple[list[str], li
         far += [name] * is_far
         cold += [name] * is_cold
         fact = f"gs://{name} ({bucket.storage_class}) is in {_place(bucket, how_far, region)}."
-        (faults if is_far or is_cold else sound).append(fact)
+        (problems if is_far or is_cold else fine).append(fact)
 
-    facts, advice = [*faults, *sound], []
+    facts, advice = [*problems, *fine], []
     if unchecked := [name for name in names if name not in known]:
         facts.append(f"Not checked: the region and storage class of {_listed(unchecked)}.")
     elif job and not names:

@@ -1,4 +1,4 @@
-"""When a log was last written, learnt on the one pass that a stream allows."""
+"""Records when a log was last written while it is read, since a stream can be read only once."""
 
 from collections.abc import Iterable, Iterator
 from datetime import datetime

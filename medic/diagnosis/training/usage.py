@@ -1,4 +1,4 @@
-"""How busy a running job's replicas have been, since they warmed up."""
+"""Measures how busy a running job's replicas have been since they warmed up."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -34,7 +34,7 @@ _PERIOD = 5 * MINUTE
 _RESTART = 10 * MINUTE
 """Samples stop for this long when Vertex replaces the machines, and the job warms up again."""
 _POSITIONS = {"master": 0, "chief": 0, "worker": 1, "ps": 2, "evaluator": 3}
-_FIRST_HELPER = 2
+_TRAINING_POOLS = 2
 """Parameter servers, reducers and evaluators come after the two pools that train."""
 
 
@@ -64,13 +64,16 @@ class Load:
         return self.cpu.mean * self.shape.machine.vcpus if self.shape else None
 
     def still_below(self, limits: TrainingThresholds) -> float:
-        """On a large machine, a small share is a thread at work."""
+        """Returns the CPU share below which the load counts as idle.
+
+        It is lower on a large machine, where a small share can be a working thread.
+        """
         share = limits.cores_still_below / self.shape.machine.vcpus if self.shape else 1
         return min(limits.cpu_still_below, share)
 
     @property
     def is_one_core(self) -> bool:
-        """Whether it holds steady at one vCPU's worth. No metric shows the cores apart."""
+        """Whether CPU use stays at about one vCPU. No metric shows the cores separately."""
         if self.shape is None or self.cores is None or not WHOLE_CORE <= self.cores < 1.2:
             return False
         return all(0.7 < each * self.shape.machine.vcpus < 1.4 for each in self.cpu.means())
@@ -86,15 +89,16 @@ class JobUsage:
         self.now = present(evidence)
         self.started_at = Run.of(self.job).started_at
         self.whole = averaged(gauges(evidence, CPU)) or averaged(gauges(evidence, ACCELERATOR))
-        """All that there is of one metric, warm-up included."""
+        """All the data of one metric, including the warm-up."""
         restarted_at = self.whole.resumed_at(_RESTART) if self.whole else None
         start = max(filter(None, (self.started_at, restarted_at, since)), default=None)
         self._warm_at = start and start + self.limits.warm_up
 
-        trainers = (pool for pool in self.pools if pool.position < _FIRST_HELPER)
+        trainers = (pool for pool in self.pools if pool.position < _TRAINING_POOLS)
         self.accelerated = list(filter(_is_accelerated, trainers))
         chips = self._of_trainers(ACCELERATOR)
-        # Without the spec, a replica that is always at 0 beside busy ones is taken to have none.
+        # Without the spec, a replica that is always at 0 while others are busy is assumed to have
+        # no accelerator.
         used = [each for each in chips if self.pools or any(each.by_minute.values())]
         self.accelerator = averaged(used or chips)
 
@@ -112,7 +116,7 @@ class JobUsage:
 
     @property
     def age(self) -> timedelta:
-        """The least that the job has run."""
+        """How long the job has run at least."""
         if self.started_at:
             return self.now - self.started_at
         return self.whole.span if self.whole else timedelta()
@@ -124,7 +128,7 @@ class JobUsage:
         return self.recent(averaged(self._of_trainers(ACCELERATOR_MEMORY)))
 
     def pool_loads(self) -> list[Load]:
-        """Of the pools that train, the busiest first."""
+        """Returns the load of each training pool, with the busiest first."""
         members: dict[int | None, list[Gauge]] = {}
         for gauge in self._of_trainers(CPU):
             pool = self._pool(gauge)
@@ -133,12 +137,12 @@ class JobUsage:
         return sorted(filter(None, loads), key=lambda load: -load.cpu.mean)
 
     def replica_loads(self) -> list[Load | None]:
-        """Of every replica that still reports. None for one with too little data."""
+        """Returns each reporting replica's load, or None for one with too little data."""
         live = (each for each in self._warm(CPU) if each.last(MINUTE, self.now))
         return [self._load(gauge, self._pool(gauge)) for gauge in live]
 
     def mb_per_second(self, *metrics: str) -> float | None:
-        """The highest rate of any one replica, among these counts of bytes."""
+        """Returns the highest rate of any one replica, among these metrics that count bytes."""
         counts = (each for metric in metrics for each in self._warm(metric))
         rates = (each.scaled(1e-6 / each.period.total_seconds()) for each in counts)
         return max((s.mean for each in rates if (s := self.recent(each))), default=None)
@@ -157,13 +161,17 @@ class JobUsage:
         return Load(cpu, pool, shape) if (cpu := self.recent(gauge)) else None
 
     def _of_trainers(self, metric: str) -> list[Gauge]:
-        """Helpers idle by design, and a replica without an accelerator may report it as 0."""
+        """Returns the gauges of the replicas that train.
+
+        The other pools are idle by design, and a replica without an accelerator may report its use
+        as 0.
+        """
         found = [
             gauge
             for gauge in self._warm(metric)
             if not self.accelerated or self._pool(gauge) in (None, *self.accelerated)
         ]
-        return [each for each in found if (_position(each) or 0) < _FIRST_HELPER]
+        return [each for each in found if (_position(each) or 0) < _TRAINING_POOLS]
 
     def _pool(self, gauge: Gauge) -> Pool | None:
         position = _position(gauge)
@@ -188,7 +196,10 @@ def has_tpus(pool: Pool) -> bool:
 
 
 def _position(gauge: Gauge) -> int | None:
-    """Of the replica's pool. Monitoring names it by its role or, as the log does, by number."""
+    """Returns the position of the replica's pool.
+
+    Monitoring names a pool by its role, or by its number as the log does.
+    """
     task = gauge.labels.get("task_type", "").lower()
     numbered = re.match(r"workerpool([0-9])", task)
     return int(numbered[1]) if numbered else _POSITIONS.get(task.removesuffix("-replica"))

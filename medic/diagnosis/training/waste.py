@@ -1,4 +1,4 @@
-"""What a job's idle machines cost."""
+"""Estimates what a job's idle machines cost."""
 
 from collections.abc import Iterator, Sequence
 
@@ -7,8 +7,11 @@ from medic.workloads.jobs import Pool
 from medic.workloads.scheduling import on_flex_start, on_spot
 
 
-def idled(usage: JobUsage, pools: Sequence[Pool], share: float) -> Iterator[str]:
-    """`share` is how much of the time those pools stand idle."""
+def idle_cost(usage: JobUsage, pools: Sequence[Pool], share: float) -> Iterator[str]:
+    """Yields a sentence on the cost of idle time.
+
+    `share` is the share of time the pools are idle.
+    """
     if not pools:
         return
     price = usage.usd_per_hour(pools)
