@@ -1,1 +1,4 @@
-"""What happened in a period, and what it cost. Pure: it is handed incidents and surveys."""
+"""Reports what happened in a period and what it cost.
+
+This package reads nothing itself: the caller passes in the incidents and surveys.
+"""

@@ -1,7 +1,7 @@
-"""When each lasting change was in force, and what it added to the hourly bill meanwhile.
+"""Works out when each lasting change was active, and what it added to the hourly bill.
 
-The changes to one deployed model or notebook are a stack, whichever incidents made them. Only what
-they come to together counts, so a cut that takes back the bot's own raise saves nothing.
+The changes to one deployed model or notebook form a stack, whichever incidents made them. Only
+their net effect counts, so a scale-down that undoes the bot's own scale-up saves nothing.
 """
 
 from collections import defaultdict
@@ -15,7 +15,10 @@ from medic.model.incident import Attempt, Incident, Outcome, State
 from medic.model.plan import Plan
 
 LONGEST = timedelta(days=90)
-"""After that, nobody can say what would have become of the resource."""
+"""A change counts for this long at most.
+
+After that, nobody can say what would have happened to the resource without it.
+"""
 STOPPED_NOTEBOOK = timedelta(days=7)
 
 
@@ -25,7 +28,7 @@ class ActivePeriod(NamedTuple):
     start: datetime
     end: datetime
     usd_per_hour: float | None
-    """Below zero for a saving, and None where there is no price."""
+    """The added cost. It is negative for a saving, and None if there is no price."""
 
 
 class _Step(NamedTuple):
@@ -38,7 +41,7 @@ class _Step(NamedTuple):
     usd_per_hour: float | None
 
     @property
-    def lapses_at(self) -> datetime:
+    def counts_until(self) -> datetime:
         is_stop = isinstance(self.attempt.plan.change, changes.StopNotebook)
         return self.at + (STOPPED_NOTEBOOK if is_stop else LONGEST)
 
@@ -50,32 +53,33 @@ def in_place_at(attempt: Attempt) -> datetime | None:
 
 
 def added_by(plan: Plan) -> float | None:
-    """Dollars an hour."""
+    """Returns the dollars an hour that the plan adds to the bill, or None if it has no price."""
     before, after, change = plan.usd_per_hour_before, plan.usd_per_hour_after, plan.change
     if before is None or after is None:
         return None
     if isinstance(change, changes.SetReplicas) and not change.only_saves:
-        # `before` is of the replicas that were running, and those above the floor would have gone.
+        # `before` is the price of all running replicas, but those above the minimum replica count
+        # would have been scaled down anyway.
         return after * (change.after.min - change.before.min) / max(change.after.min, 1)
     return after - before
 
 
 def active_periods(incidents: Iterable[Incident], now: datetime) -> Iterator[ActivePeriod]:
     for steps in _histories(incidents):
-        lifts = [(at, step.setting) for step in steps if (at := _lifted_at(step, steps))]
-        moments = {now, *(at for at, _ in lifts)}
-        moments |= {at for step in steps for at in (step.at, step.lapses_at)}
+        endings = [(at, step.setting) for step in steps if (at := _ended_at(step, steps))]
+        moments = {now, *(at for at, _ in endings)}
+        moments |= {at for step in steps for at in (step.at, step.counts_until)}
         stack: list[_Step] = []
         for start, end in pairwise(sorted(at for at in moments if at <= now)):
             for step in (each for each in steps if each.at == start):
                 stack = _reverse(stack, step) if step.attempt.plan.reversal else _push(stack, step)
-            lifted = {setting for at, setting in lifts if at == start}
-            stack = [each for each in stack if each.setting not in lifted]
+            ended = {setting for at, setting in endings if at == start}
+            stack = [each for each in stack if each.setting not in ended]
             yield from _shares(stack, start, end)
 
 
 def _histories(incidents: Iterable[Incident]) -> Iterable[list[_Step]]:
-    """The steps of each deployed model or notebook, the oldest first."""
+    """Returns the changes to each deployed model or notebook, oldest first."""
     steps = [
         _Step(incident, attempt, at, *setting, added_by(attempt.plan))
         for incident in incidents
@@ -113,13 +117,14 @@ def _setting(change: changes.Change) -> tuple[str, object, object] | None:
     return None
 
 
-def _lifted_at(step: _Step, history: Sequence[_Step]) -> datetime | None:
+def _ended_at(step: _Step, history: Sequence[_Step]) -> datetime | None:
     incident, at = step.incident, step.attempt.lifted_at
     if incident.state is State.SUPERSEDED and step.attempt.number == incident.attempt.number:
         at = at or incident.since
     if at is None:
         return None
-    # To one incident, another's change is somebody else's. The stack takes care of those.
+    # An incident records another incident's change as somebody else's. The stack already handles
+    # the bot's own changes, so they are ignored here.
     is_ours = any(
         other.incident.id != incident.id and step.at < (other.attempt.sent_at or other.at) <= at
         for other in history
@@ -128,14 +133,21 @@ def _lifted_at(step: _Step, history: Sequence[_Step]) -> datetime | None:
 
 
 def _push(stack: list[_Step], step: _Step) -> list[_Step]:
-    """A step that finds things otherwise than the bot left them shows those changes to be gone."""
+    """Adds a step to the stack.
+
+    If the step finds a setting different from how the bot left it, the earlier changes to that
+    setting are gone, and are removed.
+    """
     left = [each.after for each in stack if each.setting == step.setting]
     gone = {"power", *[step.setting] * (left[-1:] != [step.before])}
     return [*(each for each in stack if each.setting not in gone), step]
 
 
 def _reverse(stack: list[_Step], step: _Step) -> list[_Step]:
-    """Take steps off until the setting is as this one leaves it, which may be part of the way."""
+    """Removes steps until the setting has the value that this undo gives it.
+
+    The last step may be undone only in part.
+    """
     others = [each for each in stack if each.setting != step.setting]
     kept, to = [each for each in stack if each.setting == step.setting], step.after
     while kept and kept[-1].after != to:
@@ -149,12 +161,12 @@ def _reverse(stack: list[_Step], step: _Step) -> list[_Step]:
 
 
 def _shares(stack: Sequence[_Step], start: datetime, end: datetime) -> Iterator[ActivePeriod]:
-    """What the stack comes to, shared among the steps that pull that way."""
+    """Divides the stack's net cost among the steps that change the cost in the same direction."""
     net = round(sum(each.usd_per_hour or 0 for each in stack), 6)
-    pulling = sum(rate for each in stack if (rate := each.usd_per_hour) and rate * net > 0)
+    same_direction = sum(rate for each in stack if (rate := each.usd_per_hour) and rate * net > 0)
     for each in stack:
         rate = each.usd_per_hour
-        if start < each.lapses_at and (rate is None or rate * net > 0):
+        if start < each.counts_until and (rate is None or rate * net > 0):
             yield ActivePeriod(
-                each.incident, each.attempt, start, end, rate and rate * net / pulling
+                each.incident, each.attempt, start, end, rate and rate * net / same_direction
             )

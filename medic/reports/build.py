@@ -1,4 +1,4 @@
-"""From incidents and surveys to a report."""
+"""Builds a report from incidents and surveys."""
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
@@ -13,7 +13,7 @@ from medic.model.survey import Survey, Waste
 from medic.reports import outcomes
 from medic.reports.caveats import caveats
 from medic.reports.money import CostEntry, entries
-from medic.reports.query import Owned, ReportQuery
+from medic.reports.query import OwnedResource, ReportQuery
 from medic.reports.report import (
     ChangeRow,
     Group,
@@ -33,20 +33,20 @@ SUMMARY_LENGTH = 1000
 @dataclass(frozen=True)
 class Material:
     incidents: Sequence[Incident]
-    """With those from before the period whose changes may still have been in force."""
+    """This includes incidents from before the period whose changes may still have been active."""
     surveys: Mapping[tuple[str, str], Survey | None]
-    """By project and region, for every place that ought to have one."""
+    """The survey of each project and region that should have one, or None if it has none yet."""
     owner_of: Callable[[Profile, str | None], str | None]
-    """Given also the account that created the resource, where that is known."""
+    """Returns a resource's owner from its profile and, if known, the account that created it."""
     prices_as_of: str
     now: datetime
     kept_from: datetime | None = None
-    """Incidents that came to rest before this may have expired."""
+    """Incidents that were closed before this time may have expired from the store."""
 
 
 @dataclass
-class _Share:
-    """All that belongs to one group, or to the whole."""
+class _Rows:
+    """The rows that belong to one group, or to the whole report."""
 
     is_surveyed: bool = False
     incidents: list[Incident] = field(default_factory=list)
@@ -54,48 +54,48 @@ class _Share:
     waste: list[WasteRow] = field(default_factory=list)
 
 
-def build(material: Material, question: ReportQuery) -> Report:
-    period, projects = question.period, question.selector.project
-    surveys = {at: it for at, it in material.surveys.items() if not projects or at[0] in projects}
+def build(data: Material, query: ReportQuery) -> Report:
+    period, projects = query.period, query.selector.project
+    surveys = {at: it for at, it in data.surveys.items() if not projects or at[0] in projects}
     surveyed = {each.project for each in surveys.values() if each}
-    whole, groups = _Share(bool(surveyed)), defaultdict[str | None, _Share](_Share)
+    whole, groups = _Rows(bool(surveyed)), defaultdict[str | None, _Rows](_Rows)
 
-    def shares(owned: Owned) -> list[_Share]:
-        if not question.selects(owned):
+    def rows_for(owned: OwnedResource) -> list[_Rows]:
+        if not query.selects(owned):
             return []
-        group = groups[question.group_of(owned)]
+        group = groups[query.group_of(owned)]
         group.is_surveyed |= owned.profile.project in surveyed
         return [whole, group]
 
     owners = {
-        each.id: Owned(each.profile, material.owner_of(each.profile, each.creator))
-        for each in material.incidents
+        each.id: OwnedResource(each.profile, data.owner_of(each.profile, each.creator))
+        for each in data.incidents
     }
-    for incident in material.incidents:
+    for incident in data.incidents:
         if period.holds(incident.opened_at) and outcomes.cause_of(incident):
-            for share in shares(owners[incident.id]):
-                share.incidents.append(incident)
-    # Of all incidents, since one that is not selected may have ended the change of one that is.
-    money = entries(material.incidents, period, material.now)
-    for entry in money:
-        for share in shares(owned := owners[entry.incident.id]):
-            share.changes.append(_change(entry, owned))
+            for rows in rows_for(owners[incident.id]):
+                rows.incidents.append(incident)
+    # Use all incidents, because one that is not selected may have ended a selected one's change.
+    costs = entries(data.incidents, period, data.now)
+    for entry in costs:
+        for rows in rows_for(owned := owners[entry.incident.id]):
+            rows.changes.append(_change(entry, owned))
     for waste in (each for survey in surveys.values() if survey for each in survey.waste):
         profile = _profile(waste)
-        for share in shares(owned := Owned(profile, material.owner_of(profile, None))):
-            share.waste.append(_waste(waste, owned))
+        for rows in rows_for(owned := OwnedResource(profile, data.owner_of(profile, None))):
+            rows.waste.append(_waste(waste, owned))
 
-    selected = [each for each in material.incidents if question.selects(owners[each.id])]
+    selected = [each for each in data.incidents if query.selects(owners[each.id])]
     bucket_days, timeline = outcomes.timeline(whole.incidents, period)
     report = Report(
         since=period.since.replace(microsecond=0),
         until=period.until.replace(microsecond=0),
-        made_at=material.now,
-        scope=question.scope,
-        by=question.by,
-        prices_as_of=material.prices_as_of,
+        made_at=data.now,
+        scope=query.scope,
+        by=query.by,
+        prices_as_of=data.prices_as_of,
         totals=_totals(whole),
-        groups=_groups(groups) if question.by else (),
+        groups=_groups(groups) if query.by else (),
         causes=outcomes.by_cause(whole.incidents),
         diagnoses=outcomes.by_diagnosis(e for e in selected if period.holds(e.opened_at)),
         playbooks=outcomes.by_playbook(selected, period),
@@ -106,22 +106,22 @@ def build(material: Material, question: ReportQuery) -> Report:
         surveys=tuple(_survey(*place, survey) for place, survey in surveys.items()),
         notes=(),
     )
-    in_part = [e for e in money if e.usd and e.attempt.plan.has_unpriced_tasks]
-    partly_priced = sum(question.selects(owners[each.incident.id]) for each in in_part)
-    return report.but(notes=tuple(caveats(report, partly_priced, material.kept_from)))
+    in_part = [e for e in costs if e.usd and e.attempt.plan.has_unpriced_tasks]
+    partly_priced = sum(query.selects(owners[each.incident.id]) for each in in_part)
+    return report.but(notes=tuple(caveats(report, partly_priced, data.kept_from)))
 
 
-def _totals(share: _Share) -> ReportTotals:
+def _totals(rows: _Rows) -> ReportTotals:
     def side(name: Side) -> ReportEstimate:
-        return _estimate([each.usd for each in share.changes if each.side == name])
+        return _estimate([each.usd for each in rows.changes if each.side == name])
 
-    least = _estimate([each.usd_a_month for each in share.waste])
-    most = _estimate([each.usd_a_month_at_most or each.usd_a_month for each in share.waste])
-    if not share.is_surveyed:
+    least = _estimate([each.usd_a_month for each in rows.waste])
+    most = _estimate([each.usd_a_month_at_most or each.usd_a_month for each in rows.waste])
+    if not rows.is_surveyed:
         least = least.but(usd=None)
     elif least.usd is not None and (most.usd or 0) > least.usd:
         least = least.but(usd_at_most=most.usd)
-    fixes = dict(outcomes.fixes(share.incidents))
+    fixes = dict(outcomes.fixes(rows.incidents))
     return ReportTotals(**fixes, spent=side("spent"), saved=side("saved"), could_save_a_month=least)
 
 
@@ -131,14 +131,14 @@ def _estimate(amounts: Sequence[float | None]) -> ReportEstimate:
     return ReportEstimate(usd=usd, count=len(amounts), unpriced=len(amounts) - len(priced))
 
 
-def _groups(shares: Mapping[str | None, _Share]) -> tuple[Group, ...]:
+def _groups(by_group: Mapping[str | None, _Rows]) -> tuple[Group, ...]:
     def rank(group: Group) -> tuple[bool, float, int, str]:
         waste = group.could_save_a_month.usd or 0
         return group.name is None, -waste, -group.incidents, group.name or ""
 
     groups = (
-        Group(name=name and mask(name, NAME_LENGTH), **dict(_totals(share)))
-        for name, share in shares.items()
+        Group(name=name and mask(name, NAME_LENGTH), **dict(_totals(rows)))
+        for name, rows in by_group.items()
     )
     return tuple(sorted(groups, key=rank))
 
@@ -153,7 +153,7 @@ def _profile(waste: Waste) -> Profile:
     return Profile(project=where.project, region=where.location, name=name, labels=waste.labels)
 
 
-def _row(resource: Resource, owned: Owned) -> IncidentRow:
+def _row(resource: Resource, owned: OwnedResource) -> IncidentRow:
     return IncidentRow(
         resource=mask(str(resource)),
         name=mask(owned.profile.name, NAME_LENGTH),
@@ -162,7 +162,7 @@ def _row(resource: Resource, owned: Owned) -> IncidentRow:
     )
 
 
-def _change(entry: CostEntry, owned: Owned) -> ChangeRow:
+def _change(entry: CostEntry, owned: OwnedResource) -> ChangeRow:
     return ChangeRow(
         **dict(_row(entry.incident.resource, owned)),
         incident=entry.incident.id,
@@ -174,7 +174,7 @@ def _change(entry: CostEntry, owned: Owned) -> ChangeRow:
     )
 
 
-def _waste(waste: Waste, owned: Owned) -> WasteRow:
+def _waste(waste: Waste, owned: OwnedResource) -> WasteRow:
     return WasteRow(
         **dict(_row(waste.resource, owned)),
         kind=waste.kind,

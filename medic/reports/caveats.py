@@ -1,4 +1,4 @@
-"""What a report's figures leave out, so that no data is never read as zero."""
+"""Lists what a report's figures leave out, so that nobody reads missing data as zero."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -41,11 +41,11 @@ def _of_surveys(report: Report) -> Iterator[str]:
     if stale := {each: now - each.at for each in surveys if each.at and now - each.at > STALE}:
         oldest = age(max(stale.values()))
         yield f"The survey of {_places([*stale])} is up to {oldest} old: is the patrol running?"
-    if cut := [each for each in surveys if each.omitted]:
-        more = counted(sum(each.omitted for each in cut), "smaller finding")
-        usd = sum(each.usd_omitted for each in cut)
+    if truncated := [each for each in surveys if each.omitted]:
+        more = counted(sum(each.omitted for each in truncated), "smaller finding")
+        usd = sum(each.usd_omitted for each in truncated)
         worth = f", worth an estimated {dollars(usd)} a month" if usd else ""
-        yield f"Could save leaves out {more} in {_places(cut)}{worth}."
+        yield f"Could save leaves out {more} in {_places(truncated)}{worth}."
     gaps = defaultdict(list)
     for each in surveys:
         for gap in each.gaps:

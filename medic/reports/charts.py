@@ -1,4 +1,4 @@
-"""The geometry of a page's charts, in percent, so that they fit any width and their text stays."""
+"""Lays out a page's charts in percent, so that they fit any width without scaling their text."""
 
 import math
 from collections.abc import Iterable
@@ -20,7 +20,7 @@ class Bar(NamedTuple):
 class BarChart(NamedTuple):
     bars: list[Bar]
     ticks: list[tuple[float, str]]
-    """Each one's place on the axis, and its label."""
+    """The position of each tick on the axis, and its label."""
 
 
 Datum = tuple[str, str, dict[str, float]]
@@ -38,7 +38,7 @@ def chart(given: Iterable[Datum], unit: str = "") -> BarChart:
 
 
 def _step(most: float) -> int:
-    """A round, whole number, of which four reach the longest bar."""
+    """Returns a round, whole step for the axis, such that four steps cover the longest bar."""
     power: int = 10 ** math.floor(math.log10(max(most / 4, 1)))
     return next(power * n for n in (1, 2, 5, 10) if power * n * 4 >= most)
 

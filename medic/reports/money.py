@@ -1,4 +1,4 @@
-"""What each of the bot's changes has added to the bill, or taken off it, within a period."""
+"""Works out what each of the bot's changes cost or saved within a period."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -13,9 +13,12 @@ from medic.reports.query import HOUR, Period
 from medic.reports.report import Side
 
 CANCELLED_JOB = timedelta(hours=8)
-"""A hung job may run for days, but somebody might have noticed by the end of theirs."""
+"""Cancelling a job counts as a saving for this long.
+
+A hung job may run for days, but somebody might have noticed it by the end of their working day.
+"""
 _UNCHARGED_USD = 1
-"""How far a rerun's real cost can be ahead of its `usd_reserved`."""
+"""The most by which a rerun's real cost can exceed its `usd_reserved`."""
 
 
 class CostEntry(NamedTuple):
@@ -27,7 +30,7 @@ class CostEntry(NamedTuple):
 
 
 def entries(incidents: Sequence[Incident], period: Period, now: datetime) -> list[CostEntry]:
-    """One for each attempt that cost or saved anything, or may have."""
+    """Returns an entry for each attempt that cost or saved money, or that may have."""
     parts = defaultdict(list)
     for each in (*_of_jobs(incidents, now), *active_periods(incidents, now)):
         is_moment = each.start == each.end and each.usd_per_hour is None
@@ -37,8 +40,8 @@ def entries(incidents: Sequence[Incident], period: Period, now: datetime) -> lis
 
 
 def reaches(incident: Incident, period: Period, now: datetime) -> bool:
-    """Whether the changes of an earlier incident can bear on the period. Most reruns do not."""
-    # What a lasting change comes to depends on those before it.
+    """Whether an earlier incident's changes can affect the period. Most reruns do not."""
+    # The net cost of a lasting change depends on the changes before it.
     is_lasting = any(
         not isinstance(each.plan.change, CreateJob | CancelJob) for each in incident.attempts
     )
@@ -51,8 +54,8 @@ def _entry(parts: Sequence[ActivePeriod], period: Period) -> CostEntry:
     incident, attempt, _, _, rate = parts[0]
     hours = [period.hours_of(each.start, each.end) for each in parts]
     if rate is None:
-        is_cut = attempt.plan.change.only_saves or attempt.diagnosis.cause.is_waste
-        return CostEntry(incident, attempt, "saved" if is_cut else "spent", sum(hours), None)
+        is_saving = attempt.plan.change.only_saves or attempt.diagnosis.cause.is_waste
+        return CostEntry(incident, attempt, "saved" if is_saving else "spent", sum(hours), None)
     usd = sum(abs(each.usd_per_hour or 0) * n for each, n in zip(parts, hours, strict=True))
     return CostEntry(incident, attempt, "saved" if rate < 0 else "spent", sum(hours), usd)
 
@@ -65,17 +68,19 @@ def _of_jobs(incidents: Sequence[Incident], now: datetime) -> Iterator[ActivePer
                 yield from _rerun(incident, attempt, now)
             elif isinstance(change, CancelJob) and (start := in_place_at(attempt)):
                 end = min(start + CANCELLED_JOB, now)
-                if (rate := added_by(attempt.plan)) != 0:  # A persistent resource goes on billing.
+                # A persistent resource is still billed after its job is cancelled.
+                if (rate := added_by(attempt.plan)) != 0:
                     yield ActivePeriod(incident, attempt, start, end, rate)
 
 
 def _rerun(incident: Incident, attempt: Attempt, now: datetime) -> Iterator[ActivePeriod]:
-    """One that failed or was cancelled is billed too."""
+    """Yields the period and cost of a rerun. A rerun that failed or was cancelled is billed too."""
     plan, start = attempt.plan, attempt.sent_at
     if start is None:
         return
     if attempt.job is None:
-        if attempt.outcome is Outcome.UNKNOWN:  # It may have been made, and run for any time.
+        # The job may have been created, and may have run for any length of time.
+        if attempt.outcome is Outcome.UNKNOWN:
             yield ActivePeriod(incident, attempt, start, start, None)
         return
     following = (each.approved_at for each in incident.attempts if each.number > attempt.number)
@@ -84,7 +89,7 @@ def _rerun(incident: Incident, attempt: Attempt, now: datetime) -> Iterator[Acti
     if plan.usd_per_hour_after is None:
         yield ActivePeriod(incident, attempt, start, max(start, end), None)
     elif (hours := (end - start) / HOUR) > 0:
-        # These hours include its time in the queue, which is free. The reserve does not.
+        # These hours include the time in the queue, which is free. The reserved amount does not.
         most = max(attempt.usd_reserved, plan.usd_priced) + _UNCHARGED_USD
         usd = min(plan.usd_per_hour_after * hours + plan.usd_other_tasks, most)
         usd = attempt.usd_reserved if is_settled else usd

@@ -1,4 +1,4 @@
-"""Which incidents count, which were fixed and how soon, and how each playbook has fared."""
+"""Counts the incidents, how many were fixed and how soon, and the results of each playbook."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -15,7 +15,10 @@ _MOST_BUCKETS = 62
 
 
 def cause_of(incident: Incident) -> Cause | None:
-    """What it began with, as a failed fix can bring another. None if it is not to be counted."""
+    """Returns the incident's first cause, or None if the incident is not to be counted.
+
+    The first cause is used because a failed fix can lead to another one.
+    """
     if incident.attempts:
         return incident.attempts[0].diagnosis.cause
     is_quiet = incident.state is State.WATCHING and not incident.card
@@ -50,13 +53,13 @@ def by_cause(incidents: Iterable[Incident]) -> tuple[CauseRow, ...]:
 
 
 def by_diagnosis(incidents: Iterable[Incident]) -> tuple[DiagnosisRow, ...]:
-    """One call for each incident: the cause that was marked as wrong, or else its first."""
+    """Counts each incident once, under the cause marked as wrong, or else its first cause."""
     found = defaultdict(list)
     for each in incidents:
         cause = each.dispute.cause if each.dispute else cause_of(each)
         if cause and cause.is_a_call:
             found[cause].append(each)
-    rows = (_calls(cause, some) for cause, some in found.items())
+    rows = (_diagnosis_row(cause, some) for cause, some in found.items())
     return tuple(sorted(rows, key=lambda row: (-row.marked_wrong, -row.calls, row.cause)))
 
 
@@ -70,7 +73,7 @@ def by_playbook(incidents: Iterable[Incident], period: Period) -> tuple[Playbook
 
 
 def timeline(incidents: Iterable[Incident], period: Period) -> tuple[int, tuple[TimeBucket, ...]]:
-    """The days in a bucket, and the buckets, each of which starts at midnight UTC."""
+    """Returns the number of days in a bucket, and the buckets, which start at midnight UTC."""
     first = period.since.replace(hour=0, minute=0, second=0, microsecond=0)
     span = period.until - first
     days = next((n for n in _BUCKET_DAYS if span.days < n * _MOST_BUCKETS), _BUCKET_DAYS[-1])
@@ -85,17 +88,20 @@ def timeline(incidents: Iterable[Incident], period: Period) -> tuple[int, tuple[
 
 
 def _fix(incident: Incident) -> Attempt | None:
-    """Not by the state: an undo or an expiry reopens an incident long after it was fixed."""
+    """Returns the attempt that fixed the incident, if any.
+
+    The incident's state is not used, because an undo or an expiry reopens it long after the fix.
+    """
     return next((each for each in tries(incident)[-1:] if each.outcome is Outcome.WORKED), None)
 
 
 def _minutes_to(incident: Incident, fix: Attempt) -> float | None:
-    is_as_it_was_left = incident.state is State.FIXED and fix.number == incident.attempt.number
-    at = fix.judged_at or (incident.since if is_as_it_was_left else None)
+    is_still_fixed = incident.state is State.FIXED and fix.number == incident.attempt.number
+    at = fix.judged_at or (incident.since if is_still_fixed else None)
     return None if at is None else max(0, (at - incident.opened_at) / timedelta(minutes=1))
 
 
-def _calls(cause: Cause, incidents: Sequence[Incident]) -> DiagnosisRow:
+def _diagnosis_row(cause: Cause, incidents: Sequence[Incident]) -> DiagnosisRow:
     unmarked = [each for each in incidents if not each.dispute]
     worked = sum(fix.diagnosis.cause is cause for fix in map(_fix, unmarked) if fix)
     return DiagnosisRow(

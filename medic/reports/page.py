@@ -1,4 +1,4 @@
-"""A report as one HTML page, which needs no script and asks for nothing from anywhere."""
+"""Renders a report as one HTML page, which has no script and loads nothing."""
 
 from collections.abc import Sequence
 

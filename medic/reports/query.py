@@ -1,4 +1,4 @@
-"""What a report is asked for: a period, which resources, and how to group them."""
+"""The request for a report: a period, which resources to include, and how to group them."""
 
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
@@ -15,14 +15,17 @@ class Period(NamedTuple):
     until: datetime
 
     def holds(self, at: datetime) -> bool:
-        """Its end is the next period's, so that nothing is in two."""
+        """Whether the time is in the period.
+
+        The end is excluded, so that no time is in two periods.
+        """
         return self.since <= at < self.until
 
     def hours_of(self, start: datetime, end: datetime) -> float:
         return max(0, (min(end, self.until) - max(start, self.since)) / HOUR)
 
 
-class Owned(NamedTuple):
+class OwnedResource(NamedTuple):
     profile: Profile
     owner: str | None
 
@@ -31,15 +34,15 @@ class Owned(NamedTuple):
 class ReportQuery:
     period: Period
     by: str | None = None
-    """`project`, `owner` or `label:KEY`."""
+    """What to group by: `project`, `owner` or `label:KEY`."""
     selector: Selector = field(default_factory=Selector)
     owners: tuple[str, ...] = ()
 
-    def selects(self, each: Owned) -> bool:
+    def selects(self, each: OwnedResource) -> bool:
         is_theirs = (each.owner or "").lower() in map(str.lower, self.owners)
         return self.selector.selects(each.profile) and (is_theirs or not self.owners)
 
-    def group_of(self, each: Owned) -> str | None:
+    def group_of(self, each: OwnedResource) -> str | None:
         if self.by == "project":
             return each.profile.project or None
         if self.by == "owner":

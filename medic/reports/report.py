@@ -1,6 +1,6 @@
-"""A report as data. Its JSON is public, and every other form of it is drawn from this.
+"""The data of a report. Its JSON is public, and every other format is rendered from it.
 
-Whatever text came from a user has been masked.
+All text that came from a user has been masked.
 """
 
 from typing import Literal
@@ -16,7 +16,7 @@ Side = Literal["spent", "saved"]
 
 class ReportEstimate(Model):
     usd: float | None
-    """Of those that have a price. None if none has, or if there was nothing to go by."""
+    """The sum of the items that have a price. It is None if none has, or if there was no data."""
     count: int
     unpriced: int
     usd_at_most: float | None = None
@@ -37,7 +37,7 @@ class ReportTotals(Fixes):
 
 class Group(ReportTotals):
     name: str | None
-    """None for all that has no such owner, label or project."""
+    """None for the group of resources that have no such owner, label or project."""
 
 
 class CauseRow(Fixes):
@@ -51,9 +51,9 @@ class DiagnosisRow(Model):
     calls: int
     marked_wrong: int
     fix_worked: int
-    """Nobody marked it, and a fix for that cause worked."""
+    """The number that nobody marked as wrong, and for which a fix for that cause worked."""
     unconfirmed: int
-    """Nobody marked it, and nothing shows that it was right."""
+    """The number that nobody marked as wrong, but that nothing shows to be right."""
 
 
 class PlaybookRow(Model):
@@ -63,7 +63,7 @@ class PlaybookRow(Model):
     inconclusive: int
     under_way: int
     success_rate: float | None
-    """Of the tries that were found to have worked or failed."""
+    """The share of attempts that worked, among those that are known to have worked or failed."""
 
 
 class TimeBucket(Model):
@@ -113,7 +113,7 @@ class Report(Model):
     scope: str
     by: str | None
     prices_as_of: str
-    """The catalogue's date. Each survey has its own."""
+    """The date of the catalogue's prices. Each survey has its own date."""
     totals: ReportTotals
     groups: tuple[Group, ...]
     causes: tuple[CauseRow, ...]

@@ -1,4 +1,4 @@
-"""A report's figures as people read them, the same at a terminal, in Slack and on a page."""
+"""The wording of a report's figures, which the terminal, Slack and the HTML page share."""
 
 from collections.abc import Sequence
 from datetime import timedelta
@@ -35,7 +35,7 @@ def dollars(usd: float | None, at_most: float | None = None) -> str:
 
 
 def amount(estimate: ReportEstimate) -> str:
-    """With a + where something without a price comes on top."""
+    """Formats an estimate in dollars, followed by a + if some items have no price."""
     if estimate.usd is None:
         return "no figure" if estimate.unpriced else "not known"
     return dollars(estimate.usd, estimate.usd_at_most) + "+" * bool(estimate.unpriced)
@@ -61,7 +61,7 @@ def age(length: timedelta) -> str:
 
 
 def rate(row: PlaybookRow) -> str:
-    """Never rounded to all or to none."""
+    """Formats the success rate. It is never rounded up to 100% or down to 0%."""
     share = row.success_rate
     if share is None:
         return NOTHING
@@ -94,7 +94,7 @@ def prices(report: Report) -> str:
 
 
 def surveyed(report: Report) -> str:
-    """Waste is as it was last seen, whatever the period."""
+    """Says how old the surveys are. Waste comes from the latest survey, whatever the period."""
     times = [each.at for each in report.surveys if each.at]
     if not times:
         return "no survey yet"

@@ -1,4 +1,4 @@
-"""What one region of one project pays for, and what it could save. Every figure is an estimate."""
+"""Estimates what one region of one project costs, and what it could save."""
 
 from medic.savings.costs import running
 from medic.savings.job_runs import LOOK_BACK

@@ -1,4 +1,4 @@
-"""Use so steady that it would be cheaper under a commitment."""
+"""Finds use that is steady enough to be cheaper under a commitment."""
 
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
@@ -24,7 +24,7 @@ _TERMS = (
 
 
 def steady_serving(use: WeeklyUse, limits: SavingsThresholds, now: datetime) -> Iterator[Waste]:
-    # The endpoint's age, since a model is replaced by its next version long before a year is out.
+    # Use the endpoint's age, because a model is replaced by its next version well within a year.
     age = now - instant(use.endpoint.get("createTime") or now)
     days = {hour // 24 for hour in use.requests}
     is_steady = len(days) >= _WORKING_DAYS and len(use.requests) > limits.burst_share * HOURS_A_WEEK
@@ -32,15 +32,15 @@ def steady_serving(use: WeeklyUse, limits: SavingsThresholds, now: datetime) -> 
     is_lasting = age >= timedelta(days=limits.steady_days)
     if is_steady and is_on_demand and is_lasting and not use.is_oversized:
         summary = (
-            f"Model {use.name} needs {use.floor} x {use.machine_spec['machineType']} at all hours, "
-            f"on an endpoint that is {age.days} days old. {_TERMS}"
+            f"Model {use.name} needs {use.min_replicas} x {use.machine_spec['machineType']} "
+            f"at all hours, on an endpoint that is {age.days} days old. {_TERMS}"
         )
-        usd = between(use.usd_a_month(use.floor), _ONE_YEAR, _THREE_YEARS)
+        usd = between(use.usd_a_month(use.min_replicas), _ONE_YEAR, _THREE_YEARS)
         yield waste(use.item, WasteKind.COULD_COMMIT, summary, usd)
 
 
 def steady_training(project: str, family: list[JobRun]) -> Iterator[Waste]:
-    """One run's machines, where runs follow each other with hardly a gap."""
+    """Suggests a commitment for one run's machines, if the runs follow each other with few gaps."""
     newest = family[-1]
     runs = [each for each in family if each.on_demand and each.usd_per_hour == newest.usd_per_hour]
     share = _covered(runs) / LOOK_BACK
@@ -54,7 +54,7 @@ def steady_training(project: str, family: list[JobRun]) -> Iterator[Waste]:
 
 
 def _covered(runs: list[JobRun]) -> timedelta:
-    """How long at least one of them ran. They come oldest first."""
+    """Returns the time during which at least one of the runs ran. `runs` must be oldest first."""
     total, reached = timedelta(), datetime.min.replace(tzinfo=UTC)
     for each in runs:
         start = max(each.start, reached)

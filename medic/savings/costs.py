@@ -1,4 +1,4 @@
-"""What each running thing costs an hour."""
+"""Estimates what each running resource costs an hour."""
 
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -9,7 +9,7 @@ from medic.model.evidence import Workload
 from medic.model.run import Run
 from medic.model.survey import Running
 from medic.savings.estimates import SPOT_OFF
-from medic.savings.observations import Observation, gleaned, item_of
+from medic.savings.observations import Observation, collect_valid, item_of
 from medic.workloads import estimates, notebooks
 from medic.workloads.endpoints import deployments
 from medic.workloads.jobs import pools
@@ -19,15 +19,15 @@ from medic.workloads.scheduling import on_spot
 
 class Charge(NamedTuple):
     usd_per_hour: float | None
-    """On demand."""
+    """The on-demand price."""
     on_spot: bool = False
     deployed_model: str | None = None
 
 
 def running(project: str, observations: Iterable[Observation], config: Config) -> list[Running]:
-    """The costliest first, and last those that have no price."""
+    """Returns the running resources, with the most expensive first and those with no price last."""
     prices = catalogue(config.catalogue)
-    found = gleaned(lambda observation: _running(project, observation, prices), observations)
+    found = collect_valid(lambda observation: _running(project, observation, prices), observations)
     return sorted(found, key=lambda each: (each.usd_per_hour is None, -(each.usd_per_hour or 0)))
 
 
@@ -65,7 +65,7 @@ def job_price(job: Json, prices: Catalogue) -> float | None:
 
 
 def _model_charges(endpoint: Json, prices: Catalogue) -> Iterator[Charge]:
-    """For the replicas that are up. A model that is scaled to zero has none."""
+    """Yields each model's charge for its running replicas. A model scaled to zero has none."""
     for id, deployment in deployments(endpoint).items():
         price = prices.usd_per_hour(deployment.machine_spec, "prediction")
         replicas = deployment.available or deployment.replicas.min

@@ -1,4 +1,4 @@
-"""Dollars as a range, since discounts are."""
+"""Dollar estimates, which are ranges because the discounts are ranges."""
 
 from typing import NamedTuple
 
@@ -9,13 +9,13 @@ SPOT_WORDS = f"{SPOT_OFF[0] * 100:.0f} to {SPOT_OFF[1]:.0%} off"
 
 class Estimate(NamedTuple):
     least: float | None = None
-    """None where there is no price."""
+    """None if there is no price."""
     most: float | None = None
     note: str = ""
 
 
 def paid(on_demand: float | None, *, on_spot: bool, most: float | None = None) -> Estimate:
-    """What is really paid for something whose list price is known."""
+    """Returns the amount that is really paid, given the on-demand list price."""
     if on_demand is None or not on_spot:
         return Estimate(on_demand, most)
     return Estimate(
@@ -26,5 +26,5 @@ def paid(on_demand: float | None, *, on_spot: bool, most: float | None = None) -
 
 
 def between(usd: float | None, least: float, most: float) -> Estimate:
-    """From one share of a sum to another."""
+    """Returns the range from the share `least` to the share `most` of `usd`."""
     return Estimate() if usd is None else Estimate(usd * least, usd * most)

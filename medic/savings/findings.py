@@ -1,4 +1,4 @@
-"""The waste that a diagnosis has already named."""
+"""Prices the waste that a diagnosis has already found."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -25,7 +25,10 @@ _SLOWNESS = {
 
 
 def by_finding(observation: Observation) -> Iterator[Observation]:
-    """An endpoint's diagnosis names one model. The others may be waste too, so they stand apart."""
+    """Splits an endpoint's observation into one for each wasteful model, and one for the rest.
+
+    A diagnosis names only one model, but the endpoint's other models may be waste too.
+    """
     models = observation.resource.get("deployedModels") or ()
     named = [model for model in models if model.get("id") == observation.deployed_model]
     rest = [model for model in models if model not in named]
@@ -64,7 +67,10 @@ def _summary(observation: Observation, diagnosis: Diagnosis) -> str:
 
 
 def _unneeded(observation: Observation, cause: Cause) -> Estimate:
-    """What its plan saves. With no plan, all of what is idle is waste even so."""
+    """Returns what the plan saves.
+
+    If there is no plan, the whole cost of an idle resource counts.
+    """
     plan = observation.plan
     charges = [
         charge
@@ -81,19 +87,23 @@ def _unneeded(observation: Observation, cause: Cause) -> Estimate:
 
 
 def _slow(observation: Observation, cause: Cause) -> tuple[str, Estimate]:
-    """What it has idled so far. Nothing says how long it will go on."""
+    """Returns a summary and the cost of the job's idle time so far.
+
+    Later time is not counted, because nothing says how long the job will run.
+    """
     usage = JobUsage(observation.evidence)
     price = usage.usd_per_hour(usage.pools if cause is Cause.HUNG else usage.accelerated)
     if price is None:
         return f"{_SLOWNESS[cause]}.", Estimate()
-    idled = price
+    idle_usd = price
     if cause is Cause.INPUT_STARVATION:
         use = usage.recent(usage.accelerator)
-        idled *= 1 - (use.mean if use else usage.limits.starved_below)
+        idle_usd *= 1 - (use.mean if use else usage.limits.starved_below)
     seen = usage.limits.sustained / timedelta(hours=1)
     ran = min(max(usage.age / timedelta(hours=1), seen), HOURS_A_MONTH)
     summary = (
-        f"{_SLOWNESS[cause]}, which idles ${idled:,.2f} an hour at list price. The estimate is for "
-        f"this run only: from the {span(seen)} measured to the {span(ran)} that it has run."
+        f"{_SLOWNESS[cause]}, which idles ${idle_usd:,.2f} an hour at list price. "
+        f"The estimate is for this run only: from the {span(seen)} measured to the {span(ran)} "
+        "that it has run."
     )
-    return summary, paid(idled * seen, on_spot=on_spot(usage.job), most=idled * ran)
+    return summary, paid(idle_usd * seen, on_spot=on_spot(usage.job), most=idle_usd * ran)

@@ -1,4 +1,4 @@
-"""The last month's jobs, by family, with the hours that each really ran."""
+"""Groups the last month's jobs by family, with the hours that each job really ran."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -8,21 +8,21 @@ from datetime import datetime, timedelta
 from medic.model.base import Json
 from medic.model.run import Run
 from medic.savings.costs import job_price
-from medic.savings.observations import gleaned
+from medic.savings.observations import collect_valid
 from medic.workloads.families import family_of
 from medic.workloads.jobs import pools
 from medic.workloads.machines import Catalogue
 from medic.workloads.scheduling import on_flex_start, on_persistent_resource, on_spot
 
 LOOK_BACK = timedelta(days=30)
-"""The jobs of this long stand for a month's."""
-_LAPSED = timedelta(days=14)
-"""A family with no run for this long has probably had its last."""
+"""The jobs of this period are used as the estimate for one month."""
+_INACTIVE_AFTER = timedelta(days=14)
+"""A family with no run for this long has probably stopped running."""
 
 
 @dataclass(frozen=True)
 class JobRun:
-    """The part of a job's run that falls within the look back."""
+    """The part of a job's run that falls within `LOOK_BACK`."""
 
     name: str
     job: Json
@@ -49,9 +49,9 @@ def is_on_reservation(machine_spec: Json) -> bool:
 
 
 def families(jobs: Iterable[Json], prices: Catalogue, now: datetime) -> list[list[JobRun]]:
-    """Those that still run, each with its oldest run first."""
+    """Returns the families that are still in use, each with its oldest run first."""
 
-    def stint(job: Json) -> Iterator[JobRun]:
+    def job_run(job: Json) -> Iterator[JobRun]:
         run = Run.of(job)
         end = now if run.is_running else run.ended_at
         if run.started_at and end and (family := family_of(job)):
@@ -59,9 +59,11 @@ def families(jobs: Iterable[Json], prices: Catalogue, now: datetime) -> list[lis
             if start < end:
                 yield JobRun(str(job["name"]), job, run, family, start, end, job_price(job, prices))
 
-    # A job that ends between two listings is in both.
-    once = {each.name: each for each in gleaned(stint, jobs)}
+    # A job that ends between two list calls appears in both.
+    by_name = {each.name: each for each in collect_valid(job_run, jobs)}
     grouped: defaultdict[str, list[JobRun]] = defaultdict(list)
-    for each in sorted(once.values(), key=lambda each: each.start):
+    for each in sorted(by_name.values(), key=lambda each: each.start):
         grouped[each.family].append(each)
-    return [runs for runs in grouped.values() if max(each.end for each in runs) > now - _LAPSED]
+    return [
+        runs for runs in grouped.values() if max(each.end for each in runs) > now - _INACTIVE_AFTER
+    ]

@@ -1,4 +1,4 @@
-"""What the patrol saw of each resource."""
+"""What the patrol observed about each resource."""
 
 import logging
 from collections.abc import Callable, Iterable, Sequence
@@ -25,29 +25,32 @@ R = TypeVar("R")
 
 @dataclass(frozen=True)
 class Observation:
-    """An endpoint, a notebook or a running job."""
+    """The evidence and diagnosis for one endpoint, notebook or running job."""
 
     evidence: Evidence
-    """Its description, with the metrics of the long look."""
+    """The resource's description, with the metrics of the long check."""
     diagnosis: Diagnosis | None = None
     plan: Plan | None = None
-    """The best one for that diagnosis."""
+    """The best plan for that diagnosis."""
     hourly: Sequence[Series] = ()
-    """An endpoint's answers to `READINGS`. The long look has the same metrics, more coarsely."""
+    """An endpoint's hourly request counts.
+
+    The long check has the same metrics, with coarser points.
+    """
 
     @property
     def resource(self) -> Json:
         return self.evidence.resource or {}
 
     def judged_by(self, config: Config, now: datetime) -> "Observation":
-        """With the team's prices and thresholds, whatever the evidence came with."""
-        prices, lines = config.catalogue, config.thresholds
-        evidence = replace(self.evidence, catalogue=prices, thresholds=lines, now=now)
+        """Returns a copy whose evidence has the config's prices and thresholds."""
+        prices, limits = config.catalogue, config.thresholds
+        evidence = replace(self.evidence, catalogue=prices, thresholds=limits, now=now)
         return replace(self, evidence=evidence)
 
     @property
     def deployed_model(self) -> str | None:
-        """The one that the finding is about."""
+        """The deployed model that the finding is about."""
         planned: str | None = getattr(self.plan and self.plan.change, "deployed_model", None)
         return planned or (self.diagnosis.deployed_model if self.diagnosis else None)
 
@@ -72,12 +75,15 @@ def waste(item: Item, kind: WasteKind, summary: str, usd: Estimate) -> Waste:
     )
 
 
-def gleaned(read: Callable[[T], Iterable[R]], sources: Iterable[T]) -> list[R]:
-    """All that `read` makes of each source. One that makes no sense does not cost the rest."""
+def collect_valid(read: Callable[[T], Iterable[R]], items: Iterable[T]) -> list[R]:
+    """Returns everything that `read` yields for the items.
+
+    An item that raises an error is logged and skipped, so that the others still count.
+    """
     found: list[R] = []
-    for source in sources:
+    for item in items:
         try:
-            found += list(read(source))
+            found += list(read(item))
         except (ArithmeticError, AttributeError, LookupError, RuntimeError, TypeError, ValueError):
             logger.warning("A resource that makes no sense is left out of the costs", exc_info=True)
     return found

@@ -1,4 +1,4 @@
-"""Quiet models that one DeploymentResourcePool could hold."""
+"""Finds lightly used models that could share one DeploymentResourcePool."""
 
 from bisect import insort
 from collections import defaultdict
@@ -11,7 +11,7 @@ from medic.model.base import digest
 from medic.model.survey import Waste, WasteKind
 from medic.model.thresholds.savings import SavingsThresholds
 from medic.savings.estimates import paid
-from medic.savings.observations import gleaned, waste
+from medic.savings.observations import collect_valid, waste
 from medic.savings.usage import WeeklyUse
 
 _MOST_LOAD = 0.6
@@ -19,11 +19,11 @@ _MOST_LOAD = 0.6
 _MOST_MEMORY = 0.8
 _NAMED = 4
 _TRIED = 32
-"""How many of the emptiest pools are tried for a model. Trying all is quadratic."""
+"""The number of emptiest pools that are tried for a model. Trying all takes quadratic time."""
 
 
 class ReplicaShare(NamedTuple):
-    """Shares of one replica, with every peak taken to come at once."""
+    """The shares of one replica that are used, assuming that all peaks happen at the same time."""
 
     load: float
     ram: float
@@ -48,67 +48,73 @@ class _Pool:
     members: list[WeeklyUse] = field(default_factory=list)
 
 
-def sharers(uses: Iterable[WeeklyUse], limits: SavingsThresholds) -> list[list[WeeklyUse]]:
-    """Groups of two or more, each of which fits one pool."""
+def pool_groups(uses: Iterable[WeeklyUse], limits: SavingsThresholds) -> list[list[WeeklyUse]]:
+    """Returns groups of two or more models, where each group fits in one pool."""
 
     def quiet(use: WeeklyUse) -> Iterator[tuple[WeeklyUse, ReplicaShare]]:
-        if not _is_barred(use) and (room := _room(use)) and room.load <= limits.quiet_load:
-            yield use, room
+        if not _cannot_share(use) and (share := _share_of(use)) and share.load <= limits.quiet_load:
+            yield use, share
 
     alike: defaultdict[str, list[_Pool]] = defaultdict(list)
-    for use, room in sorted(gleaned(quiet, uses), key=lambda each: -max(each[1])):
-        pools = alike[_terms(use)]
-        fitting = [n for n, pool in enumerate(pools[:_TRIED]) if pool.taken.plus(room).fits]
+    for use, share in sorted(collect_valid(quiet, uses), key=lambda each: -max(each[1])):
+        pools = alike[_pool_settings(use)]
+        fitting = [n for n, pool in enumerate(pools[:_TRIED]) if pool.taken.plus(share).fits]
         if fitting:
             pool = pools.pop(min(fitting, key=lambda n: pools[n].number))
         else:
             pool = _Pool(len(pools))
-        pool.taken = pool.taken.plus(room)
+        pool.taken = pool.taken.plus(share)
         pool.members.append(use)
         insort(pools, pool, key=lambda each: each.taken.fullness)
     return [pool.members for pools in alike.values() for pool in pools if len(pool.members) > 1]
 
 
 def could_share_pool(members: Sequence[WeeklyUse]) -> Waste:
-    first, floors = members[0], [use.floor for use in members]
+    first, minimums = members[0], [use.min_replicas for use in members]
     names = ", ".join(use.name for use in members[:_NAMED])
     if len(members) > _NAMED:
         names += f" and {len(members) - _NAMED} more"
     summary = (
-        f"{len(members)} quiet models ({names}) keep {sum(floors)} replicas of "
+        f"{len(members)} quiet models ({names}) keep {sum(minimums)} replicas of "
         f"{first.machine_spec['machineType']}, and their peaks fit a deployment resource pool of "
-        f"{max(floors)}. Check what an endpoint does not show: a pool takes only models on one "
+        f"{max(minimums)}. Check what an endpoint does not show: a pool takes only models on one "
         "prebuilt TensorFlow or PyTorch image, without explanations. They will compete for CPU "
         "and memory."
     )
-    usd = paid(first.usd_a_month(sum(floors) - max(floors)), on_spot=first.on_spot)
+    usd = paid(first.usd_a_month(sum(minimums) - max(minimums)), on_spot=first.on_spot)
     return waste(first.item, WasteKind.COULD_SHARE_POOL, summary, usd)
 
 
-def _is_barred(use: WeeklyUse) -> bool:
-    """Whether it shows a container that no pool takes, as Model Garden's are, or explanations."""
+def _cannot_share(use: WeeklyUse) -> bool:
+    """Whether the model cannot join a pool.
+
+    A pool takes no model with explanations, and no container such as Model Garden's.
+    """
     is_llm = use.measured and use.measured.model.is_llm
     return bool(is_llm or use.model.get("systemLabels") or use.model.get("explanationSpec"))
 
 
-def _terms(use: WeeklyUse) -> str:
-    """What a pool sets for all its models."""
+def _pool_settings(use: WeeklyUse) -> str:
+    """Returns a key for the settings that all the models in a pool must share."""
     model = [use.model.get(key) or None for key in ("serviceAccount", "disableContainerLogging")]
     endpoint = [use.endpoint.get(key) or None for key in ("encryptionSpec", "network")]
     return digest([use.machine_spec, use.on_spot, model, endpoint])
 
 
-def _room(use: WeeklyUse) -> ReplicaShare | None:
-    """None unless all that the machine has was measured, and its load all week."""
+def _share_of(use: WeeklyUse) -> ReplicaShare | None:
+    """Returns the share of a replica that the model uses.
+
+    Returns None unless every resource of its machine was measured, and its load for the whole week.
+    """
     usage = use.measured
     if usage is None or usage.shape is None:
         return None
     shape, peak = usage.shape, usage.peak
     if peak.ram_gb is None or not usage.covers(WEEK.days, GPU if shape.gpus else CPU):
         return None
-    room = ReplicaShare(usage.demand, peak.ram_gb / shape.machine.ram_gb)
+    share = ReplicaShare(usage.demand, peak.ram_gb / shape.machine.ram_gb)
     if shape.gpus is None:
-        return room
+        return share
     if peak.vram_gb is None or not shape.vram_gb:
         return None
-    return room._replace(vram=peak.vram_gb / (shape.vram_gb * shape.gpu_count))
+    return share._replace(vram=peak.vram_gb / (shape.vram_gb * shape.gpu_count))

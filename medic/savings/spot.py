@@ -1,4 +1,4 @@
-"""Jobs that could be on Spot and are not, and jobs that are on Spot with nothing to resume from."""
+"""Finds jobs that could run on Spot, and Spot jobs that have no checkpoints to resume from."""
 
 import re
 from collections.abc import Iterator
@@ -19,7 +19,7 @@ _PREEMPTION = re.compile(r"stockout|preempt|resources are insufficient", re.IGNO
 
 
 def could_use_spot(project: str, family: list[JobRun], config: Config) -> Iterator[Waste]:
-    # What a running job wastes is another rule's to count.
+    # Another rule counts what a running job wastes.
     runs = [each for each in family if each.on_demand and not each.run.is_under_way]
     days = {each.start.date() for each in runs}
     if (
@@ -62,7 +62,10 @@ def spot_without_checkpoints(project: str, family: list[JobRun], config: Config)
 
 
 def _would_resume(job: Json, settings: ResumeSettings) -> bool:
-    """Given a checkpoint. Buckets are not listed, as a finished run may have cleared its own."""
+    """Whether the job would resume if it had a checkpoint.
+
+    Buckets are not listed, because a finished run may have deleted its checkpoints.
+    """
     supposed = dict.fromkeys(checkpoint_folders(job, settings), ("last.ckpt",))
     return outlook(job, supposed, settings).resume is Resume.YES
 
@@ -73,6 +76,6 @@ def _has_somewhere_to_save(job: Json, settings: ResumeSettings) -> bool:
 
 
 def _list_price(runs: list[JobRun]) -> float | None:
-    """Of those that have one."""
+    """Returns the total list price of the runs that have a price."""
     priced = [each.usd_per_hour * each.hours for each in runs if each.usd_per_hour is not None]
     return sum(priced) if priced else None

@@ -1,4 +1,4 @@
-"""How each model on dedicated replicas was used in the last week."""
+"""Measures how each model on dedicated replicas was used in the last week."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -29,21 +29,22 @@ READINGS = tuple(
 @dataclass(frozen=True, eq=False)
 class WeeklyUse:
     item: Item
-    """Its endpoint."""
+    """The model's endpoint."""
     endpoint: Json
     model: Json
     name: str
     machine_spec: Json
-    floor: int
+    min_replicas: int
     on_spot: bool
     usd_per_replica: float | None
-    """An hour, on demand."""
+    """The on-demand price for one hour."""
     requests: Counter[int]
-    """By how many hours ago. An hour with none is absent."""
+    """The request counts, keyed by how many hours ago. An hour with no requests has no key."""
     measured: ModelUsage | None
-    """Its load and memory. None once a plan has moved it to another machine."""
+    """The model's load and memory use. It is None if a plan moves the model to another machine."""
     is_oversized: bool
-    """Whether it has far more than it needs, and no plan says how much would be left."""
+    """Whether the model has far more than it needs, and no plan says how much would remain.
+    """
 
     def usd_a_month(self, replicas: float) -> float | None:
         price = self.usd_per_replica
@@ -53,7 +54,7 @@ class WeeklyUse:
 def uses(
     project: str, observation: Observation, prices: Catalogue, now: datetime
 ) -> Iterator[WeeklyUse]:
-    """The models that served all week, each as the plan for its finding would leave it."""
+    """Yields the models that served all week, each as it would be after its planned fix."""
     endpoint = observation.resource
     for id, usage in usages(observation.evidence).items() if observation.hourly else ():
         model = usage.model
@@ -66,7 +67,7 @@ def uses(
             model=described(endpoint, id),
             name=mask(model.name, 60),
             machine_spec=model.machine_spec,
-            floor=model.replicas.min,
+            min_replicas=model.replicas.min,
             on_spot=model.is_spot,
             usd_per_replica=prices.usd_per_hour(model.machine_spec, "prediction"),
             requests=requests,
@@ -74,12 +75,12 @@ def uses(
             is_oversized=usage.has_spare_replicas,
         )
         left = _after_finding(use, observation, prices)
-        if left and left.floor:
+        if left and left.min_replicas:
             yield left
 
 
 def _after_finding(use: WeeklyUse, observation: Observation, prices: Catalogue) -> WeeklyUse | None:
-    """None where it is not known what would be left."""
+    """Returns the use after the planned fix, or None if it is not known what would remain."""
     diagnosis = observation.diagnosis
     if diagnosis is None or diagnosis.cause is Cause.NONE:
         return use
@@ -87,7 +88,7 @@ def _after_finding(use: WeeklyUse, observation: Observation, prices: Catalogue) 
         return use
     change = observation.plan.change if observation.plan and diagnosis.cause.is_waste else None
     if isinstance(change, SetReplicas):
-        return replace(use, floor=change.after.min, is_oversized=False)
+        return replace(use, min_replicas=change.after.min, is_oversized=False)
     if isinstance(change, Redeploy):
         price = prices.usd_per_hour(change.after, "prediction")
         return replace(use, machine_spec=change.after, usd_per_replica=price, measured=None)

@@ -1,4 +1,7 @@
-"""What the bot would have made of a project, by its own steps. Nothing here can send a change."""
+"""Shows what the bot would have done in a project, using the engine's own steps.
+
+Nothing in this package can send a change.
+"""
 
 from medic.scan.cache import Cache
 from medic.scan.scanner import Scanner

@@ -1,4 +1,4 @@
-"""What a scan has worked out so far, in a file to which a kill at any moment does no harm."""
+"""Saves a scan's results so far, in a file that stays usable if the process is killed."""
 
 import json
 import logging
@@ -20,7 +20,10 @@ logger = logging.getLogger(__name__)
 
 
 class Cache:
-    """A line for each value. One that is torn, damaged or of another version is passed over."""
+    """Stores one value on each line.
+
+    A line that is incomplete, damaged or of another version is skipped.
+    """
 
     def __init__(self, path: Path) -> None:
         self._path: Path | None = path
@@ -39,16 +42,17 @@ class Cache:
         self._values = {key: each for key, each in self._values.items() if not is_stale(key)}
         self._write(list(self._values), os.O_TRUNC)
 
-    def _write(self, keys: list[str], how: int) -> None:
+    def _write(self, keys: list[str], flags: int) -> None:
         if self._path is None:
             return
         lines = ([VERSION, key, self._values[key]] for key in keys)
-        # Each starts with the break, as the last line of a scan that was killed may lack its end.
+        # Each line starts with the line break, because a killed scan may leave its last line
+        # unfinished.
         text = "".join(f"\n{json.dumps([*line, digest(line)[:16]])}" for line in lines)
         try:
             self._path.parent.mkdir(0o700, parents=True, exist_ok=True)
             with os.fdopen(
-                os.open(self._path, os.O_WRONLY | os.O_CREAT | how, 0o600), "wb"
+                os.open(self._path, os.O_WRONLY | os.O_CREAT | flags, 0o600), "wb"
             ) as file:
                 file.write(text.encode())
         except OSError as error:

@@ -1,4 +1,4 @@
-"""The jobs that have failed, and what each had used by then. No spec is kept."""
+"""Lists the failed jobs, and what each had used before it failed. Their specs are not kept."""
 
 from collections.abc import Iterator
 from datetime import datetime
@@ -36,42 +36,45 @@ class FailedJob(Model):
     pipeline_run: str | None
     """The label that a pipeline run shares with its jobs."""
     parts: tuple[str, ...]
-    """The ids of the CustomJobs that it names as its own."""
+    """The ids of the CustomJobs that this job lists as its children."""
 
     @property
-    def claims(self) -> set[str]:
-        """What its children can be known by: see `marks`."""
+    def child_keys(self) -> set[str]:
+        """The keys that identify its child jobs. They are compared with each job's `own_keys`."""
         is_run = self.resource.kind is Kind.PIPELINE and self.pipeline_run
         return {*self.parts, *([f"run {self.pipeline_run}"] if is_run else [])}
 
     @property
-    def marks(self) -> tuple[str, str]:
+    def own_keys(self) -> tuple[str, str]:
         return self.resource.id, f"run {self.pipeline_run}"
 
 
-def list_failed(sources: CloudContext, place: Resource, since: datetime) -> Iterator[FailedJob]:
-    """Some ended before `since`, and may yet be part of something that ended after."""
+def list_failed(cloud: CloudContext, place: Resource, since: datetime) -> Iterator[FailedJob]:
+    """Yields the failed jobs.
+
+    Some ended before `since`, but may be children of a job that ended after it.
+    """
     token, conditions = "", ended_since(place.kind, since)
     assert place.location
     while True:
-        page = sources.inventory.page(place.kind, place.project, place.location, token, conditions)
-        listed = (ended(sources, place.sibling(job["name"]), job) for job in page.items)
+        page = cloud.inventory.page(place.kind, place.project, place.location, token, conditions)
+        listed = (failed_job_of(cloud, place.sibling(job["name"]), job) for job in page.items)
         yield from (each for each in listed if each.has_failed)
         if not (token := page.token):
             return
 
 
-def ended(sources: CloudContext, resource: Resource, job: Json) -> FailedJob:
+def failed_job_of(cloud: CloudContext, resource: Resource, job: Json) -> FailedJob:
     if Run.of(job).may_have_timed_out:
-        job = with_logged_start(sources, resource, job)
+        job = with_logged_start(cloud, resource, job)
     run, labels = Run.of(job), job.get("labels") or {}
-    hours, price = _used(resource.kind, job, catalogue(sources.config.catalogue))
+    hours, price = _used(resource.kind, job, catalogue(cloud.config.catalogue))
     return FailedJob(
         resource=resource,
         name=mask(job.get("displayName") or resource.id, NAME_LENGTH),
         state=run.state,
         has_failed=run.phase in (Phase.FAILED, Phase.PARTLY_SUCCEEDED),
-        at=run.ended_at or run.created_at or sources.clock(),
+        at=run.ended_at or run.created_at or cloud.clock(),
         hours=hours,
         usd=None if hours and price is None else hours * (price or 0),
         rerun_of=mask(labels.get(INCIDENT_LABEL, "")) or None,
@@ -81,7 +84,7 @@ def ended(sources: CloudContext, resource: Resource, job: Json) -> FailedJob:
 
 
 def _used(kind: Kind, job: Json, prices: Catalogue) -> tuple[float, float | None]:
-    """The hours that came to nothing, and the price of one. Time in the queue is free."""
+    """Returns the hours that were lost, and the price of one hour. Time in the queue is free."""
     hours, run = hours_run(job) or 0, Run.of(job)
     if kind is Kind.TUNING:
         lost = (each for each in job.get("trials") or () if each.get("state") == "INFEASIBLE")

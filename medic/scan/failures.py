@@ -1,4 +1,4 @@
-"""Goes through the failures of a period, each parent once and none of its children."""
+"""Diagnoses the failures of a period. Each parent is diagnosed once, in place of its children."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ from medic.scan.parent_jobs import ParentJobs
 from medic.scan.session import ScanProgress, Session
 
 SETTLED_AFTER = timedelta(minutes=10)
-"""Until then, a job's error and its metrics may still be on their way."""
+"""Until this long after a job ends, its error and its metrics may still be arriving."""
 READS_PER_JOB = 2
 
 _Read = Callable[[Resource], Json]
@@ -26,45 +26,45 @@ _Read = Callable[[Resource], Json]
 @dataclass(frozen=True)
 class FailureScan:
     ctx: Context
-    sitting: Session
-    families: ParentJobs
-    reach: past_failure.LogRetention
+    session: Session
+    parents: ParentJobs
+    retention: past_failure.LogRetention
 
-    def hold(self, onlooker: ScanProgress) -> list[Failure]:
-        families, since, until = self.families, self.sitting.since, self.sitting.until
-        listed = (*families.heads.values(), *families.strays.values())
-        # The oldest first, as its log is the next to expire.
+    def run(self, progress: ScanProgress) -> list[Failure]:
+        parents, since, until = self.parents, self.session.since, self.session.until
+        listed = (*parents.top_level.values(), *parents.unclaimed.values())
+        # Start with the oldest job, because its log is the next to expire.
         todo = sorted((each for each in listed if since <= each.at <= until), key=lambda e: e.at)
         new = [each for each in todo if not self._is_known(each)]
-        logged = sum(each.at >= (self.reach.empty_before or since) for each in new)
-        reads = 0 if self.reach.refusal else logged * READS_PER_JOB
-        onlooker.planned(len(todo), len(todo) - len(new), reads)
+        logged = sum(each.at >= (self.retention.empty_before or since) for each in new)
+        reads = 0 if self.retention.refusal else logged * READS_PER_JOB
+        progress.planned(len(todo), len(todo) - len(new), reads)
 
         found: dict[Resource, Failure] = {}
         for done, each in enumerate(todo):
-            onlooker.advanced("Diagnosing failures", done, len(todo))
+            progress.advanced("Diagnosing failures", done, len(todo))
             is_job = each.resource.kind is Kind.JOB
-            if is_job and each.resource not in families.strays:
-                continue  # Another of its family has led to their parent.
+            if is_job and each.resource not in parents.unclaimed:
+                continue  # Its parent was already found through another child job.
             read = cache(lambda resource: self.ctx.jobs.get(resource).json)
             with masking_secrets():
-                kin = (
-                    self._kin(each, read)
+                lookup = (
+                    self._find_parent(each, read)
                     if is_job and not self._is_known(each)
                     else past_failure.Parent()
                 )
-                if kin.parent:
-                    families.adopt(kin.parent, each.resource)
-                failed = kin.parent or each
+                if lookup.parent:
+                    parents.adopt(lookup.parent, each.resource)
+                failed = lookup.parent or each
                 if failed.has_failed and failed.resource not in found:
-                    found[failed.resource] = self._examine(failed, read, kin.doubt)
-        return [families.costed(*each) for each in found.items()]
+                    found[failed.resource] = self._examine(failed, read, lookup.doubt)
+        return [parents.with_child_costs(*each) for each in found.items()]
 
     def _is_known(self, job: FailedJob) -> bool:
-        return self.sitting.recall(_key(job), Failure) is not None
+        return self.session.recall(_key(job), Failure) is not None
 
-    def _kin(self, job: FailedJob, read: _Read) -> past_failure.Parent:
-        return self.sitting.once(
+    def _find_parent(self, job: FailedJob, read: _Read) -> past_failure.Parent:
+        return self.session.once(
             f"kin {job.resource}",
             past_failure.Parent,
             lambda: past_failure.find_parent(self.ctx, job, read(job.resource)),
@@ -73,15 +73,17 @@ class FailureScan:
 
     def _examine(self, job: FailedJob, read: _Read, doubt: str) -> Failure:
         doubts = [doubt] if doubt else []
-        return self.sitting.once(
+        return self.session.once(
             _key(job),
             Failure,
-            lambda: past_failure.examined(self.ctx, job, read(job.resource), self.reach, doubts),
+            lambda: past_failure.examined(
+                self.ctx, job, read(job.resource), self.retention, doubts
+            ),
             lambda error: past_failure.unexamined(job, f"It could not be read. {error}"),
             lasts=lambda found: not found.gaps and self.ctx.clock() - job.at > SETTLED_AFTER,
         )
 
 
 def _key(job: FailedJob) -> str:
-    """A deleted pipeline run's id can be used again."""
+    """Returns the cache key. It has the time, because a deleted pipeline run's id can be reused."""
     return f"failure {job.resource} {job.at.isoformat()}"

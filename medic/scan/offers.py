@@ -1,4 +1,4 @@
-"""Takes trouble as far as its offers, as an incident in a store that is thrown away."""
+"""Works out the fixes that the bot would offer, using an incident in a temporary store."""
 
 import logging
 from collections.abc import Iterator
@@ -14,10 +14,10 @@ from medic.model.masking import mask
 from medic.model.plan import Difference
 from medic.model.playbook import Mode
 from medic.model.signal import PACE, Resource, Signal, Source
-from medic.reports.scan.scan import Fix, Ruling, Trouble
+from medic.reports.scan.scan import Fix, ScanVerdict, Trouble
 from medic.scan.failed_jobs import NAME_LENGTH
 
-_RULINGS: dict[Mode, Ruling] = {Mode.AUTO: "automatic", Mode.APPROVE: "approval"}
+_VERDICTS: dict[Mode, ScanVerdict] = {Mode.AUTO: "automatic", Mode.APPROVE: "approval"}
 
 
 def judge(
@@ -36,7 +36,8 @@ def judge(
     incident = propose(ctx, incident.found(resource, evidence.resource or {}), found, evidence)
     diagnosis = incident.diagnosis
     assert diagnosis
-    why = NO_QUOTA if incident.awaits_quota_until else incident.note  # A scan waits for nothing.
+    # A scan does not wait for quota.
+    why = NO_QUOTA if incident.awaits_quota_until else incident.note
     return Trouble(
         resource=str(resource),
         kind=resource.kind,
@@ -63,25 +64,28 @@ def _fix(offer: Offer) -> Fix:
         usd_per_hour_after=plan.usd_per_hour_after,
         verdict="over_limit"
         if verdict.refusal or plan.is_over_ceiling
-        else _RULINGS.get(verdict.mode, "watch"),
+        else _VERDICTS.get(verdict.mode, "watch"),
         reasons=tuple(mask(each) for each in (verdict.refusal, *verdict.reasons) if each),
     )
 
 
 @contextmanager
-def overheard() -> Iterator[list[str]]:
-    """What the engine only logs, such as a bucket that it may not list, is a gap in a scan."""
+def captured_warnings() -> Iterator[list[str]]:
+    """Collects the warnings that the engine logs, which a scan reports as gaps.
+
+    One example is a bucket that the bot is not allowed to list.
+    """
     gaps: list[str] = []
 
-    class Ear(logging.Handler):
+    class Collector(logging.Handler):
         def emit(self, record: logging.LogRecord) -> None:
             if not record.name.startswith(__package__):
                 text = mask(record.getMessage())
                 gaps.append(text[:1].upper() + text[1:])
 
-    logger, ear = logging.getLogger("medic"), Ear(logging.WARNING)
-    logger.addHandler(ear)
+    logger, collector = logging.getLogger("medic"), Collector(logging.WARNING)
+    logger.addHandler(collector)
     try:
         yield gaps
     finally:
-        logger.removeHandler(ear)
+        logger.removeHandler(collector)

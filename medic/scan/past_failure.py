@@ -1,4 +1,4 @@
-"""One past failure, examined as the bot would have, with what is left of its log."""
+"""Examines one past failure as the bot would have, with what remains of its log."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -15,15 +15,15 @@ from medic.model.base import Json, Model, instant
 from medic.model.evidence import Evidence
 from medic.model.signal import Kind
 from medic.reports.scan.scan import Failure, LogState
-from medic.scan.failed_jobs import FailedJob, ended
-from medic.scan.offers import judge, overheard
+from medic.scan.failed_jobs import FailedJob, failed_job_of
+from medic.scan.offers import captured_warnings, judge
 
 JOB_ENTRIES = 'resource.type="ml_job"'
 USUAL_RETENTION = timedelta(days=30)
 LEAD = timedelta(days=1)
-"""A job that failed early in the period began to log before it."""
-REACH_PAGES = 5
-"""Logging answers with an empty page whenever its search has run for a while."""
+"""The search starts this much earlier, because a job may log before the period begins."""
+SEARCH_PAGES = 5
+"""The most pages to read. Logging returns an empty page whenever a search has run for a while."""
 
 
 class LogRetention(Model):
@@ -31,7 +31,7 @@ class LogRetention(Model):
 
     oldest: AwareDatetime | None = None
     empty_before: AwareDatetime | None = None
-    """None if the search did not get to its end."""
+    """There are no entries before this time. It is None if the search did not finish."""
     refusal: str = ""
 
 
@@ -41,12 +41,12 @@ class Parent(Model):
 
 
 def find_log_retention(
-    sources: CloudContext, project: str, since: datetime, until: datetime
+    cloud: CloudContext, project: str, since: datetime, until: datetime
 ) -> LogRetention:
     start, token = since - LEAD, ""
     try:
-        for _ in range(REACH_PAGES):
-            entries, token = sources.log_reader.search(
+        for _ in range(SEARCH_PAGES):
+            entries, token = cloud.log_reader.search(
                 project, JOB_ENTRIES, start, until, token, size=1
             )
             if entries or not token:
@@ -57,34 +57,35 @@ def find_log_retention(
     return LogRetention()
 
 
-def find_parent(sources: CloudContext, child: FailedJob, job: Json) -> Parent:
+def find_parent(cloud: CloudContext, child: FailedJob, job: Json) -> Parent:
     try:
-        parent = parent_of(sources, child.resource, job)
-        return Parent(parent=parent and ended(sources, parent, sources.jobs.get(parent).json))
+        parent = parent_of(cloud, child.resource, job)
+        return Parent(parent=parent and failed_job_of(cloud, parent, cloud.jobs.get(parent).json))
     except PermanentError as error:
         return Parent(doubt=unsure_of_parent(error))
 
 
 def examined(
-    ctx: Context, failed: FailedJob, job: Json, reach: LogRetention, doubts: Sequence[str]
+    ctx: Context, failed: FailedJob, job: Json, retention: LogRetention, doubts: Sequence[str]
 ) -> Failure:
     resource = failed.resource
-    with overheard() as remarks:
+    with captured_warnings() as remarks:
         diagnosis, evidence = examine(ctx, resource, job, around=failed.at)
         may_rerun = any(diagnosis.cause in playbook.causes for playbook in ctx.playbooks)
         folders = list_folders(ctx, shown_job(evidence)) if may_rerun else {}
         evidence = replace(evidence, folders=folders, doubts=doubts)
         found = judge(ctx, resource, resource.location or "", diagnosis, evidence)
-    failed = ended(ctx, resource, evidence.resource or job)  # Its log may show that it ran.
+    # The job's log may have shown that it ran, which changes its hours.
+    failed = failed_job_of(ctx, resource, evidence.resource or job)
     return Failure(
         **dict(found.but(gaps=(*found.gaps, *doubts, *remarks))),
         **_facts(failed),
-        log=_log_state(failed, evidence, reach, ctx.clock()),
+        log=_log_state(failed, evidence, retention, ctx.clock()),
     )
 
 
 def unexamined(failed: FailedJob, why: str) -> Failure:
-    """It has failed and has cost something, whether or not it can be read."""
+    """Returns the failure of a job that could not be read, since its cost still counts."""
     resource = failed.resource
     return Failure.model_validate(
         _facts(failed)
@@ -100,14 +101,14 @@ def _facts(failed: FailedJob) -> Json:
 
 
 def _log_state(
-    failed: FailedJob, evidence: Evidence, reach: LogRetention, now: datetime
+    failed: FailedJob, evidence: Evidence, retention: LogRetention, now: datetime
 ) -> LogState:
     if evidence.log:
         return "read"
     if any(gap.startswith("The log") for gap in evidence.gaps):
         return "unread"
-    # A batch prediction, or a run that started no job, may never have had one.
-    had_one = failed.resource.kind in (Kind.JOB, Kind.TUNING) or evidence.child is not None
-    horizon = reach.empty_before or now - USUAL_RETENTION
-    is_gone = failed.at < (horizon if had_one else min(horizon, now - USUAL_RETENTION))
+    # A batch prediction, or a run that started no job, may never have had a log.
+    had_log = failed.resource.kind in (Kind.JOB, Kind.TUNING) or evidence.child is not None
+    kept_from = retention.empty_before or now - USUAL_RETENTION
+    is_gone = failed.at < (kept_from if had_log else min(kept_from, now - USUAL_RETENTION))
     return "expired" if is_gone else "empty"

@@ -1,4 +1,4 @@
-"""With no tick to come back on, a scan waits for room in the quota, and for faults to pass."""
+"""Makes a scan wait for quota and retry temporary errors, since no later tick can resume it."""
 
 from collections.abc import Callable
 from datetime import datetime, timedelta
@@ -18,8 +18,8 @@ from medic.scan.cache import Cache
 T = TypeVar("T")
 
 WINDOW = timedelta(seconds=61)
-"""Logging counts a read when it arrives, which is a little after it is counted here."""
-_NAP = timedelta(seconds=1)
+"""A little over a minute, because Logging counts a read slightly later than this code does."""
+_LONGEST_SLEEP = timedelta(seconds=1)
 
 
 class Timer:
@@ -31,32 +31,33 @@ class Timer:
         return self._clock() + self._lag
 
     def wait(self, length: timedelta) -> None:
-        """Time asleep counts even if the clock stands still, or is set back."""
+        """Waits for that long. Time asleep counts even if the clock stops or is set back."""
         until = (now := self.now()) + length
         while now < until:
-            nap = min(until - now, _NAP)
-            self._sleep(nap.total_seconds())
-            self._lag += max(now + nap - self.now(), timedelta())
+            pause = min(until - now, _LONGEST_SLEEP)
+            self._sleep(pause.total_seconds())
+            self._lag += max(now + pause - self.now(), timedelta())
             now = self.now()
 
 
-def with_retries(service: T, timer: Timer, on_fault: Callable[[TemporaryError], None]) -> T:
-    """The same service, with each call tried again after a fault that may pass, such as a 429."""
-    return cast(T, _Retrying(service, timer, on_fault))
+def with_retries(service: T, timer: Timer, on_error: Callable[[TemporaryError], None]) -> T:
+    """Wraps a service so that each call is retried after a temporary error, such as a 429."""
+    return cast(T, _Retrying(service, timer, on_error))
 
 
 class _Retrying:
     def __init__(
-        self, service: object, timer: Timer, on_fault: Callable[[TemporaryError], None]
+        self, service: object, timer: Timer, on_error: Callable[[TemporaryError], None]
     ) -> None:
-        self._service, self._timer, self._on_fault = service, timer, on_fault
+        self._service, self._timer, self._on_error = service, timer, on_error
         self._is_down = False
 
     def __getattr__(self, name: str) -> Callable[..., Any]:
         return partial(self._call, getattr(self._service, name))
 
     def _call(self, method: Callable[..., T], *args: Any, **kwargs: Any) -> T:
-        # In an outage, a thousand jobs must not each sit through every wait.
+        # During an outage, calls fail at once, so that a thousand jobs do not each wait for every
+        # retry.
         waits = iter(() if self._is_down else QUOTA_WAITS)
         while True:
             try:
@@ -65,7 +66,7 @@ class _Retrying:
                 self._is_down = (seconds := next(waits, None)) is None
                 if seconds is None:
                     raise
-                self._on_fault(error)
+                self._on_error(error)
                 self._timer.wait(timedelta(seconds=seconds))
             else:
                 self._is_down = False
@@ -77,14 +78,14 @@ class _Reads(Model):
 
 
 class PacedLogs:
-    """Keeps to so many reads a minute, counting those of the scan that it resumes."""
+    """Limits the log reads a minute. It also counts the reads of the scan that it resumes."""
 
-    def __init__(self, logs: LogReader, per_minute: int, timer: Timer, memo: Cache) -> None:
-        self._logs, self._per_minute, self._timer, self._memo = logs, per_minute, timer, memo
+    def __init__(self, logs: LogReader, per_minute: int, timer: Timer, cache: Cache) -> None:
+        self._logs, self._per_minute, self._timer, self._cache = logs, per_minute, timer, cache
         self.empty: tuple[datetime, datetime] | None = None
-        """No read is spent on a job that ran within these times."""
+        """A period with no log entries. The log of a job that ran within it is not read."""
         self.refusal = ""
-        """Nor on a log that is known to be closed to this account."""
+        """Why this account was denied access to the logs. If it is set, no log is read."""
 
     def __getattr__(self, name: str) -> Any:
         """Each of `LogReader`'s methods makes one read."""
@@ -98,8 +99,8 @@ class PacedLogs:
     def _read(self, method: Callable[..., T], *args: Any, **kwargs: Any) -> T:
         if self.refusal:
             raise PermanentError(self.refusal)
-        reads = (self._memo.recall("reads", _Reads) or _Reads()).at[-self._per_minute :]
+        reads = (self._cache.recall("reads", _Reads) or _Reads()).at[-self._per_minute :]
         if len(reads) == self._per_minute:
             self._timer.wait(min(reads[0] + WINDOW - self._timer.now(), WINDOW))
-        self._memo.keep("reads", _Reads(at=(*reads, self._timer.now())))
+        self._cache.keep("reads", _Reads(at=(*reads, self._timer.now())))
         return method(*args, **kwargs)

@@ -1,4 +1,7 @@
-"""What is slow, failing or wasted now: the patrol's looks, with no limit and nothing stored."""
+"""Finds what is slow, failing or wasted now.
+
+It runs the patrol's checks with no time limit, and stores nothing.
+"""
 
 from collections.abc import Sequence
 
@@ -18,19 +21,19 @@ from medic.model.survey import Waste, WasteKind
 from medic.reports.build import SUMMARY_LENGTH
 from medic.reports.scan.scan import Saving, Trouble
 from medic.savings import Observation
-from medic.scan.offers import judge, overheard
+from medic.scan.offers import captured_warnings, judge
 
 _NOTHING = (Cause.NONE, Cause.UNKNOWN)
 _FROM_FINDINGS = (WasteKind.IDLE, WasteKind.OVERSIZED, WasteKind.SLOW_JOB)
 
 
-class Present(Model):
+class CurrentFindings(Model):
     findings: tuple[Trouble, ...] = ()
     waste: tuple[Saving, ...] = ()
     gaps: tuple[str, ...] = ()
 
 
-class _Unhurried(PatrolRun):
+class _UnlimitedRun(PatrolRun):
     def is_over(self) -> bool:
         return False
 
@@ -38,27 +41,27 @@ class _Unhurried(PatrolRun):
         pass
 
 
-def look(ctx: Context, project: str, region: str, kind: Kind) -> Present:
+def check_running(ctx: Context, project: str, region: str, kind: Kind) -> CurrentFindings:
     now = ctx.clock()
-    shift = _Unhurried(ctx, Patrol(id="", project=project, seen_to=now, due_at=None))
-    stage = PatrolTask(region=region, look=CheckType.LONG, kind=kind, at=now, since=now)
-    with overheard() as gaps:
-        pages = list(shift.pages(stage, [lately(now)] if kind.runs else []))
+    run = _UnlimitedRun(ctx, Patrol(id="", project=project, seen_to=now, due_at=None))
+    task = PatrolTask(region=region, look=CheckType.LONG, kind=kind, at=now, since=now)
+    with captured_warnings() as gaps:
+        pages = list(run.pages(task, [lately(now)] if kind.runs else []))
         listed = [each for page in pages for each in page.items if not has_opted_out(each)]
         unreachable = tuple(zone for page in pages for zone in page.unreachable)
         whole = pages[-1]._replace(items=listed, unreachable=unreachable)
 
         seen: list[list[Observation]] = []
-        # A job's two looks read the same metrics.
-        for each in [stage] if kind.runs else [stage, stage.but(look=CheckType.RECENT)]:
-            evaluator = Evaluator(shift, each)
+        # For a job, the recent and the long check read the same metrics, so one is enough.
+        for each in [task] if kind.runs else [task, task.but(look=CheckType.RECENT)]:
+            evaluator = Evaluator(run, each)
             seen.append(evaluator.sight(whole))
             gaps += evaluator.gaps
-        findings = _findings(ctx, shift.place(stage), [each for some in seen for each in some])
+        findings = _findings(ctx, run.place(task), [each for some in seen for each in some])
         jobs: list[Json] = listed if kind.runs else []
-        priced = [appraised(shift, each) for each in seen[0]]
+        priced = [appraised(run, each) for each in seen[0]]
         waste = savings.waste_of(project, priced, jobs, ctx.config, now)
-    return Present(
+    return CurrentFindings(
         findings=tuple(findings),
         waste=tuple(_saving(each, findings) for each in waste),
         gaps=tuple(dict.fromkeys(map(mask, gaps))),

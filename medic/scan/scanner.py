@@ -1,4 +1,4 @@
-"""A scan is a series of small reads, each noted as soon as it has been made sense of."""
+"""Runs a scan as a series of small reads, and caches the result of each at once."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -21,7 +21,7 @@ from medic.scan.failures import FailureScan
 from medic.scan.parent_jobs import ParentJobs
 from medic.scan.past_failure import LEAD, LogRetention, find_log_retention
 from medic.scan.retries import PacedLogs, Timer, with_retries
-from medic.scan.running import Present, look
+from medic.scan.running import CurrentFindings, check_running
 from medic.scan.session import ScanProgress, Session
 from medic.workloads.machines import catalogue
 
@@ -35,91 +35,91 @@ class _Listed(Model):
 
 class Scanner:
     def __init__(
-        self, ctx: Context, memo: Cache, onlooker: ScanProgress, sleep: Callable[[float], None]
+        self, ctx: Context, cache: Cache, progress: ScanProgress, sleep: Callable[[float], None]
     ) -> None:
-        """`ctx` has the one project to scan, and a store that nobody else reads."""
+        """`ctx` must have exactly one project to scan, and a store that nothing else reads."""
         (self._project,), limits = ctx.config.projects, ctx.config.limits
         timer = Timer(ctx.clock, sleep)
-        self._logs = PacedLogs(ctx.log_reader, limits.log_reads_per_minute, timer, memo)
+        self._logs = PacedLogs(ctx.log_reader, limits.log_reads_per_minute, timer, cache)
         services: dict[str, Any] = {name: getattr(ctx, name) for name in _SERVICES}
         services["log_reader"] = self._logs
         services = {
-            name: with_retries(it, timer, onlooker.waiting) for name, it in services.items()
+            name: with_retries(it, timer, progress.waiting) for name, it in services.items()
         }
         self._ctx = replace(ctx, **services)
-        self._memo, self._onlooker = memo, onlooker
+        self._cache, self._progress = cache, progress
 
     def scan(self, since: datetime) -> Scan:
-        sitting = Session(self._memo, since, self._ctx.clock())
-        listed = [self._list(sitting, place) for place in self._places(CheckType.FAILURES)]
-        if len(sitting.faults) == len(listed):
-            raise TemporaryError(f"Vertex AI could not be reached. {sitting.faults[0]}")
-        families = ParentJobs(job for each in listed for job in each.failed)
-        reach = self._reach(sitting)
-        failures = FailureScan(self._ctx, sitting, families, reach).hold(self._onlooker)
-        present = [self._look(sitting, place) for place in self._places(CheckType.LONG)]
-        sitting.end()
+        session = Session(self._cache, since, self._ctx.clock())
+        listed = [self._list(session, place) for place in self._places(CheckType.FAILURES)]
+        if len(session.errors) == len(listed):
+            raise TemporaryError(f"Vertex AI could not be reached. {session.errors[0]}")
+        parents = ParentJobs(job for each in listed for job in each.failed)
+        retention = self._log_retention(session)
+        failures = FailureScan(self._ctx, session, parents, retention).run(self._progress)
+        current = [self._check_running(session, place) for place in self._places(CheckType.LONG)]
+        session.end()
 
-        findings = [found for each in present for found in each.findings]
-        waste = [saving for each in present for saving in each.waste]
+        findings = [found for each in current for found in each.findings]
+        waste = [saving for each in current for saving in each.waste]
         unlisted = [gap for each in listed for gap in each.gaps]
-        unseen = [gap for each in present for gap in each.gaps]
+        unseen = [gap for each in current for gap in each.gaps]
         gaps = [*unlisted, *unseen, *sums.common_gaps([*failures, *findings])]
-        if reach.refusal and not any(reach.refusal in gap for gap in gaps):
-            gaps.append(f"Logs could not be read. {reach.refusal}")
+        if retention.refusal and not any(retention.refusal in gap for gap in gaps):
+            gaps.append(f"Logs could not be read. {retention.refusal}")
         if silent := sum(f.log == "empty" and f.kind is Kind.JOB and f.hours > 0 for f in failures):
             gaps.append(f"Cloud Logging returned no lines for {counted(silent, 'job')} that ran.")
         return Scan(
             project=self._project.id,
             regions=self._project.regions,
-            since=sitting.since,
-            until=sitting.until,
+            since=session.since,
+            until=session.until,
             prices_as_of=catalogue(self._ctx.config.catalogue).prices_as_of,
-            logs_reach=reach.oldest,
+            logs_reach=retention.oldest,
             lost=sums.loss(failures, saw_all=not unlisted),
             could_save_a_month=sums.could_save(waste, saw_all=not unseen),
             causes=sums.by_cause(failures),
             failures=tuple(sorted(failures, key=lambda f: (-(f.usd or 0), -f.hours, f.resource))),
-            absorbed=families.absorbed,
+            absorbed=parents.absorbed,
             findings=tuple(findings),
             waste=tuple(sorted(waste, key=lambda w: (-(w.usd_a_month or 0), w.resource))),
             gaps=tuple(dict.fromkeys(gaps)),
         )
 
-    def _places(self, look: CheckType) -> list[Resource]:
+    def _places(self, check: CheckType) -> list[Resource]:
         return [
             Resource(kind=kind, project=self._project.id, location=region, id="-")
             for region in dict.fromkeys(self._project.regions)
-            for kind in KINDS[look]
+            for kind in KINDS[check]
         ]
 
-    def _list(self, sitting: Session, place: Resource) -> _Listed:
+    def _list(self, session: Session, place: Resource) -> _Listed:
         what = f"{place.kind.noun}s in {place.location}"
-        self._onlooker.advanced(f"Listing {what}")
-        return sitting.once(
+        self._progress.advanced(f"Listing {what}")
+        return session.once(
             f"list {place}",
             _Listed,
-            lambda: _Listed(failed=tuple(list_failed(self._ctx, place, sitting.since))),
+            lambda: _Listed(failed=tuple(list_failed(self._ctx, place, session.since))),
             lambda error: _Listed(gaps=(f"Failed {what} could not be listed. {error}",)),
         )
 
-    def _look(self, sitting: Session, place: Resource) -> Present:
+    def _check_running(self, session: Session, place: Resource) -> CurrentFindings:
         what = f"{place.kind.noun}s in {place.location}"
-        self._onlooker.advanced(f"Measuring {what}")
-        return sitting.once(
+        self._progress.advanced(f"Measuring {what}")
+        return session.once(
             f"look {place}",
-            Present,
-            partial(look, self._ctx, place.project, place.location or "", place.kind),
-            lambda error: Present(gaps=(f"Running {what} could not be read. {error}",)),
+            CurrentFindings,
+            partial(check_running, self._ctx, place.project, place.location or "", place.kind),
+            lambda error: CurrentFindings(gaps=(f"Running {what} could not be read. {error}",)),
         )
 
-    def _reach(self, sitting: Session) -> LogRetention:
-        self._onlooker.advanced("Finding how far back the logs reach")
+    def _log_retention(self, session: Session) -> LogRetention:
+        self._progress.advanced("Finding how far back the logs reach")
         find = partial(
-            find_log_retention, self._ctx, self._project.id, sitting.since, sitting.until
+            find_log_retention, self._ctx, self._project.id, session.since, session.until
         )
-        reach = sitting.once("reach", LogRetention, find, lambda _: LogRetention())
-        self._logs.refusal = reach.refusal
-        if reach.empty_before:
-            self._logs.empty = sitting.since - LEAD, reach.empty_before
-        return reach
+        retention = session.once("reach", LogRetention, find, lambda _: LogRetention())
+        self._logs.refusal = retention.refusal
+        if retention.empty_before:
+            self._logs.empty = session.since - LEAD, retention.empty_before
+        return retention

@@ -1,1 +1,1 @@
-"""What `medic scan` found: as data, summed up, in words and as a page."""
+"""The results of `medic scan`: their data, totals, wording and HTML page."""

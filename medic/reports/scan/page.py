@@ -1,4 +1,4 @@
-"""A scan as one HTML page, in the style of the report's."""
+"""Renders a scan as one HTML page, in the same style as a report."""
 
 from medic.reports import words
 from medic.reports.charts import BarChart, chart
@@ -20,7 +20,10 @@ def _causes(scan: Scan) -> BarChart:
         (
             said.cause(row),
             f"{row.lost.count:,}",
-            {"fixed": row.lost.count - (left := row.verdicts.get("no_fix", 0)), "other": left},
+            {
+                "fixed": row.lost.count - (unfixed := row.verdicts.get("no_fix", 0)),
+                "other": unfixed,
+            },
         )
         for row in rows
     )

@@ -1,4 +1,4 @@
-"""A scan as data. Its JSON is public, and whatever text came from a user has been masked."""
+"""The data of a scan. Its JSON is public, and all text that came from a user has been masked."""
 
 from typing import Literal
 
@@ -10,7 +10,7 @@ from medic.model.plan import Difference
 from medic.model.signal import Kind
 from medic.reports.report import ReportEstimate, WasteRow
 
-Ruling = Literal["automatic", "approval", "watch", "over_limit"]
+ScanVerdict = Literal["automatic", "approval", "watch", "over_limit"]
 LogState = Literal["read", "expired", "empty", "unread"]
 
 
@@ -21,9 +21,9 @@ class Fix(Model):
     cost: str
     usd_per_hour_before: float | None
     usd_per_hour_after: float | None
-    verdict: Ruling
+    verdict: ScanVerdict
     reasons: tuple[str, ...]
-    """Why it is less than automatic, beside its playbook's mode."""
+    """The reasons why the fix is not automatic, other than its playbook's mode."""
 
 
 class Trouble(Model):
@@ -37,7 +37,7 @@ class Trouble(Model):
     advice: tuple[str, ...]
     gaps: tuple[str, ...]
     fixes: tuple[Fix, ...]
-    """Best first."""
+    """The best fix comes first."""
     why_no_fix: str | None
 
 
@@ -48,18 +48,18 @@ class Failure(Trouble):
     hours: float
     usd: float | None
     children: int = 0
-    """The failed jobs that were part of it."""
+    """The number of its child jobs that failed."""
     rerun_of: str | None
-    """The incident for which the bot made it, by its labels."""
+    """The incident for which the bot created this job, according to the job's labels."""
 
     @property
-    def is_past_telling(self) -> bool:
+    def is_cause_in_expired_log(self) -> bool:
         return self.cause is Cause.UNKNOWN and self.log == "expired"
 
 
 class Saving(WasteRow):
     cause: Cause | None = None
-    """Of the finding that it prices. None for what is only advice."""
+    """The cause of the finding that this saving belongs to. It is None for general advice."""
     fix: Fix | None = None
 
 
@@ -71,10 +71,10 @@ class Loss(ReportEstimate):
 class ScanCauseRow(Model):
     cause: Cause
     log_expired: bool
-    """Those that are `unknown` for want of a log have a row of their own."""
+    """Failures whose cause is `unknown` because their log has expired get a separate row."""
     lost: Loss
-    verdicts: dict[Ruling | Literal["no_fix"], int]
-    """By the best fix of each."""
+    verdicts: dict[ScanVerdict | Literal["no_fix"], int]
+    """The number of failures with each verdict, judged by the best fix for each failure."""
 
 
 class Scan(Model):
@@ -84,21 +84,21 @@ class Scan(Model):
     until: AwareDatetime
     prices_as_of: str
     logs_reach: AwareDatetime | None
-    """The oldest entry of any job's log that was found, from a day before `since`."""
+    """The time of the oldest job log entry that was found, searching from a day before `since`."""
     lost: Loss
     could_save_a_month: ReportEstimate
     causes: tuple[ScanCauseRow, ...]
     failures: tuple[Failure, ...]
-    """The costliest first."""
+    """The most expensive failure comes first."""
     absorbed: int
-    """Failed jobs that were part of something that has not failed."""
+    """The number of failed jobs whose parent, such as a pipeline run, has not failed."""
     findings: tuple[Trouble, ...]
-    """What is wrong with things that are running now."""
+    """The problems of resources that are running now."""
     waste: tuple[Saving, ...]
     gaps: tuple[str, ...]
 
     @field_serializer("lost", "could_save_a_month", mode="wrap")
-    def _total(self, total: ReportEstimate, as_usual: SerializerFunctionWrapHandler) -> Json:
-        """Where nothing was found and not everything was read, no figure is zero."""
-        figures: Json = as_usual(total)
+    def _total(self, total: ReportEstimate, serialize: SerializerFunctionWrapHandler) -> Json:
+        """Writes null in place of zero if nothing was found and not everything was read."""
+        figures: Json = serialize(total)
         return figures if total.count or total.usd is not None else dict.fromkeys(figures)

@@ -1,4 +1,7 @@
-"""A scan's totals. Where nothing was found and not everything was read, the total is not zero."""
+"""Adds up a scan.
+
+If nothing was found and not everything was read, a total is unknown, not zero.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -9,7 +12,7 @@ from medic.reports.scan.scan import Failure, Loss, Saving, ScanCauseRow, Trouble
 from medic.reports.words import counted
 
 MOST_GAPS = 10
-"""Of those that single resources have. Each resource keeps its own."""
+"""The most gaps of single resources that the summary lists. Each resource also keeps its own."""
 
 
 def loss(failures: Sequence[Failure], *, saw_all: bool = True) -> Loss:
@@ -29,7 +32,7 @@ def could_save(waste: Sequence[Saving], *, saw_all: bool) -> ReportEstimate:
 def by_cause(failures: Iterable[Failure]) -> tuple[ScanCauseRow, ...]:
     groups: defaultdict[tuple[Cause, bool], list[Failure]] = defaultdict(list)
     for each in failures:
-        groups[each.cause, each.is_past_telling].append(each)
+        groups[each.cause, each.is_cause_in_expired_log].append(each)
     rows = (
         ScanCauseRow(
             cause=cause,
@@ -42,8 +45,8 @@ def by_cause(failures: Iterable[Failure]) -> tuple[ScanCauseRow, ...]:
     return tuple(sorted(rows, key=lambda row: (-(row.lost.usd or 0), -row.lost.count, row.cause)))
 
 
-def common_gaps(troubles: Iterable[Trouble]) -> list[str]:
-    counts = Counter(gap for each in troubles for gap in each.gaps)
+def common_gaps(problems: Iterable[Trouble]) -> list[str]:
+    counts = Counter(gap for each in problems for gap in each.gaps)
     return [f"For {counted(n, 'resource')}: {gap}" for gap, n in counts.most_common(MOST_GAPS)]
 
 

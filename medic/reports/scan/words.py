@@ -1,4 +1,4 @@
-"""A scan in words, the same at a terminal and on a page."""
+"""The wording of a scan, which the terminal and the HTML page share."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -37,7 +37,11 @@ def cause(row: ScanCauseRow) -> str:
 
 
 def trouble(found: Trouble) -> str:
-    return EXPIRED if isinstance(found, Failure) and found.is_past_telling else title(found.cause)
+    return (
+        EXPIRED
+        if isinstance(found, Failure) and found.is_cause_in_expired_log
+        else title(found.cause)
+    )
 
 
 def all_verdicts(scan: Scan) -> Counter[Any]:
@@ -45,7 +49,7 @@ def all_verdicts(scan: Scan) -> Counter[Any]:
 
 
 def verdicts(counts: Mapping[Any, int]) -> str:
-    return ", ".join(f"{counts[key]:,} {said}" for key, said in VERDICTS.items() if key in counts)
+    return ", ".join(f"{counts[key]:,} {label}" for key, label in VERDICTS.items() if key in counts)
 
 
 def about(found: Trouble) -> str:
@@ -56,7 +60,7 @@ def about(found: Trouble) -> str:
             parts.append(counted(found.children, "failed job"))
         if found.rerun_of:
             parts.append("the bot's own rerun")
-        if found.log == "expired" and not found.is_past_telling:
+        if found.log == "expired" and not found.is_cause_in_expired_log:
             parts.append("log expired")
     return ", ".join(parts)
 
@@ -67,27 +71,27 @@ def fix(best: Fix) -> str:
 
 
 def remedy(found: Trouble) -> str:
-    if isinstance(found, Failure) and found.is_past_telling:
+    if isinstance(found, Failure) and found.is_cause_in_expired_log:
         return "No fix. The cause was in its log."
     return fix(found.fixes[0]) if found.fixes else " ".join(["No fix.", *found.advice[:1]])
 
 
 def unpriced_findings(scan: Scan) -> list[Trouble]:
-    """Those that the waste does not tell of."""
+    """Returns the findings that the list of waste does not include."""
     priced = {(each.resource, each.cause) for each in scan.waste}
     return [each for each in scan.findings if (each.resource, each.cause) not in priced]
 
 
 def reach(scan: Scan) -> str:
     oldest, expired = scan.logs_reach, sum(each.log == "expired" for each in scan.failures)
-    said = f"Job logs reach back to {oldest:%Y-%m-%d %H:%M} UTC." if oldest else ""
+    sentence = f"Job logs reach back to {oldest:%Y-%m-%d %H:%M} UTC." if oldest else ""
     if oldest and oldest <= scan.since:
-        said = "Job logs reach back over the whole period."
-    said = said or "How far back job logs reach is not known: no entry could be found."
+        sentence = "Job logs reach back over the whole period."
+    sentence = sentence or "How far back job logs reach is not known: no entry could be found."
     if not expired:
-        return said
+        return sentence
     return (
-        f"{said} The log has expired, or was not kept, for {counted(expired, 'failure')}, "
+        f"{sentence} The log has expired, or was not kept, for {counted(expired, 'failure')}, "
         "which Vertex's own error must explain."
     )
 
