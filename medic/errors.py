@@ -1,4 +1,4 @@
-"""Faults are of two kinds: those that trying again may cure, and those that it never will."""
+"""Errors are of two kinds: temporary ones, which may pass on another try, and permanent ones."""
 
 
 class TemporaryError(Exception):
@@ -10,7 +10,7 @@ class TemporaryError(Exception):
 
 
 class CredentialsError(TemporaryError):
-    """Missing, damaged or refused. Temporary, since the work must wait until they are mended."""
+    """The credentials are missing, damaged or refused. The work waits until they are fixed."""
 
 
 class PermanentError(Exception):
@@ -18,11 +18,11 @@ class PermanentError(Exception):
 
 
 class NotFoundError(PermanentError):
-    """The service says that the thing does not exist, as opposed to refusing to say."""
+    """The service says that the resource does not exist. A refusal to answer is another error."""
 
 
 class RejectedError(PermanentError):
-    """The request itself is at fault, and not the rights of the caller or the moment."""
+    """The request itself is invalid. The caller's permissions and the timing are not the cause."""
 
 
 class BusyError(PermanentError):
@@ -30,4 +30,4 @@ class BusyError(PermanentError):
 
 
 class InputError(PermanentError):
-    """A file, payload or setting that cannot be used."""
+    """A file, payload or setting cannot be used."""

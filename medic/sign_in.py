@@ -1,4 +1,4 @@
-"""Tells a fault of the credentials from the many shapes in which Google's libraries report one."""
+"""Recognises credential errors in the many forms in which Google's libraries report them."""
 
 import os
 import re
@@ -9,7 +9,7 @@ KEY_FILE = "GOOGLE_APPLICATION_CREDENTIALS"
 SIGN_IN = "gcloud auth application-default login"
 SET_QUOTA_PROJECT = "gcloud auth application-default set-quota-project"
 
-# gRPC reports a refused refresh as UNAVAILABLE, with only these words to know it by.
+# gRPC reports a refused token refresh as UNAVAILABLE, so only these words identify it.
 _REFUSED = re.compile(
     r"invalid_grant|invalid_rapt|(invalid|deleted|disabled|unauthorized)_client"
     r"|Reauthentication is needed|invalid authentication credentials"
@@ -19,7 +19,7 @@ _BAD_QUOTA_PROJECT = re.compile(r"required permission to use project ([\w:.-]*\w
 
 
 def sign_in_again(problem: str) -> CredentialsError:
-    """Signing in does nothing for as long as the variable names a file."""
+    """Returns an error that says how to sign in. That has no effect while `KEY_FILE` is set."""
     if os.environ.get(KEY_FILE):
         command = f"unset {KEY_FILE} && {SIGN_IN}"
         return CredentialsError(f"{problem}. Name a good file in {KEY_FILE}, or run `{command}`")
@@ -31,7 +31,10 @@ def refused() -> CredentialsError:
 
 
 def credentials_fault(error: BaseException | str) -> CredentialsError | None:
-    """It never quotes the error, which can hold a token server's whole answer."""
+    """Returns a `CredentialsError` if the error is about credentials, or else None.
+
+    The result never quotes the error, which can hold a token server's whole response.
+    """
     text = str(error)
     if _NO_QUOTA_PROJECT.search(text):
         problem = "your credentials name no quota project, which Google requires"
@@ -43,4 +46,4 @@ def credentials_fault(error: BaseException | str) -> CredentialsError | None:
 
 
 class QuotaProjectError(CredentialsError):
-    """A person's credentials are good, but name no project that the call may count against."""
+    """A person's credentials are valid, but have no quota project that the call may use."""

@@ -1,4 +1,4 @@
-"""The words of the domain. The names listed here are the public playbook API."""
+"""The types that the whole bot shares. The names listed here are the public playbook API."""
 
 from medic.model.base import Json
 from medic.model.changes import (

@@ -1,4 +1,4 @@
-"""What all models share."""
+"""The base class and the small functions that all models share."""
 
 import hashlib
 import json
@@ -8,7 +8,7 @@ from typing import Any, Self
 from pydantic import BaseModel, ConfigDict
 
 Json = dict[str, Any]
-"""A Google resource as its REST API spells it: camelCase keys, 64-bit integers as strings."""
+"""A Google resource in its REST form, with camelCase keys and 64-bit integers as strings."""
 
 
 class Model(BaseModel):
@@ -18,25 +18,28 @@ class Model(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
     def but(self, **changes: Any) -> Self:
-        """A copy with some fields replaced."""
+        """Returns a copy with some fields replaced."""
         if unknown := changes.keys() - type(self).model_fields.keys():
             raise TypeError(f"{type(self).__name__} has no field {', '.join(sorted(unknown))}")
         return self.model_copy(update=changes)
 
 
 def is_empty(value: object) -> bool:
-    """For `exclude_if`. A plan's new field must not change the digest on an old card's button."""
+    """Used as `exclude_if`, so that a new field of a plan does not change the plan's digest.
+
+    The buttons on existing cards hold that digest.
+    """
     return not value
 
 
 def digest(value: object) -> str:
-    """The SHA-256 of a JSON value, whatever the order of its keys."""
+    """Returns the SHA-256 of a JSON value. The order of its keys does not matter."""
     canonical = json.dumps(value, sort_keys=True, separators=(",", ":"))
     return hashlib.sha256(canonical.encode()).hexdigest()
 
 
 def dig(value: object, path: str) -> object:
-    """What lies at `path`, keys joined by dots, or None if anything on the way is amiss."""
+    """Returns the value at a dotted path like `error.message`, or None if there is none."""
     for key in path.split("."):
         if not isinstance(value, dict):
             return None
@@ -45,11 +48,11 @@ def dig(value: object, path: str) -> object:
 
 
 def instant(value: object) -> datetime:
-    """An RFC 3339 time, taken as UTC if it names no zone."""
+    """Parses an RFC 3339 time. A time with no zone is taken to be UTC."""
     at = datetime.fromisoformat(str(value))
     return at.astimezone(UTC) if at.tzinfo else at.replace(tzinfo=UTC)
 
 
 def when(at: datetime) -> str:
-    """A time that may not be today's, as a card says it."""
+    """Formats a time for a card, with its day and month."""
     return f"{at:%d %b %H:%M} UTC"

@@ -1,4 +1,4 @@
-"""The most that a rerun may cost, and how the bot's watch over it stands."""
+"""A rerun's spending ceiling, which is the most that it may cost, and the checks on it."""
 
 from enum import StrEnum
 
@@ -18,7 +18,7 @@ class Backstop(Model):
     own_seconds: int
     """The timeout that the job's owner had given it, or else Vertex's default."""
     is_set: bool
-    """False where the job that is copied has this timeout already."""
+    """False if the source job already has this timeout."""
 
     @property
     def edit(self) -> Put:
@@ -31,13 +31,16 @@ class Backstop(Model):
 
 class Ceiling(Model):
     usd: float | None
-    """None where the machine has no known price."""
+    """The ceiling in dollars, or None if the machine has no known price."""
     hours: float
-    """How long the rerun can run for that money. For a pipeline, how long its failed step can."""
+    """How long the rerun can run within the ceiling.
+
+    For a pipeline, this is for its failed step.
+    """
     most_hours: float | None = None
-    """Where the bot stops a rerun that has a machine with no known price."""
+    """The running time at which the bot stops a rerun that has a machine with no known price."""
     lowered_by: str = ""
-    """The `Limits.ceiling_digest` of limits that have made it less than the rerun may need."""
+    """The `Limits.ceiling_digest`, set if limits made the ceiling less than the rerun may need."""
 
     def __str__(self) -> str:
         usd = f"${self.usd:,.2f}" if self.usd else ""
@@ -56,17 +59,17 @@ class CeilingStage(StrEnum):
 
 
 class CeilingWatch(Model):
-    """Of a rerun that has been sent."""
+    """The state of the spending ceiling of a rerun that has been submitted."""
 
     ceiling: Ceiling
-    """The plan's, or the latest extension."""
+    """The plan's ceiling, or its latest extension."""
     reserved_until: AwareDatetime
-    """The tally counts the ceiling as spent at this time, which is after the rerun's end."""
+    """The time at which `LimitUsage` counts the ceiling as spent. It is after the rerun's end."""
     stage: CeilingStage = CeilingStage.RUNNING
     was_stopped: bool = False
     extended_by: tuple[str, ...] = ()
     notice: str = ""
-    """What people were last told about it."""
+    """The latest message that people were sent about the ceiling."""
 
     @property
     def can_be_extended(self) -> bool:
@@ -74,7 +77,7 @@ class CeilingWatch(Model):
 
 
 class CeilingCheck(Record):
-    """When next to see what one rerun has cost. The rerun can outlast its incident."""
+    """Schedules the next check of one rerun's cost. The rerun can outlast its incident."""
 
     kind = "ceiling"
 

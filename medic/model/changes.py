@@ -1,7 +1,7 @@
-"""All that the bot can do to Google Cloud.
+"""Every kind of change that the bot can make in Google Cloud.
 
-The kind of change settles its steps, how success is judged, and whether it may be automatic, so no
-playbook can choose a sequence that is unsafe or a check that flatters it.
+The kind of change decides its steps, how it is verified, and whether it may be automatic. So a
+playbook cannot choose unsafe steps, or a check that is too easy to pass.
 """
 
 from typing import Annotated, Literal, Self
@@ -15,7 +15,7 @@ Path = tuple[str | int, ...]
 
 
 class Put(Model):
-    """Set one value. Missing parents are made, and the position after a list's last appends."""
+    """Sets one value, and creates missing parents. An index just past a list's end appends."""
 
     op: Literal["put"] = "put"
     path: Path
@@ -23,7 +23,7 @@ class Put(Model):
 
 
 class Splice(Model):
-    """Replace `string[start:end]`, so that a stored plan holds none of the text around it."""
+    """Replaces `string[start:end]`, so that a stored plan holds none of the text around it."""
 
     op: Literal["splice"] = "splice"
     path: Path
@@ -38,36 +38,36 @@ Edit = Annotated[Put | Splice, Field(discriminator="op")]
 class _Change(Model):
     @property
     def deed(self) -> str:
-        """What it does, for the summary of a plan that leads back from another."""
+        """What the change does, in words, for the summary of a plan that undoes another change."""
         return "put it back"
 
     @property
     def inverse(self) -> "Change | None":
-        """The change that leads back, if there is one."""
+        """The change that undoes this one, if there is one."""
         return None
 
     @property
     def hazard(self) -> str:
-        """What it can destroy. A change with a hazard is never automatic."""
+        """What the change can destroy, in words. A change with a hazard is never automatic."""
         return ""
 
     @property
     def only_saves(self) -> bool:
-        """Whether it cannot add to the bill, whatever the prices."""
+        """Whether the change can never add to the bill, whatever the prices."""
         return False
 
 
 class CreateJob(_Change):
-    """Submit a patched copy of a CustomJob, a pipeline run or a batch prediction."""
+    """Submits a patched copy of a CustomJob, a pipeline run or a batch prediction."""
 
     kind: Literal["create_job"] = "create_job"
     source: str
     """The full name of the job to copy."""
     source_digest: str
     patch: tuple[Edit, ...]
-    """Every edit refers to the source as it is, not as earlier edits leave it."""
+    """The edits. Each refers to the original source, not to the result of earlier edits."""
     replaces: bool = False
-    """Whether the source is running, and is cancelled first."""
+    """Whether the source job is still running, and must be cancelled first."""
 
     @property
     def hazard(self) -> str:
@@ -90,14 +90,14 @@ class CancelJob(_Change):
 class Replicas(Model):
     min: int
     max: int | None
-    """None is unbounded, which only automatic resources can be."""
+    """None means no maximum, which only automatic resources allow."""
 
     def __str__(self) -> str:
         return f"min {self.min}, max {'unbounded' if self.max is None else self.max}"
 
 
 class SetReplicas(_Change):
-    """Change the replica counts of one deployed model."""
+    """Changes the replica counts of one deployed model."""
 
     kind: Literal["set_replicas"] = "set_replicas"
     endpoint: str
@@ -106,11 +106,15 @@ class SetReplicas(_Change):
     before: Replicas
     after: Replicas
     scale_to_zero: Json = Field(default_factory=dict, exclude_if=is_empty)
-    """The model's settings that go with a floor of 0. They leave with it, and come back with it."""
+    """The model's scale-to-zero settings.
+
+    They are cleared when the minimum replica count rises above 0, and restored when it returns to
+    0.
+    """
 
     @property
     def request(self) -> Json:
-        """The body of `mutateDeployedModel`, which clears a field that is only in the mask."""
+        """The body for `mutateDeployedModel`, which clears any field that is only in the mask."""
         holder, counts = f"{self.resources}Resources", {"minReplicaCount": self.after.min}
         if self.after.max is not None:
             counts["maxReplicaCount"] = self.after.max
@@ -134,15 +138,15 @@ class SetReplicas(_Change):
 
 
 class Redeploy(_Change):
-    """Deploy a copy of a model on another machine, move its traffic over, and undeploy it."""
+    """Deploys a model on another machine, moves its traffic, and undeploys the old deployment."""
 
     kind: Literal["redeploy"] = "redeploy"
     endpoint: str
     deployed_model: str
     replicas: Replicas
-    """Of both."""
+    """The replica counts of both the old and the new deployment."""
     before: Json
-    """A MachineSpec."""
+    """The old deployment's MachineSpec. `after` is the new one's."""
     after: Json
 
     @property
@@ -153,11 +157,11 @@ class Redeploy(_Change):
 
     @property
     def replacement(self) -> str:
-        """The copy's id. Vertex refuses one that is taken, so no deploy can happen twice."""
+        """The new deployment's id. Vertex refuses an id in use, so it cannot be deployed twice."""
         return copy_id(self.deployed_model, self.after)
 
     def scaling(self, before: Replicas, after: Replicas) -> SetReplicas:
-        """Of the copy."""
+        """Returns a change to the replica counts of the new deployment."""
         return SetReplicas(
             endpoint=self.endpoint,
             deployed_model=self.replacement,
@@ -211,7 +215,7 @@ class Undeploy(_Placement):
 
 
 class Deploy(_Placement):
-    """Put back a model that was undeployed."""
+    """Deploys a model again after it was undeployed."""
 
     kind: Literal["deploy"] = "deploy"
 
@@ -221,7 +225,10 @@ class Deploy(_Placement):
 
     @property
     def split_to_send(self) -> dict[str, int]:
-        """In a deploy's own split the new model is "0". An empty split changes nothing."""
+        """The traffic split for the deploy request, in which the new model's id is "0".
+
+        An empty split leaves the traffic as it is.
+        """
         id = self.deployed_model
         split = {"0" if each == id else each: share for each, share in self.split_with.items()}
         return split if split.get("0") else {}
@@ -232,12 +239,12 @@ class Deploy(_Placement):
 
 
 class ResizeNotebook(_Change):
-    """Stop a Workbench instance, change its machine type, and start it."""
+    """Stops a Workbench instance, changes its machine type, and starts it."""
 
     kind: Literal["resize_notebook"] = "resize_notebook"
     instance: str
     before: str
-    """A machine type's bare name."""
+    """The current machine type, as a short name like `n1-standard-4`."""
     after: str
 
     @property
@@ -284,7 +291,10 @@ def copy_id(deployed_model: str, machine_spec: Json) -> str:
 
 
 def _new_id(*of: object) -> str:
-    """A caller may choose ten digits at most, and so cannot reuse an id that Vertex chose."""
+    """Derives a new deployed model id from the arguments.
+
+    An id that Vertex chose cannot be reused, because a caller may choose at most ten digits.
+    """
     return str(1_000_000_000 + int(digest(of), 16) % 1_000_000_000)
 
 

@@ -1,4 +1,4 @@
-"""What a chart shows, which is never stored, and the record of getting one onto a card."""
+"""The content of a chart, which is never stored, and the record that tracks its upload."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,9 +15,9 @@ from medic.model.record import EXPIRES_AT, Indexed, Record
 class ChartLine(NamedTuple):
     name: str
     points: Sequence[Point]
-    """Oldest first."""
+    """The points, oldest first."""
     period: timedelta
-    """Between two points, where none is missing."""
+    """The time between two points when none is missing."""
 
     def named(self, name: str) -> "ChartLine":
         return self._replace(name=name)
@@ -31,7 +31,7 @@ class ChartLine(NamedTuple):
 
     @property
     def stretches(self) -> list[list[Point]]:
-        """Its points, parted wherever some are missing."""
+        """The line's points, split into a new list wherever some are missing."""
         stretches: list[list[Point]] = []
         for point in self.points:
             if not stretches or point.at - stretches[-1][-1].at > self.period * 1.5:
@@ -42,12 +42,12 @@ class ChartLine(NamedTuple):
 
 class Level(NamedTuple):
     name: str
-    """About nine letters fit."""
+    """The label of this horizontal line. About nine letters fit."""
     value: float
 
 
 class Mark(NamedTuple):
-    """A change that the bot made."""
+    """Marks the time of a change that the bot made."""
 
     name: str
     at: datetime
@@ -56,13 +56,13 @@ class Mark(NamedTuple):
 class Panel(NamedTuple):
     label: str
     unit: str
-    """Empty for a count of what the label names."""
+    """The unit. It is empty if the values are a count of what the label names."""
     lines: Sequence[ChartLine]
     threshold: Level | None = None
     reach: float = 1
     """The axis goes from zero to at least this, so that a small value looks small."""
     blank: str = ""
-    """What it means to have no points, where that is a finding."""
+    """The text to show when there are no points, if their absence means something."""
 
     @property
     def values(self) -> list[float]:
@@ -78,14 +78,14 @@ class Panel(NamedTuple):
 class Chart:
     title: str
     names: Sequence[str]
-    """Of the resource, the best first. The picture has the first that its font can spell."""
+    """The resource's names, best first. The picture uses the first that its font can show."""
     start: datetime
     end: datetime
     panels: Sequence[Panel]
     marks: Sequence[Mark] = ()
 
     def __str__(self) -> str:
-        """For those who cannot see it."""
+        """Returns the chart's alt text."""
         sentences = [f"{self.title}, from {when(self.start)} to {when(self.end)}"]
         for panel in self.panels:
             figures = [
@@ -102,7 +102,7 @@ class Chart:
 
 
 def figure(value: float) -> str:
-    """Short enough for an axis, like 0.25, 1,500 or 20k."""
+    """Formats a number short enough for an axis, like 0.25, 1,500 or 20k."""
     for size, suffix, least in ((1e9, "B", 1e9), (1e6, "M", 1e6), (1e3, "k", 1e4)):
         if value >= least:
             return figure(value / size) + suffix
@@ -110,24 +110,24 @@ def figure(value: float) -> str:
 
 
 class Picture(Model):
-    """A chart that Slack holds."""
+    """A chart that has been uploaded to Slack."""
 
     file: str
     alt_text: str
 
 
 class ChartRequest(Record):
-    """One incident's chart on its way to the card. Its id is the incident's."""
+    """Tracks one incident's chart until it is on the card. It has the same id as the incident."""
 
     kind = "chart"
     version = 2
 
     moment: str = ""
-    """How far the incident had got when a chart was last ordered."""
+    """How far the incident had got when a chart was last requested."""
     tries: int = 0
-    """Of the upload, and then of showing the file."""
+    """The number of tries to upload the file, and after that to show it."""
     uploaded: Picture | None = None
-    """Waiting for Slack to process it."""
+    """A picture that has been uploaded, and that Slack is still processing."""
     shown: Picture | None = None
     due_at: AwareDatetime | None = None
     kept_until: AwareDatetime | None = None

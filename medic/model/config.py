@@ -1,4 +1,4 @@
-"""`medic.yaml`, as types. A validator's message says how to mend the value."""
+"""The types for `medic.yaml`. A validator's message says how to fix the value."""
 
 import ipaddress
 from datetime import timedelta
@@ -55,11 +55,11 @@ def _loopback(address: str) -> str:
     return address
 
 
-def _mode_alone(value: Any) -> Any:
+def _expand_bare_mode(value: Any) -> Any:
     return value if isinstance(value, dict) else {"mode": value}
 
 
-def _short_of_auto(mode: Mode) -> Mode:
+def _reject_auto(mode: Mode) -> Mode:
     if mode is Mode.AUTO:
         raise ValueError(
             "auto would also cover playbooks that later releases add: "
@@ -68,7 +68,7 @@ def _short_of_auto(mode: Mode) -> Mode:
     return mode
 
 
-def _unshared(people: dict[str, tuple[str, ...]]) -> dict[str, tuple[str, ...]]:
+def _reject_shared_aliases(people: dict[str, tuple[str, ...]]) -> dict[str, tuple[str, ...]]:
     holders: dict[str, str] = {}
     for member, aliases in people.items():
         for alias in aliases:
@@ -77,7 +77,9 @@ def _unshared(people: dict[str, tuple[str, ...]]) -> dict[str, tuple[str, ...]]:
     return people
 
 
-People = Annotated[dict[UserId, Annotated[tuple[str, ...], LISTED]], AfterValidator(_unshared)]
+People = Annotated[
+    dict[UserId, Annotated[tuple[str, ...], LISTED]], AfterValidator(_reject_shared_aliases)
+]
 StoreName = Annotated[str, like(r"firestore|sqlite:.+", "use firestore or sqlite:PATH")]
 LoopbackHost = Annotated[
     str, like(r"[^/]+", "give host:port, with no scheme"), AfterValidator(_loopback)
@@ -102,12 +104,12 @@ class Escalation(Section):
 class SlackSettings(Section):
     channel: ChannelId | None = None
     workspace: Annotated[tuple[WorkspaceId, ...], LISTED] = ()
-    """By default, the workspace and the organisation that the bot's token belongs to."""
+    """The accepted workspaces. By default, the workspace and organisation of the bot's token."""
     approvers: Approvers = ()
     escalate: Escalation | None = None
     snooze_hours: float = Field(default=4, ge=0.25, le=24 * 7)
     buttons: bool = True
-    """Off where there is no `on_slack` to take a click. Cards then show commands."""
+    """Turned off if no `on_slack` function receives clicks. Cards then show commands instead."""
 
 
 class PlaybookSettings(Section):
@@ -116,9 +118,9 @@ class PlaybookSettings(Section):
     model_config = ConfigDict(extra="allow")
 
     mode: ModeName = Mode.APPROVE
-    """Read it through `Config.playbook`, which knows the default."""
+    """Read this through `Config.playbook`, which applies the real default."""
     approvers: Approvers | None = None
-    """In place of `slack.approvers`."""
+    """If set, this replaces `slack.approvers` for the playbook."""
 
 
 class ResumeRule(Section):
@@ -130,7 +132,7 @@ class ResumeRule(Section):
     checkpoints: Annotated[str, like(r"gs://[^/]+(/.*)?", "give a gs:// folder")] | None = None
 
     @model_validator(mode="after")
-    def _is_narrow(self) -> Self:
+    def _has_selector(self) -> Self:
         if not (self.name or self.image or self.labels):
             raise ValueError("say which jobs resume, by name, image or labels")
         return self
@@ -149,7 +151,7 @@ class FirestoreSettings(Section):
 
 class AuditSettings(Section):
     project: ProjectId | None = None
-    """Whose Cloud Logging gets the copy."""
+    """The project whose Cloud Logging receives the copy of the audit trail."""
 
 
 class Endpoints(Section):
@@ -162,15 +164,16 @@ class Endpoints(Section):
 
 
 class Config(Section):
-    mode: Annotated[ModeName, AfterValidator(_short_of_auto)] = Mode.APPROVE
-    """Of each playbook that is given none of its own."""
+    mode: Annotated[ModeName, AfterValidator(_reject_auto)] = Mode.APPROVE
+    """The mode of each playbook that has no mode of its own."""
     projects: tuple[Project, ...] = ()
     slack: SlackSettings = SlackSettings()
-    playbooks: dict[str, Annotated[PlaybookSettings, BeforeValidator(_mode_alone)]] = Field(
+    playbooks: dict[str, Annotated[PlaybookSettings, BeforeValidator(_expand_bare_mode)]] = Field(
         default_factory=dict
     )
     playbook_files: tuple[str, ...] = ()
-    """Once loaded, the full paths of these and of the files in `playbooks/` beside the config."""
+    """After loading, this holds full paths, and also the files in `playbooks/` beside the config.
+    """
     rules: tuple[Rule, ...] = ()
     people: People = Field(default_factory=dict)
     limits: Limits = Limits()
@@ -183,14 +186,17 @@ class Config(Section):
     catalogue: CatalogueSettings = CatalogueSettings()
     store: StoreName = "firestore"
     history_days: int = Field(default=550, ge=SHORTEST_HISTORY.days, le=36_500)
-    """By default, enough for a report on a year, which reads 180 days before its period."""
+    """The default is enough for a report on one year, which also reads the 180 days before it."""
     firestore: FirestoreSettings = FirestoreSettings()
     endpoints: Endpoints = Endpoints()
 
     @model_validator(mode="before")
     @classmethod
     def _mode_is_never_blank(cls, value: Any) -> Any:
-        """Elsewhere a blank key is unset. Here that would turn watching into acting."""
+        """Rejects a blank `mode`.
+
+        Other blank keys get their default. Here the default could turn `watch` into `approve`.
+        """
         is_blank = isinstance(value, dict) and value.get("mode", ...) is None
         return value | {"mode": ""} if is_blank else value
 
@@ -212,7 +218,7 @@ class Config(Section):
         return next(routes, self.slack.channel)
 
     def member(self, alias: str) -> str | None:
-        """The Slack member that an account or the value of an `owner` label stands for."""
+        """Returns the Slack member for an account, or for the value of an `owner` label."""
         known = ((member, each) for member, aliases in self.people.items() for each in aliases)
         return next((member for member, each in known if each.lower() == alias.lower()), None)
 
@@ -222,7 +228,11 @@ class Config(Section):
 
     @property
     def history(self) -> timedelta:
-        """A finding's quiet time is known from its incident, which must last as long."""
+        """How long ended incidents are kept.
+
+        It is at least `patrol.quiet_days`, because the bot learns from an incident that its finding
+        must not be reported again yet.
+        """
         return timedelta(days=max(self.history_days, self.patrol.quiet_days))
 
     @property
@@ -231,7 +241,7 @@ class Config(Section):
         return self.audit.project or self.firestore.project or next(first, "")
 
     def regions(self, resource: Resource) -> tuple[str, ...]:
-        """Where the resource may be."""
+        """Returns the regions that the resource may be in."""
         if resource.location:
             return (resource.location,)
         project = self.project(resource.project)

@@ -1,4 +1,4 @@
-"""What people have told the bot as a whole: to change nothing, or to keep quiet for a while."""
+"""The controls that people set for the whole bot: the pause and maintenance windows."""
 
 from datetime import datetime
 
@@ -16,7 +16,7 @@ class Pause(Model):
 
 
 class Window(Model):
-    """A time of maintenance, in which trouble gets no card and no automatic fix."""
+    """A maintenance window, during which a problem gets no card and no automatic fix."""
 
     id: str
     selector: Selector
@@ -27,16 +27,20 @@ class Window(Model):
 
 
 class Controls(Record):
-    """Every intent to make a change is committed on condition that this has not changed."""
+    """The current pause and maintenance windows.
+
+    The bot commits the intent to make a change only if this record has not changed since it was
+    read.
+    """
 
     kind = "controls"
 
     id: str = "controls"
-    """Also the name of its audit chain."""
+    """The id is also the name of this record's audit chain."""
     pause: Pause | None = None
     windows: tuple[Window, ...] = ()
     config_digest: str = ""
-    """Of the config that an instance last started with."""
+    """The digest of the config that an instance last started with."""
     audit_length: int = 0
     audit_hash: str = ""
 

@@ -1,4 +1,4 @@
-"""What is wrong, how sure that is, and what shows it."""
+"""A diagnosis says what is wrong, how confident the bot is, and what the evidence is."""
 
 from enum import StrEnum
 from typing import NamedTuple
@@ -7,7 +7,7 @@ from medic.model.base import Model
 
 
 class Cause(StrEnum):
-    # From logs.
+    # These causes are found in logs.
     GPU_OOM = "gpu_oom"
     HOST_OOM = "host_oom"
     SHM_EXHAUSTED = "shm_exhausted"
@@ -30,7 +30,7 @@ class Cause(StrEnum):
     SERVING_TIMEOUT = "serving_timeout"
     SERVING_OVERLOAD = "serving_overload"
     BAD_REQUEST = "bad_request"
-    # From metrics and state.
+    # These causes are found in metrics and in the state of a resource.
     COLD_START = "cold_start"
     INPUT_STARVATION = "input_starvation"
     GPU_UNUSED = "gpu_unused"
@@ -43,28 +43,28 @@ class Cause(StrEnum):
     BUDGET = "budget"
 
     NONE = "none"
-    """No sign of trouble."""
+    """There is no sign of a problem."""
     UNKNOWN = "unknown"
-    """Trouble, with no cause found."""
+    """There is a problem, but no cause was found."""
 
     @property
     def is_a_call(self) -> bool:
-        """Whether to name it is a judgement of the bot's, which may be wrong."""
+        """Whether this cause is the bot's own judgement, which may be wrong."""
         return self not in (Cause.NONE, Cause.UNKNOWN, Cause.NO_MODEL, Cause.BUDGET)
 
     @property
     def is_waste(self) -> bool:
-        """Whether it takes days of metrics to see."""
+        """Whether this cause is wasted money, which takes days of metrics to see."""
         return self in (Cause.IDLE, Cause.OVERSIZED)
 
     @property
     def is_slowness(self) -> bool:
-        """Whether a job has it while it runs."""
+        """Whether this cause makes a job slow or stuck while it is still running."""
         return self in (Cause.INPUT_STARVATION, Cause.GPU_UNUSED, Cause.CPU_BOUND, Cause.HUNG)
 
     @property
     def is_chronic(self) -> bool:
-        """Whether it costs time or money, but fails nobody's request, and so may be lived with."""
+        """Whether this cause only costs time or money. It fails no request, so it can wait."""
         return self.is_waste or self.is_slowness or self is Cause.NOTEBOOK_UNDERSIZED
 
 
@@ -80,10 +80,10 @@ class Stage(StrEnum):
 
 
 class Health(NamedTuple):
-    """How a resource has fared since it was changed."""
+    """How well a resource has worked since it was changed."""
 
     is_well: bool | None
-    """None until there has been enough real use, with its metrics in, to tell."""
+    """None until there has been enough real use to judge, and its metrics have arrived."""
     words: str
     """What was measured, in a sentence."""
 
@@ -92,7 +92,7 @@ class Diagnosis(Model):
     cause: Cause
     confidence: Confidence
     evidence: tuple[str, ...] = ()
-    """The deciding lines or figures, the strongest first, with secrets masked."""
+    """The log lines or figures behind the diagnosis, strongest first, with secrets masked."""
     advice: tuple[str, ...] = ()
     gaps: tuple[str, ...] = ()
     """What could not be read."""
@@ -101,8 +101,8 @@ class Diagnosis(Model):
     replica: str | None = None
     """The replica that failed first, like `workerpool1-3`."""
     pools: tuple[int, ...] = ()
-    """The worker pools that failed, by position. Empty where nothing says which."""
+    """The indexes of the worker pools that failed. It is empty if they are not known."""
     task: str | None = None
     """The pipeline task or tuning trial that failed."""
     deployed_model: str | None = None
-    """The id of the model in trouble, on an endpoint."""
+    """For an endpoint, the id of the deployed model that has the problem."""

@@ -1,4 +1,4 @@
-"""The weekly digest's settings, and what it stores."""
+"""The weekly digest's settings, and its stored record."""
 
 from datetime import UTC, datetime, timedelta
 from typing import Annotated, Literal, get_args
@@ -17,18 +17,18 @@ _A_MONDAY = datetime(2024, 1, 1, tzinfo=UTC)
 class DigestSettings(Section):
     enabled: bool = True
     channel: ChannelId | None = None
-    """By default, `slack.channel`."""
+    """The channel for the digest. By default, it is `slack.channel`."""
     weekday: Annotated[Weekday, BeforeValidator(lambda value: str(value).lower())] = "monday"
     hour: int = Field(default=9, ge=0, le=23)
-    """In UTC."""
+    """The hour of the day, in UTC."""
 
     def latest(self, at: datetime) -> datetime:
-        """The last time for a digest that is not after `at`."""
+        """Returns the latest scheduled digest time at or before `at`."""
         one = _A_MONDAY + timedelta(days=get_args(Weekday).index(self.weekday), hours=self.hour)
         return one + (at - one) // WEEK * WEEK
 
     def next(self, at: datetime) -> datetime:
-        """The first that is not before it."""
+        """Returns the first scheduled digest time at or after `at`."""
         return self.latest(at - timedelta.resolution) + WEEK
 
 
@@ -36,14 +36,18 @@ class Digest(Record):
     kind = "digest"
 
     earliest: AwareDatetime
-    """The next digest is of a week that ends no sooner."""
+    """The week that the next digest covers ends at this time or later."""
     week_to: AwareDatetime | None = None
-    """Set before a post, with `channel`, so that one whose answer was lost is looked for."""
+    """The end of the week that is being posted.
+
+    It is stored with `channel` before posting. If Slack's response is lost, the bot then knows to
+    search for the message.
+    """
     channel: str | None = None
     ts: str | None = None
-    """Of the last that was posted."""
+    """Slack's timestamp of the last digest that was posted."""
     not_before: AwareDatetime | None = None
-    """The end of a worker's lease, or of a rest."""
+    """When a worker's lease ends, or when the wait before the next try ends."""
     due_at: AwareDatetime | None = None
 
     def indexed(self) -> Indexed:

@@ -1,4 +1,4 @@
-"""Lengths of time, as people type them."""
+"""Parses durations as people type them, like `30m` or `2h`."""
 
 import re
 from datetime import timedelta

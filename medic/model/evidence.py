@@ -1,4 +1,4 @@
-"""What is known about a resource at one moment. Evidence is read, judged and never stored."""
+"""What is known about a resource at one moment. Evidence is never stored."""
 
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -43,31 +43,31 @@ class Series:
     labels: Mapping[str, str]
     """The metric's labels and its resource's."""
     points: Sequence[Point]
-    """Oldest first."""
+    """The points, oldest first."""
     period: timedelta = timedelta(minutes=1)
-    """How long a time each point stands for."""
+    """The length of time that each point covers."""
 
 
 class MetricQuery(NamedTuple):
-    """What a rule wants of one metric. It is the same for one resource and for all in a project."""
+    """A rule's query for one metric. It is the same for one resource and for a whole project."""
 
     metric: str
     window: timedelta
-    """How far back from now."""
+    """How far back from now to read."""
     period: timedelta | None = None
-    """Of each point. None leaves the points as they were sampled."""
+    """The alignment period. None leaves the points as they were sampled."""
     aligner: str = "ALIGN_MEAN"
     reducer: str | None = None
-    """Joins the series of each resource."""
+    """The reducer that combines the series of each resource."""
     keep: tuple[str, ...] = ()
-    """The metric's labels that the reducer keeps apart."""
+    """The metric labels that the reducer groups by."""
     only: tuple[tuple[str, str], ...] = ()
-    """Labels of the metric, and the value that each must have."""
+    """The metric labels to filter by, each with the value that it must have."""
 
 
 class Bucket(NamedTuple):
     location: str
-    """In lower case: a region, or like `us` or `nam4`."""
+    """A region, or a location like `us` or `nam4`, in lower case."""
     location_type: str
     """`region`, `dual-region`, `multi-region` or `zone`."""
     storage_class: str
@@ -88,52 +88,56 @@ class Evidence:
     child: Json | None = None
     """The CustomJob that ran the failed task of a pipeline, or a TrainingPipeline's training."""
     log: Iterable[LogLine] = ()
-    """Oldest first. It may be a stream, which diagnosis uses up: playbooks cannot read it.
+    """The log, oldest line first.
 
-    If it is a list, its end is read again for the job's progress.
+    It may be a stream that diagnosis consumes, so playbooks cannot read it. If it is a list, its
+    end is read again to find the job's progress.
     """
     logged_at: datetime | None = None
     """When a running job last wrote to its log. None where that is not known."""
     used_at: datetime | None = None
     """When a notebook's JupyterLab was last used. It is read only if the metrics show no use."""
     why_no_used_at: str = ""
-    """Set if that was asked for, and could not be read."""
+    """Why `used_at` could not be read, if the bot tried to read it."""
     metrics: Sequence[Series] = ()
     asked: Sequence[MetricQuery] = ()
-    """What Monitoring answered in full, so that no point means none. Saved files do not say."""
+    """The queries that Monitoring answered in full.
+
+    For these, a missing point means that there was none. Saved files do not record their queries.
+    """
     unread: Mapping[str, str] = field(default_factory=dict)
     """Each metric of this resource that could not be read, and why."""
     has_empty_reply: bool = False
-    """Whether a saved reply held no series. Such a one does not say what it was asked for."""
+    """Whether a saved Monitoring response held no series, and so does not show its metric."""
     deployed_model: str | None = None
-    """The model whose container wrote the log, where its entries say."""
+    """The deployed model whose container wrote the log, if the entries name it."""
     parent: str | None = None
     """What a running job is part of, like `pipeline nightly-42`."""
     buckets: Mapping[str, Bucket] = field(default_factory=dict)
-    """By name, those that the job names and that could be read."""
+    """The buckets that the job names and that could be read, by name."""
     folders: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    """The names in each `gs://` folder that may hold checkpoints. One not listed is absent."""
+    """The object names in each `gs://` folder that may hold checkpoints, if it could be listed."""
     tried: Sequence[Tried] = ()
-    """Oldest first."""
+    """The fixes already tried in this incident, oldest first."""
     hours_needed: float | None = None
-    """How long a whole run of a job that timed out takes, if its log's progress shows that."""
+    """For a job that timed out, how long a whole run takes, if the progress in its log shows it."""
     list_succeeded: Callable[[], Sequence[Json]] = tuple
-    """Reads the region's recent jobs that succeeded, at the cost of a request."""
+    """Returns the region's recent successful jobs. Calling it costs an API request."""
     catalogue: CatalogueSettings = field(default_factory=CatalogueSettings)
-    """The team's corrections to what is known of machines and prices."""
+    """The team's corrections to the built-in machines and prices."""
     thresholds: Thresholds = field(default_factory=Thresholds)
     max_replicas: int | None = None
-    """The most that the team lets the bot ask for. Policy refuses a plan for more."""
+    """The most replicas that the team allows. The policy refuses a plan that asks for more."""
     ruled_out: frozenset[str] = frozenset()
-    """The shapes that no plan may move to, as there is no quota for them."""
+    """The machine shapes that no plan may move to, because there is no quota for them."""
     now: datetime | None = None
     gaps: Sequence[str] = ()
-    """What else could not be read, a sentence each. It may have held any metric or log line."""
+    """What else could not be read, one sentence each. Any metric or log line may be missing."""
     doubts: Sequence[str] = ()
     """Why this evidence is not good enough for any fix to be automatic."""
 
     def gaps_in(self, metrics: Iterable[str]) -> list[str]:
-        """Why some of these metrics may be missing, a sentence for each reason."""
+        """Returns one sentence for each reason why some of these metrics may be missing."""
         names: dict[str, list[str]] = {}
         for metric in filter(self.unread.__contains__, dict.fromkeys(metrics)):
             short = re.sub(r"^[^/]+/(prediction/online/|training/|instance/)?", "", metric)
@@ -147,5 +151,5 @@ class Evidence:
         return [*self.gaps, *unread]
 
     def lacking(self, *metrics: str) -> str:
-        """Why a rule or check that needs these metrics cannot go on, or nothing."""
+        """Returns why a rule or check that needs these metrics cannot run, or an empty string."""
         return " ".join(self.gaps_in(metrics))

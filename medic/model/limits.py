@@ -1,4 +1,4 @@
-"""The limits of `medic.yaml`, and the stored tally that they are held against."""
+"""The limits in `medic.yaml`, and the stored record of how much of them has been used."""
 
 from datetime import datetime, timedelta
 from typing import Annotated, Self
@@ -40,7 +40,7 @@ class Limits(Section):
 
     @property
     def usd_for_outages(self) -> float:
-        """The part of the day's dollars that only fixes for endpoints may use."""
+        """The part of the daily spending limit that only fixes for endpoints may use."""
         return round(self.usd_per_day * self.outage_reserve_percent / 100, 4)
 
     @property
@@ -49,26 +49,27 @@ class Limits(Section):
 
     @property
     def ceiling_digest(self) -> str:
-        """Stands for all that bears on how high a ceiling can be."""
+        """A digest of the settings that decide how high a spending ceiling can be."""
         return digest([self.usd_per_rerun, bool(self.approvers_above_limit)])[:8]
 
     def approvals_for(self, usd: float | None) -> int:
-        """How many people it takes to approve this sum, or one that is not known."""
+        """Returns how many people must approve this amount. None means an unknown amount."""
         threshold = self.two_approvers_above_usd
         return 2 if threshold is not None and (usd is None or usd > threshold) else 1
 
 
 class LimitUsage(Record):
-    """What all instances have lately done. It is committed with each intent to make a change."""
+    """The recent use of the limits by all instances. It is committed with each change's intent."""
 
     kind = "tally"
     version = 2
 
     id: str = "all"
     usd: dict[AwareDatetime, float] = Field(default_factory=dict)
-    """By the minute, so that a day of any number of changes fits a record.
+    """The dollars reserved, summed by the minute so that a day of changes always fits one record.
 
-    A rerun's ceiling has a time in the future, so that it counts for as long as the rerun runs.
+    A rerun's ceiling is stored under a future time, so that it counts for as long as the rerun
+    runs.
     """
     usd_for_endpoints: dict[AwareDatetime, float] = Field(default_factory=dict)
     """The part of `usd` that went to endpoints."""
@@ -82,7 +83,11 @@ class LimitUsage(Record):
         return sum(_today(self.usd, now).values())
 
     def usd_left(self, limits: Limits, now: datetime, *, for_endpoint: bool) -> float:
-        """What is kept for endpoints stays theirs, even if people have passed the day's limit."""
+        """Returns how much of the daily spending limit is left.
+
+        The part reserved for endpoints stays available to them, even if people have approved
+        spending above the daily limit.
+        """
         left = limits.usd_per_day - self.usd_today(now)
         kept = max(0, limits.usd_for_outages - sum(_today(self.usd_for_endpoints, now).values()))
         return round(max(left, kept) if for_endpoint else max(0, left - kept), 4)
@@ -101,20 +106,23 @@ class LimitUsage(Record):
         resource: str = "",
         cooldown: timedelta = timedelta(),
     ) -> Self:
-        landed = _landed_by(now)
-        spent_at = _landed_by(until or now)
+        counts_from = _counts_from(now)
+        spent_at = _counts_from(until or now)
         cooling = {key: end for key, end in self.cooling.items() if end > now}
         return self.but(
             usd=_plus(_today(self.usd, now), spent_at, usd),
             usd_for_endpoints=_plus(
                 _today(self.usd_for_endpoints, now), spent_at, usd * for_endpoint
             ),
-            automatic=(*(at for at in self.automatic if now - at < HOUR), *[landed] * automatic),
-            cooling=cooling | ({resource: landed + cooldown} if cooldown else {}),
+            automatic=(
+                *(at for at in self.automatic if now - at < HOUR),
+                *[counts_from] * automatic,
+            ),
+            cooling=cooling | ({resource: counts_from + cooldown} if cooldown else {}),
         )
 
     def refund(self, reserved_at: datetime, usd: float, *, for_endpoint: bool = False) -> Self:
-        at = _landed_by(reserved_at)
+        at = _counts_from(reserved_at)
         return self.but(
             usd=_plus(self.usd, at, -usd),
             usd_for_endpoints=_plus(self.usd_for_endpoints, at, -usd * for_endpoint),
@@ -134,6 +142,9 @@ def _plus(sums: dict[datetime, float], at: datetime, usd: float) -> dict[datetim
     return sums | {at: total} if total > 0 else {k: v for k, v in sums.items() if k != at}
 
 
-def _landed_by(intent: datetime) -> datetime:
-    """A change reaches Vertex within a minute of its intent, and the limits count from then."""
+def _counts_from(intent: datetime) -> datetime:
+    """Returns the whole minute from which a change counts against the limits.
+
+    A change reaches Vertex within a minute of its intent.
+    """
     return (intent + timedelta(minutes=2, microseconds=-1)).replace(second=0, microsecond=0)

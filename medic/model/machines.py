@@ -1,4 +1,4 @@
-"""The rows of the machine catalogue, and the `catalogue` section of `medic.yaml` that amends it."""
+"""The rows of the machine catalogue, and the section of `medic.yaml` that overrides them."""
 
 import tomllib
 from datetime import date
@@ -25,7 +25,7 @@ DiskType = Annotated[str, like(r"(pd|hyperdisk)-[a-z]+", "give a disk type, like
 
 @cache
 def built_in() -> Json:
-    """The catalogue as it is shipped."""
+    """Returns the built-in catalogue, without the team's overrides."""
     return tomllib.loads(files("medic.model").joinpath("machines.toml").read_text("utf-8"))
 
 
@@ -67,9 +67,9 @@ class CatalogueSettings(Section):
     gpus: dict[GpuName, GpuRow] = Field(default_factory=dict)
     machines: dict[MachineName, MachineRow] = Field(default_factory=dict)
     withdrawn: Annotated[tuple[str, ...], LISTED] = ()
-    """Machines and GPUs that are never to be proposed. `*` stands for any text."""
+    """The machines and GPUs that the bot must never propose. `*` matches any text."""
     allowed_gpus: Annotated[tuple[str, ...], LISTED] | None = None
-    """The only GPUs that a job or a model may be moved to. It may keep those that it has."""
+    """The only GPUs that a job or a model may be moved to. It may keep the GPUs that it has."""
 
     def allows(self, gpu: str) -> bool:
         allowed = self.allowed_gpus

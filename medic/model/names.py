@@ -1,4 +1,4 @@
-"""The ids and names that `medic.yaml` takes, each with the way to mend a wrong one."""
+"""The ids and names that `medic.yaml` accepts, each with a hint on how to fix a wrong one."""
 
 from typing import Annotated
 
@@ -9,7 +9,7 @@ from medic.model.section import LISTED, like
 
 
 def _mode_name(value: object) -> object:
-    """To YAML 1.1 `off`, `no` and `false` are one value, and a tool may write any for another."""
+    """Accepts `no` and `false` for `off`. YAML 1.1 treats them alike, so tools may swap them."""
     word = str(value).lower() if isinstance(value, str | bool) else value
     return Mode.OFF if word in ("no", "false") else word
 
@@ -49,7 +49,7 @@ Approvers = Annotated[tuple[Approver, ...], LISTED]
 
 
 def is_group(name: str) -> bool:
-    """Whether it is the id of a Slack user group."""
+    """Whether the name is the id of a Slack user group."""
     return name.isalnum() and name.startswith("S")
 
 

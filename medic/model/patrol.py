@@ -1,4 +1,4 @@
-"""The patrol's settings, and what it stores."""
+"""The patrol's settings, and its stored records."""
 
 from datetime import timedelta
 from enum import StrEnum
@@ -16,11 +16,11 @@ from medic.model.survey import Running
 class PatrolSettings(Section):
     every_minutes: int = Field(default=10, ge=5, le=24 * 60)
     metrics: bool = True
-    """Whether it reads metrics. Without them it still finds failed jobs, and what is running."""
+    """Whether the patrol reads metrics. Without them it still lists failed jobs and what runs."""
     findings_per_day: int = Field(default=10, ge=0, le=50)
-    """The most incidents that it opens in a project in 24 hours, for what is only advice."""
+    """The most incidents that the patrol opens in a project in 24 hours for non-urgent findings."""
     quiet_days: float = Field(default=7, ge=0, le=365)
-    """How long a finding that was dismissed, or left unanswered, is not raised again."""
+    """How long the patrol waits before it repeats a finding that was dismissed or not answered."""
 
     @property
     def every(self) -> timedelta:
@@ -34,22 +34,22 @@ class CheckType(StrEnum):
 
 
 class PatrolTask(Model):
-    """One look at one kind of resource in one region, and how far it has got."""
+    """One check of one kind of resource in one region, and its progress."""
 
     region: str
     look: CheckType
     kind: Kind
     at: AwareDatetime
-    """When its round began."""
+    """When the task's round began."""
     since: AwareDatetime
-    """Up to when the same stage had seen everything before."""
+    """The time up to which earlier rounds of this task had seen everything."""
     token: str = ""
-    """Of the page to go on from."""
+    """The page token from which the task continues."""
     tries: int = 0
-    """How often it has been taken up since it last got any further."""
+    """How many times the task has been started since it last made progress."""
     is_restarted: bool = False
     opened: int = 0
-    """How many incidents it has opened."""
+    """How many incidents the task has opened."""
     running: tuple[Running, ...] = ()
     gaps: tuple[str, ...] = ()
 
@@ -63,18 +63,18 @@ class PatrolTask(Model):
 
 
 class QueuedAdvice(Model):
-    """Advice that waits for its turn to become an incident."""
+    """A non-urgent finding that waits in the backlog to become an incident."""
 
     stage: str
     resource: Resource
     name: str
     diagnosis: Diagnosis
     usd_per_hour: float
-    """What is at stake, by which turns are given. Zero where there is no price."""
+    """The money at stake, by which the backlog is ordered. It is zero if the price is unknown."""
 
 
 class Patrol(Record):
-    """The rounds of one project, in search of trouble that sends no event."""
+    """The state of one project's patrol, which searches for problems that send no event."""
 
     kind = "patrol"
     version = 2
@@ -86,12 +86,13 @@ class Patrol(Record):
     began_at: AwareDatetime | None = None
     todo: tuple[PatrolTask, ...] = ()
     behind: dict[str, AwareDatetime] = Field(default_factory=dict)
-    """The lists of failures that have been seen less far than `seen_to`, by their stage's key."""
+    """For each failure check that is behind `seen_to`, the time that it has reached, by task key.
+    """
     long_due: dict[str, AwareDatetime] = Field(default_factory=dict)
-    """When each long look is next due. One that is not here is due now."""
+    """When each long check is next due, by task key. A check that is missing is due now."""
     waiting: tuple[QueuedAdvice, ...] = ()
     raised: tuple[AwareDatetime, ...] = ()
-    """When each finding that counts against `findings_per_day` was raised."""
+    """When each finding that counts against `findings_per_day` was opened."""
 
     def indexed(self) -> Indexed:
         return {"due_at": self.due_at}

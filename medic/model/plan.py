@@ -1,4 +1,4 @@
-"""A plan is data. The card, the audit trail, `medic diagnose` and the real run share it."""
+"""A plan describes a fix as data. Cards, the audit trail, `medic diagnose` and the bot share it."""
 
 from enum import StrEnum
 
@@ -24,7 +24,7 @@ class Difference(Model):
 
 
 class Resume(StrEnum):
-    """Whether a rerun will go on from where the failed run got to."""
+    """Whether a rerun will continue from where the failed run stopped."""
 
     YES = "yes"
     NO = "no"
@@ -32,21 +32,21 @@ class Resume(StrEnum):
 
 
 class Reversal(StrEnum):
-    """Why a plan leads back from a change of the bot's own."""
+    """Why a plan undoes one of the bot's own changes."""
 
     UNDO = "undo"
-    """A person asks."""
+    """A person asked for it."""
     ROLLBACK = "rollback"
-    """A cut has hurt."""
+    """Scaling down caused a problem."""
     EXPIRY = "expiry"
-    """A raised floor has had its time."""
+    """A raised minimum replica count has expired."""
 
 
 class Size(Model):
-    """The most that a change asks of any one machine, and how many it asks for."""
+    """The size of the largest machine that a change asks for, and the number of replicas."""
 
     vcpus: int | None = None
-    """None where a machine is not in the catalogue."""
+    """None if a machine is not in the catalogue."""
     ram_gb: float | None = None
     gpus: int | None = None
     replicas: int
@@ -58,41 +58,44 @@ class Plan(Model):
     changes: tuple[Change, ...] = Field(min_length=1, max_length=1)
     diff: tuple[Difference, ...]
     usd_per_hour_before: float | None = None
-    """List price for all replicas, or None where it is not known."""
+    """The list price for all replicas, or None if it is not known."""
     usd_per_hour_after: float | None = None
     hours: float | None = None
-    """How long a rerun is expected to take. None if that is not known, or the change lasts."""
+    """How long a rerun is expected to take. None if that is unknown, or the change has no end."""
     hours_basis: str = Field(default="", exclude_if=is_empty)
     """A sentence that says where `hours` comes from, or that the length is not known."""
     hours_at_least: float | None = Field(default=None, exclude_if=is_empty)
-    """Where `hours` is not known: how long the same work has already run without finishing."""
+    """How long the same work has already run without finishing. It is set if `hours` is unknown."""
     hours_done: float = Field(default=0, exclude_if=is_empty)
-    """How long the failed run worked, together with the runs of this incident that it resumed."""
+    """How long the failed run worked, plus the earlier runs of this incident that it resumed."""
     ceiling: Ceiling | None = Field(default=None, exclude_if=is_empty)
-    """Where the bot stops a rerun. The engine fills this in, and the next."""
+    """The spending ceiling at which the bot stops a rerun. The engine sets this and `backstop`."""
     backstop: Backstop | None = Field(default=None, exclude_if=is_empty)
     usd_spent: float | None = None
-    """What the failed run and those before it in its chain have cost."""
+    """What the failed run and the earlier runs in its chain of reruns have cost."""
     usd_other_tasks: float = 0
     """What the other tasks of a pipeline's rerun are expected to cost."""
     usd_per_hour_untimed: float = Field(default=0, exclude_if=is_empty)
-    """The price of the expensive ones among those tasks whose length is not known."""
+    """The hourly price of the pipeline's other tasks that are expensive and of unknown length."""
     has_unpriced_tasks: bool = False
     size: Size | None = None
     quota: tuple[Need, ...] = Field(default=(), exclude_if=is_empty)
     resume: Resume | None = None
     wait_minutes: float = 0
-    """How long after it is offered the change may be sent."""
+    """How long the bot must wait after the offer before it may send the change."""
     setting: float | None = None
-    """What the fix sets, in its playbook's own unit, so that it can be offered again."""
+    """The value that the fix sets, in its playbook's own unit, so that it can be offered again."""
     includes: dict[str, float] = Field(default_factory=dict)
-    """The settings of other playbooks that it makes too, by playbook."""
+    """The settings of other playbooks that this plan also applies, by playbook name."""
     requests_per_replica: float | None = None
-    """A minute, that a raise was sized for. It tells when the floor is no longer needed."""
+    """The requests per minute per replica that a raised minimum replica count was sized for.
+
+    The bot uses it to see when the extra replicas are no longer needed.
+    """
     long_shot: bool = False
-    """Whether there is reason to doubt that it will work. If so, the other plans come first."""
+    """Whether there is reason to doubt that the plan will work. If so, other plans come first."""
     undo: tuple[Change, ...] = ()
-    """The engine fills this in, and the next three."""
+    """The changes that undo this plan. The engine sets this and the next three fields."""
     reversal: Reversal | None = None
     commands: tuple[str, ...] = ()
     """The `gcloud` commands that make the same change."""
@@ -113,18 +116,18 @@ class Plan(Model):
 
     @property
     def is_retry(self) -> bool:
-        """Whether it runs the same thing again, unchanged."""
+        """Whether the plan runs the same job again, unchanged."""
         return isinstance(self.change, CreateJob) and not self.change.patch
 
     @property
     def edits(self) -> tuple[Edit, ...]:
-        """All that the bot changes in its copy of a job."""
+        """All the edits that the bot makes to its copy of a job."""
         patch = self.change.patch if isinstance(self.change, CreateJob) else ()
         return (*patch, self.backstop.edit) if self.backstop and self.backstop.is_set else patch
 
     @property
     def is_safeguard(self) -> bool:
-        """Whether it is part of what was approved with the change that it leads back from."""
+        """Whether the plan is a rollback or expiry that the original change's approval covers."""
         is_own = self.reversal in (Reversal.ROLLBACK, Reversal.EXPIRY)
         return is_own and isinstance(self.change, SetReplicas)
 
@@ -145,38 +148,40 @@ class Plan(Model):
 
     @property
     def is_over_ceiling(self) -> bool:
-        """Whether the bot expects to stop this rerun before its end."""
+        """Whether the bot expects to stop this rerun before it finishes."""
         hours = self.hours or self.hours_at_least
         return bool(self.ceiling and hours and hours > self.ceiling.hours)
 
     @property
     def usd_charged(self) -> float | None:
-        """What counts against limits, or None if any part of it has no known price."""
+        """The amount that counts against the limits, or None if any part has no known price."""
         is_priced = self.usd_per_hour_after is not None and not self.has_unpriced_tasks
         return self.usd_priced if is_priced or self._adds_nothing else None
 
     @property
     def _adds_nothing(self) -> bool:
-        """A rollback puts back what was being paid for minutes ago."""
+        """Whether the plan adds no cost. A rollback only restores what was paid for minutes ago."""
         return self.change.only_saves or self.reversal is Reversal.ROLLBACK
 
     @property
     def usd_priced(self) -> float:
-        """The part that has one: a rerun's ceiling, or a day of what a change adds."""
+        """The part of the cost that is known: a rerun's ceiling, or a day of what a change adds."""
         hourly, change = self.usd_per_hour_after or 0, self.change
         if self._adds_nothing:
             return 0
         if isinstance(change, CreateJob):
             least = round(hourly * max(self.hours or 0, 1) + self.usd_other_tasks, 4)
             return self.usd_ceiling or least
-        if isinstance(change, SetReplicas):  # Replicas above the floor might soon have gone.
+        # Replicas above the old minimum count as added, because the autoscaler might soon have
+        # removed them.
+        if isinstance(change, SetReplicas):
             added = max(0, change.after.min - change.before.min)
             return round(24 * added * hourly / max(change.after.min, 1), 4)
         return round(24 * max(0, hourly - (self.usd_per_hour_before or 0)), 4)
 
     @property
     def usd_saved_a_month(self) -> float:
-        """By a change that lasts. A job would have ended by itself."""
+        """The monthly saving of a lasting change. It is 0 for a job, which would end by itself."""
         before, after = self.usd_per_hour_before, self.usd_per_hour_after
         if before is None or after is None or isinstance(self.change, CreateJob | CancelJob):
             return 0
@@ -202,7 +207,7 @@ class Plan(Model):
         elif self.ceiling and self.hours is None:
             parts.append("length of the rerun not known")
         if self.ceiling:
-            # A pipeline's other tasks spend from the same sum, at other prices.
+            # A pipeline's other tasks share the same ceiling, at other prices.
             has_length = self.usd_ceiling and not self.usd_other_tasks
             length = f" ({span(self.ceiling.hours)})" if has_length else ""
             parts.append(f"ceiling {self.ceiling}{length}")
@@ -214,7 +219,7 @@ class Plan(Model):
 
     @property
     def remarks(self) -> tuple[str, ...]:
-        """The notes, with what lies behind a rerun's cost."""
+        """The plan's notes, with the basis of a rerun's estimate and any timeout that it gets."""
         timeout = ""
         if self.backstop and self.backstop.is_shorter:
             hours = span(self.backstop.seconds / 3600)

@@ -1,4 +1,4 @@
-"""What a playbook is: a declaration, and a pure function from a diagnosis to plans."""
+"""The base class of playbooks. A playbook is a pure function from a diagnosis to plans."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
@@ -38,18 +38,18 @@ class Playbook(ABC, Generic[OptionsT]):
     workloads: ClassVar[frozenset[Workload]]
     causes: ClassVar[frozenset[Cause]]
     permissions: ClassVar[frozenset[str]]
-    """The IAM permissions that applying its plans takes."""
+    """The IAM permissions that are needed to apply the playbook's plans."""
     options_model: ClassVar[type[Options]] = Options
     rank: ClassVar[int] = 50
-    """Among the playbooks that answer one cause, the lowest leads."""
+    """When several playbooks handle one cause, the one with the lowest rank comes first."""
 
     def __init__(self, options: OptionsT) -> None:
         self.options = options
 
     @abstractmethod
     def plans(self, diagnosis: Diagnosis, evidence: Evidence) -> Iterable[Plan]:
-        """The fixes on offer, best first. It is called only when `evidence.resource` is known."""
+        """Returns the fixes, best first. It is called only when `evidence.resource` is known."""
 
     def again(self, setting: float, diagnosis: Diagnosis, evidence: Evidence) -> Plan | None:
-        """The plan that goes straight to a `Plan.setting` that once worked, if that is a fix."""
+        """Returns the plan for a `Plan.setting` that worked before, or None if there is none."""
         return next((p for p in self.plans(diagnosis, evidence) if p.setting == setting), None)

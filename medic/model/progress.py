@@ -1,10 +1,10 @@
-"""How far a job got, by its log, and how fast."""
+"""How far a job got and how fast it ran, according to its log."""
 
 from typing import Literal, NamedTuple
 
 
 class Totals(NamedTuple):
-    """How much training a job's flags or its log announce."""
+    """The total number of steps or epochs that a job's flags or its log announce."""
 
     steps: int | None = None
     epochs: float | None = None
@@ -15,9 +15,9 @@ class Progress(NamedTuple):
     reached: float
     total: float
     hours_each: float
-    """For one step or epoch."""
+    """The hours that one step or epoch takes."""
     hours_to_start: float
-    """What a run spends before its first step."""
+    """The hours that a run spends before its first step."""
 
     def hours_from(self, start: float) -> float:
         return self.hours_to_start + (self.total - start) * self.hours_each

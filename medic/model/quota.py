@@ -1,4 +1,4 @@
-"""Vertex AI's quotas: what a change takes of them, and what a project has left."""
+"""Vertex AI's quotas: how much a change needs, and how much a project has left."""
 
 import re
 from collections.abc import Callable, Iterable
@@ -22,12 +22,12 @@ class Need(Model):
     """How much of one quota must be free for a change."""
 
     metric: str
-    """Without the service's name, like `custom_model_training_cpus`."""
+    """The quota metric without the service's name, like `custom_model_training_cpus`."""
     amount: int
     returned: int = 0
-    """How much of it the job that is rerun had."""
+    """How much of this quota the original job used."""
     returned_at: AwareDatetime | None = None
-    """When that job ended. None if it is still running, and is to be cancelled first."""
+    """When the original job ended. None if it is still running, and will be cancelled first."""
 
     @property
     def is_increase(self) -> bool:
@@ -38,7 +38,7 @@ class Quota(NamedTuple):
     """One quota in one region, as it was read."""
 
     limit: float | None = None
-    """None if it could not be read, and infinite if there is no limit."""
+    """The limit. It is None if it could not be read, and infinite if there is no limit."""
     used: int = 0
     used_at: datetime | None = None
     gap: str = ""
@@ -47,15 +47,15 @@ class Quota(NamedTuple):
 
 
 class Room(NamedTuple):
-    """How much of a quota a change may count on."""
+    """How much of one quota is free for a change."""
 
     free: float | None
-    """None if nothing is known."""
+    """The free amount, or None if it is not known."""
     why: str = ""
-    """What holds it to that, as the end of a sentence."""
+    """Why no more is free, worded as the end of a sentence."""
     gap: str = ""
     url: str = ""
-    """Where to ask for more. Empty if the region has no such quota."""
+    """The page on which to request more. It is empty if the region has no such quota."""
 
     def lacks(self, need: Need) -> bool:
         return self.free is not None and need.amount > self.free
@@ -65,20 +65,23 @@ QuotaCheck = Callable[[Need], Room]
 
 
 class Shortage(Model):
-    """Why a fix is not offered."""
+    """A lack of quota that keeps a fix from being offered."""
 
     playbook: str
     metric: str
     words: str
     url: str
     needs: tuple[Need, ...]
-    """All of the fix's, so that it can be offered once they are met. Empty if it never will be."""
+    """All that the fix needs, so that it can be offered later. It is empty if it never will be."""
 
     def __str__(self) -> str:
         return f"{self.words} Ask for more at {self.url}" if self.url else self.words
 
     def has_passed(self, check: QuotaCheck) -> bool:
-        """A quota that cannot be read just now does not show that."""
+        """Whether there is enough quota now.
+
+        A quota that cannot be read does not count as enough.
+        """
         rooms = [(need, check(need)) for need in self.needs]
         return bool(rooms) and not any(
             room.lacks(need) or (room.free is None and room.gap) for need, room in rooms
@@ -91,7 +94,7 @@ class Refusal(Model):
 
 
 class Refusals(Record):
-    """The quotas for which Vertex has lately refused the bot, in one region of one project."""
+    """The quotas for which Vertex recently refused a request, in one region of one project."""
 
     kind = "refusals"
 
@@ -108,12 +111,12 @@ def console_url(project: str, region: str, metric: str) -> str:
 
 
 def is_quota_refusal(error: str) -> bool:
-    """Whether Vertex's error is about machines. One about requests a minute reads otherwise."""
+    """Whether Vertex's error is about a machine quota. Rate limit errors use other words."""
     return _REFUSAL.search(error) is not None
 
 
 def refusal_of(metrics: Iterable[str]) -> str:
-    """Vertex's sentence for these metrics, with none of the log's text around it."""
+    """Returns Vertex's quota error for these metrics, with none of the log's text around it."""
     names = ",".join(f"{SERVICE}/{metric}" for metric in dict.fromkeys(metrics))
     return names and f"The following quota metrics exceed quota limits: {names}."
 
@@ -124,15 +127,15 @@ def refused_metrics(error: str) -> list[str]:
 
 
 def refused_needs(error: str, needs: Iterable[Need]) -> list[Need]:
-    """The needs whose quota Vertex's error names.
+    """Returns the needs whose quota is named in Vertex's error.
 
-    A job's refusal gives metrics, like `custom_model_training_nvidia_l4_gpus`. A deployment's gives
-    quota ids, like `CustomModelServingL4GPUsPerProjectPerRegion`.
+    The error for a job names metrics, like `custom_model_training_nvidia_l4_gpus`. The error for a
+    deployment names quota ids, like `CustomModelServingL4GPUsPerProjectPerRegion`.
     """
 
-    def letters(name: str) -> str:
+    def normalised(name: str) -> str:
         return re.sub("nvidia|perprojectperregion|_", "", name.lower())
 
     found = _REFUSAL.search(error)
-    named = set(map(letters, re.findall(r"\w+", found[1] if found else "")))
-    return [need for need in needs if letters(need.metric) in named]
+    named = set(map(normalised, re.findall(r"\w+", found[1] if found else "")))
+    return [need for need in needs if normalised(need.metric) in named]

@@ -1,4 +1,4 @@
-"""The ways in which people and payloads name a resource."""
+"""Parses the ids, names and links by which people and payloads refer to a resource."""
 
 import re
 from typing import NamedTuple
@@ -32,7 +32,7 @@ class Reference(NamedTuple):
 
 
 def parse_reference(reference: str) -> Reference:
-    """A job's id, its full name, or a link to its page or its log."""
+    """Parses a job's id, its full name, or a link to its page or its log."""
     if re.fullmatch("[0-9]+", reference):
         return Reference(Kind.JOB, reference)
     if re.fullmatch("[a-z][a-z0-9-]*", reference):
@@ -59,7 +59,7 @@ def parse_reference(reference: str) -> Reference:
 
 
 def checked_resource(kind: Kind, project: str, id: str, location: str | None) -> Resource:
-    """These values go into API names, hosts, filters and links, so only plain ones pass."""
+    """Returns a resource after validating its parts, which go into hosts, filters and URLs."""
     return Resource(
         kind=kind,
         project=_checked("project", project.removeprefix("projects/"), r"[a-z0-9][a-z0-9.:-]*"),

@@ -1,4 +1,4 @@
-"""Picks out resources, for the rules of `medic.yaml` and for maintenance windows."""
+"""Selects resources, for the rules of `medic.yaml` and for maintenance windows."""
 
 from fnmatch import fnmatchcase
 from typing import Annotated, Any, Self
@@ -12,7 +12,7 @@ from medic.model.section import LISTED, Section, like
 
 
 def _label_values(value: Any) -> Any:
-    """YAML reads `pii: true` as a truth value, and a label's value is always text."""
+    """Turns booleans into text. YAML reads `pii: true` as a boolean, but labels are strings."""
     values = value if isinstance(value, list | tuple) else [value]
     return [str(each).lower() if isinstance(each, bool) else each for each in values]
 
@@ -22,7 +22,7 @@ _LabelValues = Annotated[tuple[_Label, ...], BeforeValidator(_label_values), Fie
 
 
 class Profile(Model):
-    """What a resource can be picked out by."""
+    """The properties of a resource that a selector can match."""
 
     project: str = ""
     region: str | None = None
@@ -42,16 +42,16 @@ class Selector(Section):
         return (
             (not self.project or profile.project in self.project)
             and (not self.region or profile.region in self.region)
-            and (not self.name or _fits(profile.name, self.name))
+            and (not self.name or _matches(profile.name, self.name))
             and all(
-                key in profile.labels and _fits(profile.labels[key], patterns)
+                key in profile.labels and _matches(profile.labels[key], patterns)
                 for key, patterns in self.labels.items()
             )
         )
 
     @property
     def scope(self) -> str:
-        """What it selects, in words."""
+        """What the selector matches, in words."""
         given = {"project": self.project, "region": self.region, "name": self.name}
         parts = [f"{key} {' or '.join(values)}" for key, values in given.items() if values]
         parts += [f"label {key}={' or '.join(values)}" for key, values in self.labels.items()]
@@ -60,7 +60,7 @@ class Selector(Section):
 
 class Rule(Selector):
     playbooks: Annotated[tuple[str, ...], LISTED] = ()
-    """Those that `mode` and `owner_may_approve_usd` hold for. By default, all."""
+    """The playbooks that `mode` and `owner_may_approve_usd` apply to. By default, all of them."""
     mode: ModeName | None = None
     owner_may_approve_usd: float | None = Field(default=None, ge=0, allow_inf_nan=False)
     owner: UserId | None = None
@@ -71,8 +71,8 @@ class Rule(Selector):
 
     @model_validator(mode="before")
     @classmethod
-    def _narrows_as_written(cls, value: Any) -> Any:
-        """Elsewhere a blank key is unset. Here that would widen a rule to everything."""
+    def _rejects_empty_keys(cls, value: Any) -> Any:
+        """Rejects an empty selector key, because leaving it unset would match everything."""
         for key in (*Selector.model_fields, "playbooks") if isinstance(value, dict) else ():
             if key in value and not value[key]:
                 raise ValueError(f"its `{key}` is empty: fill it in, or remove the key")
@@ -87,5 +87,5 @@ class Rule(Selector):
         return self
 
 
-def _fits(text: str, patterns: tuple[str, ...]) -> bool:
+def _matches(text: str, patterns: tuple[str, ...]) -> bool:
     return any(fnmatchcase(text, each) for each in patterns)

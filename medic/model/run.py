@@ -1,4 +1,4 @@
-"""How far a job or a pipeline has got."""
+"""The state and the times of a job or a pipeline run."""
 
 import re
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ class Phase(Enum):
     UNFINISHED = auto()
     SUCCEEDED = auto()
     PARTLY_SUCCEEDED = auto()
-    """It got to its end, but some of its rows or trials failed."""
+    """The job finished, but some of its rows or trials failed."""
     FAILED = auto()
     CANCELLED = auto()
 
@@ -36,7 +36,11 @@ _DEBUG_TEXT = re.compile(r"go/debugstr\s*|\b(started|finished)_at \{[^}]{0,100}\
 
 
 def _error(job: Json) -> str:
-    """Vertex describes a model server's end over many lines, of which the first says nothing."""
+    """Returns the job's error message.
+
+    When a model server exits, Vertex writes many lines, and the first says nothing. They are joined
+    into one.
+    """
     error = str(dig(job, "error.message") or "")
     return (
         " ".join(_DEBUG_TEXT.sub("", error).split()).rstrip(" .")
@@ -48,18 +52,18 @@ def _error(job: Json) -> str:
 @dataclass(frozen=True)
 class Run:
     state: str
-    """The API's, less its prefix."""
+    """The API's state, without a prefix like `JOB_STATE_`."""
     error: str
     created_at: datetime | None
     started_at: datetime | None
-    """When it began to run. None while it waits for machines, and if it never got any."""
+    """When the job began to run. None while it waits for machines, and if it never got any."""
     ended_at: datetime | None
     timeout: timedelta | None
-    """Only a CustomJob has one."""
+    """The job's time limit. Only a CustomJob has one."""
     failures: int
-    """How many of its rows or trials failed."""
+    """How many of the job's rows or trials failed."""
     has_early_start: bool
-    """Whether only its log or its metrics can tell when it began to run."""
+    """Whether `startTime` was set at creation, so only the log or metrics show the real start."""
 
     @classmethod
     def of(cls, job: Json) -> Self:
@@ -81,7 +85,7 @@ class Run:
 
     @property
     def phase(self) -> Phase:
-        """A state that is unknown here, or missing, is never taken for a failure."""
+        """The job's phase. An unknown or missing state never counts as a failure."""
         if self.timed_out:
             return Phase.UNFINISHED if self.state == "CANCELLING" else Phase.FAILED
         phase = _PHASES.get(self.state, Phase.UNFINISHED)
@@ -89,7 +93,10 @@ class Run:
 
     @property
     def timed_out(self) -> bool:
-        """Vertex ends a job at its time limit by cancelling it, and only the clock shows why."""
+        """Whether the job reached its time limit.
+
+        Vertex then cancels the job, so only its times distinguish this from any other cancellation.
+        """
         return _PHASES.get(self.state) is Phase.CANCELLED and self.ended_at_its_limit
 
     @property
@@ -101,7 +108,10 @@ class Run:
 
     @property
     def may_have_timed_out(self) -> bool:
-        """It was cancelled late enough, but only its log can tell whether it ran or waited."""
+        """Whether the job was cancelled late enough to have timed out.
+
+        Only its log can show whether it was running or waiting for machines.
+        """
         if not (self.has_early_start and self.timeout and self.created_at and self.ended_at):
             return False
         is_late = self.ended_at - self.created_at >= self.timeout
@@ -109,7 +119,7 @@ class Run:
 
     @property
     def is_waiting(self) -> bool:
-        """For machines. A batch prediction waits in the state RUNNING."""
+        """Whether the job is waiting for machines. A batch prediction does so in state RUNNING."""
         return self.state in ("QUEUED", "PENDING") or (
             self.state == "RUNNING" and self.has_early_start and not self.started_at
         )
@@ -119,7 +129,7 @@ class Run:
         return self.state == "RUNNING" and not self.is_waiting
 
     def hours(self, now: datetime | None = None) -> float | None:
-        """How long it has run, or None if it has not. Without `now`, it must have ended."""
+        """Returns how long the job has run, or None if it has not. A running job needs `now`."""
         end = now if self.is_running else self.ended_at
         if not (self.started_at and end) or end < self.started_at:
             return None
@@ -128,10 +138,10 @@ class Run:
 
     @property
     def is_well(self) -> bool:
-        """Whether it ended as its owner wished."""
+        """Whether the job succeeded, or was cancelled on purpose."""
         return self.phase in (Phase.SUCCEEDED, Phase.CANCELLED)
 
     @property
     def is_under_way(self) -> bool:
-        """False for a spec that has never been submitted, which has no state."""
+        """Whether the job was submitted and has not ended. An unsubmitted spec has no state."""
         return bool(self.state) and self.phase is Phase.UNFINISHED

@@ -1,4 +1,4 @@
-"""What the sections of `medic.yaml` share. A validator's message says how to mend the value."""
+"""The base of the sections of `medic.yaml`. A validator's message says how to fix the value."""
 
 import re
 from collections.abc import Iterator
@@ -24,7 +24,7 @@ def _listed(value: Any) -> Any:
 
 
 LISTED = BeforeValidator(_listed)
-"""Lets one item stand for a list of one. A section does so by itself for its own fields."""
+"""Accepts one item in place of a list. A `Section` already does this for its own fields."""
 
 
 class Section(BaseModel):
@@ -35,7 +35,7 @@ class Section(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _without_blanks(cls, value: Any) -> Any:
-        """A key with nothing after it, as when all below it is commented out, is not set."""
+        """Treats a key with no value as unset, as when all its entries are commented out."""
         if not isinstance(value, dict):
             return value
         return {k: v for k, v in value.items() if v is not None or k not in cls.model_fields}
@@ -50,7 +50,7 @@ class Section(BaseModel):
 
 
 def _kinds(annotation: Any) -> Iterator[Any]:
-    """The types that a value other than None may have, without their parameters."""
+    """Yields the types that an annotation allows, without None and without their parameters."""
     origin, parts = get_origin(annotation), get_args(annotation)
     if origin in (Annotated, Union, UnionType):
         for part in parts[:1] if origin is Annotated else parts:
@@ -80,5 +80,8 @@ class _Like:
 
 
 def like(pattern: str, fix: str) -> object:
-    """Annotates text that must fit a pattern, which Python and JavaScript must read alike."""
+    """Annotates a string that must match a pattern. `fix` is the hint for one that does not.
+
+    The pattern must mean the same in Python and JavaScript, because the JSON Schema holds it too.
+    """
     return _Like(pattern, fix)

@@ -1,4 +1,4 @@
-"""From the options that somebody has typed to a selector."""
+"""Builds a selector from the options that somebody has typed."""
 
 from pydantic import ValidationError
 
@@ -10,7 +10,10 @@ from medic.model.rules import Selector
 def selector_of(
     config: Config, projects: list[str], regions: list[str], names: list[str], labels: list[str]
 ) -> Selector:
-    """Refuses what could select nothing, as the window would seem to be in force."""
+    """Returns the selector, and rejects options that could never match.
+
+    Otherwise a maintenance window would seem to be in force while it covered nothing.
+    """
     if "" in names:
         raise InputError("--name is empty: give a display name, with * and ? if need be")
     pairs: dict[str, str] = {}

@@ -1,4 +1,4 @@
-"""A signal is a hint to go and look at a resource. It is never taken for the truth."""
+"""A signal is a hint that the bot should check a resource. It is never trusted by itself."""
 
 from datetime import timedelta
 from enum import StrEnum
@@ -25,7 +25,7 @@ class Kind(StrEnum):
 
     @property
     def runs(self) -> bool:
-        """Whether it runs once, to an end."""
+        """Whether this kind of resource runs once and then ends, as a job does."""
         return self is Kind.PIPELINE or self in NUMBERED_JOBS
 
     @property
@@ -34,7 +34,10 @@ class Kind(StrEnum):
 
 
 NUMBERED_JOBS = (Kind.JOB, Kind.TUNING, Kind.BATCH, Kind.TRAINING_PIPELINE)
-"""What a job's id may stand for, the likeliest first. Logs and links do not say."""
+"""The kinds that a numeric job id may belong to, likeliest first.
+
+Logs and links do not say which.
+"""
 
 WORKLOADS = {
     Kind.JOB: Workload.TRAINING,
@@ -60,41 +63,46 @@ COLLECTIONS = {
 
 
 PACE = "pace"
-"""The symptom of a job that is slow, which is another matter than its failure."""
+"""The symptom of a slow job. Slowness gets its own incident, apart from the job's failure."""
 SERVING = "serving"
-"""One overload sets off alerts on many metrics."""
+"""The symptom that alerts about serving share, because one overload fires alerts on many metrics.
+"""
 MEMORY = "memory"
 CAUSE = "cause"
-"""The first word of a symptom that stands for a diagnosis. Only the bot itself gives one."""
+"""The first word of a symptom that names a diagnosed cause. Only the bot creates such symptoms."""
 ONE_FAILURE = timedelta(seconds=30)
-"""Log lines about one resource that are closer than this, as from many replicas, count as one."""
+"""Log lines about one resource within this time, as from many replicas, count as one failure."""
 
 
 class Resource(Model):
     kind: Kind
     project: str
-    """The project's id. Empty for a budget, whose messages name none."""
+    """The project's id. It is empty for a budget, whose messages name no project."""
     id: str
     location: str | None = None
-    """A region, or a notebook's zone. A job's is unknown until the job has been found."""
+    """A region, or a notebook's zone. A job's region is unknown until the job has been found."""
 
     def __str__(self) -> str:
-        """The name as Google's APIs spell it, with `-` for a location that is not known."""
+        """Returns the full resource name, with `-` for a location that is not known."""
         if self.kind is Kind.BUDGET:
             return f"budgets/{self.id}"
         collection = COLLECTIONS[self.kind]
         return f"projects/{self.project}/locations/{self.location or '-'}/{collection}/{self.id}"
 
     def sibling(self, name: str) -> Self:
-        """The resource of this full name, in the same project. The API would give its number."""
+        """Returns the resource with this full name, in the same project.
+
+        The project in the name is ignored, because the API gives its number and not its id.
+        """
         _, _, _, location, collection, id = name.split("/")
         kind = next(kind for kind, each in COLLECTIONS.items() if each == collection)
         return self.but(kind=kind, location=location, id=id)
 
     def key(self, symptom: str = "") -> str:
-        """What makes two signals one incident.
+        """Returns the key that groups signals into one incident.
 
-        A run fails once, whatever the symptom. A job's log entries name neither kind nor region.
+        A job fails only once, so the symptom of its failure is left out. Its kind and region are
+        left out too, because its log entries name neither.
         """
         if self.kind in NUMBERED_JOBS:
             pace = [symptom] if symptom.startswith(PACE) else []
@@ -114,19 +122,19 @@ class Signal(Model):
     resource: Resource
     source: Source
     at: AwareDatetime | None
-    """When the trouble began, if the payload says. Repeats and reminders carry the same time."""
+    """When the problem began, if the payload says. Repeats and reminders carry the same time."""
     summary: str
-    """The log line or the alert's own words, masked. Of a job's line, only well-known words."""
+    """The log line or the alert's text, masked. Only well-known words are kept of a job's line."""
     display_name: str | None = None
     symptom: str = ""
     terminal: bool = False
-    """Whether it says that a job has ended, or is about to."""
+    """Whether the signal says that a job has ended, or is about to."""
     alert: str | None = None
     """Monitoring's id for the alert, which its reminders share."""
     reminder: bool = False
     url: str | None = None
     cause: Cause | None = None
-    """What the patrol found, or what a log line showed where the line may not be kept."""
+    """The cause that the patrol found, or that a log line showed if the line may not be stored."""
     deployed_model: str | None = None
 
     @property
@@ -139,5 +147,5 @@ class Signal(Model):
 
     @property
     def urgent(self) -> bool:
-        """Whether it is more than an error line, of which healthy jobs write plenty."""
+        """Whether the signal is more than an error line, since healthy jobs write many of those."""
         return self.terminal or self.source is not Source.LOG

@@ -1,4 +1,4 @@
-"""The `signatures` section of `medic.yaml`. Patterns are checked apart, as that needs RE2."""
+"""The `signatures` section of `medic.yaml`. Its patterns are checked elsewhere, with RE2."""
 
 from typing import Annotated
 
@@ -25,7 +25,7 @@ Texts = Annotated[tuple[str, ...], LISTED]
 class OwnSignature(Section):
     name: Annotated[str, like(r"\w[\w.-]*", "give a name with no spaces, like feature-store-down")]
     cause: Annotated[Cause, BeforeValidator(_from_logs)]
-    """`none` declares the line harmless."""
+    """The cause that a matching line shows. `none` declares the line harmless."""
     match: Texts = Field(min_length=1)
     unless: str | None = None
     workloads: Annotated[tuple[Workload, ...], LISTED] = Field(tuple(Workload), min_length=1)
@@ -38,4 +38,4 @@ class OwnSignature(Section):
 class SignatureSettings(Section):
     add: tuple[OwnSignature, ...] = ()
     silence: Texts = ()
-    """Built-in signatures, by name."""
+    """The names of the built-in signatures to ignore."""

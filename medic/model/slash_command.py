@@ -7,9 +7,9 @@ from medic.model.signal import Resource
 
 
 class SlashCommand(Record):
-    """Marks a command as taken, so that one delivered again acts once.
+    """Records that a command was received, so that it acts once even if it is delivered twice.
 
-    That of a `diagnose` is due until it has been answered.
+    The record of a `diagnose` command stays due until the command has been answered.
     """
 
     kind = "errand"
@@ -18,14 +18,14 @@ class SlashCommand(Record):
     kept_until: AwareDatetime
     job: Resource | None = None
     response_url: str = ""
-    """Dropped with the answer, as whoever has it can post as the bot."""
+    """The URL is removed after the answer, because anybody who has it can post as the bot."""
     tries: int = 0
     log_pages: int = 2
     due_at: AwareDatetime | None = None
 
     @property
     def is_unconfirmed(self) -> bool:
-        """Whether it has changed a pause or a window, and Slack has not been told yet."""
+        """Whether the command changed a pause or a window, and has not been answered yet."""
         return bool(self.response_url) and self.job is None
 
     def indexed(self) -> Indexed:

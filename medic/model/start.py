@@ -1,9 +1,9 @@
-"""When a job began to run, which is not always what its `startTime` says.
+"""Works out when a job began to run, which is not always what its `startTime` says.
 
 Vertex sets `startTime` within a second or two of `createTime`, while the job still waits for
-machines, and leaves it so if the job ends without running. Once a CustomJob runs, its `startTime`
-is a later one, in whole seconds. No document promises that, and a batch prediction never gets a
-later one. So an early `startTime` counts only where something else shows that the job ran.
+machines. It keeps that early time if the job ends without running. Once a CustomJob runs, it gets a
+later `startTime`, in whole seconds. No document promises that, and a batch prediction never gets a
+later one. So an early `startTime` counts only if something else shows that the job ran.
 """
 
 import re
@@ -24,7 +24,7 @@ _LACKED_MACHINES = re.compile(
 
 
 def start_of(job: Json) -> datetime | None:
-    """None for a job that, as far as its own description shows, has not run."""
+    """Returns when the job began to run, or None if its own fields do not show that it ran."""
     if not job.get("startTime"):
         return None
     start, state = instant(job["startTime"]), str(job.get("state")).rpartition("_STATE_")[2]
@@ -44,7 +44,7 @@ def start_of(job: Json) -> datetime | None:
 
 
 def has_early_start(job: Json) -> bool:
-    """Whether its `startTime` is the one that it was given on creation."""
+    """Whether the job's `startTime` is still the one that it was given on creation."""
     # A pipeline has no machines of its own to wait for.
     if not (job.get("createTime") and job.get("startTime")) or "PIPELINE" in str(job.get("state")):
         return False
@@ -55,7 +55,7 @@ def has_early_start(job: Json) -> bool:
 
 
 def with_start(job: Json, at: datetime | None) -> Json:
-    """The job with the `startTime` of one that has run: from `at`, or else from its creation."""
+    """Returns the job with a `startTime` that shows it ran: `at`, or else just after creation."""
     earliest = instant(job["createTime"]) + AT_ONCE
     return job | {"startTime": max(at or earliest, earliest).isoformat()}
 
@@ -69,7 +69,8 @@ def _has_predicted(batch: Json, error: str) -> bool:
     counts = (dig(batch, f"completionStats.{key}") for key in ("successfulCount", "failedCount"))
     if any(int(str(count or 0)) for count in counts) or batch.get("partialFailures"):
         return True
-    # The output is named before there are machines, so that is no sign while it may still wait.
+    # Vertex sets `outputInfo` before there are machines, so it proves nothing until the job has
+    # ended.
     return bool(batch.get("outputInfo") and batch.get("endTime")) and not (
         lacked_machines(error) or "CANCEL" in str(batch.get("state"))
     )

@@ -21,11 +21,11 @@ class WasteKind(StrEnum):
 
 
 class Item(Model):
-    """A resource, or the first of several that one remark is about."""
+    """A resource, or the first of several resources that one finding is about."""
 
     resource: Resource
     name: str
-    """With secrets masked."""
+    """The display name, with secrets masked."""
     labels: dict[str, str] = Field(default_factory=dict)
 
 
@@ -34,7 +34,7 @@ class Waste(Item):
     summary: str
     """What was measured, and what to do."""
     usd_a_month: float | None
-    """An estimate of the least that could be saved. None where there is no price."""
+    """A low estimate of the monthly saving, or None if the price is not known."""
     usd_a_month_at_most: float | None = None
 
 
@@ -56,18 +56,18 @@ class Survey(Record):
     at: AwareDatetime
     """When `waste` was worked out."""
     waste: tuple[Waste, ...] = ()
-    """The costliest first. No dollar is counted under two of them."""
+    """The waste that was found, costliest first. No saving is counted in two items."""
     waste_omitted: int = 0
-    """How many more there were than a record holds."""
+    """How many more items were found than fit in the record."""
     usd_omitted: float = 0
     running: tuple[Running, ...] = ()
-    """The costliest few."""
+    """The few running resources that cost the most."""
     gaps: tuple[str, ...] = ()
     """What could not be read."""
     gaps_of: dict[str, tuple[str, ...]] = Field(default_factory=dict)
-    """The same by the key of each stage of the patrol, which replaces only its own."""
+    """The same gaps by the key of each patrol task, so that a task replaces only its own."""
     omitted: dict[Kind, Omitted] = Field(default_factory=dict)
-    """Likewise `waste_omitted` and `usd_omitted`, by the kind of resource."""
+    """The same figures as `waste_omitted` and `usd_omitted`, by kind of resource."""
 
 
 def survey_id(project: str, region: str) -> str:

@@ -1,12 +1,12 @@
-"""Makes text from logs and specs fit to store and show: no secrets, no terminal controls.
+"""Removes secrets and terminal controls from logs and specs, so they can be stored and shown.
 
-Each rule finds spans in the same text, so none can eat the words by which another knows a secret.
-Every pattern is anchored, possessive or bounded, which keeps the time linear.
+Every rule searches the same unmasked text, so no rule can hide the words by which another
+recognises a secret. Every pattern is anchored, possessive or bounded, which keeps the time linear.
 """
 
 from collections.abc import Iterator
 
-from medic.model.masking.escapes import ESCAPE, MASK, Span, covered, printable, unescaped
+from medic.model.masking.escapes import ESCAPE, MASK, Span, masked_spans, printable, unescaped
 from medic.model.masking.known import by_value, masking_secrets
 from medic.model.masking.names import by_name, looks_like_a_key
 from medic.model.masking.shapes import by_shape
@@ -16,7 +16,7 @@ __all__ = ["MASK", "MAX_LENGTH", "MAX_LINE", "mask", "masked_name", "printable"]
 
 MAX_LENGTH = 500
 MAX_LINE = 512 * 1024
-"""How much of one text is looked at. Cloud Logging takes no entry larger than this."""
+"""How much of one text is searched. Cloud Logging accepts no larger entry."""
 
 _MARGIN = 4000
 _ESCAPE_LAYERS = 3
@@ -24,14 +24,14 @@ _ROUNDS = 8
 
 
 def mask(text: str, length: int = MAX_LENGTH) -> str:
-    """One printable line of at most `length` characters, with recognisable secrets masked."""
+    """Returns one printable line of at most `length` characters, with recognised secrets masked."""
     text = printable(text[:MAX_LINE])
-    # A secret must be whole to be recognised, so a cut made beforehand has to stay out of sight.
+    # A secret is recognised only when it is whole, so truncate well past the part that is shown.
     opening = text[: length + 2 * _MARGIN]
     masked = _masked(opening)
     if opening != text and len(masked) < length + _MARGIN:
         masked = _masked(text)
-    # Masking and cutting change what stands next to what, so go on until nothing changes.
+    # Masking and truncating put new text side by side, so repeat until nothing changes.
     for _ in range(_ROUNDS):
         shown = masked if len(masked) <= length else masked[: length - 1] + "…"
         if shown == text:
@@ -41,7 +41,11 @@ def mask(text: str, length: int = MAX_LENGTH) -> str:
 
 
 def masked_name(name: str, resource: object) -> str:
-    """Rules in the config match names, so a password that is just a word must not alter one."""
+    """Masks a resource's display name.
+
+    Rules in the config match on names, so a password that is an ordinary word must not alter a
+    name.
+    """
     if MASK not in (shown := mask(name)):
         return shown
     keys = list(filter(looks_like_a_key, secret_values(resource)))
@@ -50,7 +54,7 @@ def masked_name(name: str, resource: object) -> str:
 
 
 def _masked(text: str) -> str:
-    return covered(text, _secrets(text, _ESCAPE_LAYERS))
+    return masked_spans(text, _secrets(text, _ESCAPE_LAYERS))
 
 
 def _secrets(text: str, layers: int) -> Iterator[Span]:

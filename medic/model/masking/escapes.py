@@ -1,4 +1,4 @@
-"""What hides a secret: controls, and the escapes of URLs, JSON, reprs and HTML."""
+"""Handles what can hide a secret: control characters, and URL, JSON, repr and HTML escapes."""
 
 import html
 import re
@@ -7,14 +7,14 @@ from collections.abc import Iterable, Sequence
 Span = tuple[int, int]
 MASK = "[masked]"
 QUOTE = r"""\\{0,15}+["'`]"""
-"""A quote, however often it has been escaped."""
+"""Matches a quote, however many times it has been escaped."""
 
 CONTROLS = re.compile(
     r"(?:\x1b\[|\x9b)[0-?]*+[ -/]*+[@-~]"  # colours and cursor movement
     r"|\x1b[\]PX^_][^\x07\x1b\n]*+(?:\x07|\x1b\\)"  # titles, links and the clipboard
-    r"|\x1b\([0B]"  # as `tput sgr0` ends a colour
+    r"|\x1b\([0B]"  # `tput sgr0` prints this to end a colour
     r"|[\x00-\x08\x0e-\x1f\x7f-\x9f]"
-    # Invisible, although Python calls them printable.
+    # These are invisible, although Python calls them printable.
     r"|[\u034f\u115f\u1160\u180b-\u180f\u3164\ufe00-\ufe0f\uffa0\U000e0100-\U000e01ef]"
 )
 ESCAPE = re.compile(
@@ -29,12 +29,12 @@ ESCAPE = re.compile(
 
 
 def printable(text: str) -> str:
-    """One line, with nothing in it that a terminal would obey or a reader could not see."""
+    """Returns the text as one line, without terminal controls or invisible characters."""
     text = " ".join(CONTROLS.sub("", text).split())
     return text if text.isprintable() else " ".join("".join(filter(str.isprintable, text)).split())
 
 
-def covered(text: str, spans: Iterable[Span]) -> str:
+def masked_spans(text: str, spans: Iterable[Span]) -> str:
     pieces: list[str] = []
     done = 0
     for start, end in sorted(spans):
@@ -45,7 +45,7 @@ def covered(text: str, spans: Iterable[Span]) -> str:
 
 
 def unescaped(text: str) -> tuple[str, Sequence[int]]:
-    """The text less one layer of escapes, and where each of its characters was."""
+    """Returns the text with one layer of escapes removed, and each character's original index."""
     pieces: list[str] = []
     origins: list[int] = []
     done = 0

@@ -1,6 +1,6 @@
-"""Keeps the secrets of the jobs that have been read, for as long as one piece of work lasts.
+"""Remembers the secrets of the jobs that have been read, until the current piece of work ends.
 
-They are never stored, and those of one incident mask nothing in another.
+The secrets are never stored, and those of one incident are not used for another.
 """
 
 from collections.abc import Iterable, Iterator
@@ -9,7 +9,7 @@ from contextvars import ContextVar
 from traceback import format_exception
 
 from medic.errors import PermanentError, TemporaryError
-from medic.model.masking.escapes import Span, covered, printable
+from medic.model.masking.escapes import Span, masked_spans, printable
 from medic.model.masking.specs import secret_values
 from medic.model.masking.values import Values
 
@@ -18,19 +18,19 @@ _known: ContextVar[Values | None] = ContextVar("known_secrets", default=None)
 
 @contextmanager
 def masking_secrets(*jobs: object) -> Iterator[None]:
-    """Within it, `mask` also hides the secrets of these jobs, and of any read from Vertex AI."""
+    """Makes `mask` also hide the secrets of these jobs, and of any job read from Vertex AI."""
     token = _known.set(Values())
     try:
         learn_secrets(*jobs)
         yield
-    # Whoever catches an exception will log it, and by then the secrets are forgotten.
+    # Mask exceptions now, because the secrets are forgotten by the time that a caller logs one.
     except (PermanentError, TemporaryError) as error:
-        if _tells_a_secret(error):
+        if _contains_secret(error):
             error.args = (_without_known(str(error)),)
             raise error from None
         raise
     except Exception as error:
-        if _tells_a_secret(error):
+        if _contains_secret(error):
             raise fit_to_log(error) from None
         raise
     finally:
@@ -52,15 +52,15 @@ def by_value(text: str) -> Iterator[Span]:
 
 
 def fit_to_log(bug: Exception) -> Exception:
-    """The exception itself, or if it quotes a secret, one that holds its masked traceback."""
-    if not _tells_a_secret(bug):
+    """Returns the exception, or a new one with its masked traceback if it contains a secret."""
+    if not _contains_secret(bug):
         return bug
     return RuntimeError(_without_known("".join(format_exception(bug))))
 
 
 def _without_known(text: str) -> str:
-    return covered(text, by_value(text))
+    return masked_spans(text, by_value(text))
 
 
-def _tells_a_secret(error: Exception) -> bool:
+def _contains_secret(error: Exception) -> bool:
     return any(by_value("".join(format_exception(error))))

@@ -1,4 +1,4 @@
-"""Secrets known by the name of their setting."""
+"""Finds secrets by the name of the setting that holds them."""
 
 import re
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ from medic.model.masking.escapes import QUOTE, Span
 class _Name(Enum):
     PLAIN = auto()
     DOUBTFUL = auto()
-    """Like `sort_key` or `pad_token`: its value is masked only if it looks like a key."""
+    """A name like `sort_key` or `pad_token`. Its value is masked only if it looks like a key."""
     SECRET = auto()
 
 
@@ -23,27 +23,29 @@ _WORD = re.compile("[A-Z]++(?![a-z])|[A-Z]?[a-z]++|[A-Z]+(?=[A-Z])")
 _QUALIFIER = re.compile(
     "b|base|data|dev|json|new|old|prod|raw|read|ro|rw|staging|str|string|test|v|value|write"
 )
-_ALWAYS = re.compile(
+_ALWAYS_SECRET = re.compile(
     r"(?:passw(?:or)?ds?|passphrase|passcode|secrets?|credentials?|creds|authorization|cookies?"
     r"|(?:api|access|private|secret|account) ?keys?|(?:api|access|auth) tokens"
     r"|(?:goog|amz) signature|accesssignature|access signature|\bpw|\bpwd| pat| sas|\bsshpass)$"
 )
-_USUALLY = re.compile(r"(?:(?:^| )(\w+) )?(?:token|(?<= )key|(?<= )pass)$")
+_USUALLY_SECRET = re.compile(r"(?:(?:^| )(\w+) )?(?:token|(?<= )key|(?<= )pass)$")
 _ORDINARY = re.compile(
-    # Of language models.
+    # Words that are common in language model code.
     "pad|padding|eos|bos|eot|eod|unk|sep|cls|mask|start|end|stop|special|next|last|first|per|max"
     "|class|min|num|n|image|video|audio|placeholder|unexpected|unknown|forward|backward"
     "|single|second"
-    # Of data.
+    # Words that are common in data processing.
     "|sort|partition|foreign|cache|label|text|input|output|metric|group|row|column|feature|index"
     "|target|prompt|response|dataset|object|kms|public|join|split|missing|duplicate|monitor|rng"
 )
-_MAYBE = re.compile(r"\b(?:\w*token|keys?|pass|\w*password|secret|signature|sig|auth)\b")
+_MAYBE_SECRET = re.compile(r"\b(?:\w*token|keys?|pass|\w*password|secret|signature|sig|auth)\b")
 _RATE = re.compile(r"\b(?:m?s|sec|loss|bytes)/$")
-_ABOUT = re.compile(r"\b(?:error|file|path|dir|name|ids|url|uri|type|len|length|size|count)$")
+_METADATA_SUFFIX = re.compile(
+    r"\b(?:error|file|path|dir|name|ids|url|uri|type|len|length|size|count)$"
+)
 
 _ASSIGNED = re.compile(
-    # An env entry, whether JSON, YAML, a repr or a protobuf's text.
+    # An environment variable's entry in JSON, YAML, a repr or protobuf text format.
     rf"(?:{QUOTE})?,? ?(?:{QUOTE})?value(?:{QUOTE})? ?[:=] ?"
     rf"|(?:{QUOTE}\]?)? ?(?:=>|:=|=(?!=)|:(?!:)) ?(?:[|>]-? )?",
     re.IGNORECASE,
@@ -63,7 +65,7 @@ _OPENING = re.compile(rf"(?:\w{{1,20}}\(|[bu])?(?P<quote>{QUOTE})")
 _BARE = re.compile(
     r"(?:(?i:bearer|basic|token|digest|negotiate|key) )?"
     r"(?:\{[^}]*+\}?|\[[^\]]*+\]?|\([^)]*+\)?)?+"
-    # Punctuation may be part of a password. It ends one only before a space or another setting.
+    # Punctuation may be part of a password, and ends it only before a space or another setting.
     r"""(?:[^\s&;,"'\\]|[&;,](?![\w.-]{1,40}=[^=]|\s|$|\\*+["'][\w.-]{1,40}\\*+["']:)"""
     r"""|\\++[^"']|\\*+["'](?![\s,;:)\]}]|$))*+"""
 )
@@ -122,7 +124,7 @@ def _setting(text: str, name: re.Match[str]) -> Span | None:
     if not link:
         return None
 
-    # Judged by its opening, so that a long value which is let be is not read again and again.
+    # Check only the start of the value, so that a long harmless value is not read many times.
     ahead = text[link.end() : link.end() + _PEEK]
     value = ahead[slice(*_value(ahead, 0))]
     if (
@@ -133,7 +135,8 @@ def _setting(text: str, name: re.Match[str]) -> Span | None:
     ):
         return None
     if opened and opened["item"] and link[0] == "=" and "pass" in word.lower():
-        return link.end(), _closing(text, link.end(), opened["quote"])  # It may have spaces.
+        # The password may contain spaces.
+        return link.end(), _closing(text, link.end(), opened["quote"])
     if "cookie" in word.lower() and (cookies := _COOKIES.match(text, link.end())):
         return cookies.span()
     return _value(text, link.end())
@@ -149,13 +152,17 @@ def _kind(name: str, before: str = "") -> _Name:
     if spelt in ("token", "key") and before.endswith(" ") and name.isalpha():
         previous = before[:-1].rpartition(" ")[2].lower()
         spelt = f"{previous} {spelt}" if previous == "api" or spelt == "token" else spelt
-    if _ALWAYS.search(spelt):
+    if _ALWAYS_SECRET.search(spelt):
         return _Name.SECRET
     if spelt in ("key", "sig", "signature") and before.endswith(("?", "&")):
         return _Name.SECRET
-    if usual := _USUALLY.search(spelt):
+    if usual := _USUALLY_SECRET.search(spelt):
         return _Name.DOUBTFUL if _ORDINARY.fullmatch(usual[1] or "") else _Name.SECRET
-    return _Name.DOUBTFUL if _MAYBE.search(spelt) and not _ABOUT.search(spelt) else _Name.PLAIN
+    return (
+        _Name.DOUBTFUL
+        if _MAYBE_SECRET.search(spelt) and not _METADATA_SUFFIX.search(spelt)
+        else _Name.PLAIN
+    )
 
 
 def _value(text: str, at: int) -> Span:
@@ -166,7 +173,10 @@ def _value(text: str, at: int) -> Span:
 
 
 def _closing(text: str, at: int, quote: str) -> int:
-    """JSON within JSON ends a string with as many backslashes as it began it with."""
+    """Returns the index of the quote that ends a string, or the text's length if there is none.
+
+    In JSON within JSON, the closing quote has as many backslashes as the opening one.
+    """
     while (end := text.find(quote, at)) >= 0:
         inner = next((each for each in ("'\\''", "'\"'\"'") if text.startswith(each, end)), "")
         if not inner and text[end - 1] != "\\":

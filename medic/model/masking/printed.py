@@ -16,7 +16,7 @@ from medic.model.masking.shapes import by_shape
 
 MOST_SECRETS = 500
 MOST_LINES = 2000
-"""Of those that may name a secret. So memory and time are bounded whatever the log holds."""
+"""The most lines that are searched for a named secret. This bounds memory and time for any log."""
 _LENGTHS = range(8, 257)
 _HINTS = ("key", "token", "pass", "secret", "cred", "auth", "pw", "://")
 _MAY_NAME_ONE = re.compile(
@@ -24,13 +24,16 @@ _MAY_NAME_ONE = re.compile(
     r"(?![\d.e+-]++(?:[\s,})]|$))\S{8}|://[^/\s@]{1,300}+@"
 )
 _NO_SECRET = re.compile(
-    # A word, a piece of source code in a traceback, a number, or where a secret is kept.
+    # A word, source code in a traceback, a number, or the path at which a secret is kept.
     r"[A-Za-z_.]++(?:[(\[,)].*)?|[\d.,e+-]++|(?:gs://|projects/|~?/).*|.*\s.*"
 )
 
 
 def learning_secrets(log: Iterable[LogLine]) -> Iterable[LogLine]:
-    """The same lines. Once they are read, `mask` hides their secrets where they stand alone too."""
+    """Returns the same lines, and learns their secrets as they are read.
+
+    After that, `mask` also hides those secrets where they appear without their names.
+    """
     return list(_learning(log)) if isinstance(log, Sequence) else _learning(log)
 
 
@@ -39,7 +42,7 @@ def _learning(log: Iterable[LogLine]) -> Iterator[LogLine]:
     lines_left = MOST_LINES
     for line in log:
         lower = line.text.lower()
-        for hint in _HINTS:  # For most lines this is all, and it is much faster than a pattern.
+        for hint in _HINTS:  # This rules out most lines, and is much faster than a pattern.
             if hint in lower:
                 if lines_left and _MAY_NAME_ONE.search(lower):
                     values = set(islice(_named_in(line.text), MOST_SECRETS)) - learnt

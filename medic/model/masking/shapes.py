@@ -1,4 +1,4 @@
-"""Secrets known by their own form, or by the URL or command that they are in."""
+"""Finds secrets by their own format, or by the URL or command that they appear in."""
 
 import re
 from collections.abc import Iterator
@@ -11,7 +11,7 @@ _DATABASE = r"(?:postgres|postgresql|mysql|mariadb|mssql|mongodb|rediss?|amqps?)
 _SHAPES = [
     re.compile(pattern)
     for pattern in (
-        # The first group is the secret.
+        # In each pattern, the first group is the secret.
         r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,6}-----(.+?)(?:-----END |$)",
         r"(?<![\w+/=])([\w+/=]++) ?-----END [A-Z ]{0,20}PRIVATE KEY",
         r"((?:ya29\.|AIza|GOCSPX-|github_pat_|glpat-|wandb_v1_|pypi-AgE|dckr_pat_)[\w.-]{16,}+)",
@@ -25,7 +25,7 @@ _SHAPES = [
         r"""://[^\s/:\[]{0,200}+:(?!\d{1,5}[/?,"'])((?:(?!["'],)\S){1,300})@(?!sha256:)""",
         rf"{_DATABASE}://[^\s/:\[]{{0,200}}+:(?!\d{{1,5}}(?:/[\w-]*+)?(?:[\s?,\"']|$))"
         r"([^@]{1,100}+(?=@)|[^\s@/]{1,300}?(?=…|\.\.\.|$))",
-        # Where the line was cut before the `@`.
+        # The same, in a line that was truncated before the `@`.
         r"https?://[\w.%-]{1,200}+:(?!\d{1,5}(?!\w)|None|[{$<])([^\s@/]{1,300}?)(?:…|\.\.\.|$)",
         r"https?://([\w.~-]{20,300}+)(?::[^\s@/]{0,40}+)?@",
         r"(?<![\w.-])[\w.-]++:(\S{1,100}?)@tcp\(",
@@ -59,7 +59,7 @@ def by_shape(text: str) -> Iterator[Span]:
 
 
 def _is_random(run: str) -> bool:
-    """Like a line of a PEM body or an AWS key, and unlike a digest, a path or a class's name."""
+    """Whether the text looks like a PEM line or an AWS key, not a digest, path or class name."""
     if _QUOTA.search(run):
         return False
     cases = min(sum(map(str.isupper, run)), sum(map(str.islower, run)))

@@ -10,7 +10,7 @@ from medic.model.masking.names import is_secret
 from medic.model.masking.shapes import by_shape
 
 _LONGEST_SHAPE = 256
-"""A longer one is a file in base64, which is masked by its form wherever it is printed."""
+"""A longer match is a file in base64, which is masked by its format wherever it is printed."""
 _VALUE_KEYS = frozenset(
     {
         "value",
@@ -26,7 +26,7 @@ _FLAG = re.compile(r"--?[A-Za-z][\w.-]*")
 _WHOLE_ARGUMENT = re.compile(r"([-+]{0,2}[A-Za-z_][\w.-]*+)=(.+)", re.DOTALL)
 _QUOTED = r"""'[^']*+'|"(?:\\.|[^"\\])*+\""""
 _SETTING = re.compile(
-    # A flag or a variable in a script. The value is only looked at, as it may hold another.
+    # A flag or a variable in a script. The value is a lookahead, as it may hold another setting.
     r"(?<![\w.-])(?:(?P<flag>--?[A-Za-z][\w.-]*+)(?:\\\n|[ \t])++(?!-)|(?P<name>[\w.-]++)=(?!=))"
     rf"""(?=(?P<word>(?:{_QUOTED}|\\.|[^\s;&|'"\\]{{1,100}}+){{1,10}}+))"""
     # A string in Python, JSON or YAML.
@@ -39,14 +39,17 @@ _REFERENCE = re.compile(
 )
 _PYTHON = re.compile(r"^[ \t]*+(?:def|import) ", re.MULTILINE)
 _EXPRESSION = re.compile(r"[a-z_][a-z_.]*+(?:[(\[,)].*)?")
-_WHEREABOUTS = re.compile(
+_SECRET_LOCATION = re.compile(
     r"(?:gs://|projects/[\w-]+/|~/|/(?:app|etc|gcs|home|mnt|opt|root|run|secrets?|tmp|var)/)\S*"
     r"|[\w./-]+\.(?:json|pem|txt|ya?ml)"
 )
 
 
 def secret_values(job: object) -> set[str]:
-    """A value of several lines is given as its lines, since a log shows one at a time."""
+    """Returns the secret values in a job.
+
+    A value with several lines is returned as separate lines, because a log shows one at a time.
+    """
     named: defaultdict[str, set[str]] = defaultdict(set)
     texts: set[str] = set()
     for name, value in _entries(job, ""):
@@ -69,13 +72,13 @@ def secret_values(job: object) -> set[str]:
                 waiting += {variable} - secret
                 secret.add(variable)
                 found.add(reference["default"] or "")
-            elif not _WHEREABOUTS.fullmatch(value):
+            elif not _SECRET_LOCATION.fullmatch(value):
                 found.update(_inner_secrets(value) or [value])
     return {line for value in found for line in value.splitlines()}
 
 
 def _entries(value: object, name: str) -> Iterator[tuple[str, str]]:
-    """Every string and whole number in a resource, with the name that it is the value of."""
+    """Yields every string and whole number in a resource, with the name of its setting."""
     if isinstance(value, dict):
         own = value.get("name") if "value" in value else None
         for key, inner in value.items():
@@ -95,9 +98,9 @@ def _entries(value: object, name: str) -> Iterator[tuple[str, str]]:
 
 
 def _settings(text: str) -> Iterator[tuple[str, str]]:
-    """The settings within one string, which may be an argument, a script or a program."""
+    """Yields the settings within one string, which may be an argument, a script or a program."""
     if whole := _WHOLE_ARGUMENT.fullmatch(text):
-        # Like `TOKEN=abc python train.py`. A name like `db.password` is an argument's.
+        # A script looks like `TOKEN=abc python train.py`. A name like `db.password` is an argument.
         is_script = re.fullmatch(r"[A-Z_0-9]+", whole[1]) and len(text.split()) > 1
         if not is_script:
             yield whole[1], whole[2]
@@ -120,7 +123,10 @@ def _unquoted(quoted: re.Match[str]) -> str:
 
 
 def _inner_secrets(value: str) -> list[str]:
-    """Most of a service account's key file is no secret, and its address is useful evidence."""
+    """Returns the secrets inside a JSON value, or all its values if none has a secret's name.
+
+    Most of a service account's key file is not secret, and its email address is useful evidence.
+    """
     try:
         entries = list(_entries(json.loads(value), "")) if value.startswith("{") else []
     except (ValueError, RecursionError):

@@ -1,4 +1,4 @@
-"""Secrets known by their value, whole or cut short."""
+"""Finds known secret values in text, whole or truncated."""
 
 import json
 import re
@@ -12,7 +12,7 @@ _SHORTEST = 4
 _SHORTEST_WORD = 6
 _SHORTEST_CUT = 8
 _RUN = 12
-"""So many characters in a row of a secret are masked wherever they are."""
+"""This many consecutive characters of a secret are masked wherever they appear."""
 _MANY_PIECES = 100_000
 _COMMON = re.compile(
     "false|default|disabled?|enabled?|required|optional|offline|online|masked|password|secret"
@@ -31,14 +31,14 @@ class _Place(Flag):
 
 
 class Values:
-    """The time that a search takes does not depend on how many values there are."""
+    """A set of secret values. The time of a search does not depend on how many there are."""
 
     def __init__(self) -> None:
         self._pieces: dict[str, _Place] = {}
         self._openings: set[str] = set()
 
     def add(self, values: Iterable[str]) -> None:
-        for value in filter(_is_telling, values):
+        for value in filter(_is_distinctive, values):
             for spelling in {value, repr(value)[1:-1], json.dumps(value)[1:-1], quote_plus(value)}:
                 for piece, place in self._pieces_of(spelling):
                     self._pieces[piece] = self._pieces.get(piece, place) | place
@@ -67,14 +67,17 @@ class Values:
                     yield end, cut if _is_plain(end.strip("-_./: ")) else _Place.AS_A_WORD
 
 
-def _is_telling(value: str) -> bool:
-    """To mask every `1` or `true` would ruin the evidence, and would show what the value is."""
+def _is_distinctive(value: str) -> bool:
+    """Whether a value is unusual enough to mask.
+
+    Masking every `1` or `true` would ruin the evidence, and would reveal the value anyway.
+    """
     shortest = _SHORTEST_WORD if _is_plain(value) else _SHORTEST
     return len(value) >= shortest and not _COMMON.fullmatch(value)
 
 
 def _is_plain(text: str) -> bool:
-    """Whether it could be an ordinary word or number."""
+    """Whether the text could be an ordinary word or number."""
     return text.isalpha() or text.isdigit()
 
 

@@ -1,4 +1,4 @@
-"""The `thresholds` of `medic.yaml`: where the metric rules draw their lines."""
+"""The `thresholds` section of `medic.yaml`, which the metric rules use."""
 
 from medic.model.section import Section
 from medic.model.thresholds.notebooks import NotebookThresholds

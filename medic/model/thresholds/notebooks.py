@@ -1,4 +1,4 @@
-"""Where the rules for Workbench instances draw their lines. Use is a fraction: 0.9 is 90%."""
+"""The thresholds of the rules for Workbench instances. Utilisation is a fraction: 0.9 is 90%."""
 
 from datetime import timedelta
 from typing import Self
@@ -11,14 +11,15 @@ from medic.model.section import Section
 class NotebookThresholds(Section):
     sustained_minutes: float = Field(default=15, ge=1, le=24 * 60)
     cpu_sustained_minutes: float = Field(default=30, ge=1, le=24 * 60)
-    """Longer, as a cell that takes every core for a while is ordinary."""
+    """This is longer than `sustained_minutes`, because a cell often uses every core for a while."""
     memory_above: float = Field(default=0.85, gt=0, le=1)
     cpu_above: float = Field(default=0.9, gt=0, le=1)
     disk_above: float = Field(default=0.9, gt=0, le=1)
     idle_hours: float = Field(default=24, ge=1, le=24 * 30)
     idle_cpu_below: float = Field(default=0.05, gt=0, le=1)
     idle_cores_below: float = Field(default=0.1, gt=0, allow_inf_nan=False)
-    """What a VM's own agents use does not grow with its size, so a share alone is not enough."""
+    """A limit in cores is needed too, because the use by a VM's agents does not grow with its size.
+    """
     idle_gpu_below: float = Field(default=0.001, gt=0, le=1)
 
     @property

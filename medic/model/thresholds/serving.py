@@ -1,4 +1,4 @@
-"""Where the rules for endpoints draw their lines. docs/endpoints.md says what each one does."""
+"""The thresholds of the rules for endpoints. docs/metrics.md describes the rules."""
 
 from typing import Annotated, Self
 
@@ -9,7 +9,7 @@ from medic.model.section import Section
 Share = Annotated[float, Field(gt=0, le=1)]
 Minutes = Annotated[int, Field(ge=2, le=360)]
 Days = Annotated[float, Field(ge=1, le=40)]
-"""Monitoring keeps these metrics for six weeks."""
+"""The maximum is 40 because Monitoring keeps these metrics for six weeks."""
 Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 Factor = Annotated[float, Field(gt=1, allow_inf_nan=False)]
 

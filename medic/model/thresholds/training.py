@@ -1,4 +1,4 @@
-"""Where the rules for running jobs draw their lines. Utilisation is a fraction: 0.3 is 30%."""
+"""The thresholds of the rules for running jobs. Utilisation is a fraction: 0.3 is 30%."""
 
 from datetime import timedelta
 from typing import Self
@@ -19,7 +19,7 @@ class TrainingThresholds(Section):
     cores_still_below: float = Field(default=0.2, ge=0, allow_inf_nan=False)
     network_still_mb_per_second: float = Field(default=1, gt=0, allow_inf_nan=False)
     one_core_hours: float = Field(default=2, gt=0, le=24 * 365)
-    """How long a job without an accelerator must have run before one pegged core is reported."""
+    """How long a job with no accelerator must run before the bot reports one fully used core."""
     all_cores_hours: float = Field(default=2, gt=0, le=24 * 365)
 
     @property
