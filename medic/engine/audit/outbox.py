@@ -1,4 +1,4 @@
-"""Copies audit records to Cloud Logging. A fault there delays the copy, and nothing else."""
+"""Copies audit records to Cloud Logging. An error there only delays the copy."""
 
 import logging
 from contextlib import suppress
@@ -12,8 +12,8 @@ from medic.model.record import GRACE
 from medic.store.base import ConflictError
 
 AT_ONCE = 40
-"""At the largest size of a record, this fits Logging's 10 MB."""
-AFTER_FAULT = timedelta(minutes=2)
+"""The most records in one write. Even at their largest, they fit Logging's limit of 10 MB."""
+AFTER_ERROR = timedelta(minutes=2)
 AFTER_REFUSAL = timedelta(minutes=30)
 
 logger = logging.getLogger(__name__)
@@ -26,25 +26,28 @@ def copy_chain(ctx: Context, chain: str) -> None:
     now, last = ctx.clock(), min(outbox.length, outbox.copied + AT_ONCE)
     was_failing = bool(outbox.fault)
     ids = [audit_id(chain, sequence + 1) for sequence in range(outbox.copied, last)]
-    # One that has been removed must not hold up the rest: `medic audit verify` reports it.
+    # A removed record must not hold up the rest. `medic audit verify` reports it.
     records = [record for id in ids if (record := ctx.store.get(AuditRecord, id))]
     try:
         if records:
             ctx.audit_log.write(records, now)
     except (TemporaryError, PermanentError) as error:
         logger.error("the audit copy of %s is behind, and will catch up: %s", chain, error)
-        wait = AFTER_FAULT if isinstance(error, TemporaryError) else AFTER_REFUSAL
+        wait = AFTER_ERROR if isinstance(error, TemporaryError) else AFTER_REFUSAL
         outbox = outbox.but(fault=mask(str(error)), due_at=now + wait)
     else:
         outbox = outbox.but(copied=last, fault="", due_at=now if last < outbox.length else None)
     if outbox.has_rested and not (was_failing and outbox.fault):
-        _date(ctx, outbox)
+        _set_expiry(ctx, outbox)
     with suppress(ConflictError):  # The chain has grown, so the outbox is still due.
         ctx.store.commit(outbox)
 
 
-def _date(ctx: Context, outbox: Outbox) -> None:
-    """A chain expires as a whole, and only once its incident is at rest and all of it is copied."""
+def _set_expiry(ctx: Context, outbox: Outbox) -> None:
+    """Sets or clears the expiry time of all the chain's records together.
+
+    A chain expires only after its incident has no work left and all its records are copied.
+    """
     is_done = outbox.rested_at and outbox.copied == outbox.length
     ids = (audit_id(outbox.id, sequence + 1) for sequence in range(outbox.length))
     at = ctx.clock() + ctx.config.history + GRACE if is_done else None

@@ -1,8 +1,9 @@
-"""Verifies one audit chain against its head and its copy in Cloud Logging. Pure.
+"""Verifies one audit chain against its head and its copy in Cloud Logging. It does no I/O.
 
-Whoever can write the store can also write the outbox and the records' times. So neither can make
-a finding go away: they only say why a record has no copy, and such a record is never verified.
-Nor can they pass a removal off as expiry, while Logging holds a copy that is too new for that.
+Whoever can write to the store can also change the outbox and the records' times. So neither can
+clear a finding. They only explain why a record has no copy, and such a record never counts as
+verified. Nor can they make a removal look like expiry while Logging holds a copy that is too new to
+have expired.
 """
 
 from collections import Counter
@@ -18,10 +19,10 @@ from medic.model.incident import State
 from medic.store.base import Scanned
 
 INDEXING = timedelta(minutes=10)
-"""For the next tick to copy a record, and for Logging to list it."""
-LONGEST_REST = timedelta(hours=1)
-"""The bot never puts off a copy for longer."""
-_ENDS = {state for state in State if not state.is_open}
+"""The time allowed for the next tick to copy a record, and for Logging to list it."""
+LONGEST_COPY_DELAY = timedelta(hours=1)
+"""The bot never postpones a copy for longer than this."""
+_CLOSED_STATES = {state for state in State if not state.is_open}
 
 
 class Problem(StrEnum):
@@ -39,7 +40,7 @@ class Problem(StrEnum):
 
 
 class Explanation(StrEnum):
-    """Why a record was not compared, on the store's word."""
+    """Why a record was not compared with its copy, according to the store."""
 
     WAITING = "waiting"
     RECENT = "recent"
@@ -53,17 +54,17 @@ class AuditFinding(NamedTuple):
     message: str
     first: int | None = None
     last: int | None = None
-    """The positions that it is about, if it is not about the whole chain."""
+    """The last position that the finding is about, or None if it is about the whole chain."""
 
 
 class RecordDigest(NamedTuple):
-    """All that is kept of a record, so that a long trail fits in memory."""
+    """The few fields that are kept of a record, so that a long trail fits in memory."""
 
     at: datetime
     previous: str
     hash: str
     is_end: bool = False
-    """Whether it left its incident in a state that is an end."""
+    """Whether the record left its incident in a closed state."""
 
 
 class Head(NamedTuple):
@@ -73,10 +74,10 @@ class Head(NamedTuple):
 
 
 class VerifiedPeriod(NamedTuple):
-    """By the verifier's own clock."""
+    """The times of one verification, by the verifier's own clock."""
 
     horizon: datetime
-    """The copy was searched from here on."""
+    """The earliest time from which Cloud Logging was searched."""
     started: datetime
     ended: datetime
 
@@ -88,19 +89,19 @@ class CopyComparison(NamedTuple):
 
 @dataclass
 class Chain:
-    """One chain, as the store and the copy have it."""
+    """One audit chain, as read from the store and from Cloud Logging."""
 
     id: str
     head: Head | None = None
     outbox: Outbox | None = None
     links: dict[int, RecordDigest | None] = field(default_factory=dict)
-    """By position. None is a record that cannot be decoded."""
+    """The records by position. None is a record that cannot be decoded."""
     copies: dict[int, set[str]] = field(default_factory=dict)
     """The hashes that Logging holds for each position."""
     copied_at: datetime | None = None
-    """The time of the newest of them."""
+    """The time of the newest record that Logging holds."""
     flaws: list[AuditFinding] = field(default_factory=list)
-    """What is wrong with single records."""
+    """The findings about single records."""
 
     def add(self, scanned: Scanned[AuditRecord]) -> None:
         record, sequence = scanned.record, position(scanned.id)[1]
@@ -112,7 +113,7 @@ class Chain:
             self.flag(Problem.UNDECODABLE, f"{scanned.fault}.", sequence)
             return
         self.links[sequence] = RecordDigest(
-            record.at, record.previous, record.hash, record.state in _ENDS
+            record.at, record.previous, record.hash, record.state in _CLOSED_STATES
         )
         if record.sealed().hash != record.hash:
             self.flag(Problem.EDITED, "Its content does not give its hash.", sequence)
@@ -132,22 +133,22 @@ class Chain:
 
 
 def position(id: str) -> tuple[str, int | None]:
-    """The chain and the sequence that an audit record's key stands for."""
+    """Returns the chain id and the sequence number in an audit record's key."""
     chain, _, digits = id.rpartition(":")
     sequence = int(digits) if digits.isdecimal() and len(digits) < 19 else 0
     return chain or id, sequence if sequence and audit_id(chain, sequence) == id else None
 
 
 def findings(chain: Chain, kept_from: datetime | None = None) -> list[AuditFinding]:
-    """What had come to rest before `kept_from` may have expired."""
-    in_records = sorted([*chain.flaws, *_breaks(chain)], key=lambda each: each.first or 0)
+    """Returns the problems in a chain. Records may have expired if it ended before `kept_from`."""
+    in_records = sorted([*chain.flaws, *_broken_links(chain)], key=lambda each: each.first or 0)
     found = [*in_records, *_against_head(chain), *_against_copy(chain)]
-    may_be_gone = _may_be_gone(chain, kept_from) if kept_from else ()
-    return [each for each in found if each.problem not in may_be_gone]
+    explained = _explained_by_expiry(chain, kept_from) if kept_from else ()
+    return [each for each in found if each.problem not in explained]
 
 
-def _may_be_gone(chain: Chain, kept_from: datetime) -> tuple[Problem, ...]:
-    """The findings that expiry would explain. It removes, and never alters."""
+def _explained_by_expiry(chain: Chain, kept_from: datetime) -> tuple[Problem, ...]:
+    """Returns the problems that expiry would explain. Expiry removes records, but alters none."""
     outbox, head, last = chain.outbox, chain.head, chain.links.get(chain.length)
     if not (outbox and outbox.rested_at) or (head and not head.is_at_rest):
         return ()
@@ -156,32 +157,32 @@ def _may_be_gone(chain: Chain, kept_from: datetime) -> tuple[Problem, ...]:
     if outbox.copied == outbox.length and (chain.copied_at or kept_from) <= kept_from:
         is_short = head is None or head.length > chain.length
         return (Problem.REMOVED, Problem.CUT, Problem.CHAIN_REMOVED, *[Problem.HEAD] * is_short)
-    # An incident does not wait for its chain to be copied.
+    # An incident can expire before its chain has been copied.
     return (Problem.HEAD,) if head is None and last and last.is_end else ()
 
 
 def compare(chain: Chain, period: VerifiedPeriod) -> CopyComparison:
-    excuses: Counter[Explanation] = Counter()
+    explanations: Counter[Explanation] = Counter()
     compared, latest = 0, None
     for sequence, link in sorted(chain.links.items()):
         if link is None:
             continue
-        # A record is no older than those before it, whatever it says.
+        # A record is no older than the records before it, whatever time it holds.
         latest = max(latest or link.at, link.at)
         if sequence not in chain.copies:
-            excuses[_excuse(chain.outbox, sequence, latest, period)] += 1
+            explanations[_explanation(chain.outbox, sequence, latest, period)] += 1
         elif link.at < period.horizon:
-            # Its first copy may have expired, and a forged outbox have had another one made.
-            excuses[Explanation.EXPIRED] += 1
+            # The first copy may have expired, and a forged outbox may have caused a new copy.
+            explanations[Explanation.EXPIRED] += 1
         else:
             compared += 1
-    return CopyComparison(compared, excuses)
+    return CopyComparison(compared, explanations)
 
 
-def _excuse(
+def _explanation(
     outbox: Outbox | None, sequence: int, at: datetime, period: VerifiedPeriod
 ) -> Explanation:
-    is_due = outbox and outbox.due_at and outbox.due_at <= period.ended + LONGEST_REST
+    is_due = outbox and outbox.due_at and outbox.due_at <= period.ended + LONGEST_COPY_DELAY
     if outbox and is_due and sequence > outbox.copied:
         return Explanation.WAITING
     if period.started - INDEXING <= at <= period.ended + INDEXING:
@@ -191,7 +192,7 @@ def _excuse(
     return Explanation.UNEXPLAINED
 
 
-def _breaks(chain: Chain) -> Iterator[AuditFinding]:
+def _broken_links(chain: Chain) -> Iterator[AuditFinding]:
     for before, sequence in pairwise([0, *sorted(chain.links)]):
         link, earlier = chain.links[sequence], chain.links.get(before)
         if sequence > before + 1:
@@ -217,12 +218,12 @@ def _against_head(chain: Chain) -> Iterator[AuditFinding]:
 
 
 def _against_copy(chain: Chain) -> Iterator[AuditFinding]:
-    reached, witness = max(chain.copies, default=0), "Cloud Logging"
+    reached, known_to = max(chain.copies, default=0), "Cloud Logging"
     if chain.outbox and chain.outbox.length > reached:
-        reached, witness = chain.outbox.length, "its outbox"
+        reached, known_to = chain.outbox.length, "its outbox"
     if reached > chain.length:
         problem = Problem.CUT if chain.links else Problem.CHAIN_REMOVED
-        why = f"Not in the store, though known to {witness}."
+        why = f"Not in the store, though known to {known_to}."
         yield AuditFinding(chain.id, problem, why, chain.length + 1, reached)
 
     differing = {
@@ -238,7 +239,7 @@ def _against_copy(chain: Chain) -> Iterator[AuditFinding]:
 
 
 def _runs(sequences: Set[int]) -> Iterable[tuple[int, int]]:
-    """The first and last of each stretch of neighbours."""
+    """Yields the first and the last number of each run of consecutive numbers."""
     for _, run in groupby(enumerate(sorted(sequences)), lambda each: each[1] - each[0]):
         members = [sequence for _, sequence in run]
         yield members[0], members[-1]

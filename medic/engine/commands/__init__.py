@@ -1,1 +1,1 @@
-"""What people ask for with a click, a slash command or the command line."""
+"""Handles what people ask for with a click, a slash command or the command line."""

@@ -1,4 +1,4 @@
-"""Clicks on a card. Slack's signature shows who sent one, not that they may."""
+"""Handles clicks on a card. Slack's signature proves who clicked, not that they are allowed to."""
 
 from collections import Counter
 
@@ -12,7 +12,7 @@ from medic.slack.clicks import ButtonAction, Click
 
 
 def count_click(ctx: Context, click: Click) -> list[str]:
-    """Commit the click, and return the ids of the incidents that it was about."""
+    """Commits the click, and returns the ids of the incidents that it was about."""
     card = ctx.store.get(Card, click.card)
     offer_batch = ctx.store.get(OfferBatch, click.offer) if click.shared else None
     if card is None or (click.shared and offer_batch is None):
@@ -21,14 +21,14 @@ def count_click(ctx: Context, click: Click) -> list[str]:
     offers = offer_batch.offers if offer_batch else {click.incident or card.members[0]: click.offer}
     person = identify(ctx, click)
 
-    taken, halves, usd = 0, 0, 0.0
+    accepted, half_approved, usd = 0, 0, 0.0
     refusals: Counter[str] = Counter()
     for id, offer in offers.items():
         decision = Decision(
             click.id, click.action, person, id, offer, offer_batch, usd, click.above_limit
         )
         incident, refusal = count(ctx, decision)
-        taken += incident is not None
+        accepted += incident is not None
         refusals.update([refusal] if refusal else [])
         if incident and incident.state is State.APPLYING:
             usd += policy.charge(ctx.config.limits, incident.attempt.plan)
@@ -37,13 +37,13 @@ def count_click(ctx: Context, click: Click) -> list[str]:
             and incident.approvals
             and click.action in (ButtonAction.APPROVE, ButtonAction.EXTEND)
         ):
-            halves += 1
+            half_approved += 1
 
     why = " ".join(reason for reason, _ in refusals.most_common(2))
-    if offer_batch and taken:
+    if offer_batch and accepted:
         rest = f" Not for {refusals.total()} more: {why}" if refusals else ""
-        rest += " A second approver is needed." if halves else ""
-        answer(ctx, click, f"Your click counts for {taken} of the jobs.{rest}")
+        rest += " A second approver is needed." if half_approved else ""
+        answer(ctx, click, f"Your click counts for {accepted} of the jobs.{rest}")
     elif refusals:
         answer(ctx, click, f"{why} Your click changed nothing.")
     return list(offers)

@@ -1,4 +1,4 @@
-"""Looks at one job because somebody has asked. It opens no incident, and changes nothing."""
+"""Diagnoses one job on request. It opens no incident, and changes nothing."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -21,42 +21,42 @@ _NO_LOG = "The job has run, but Cloud Logging returned no lines for it."
 
 
 def inspect_job(
-    sources: CloudContext,
+    ctx: CloudContext,
     resource: Resource,
     *,
     reserve: Reserve = lambda *_: True,
     before_page: Callable[[int], None] = lambda _: None,
 ) -> tuple[Resource, Diagnosis, Evidence]:
-    """The job, or the parent that it failed in, examined as the bot would."""
+    """Diagnoses a job as the bot would. If its parent has failed too, it diagnoses the parent."""
     try:
-        resource, job = find_job(sources, resource)
+        resource, job = find_job(ctx, resource)
     except NotFoundError as error:
         raise InputError(f"no job {resource.id} in project {resource.project}. {error}") from error
     gaps: list[str] = []
     if resource.kind is Kind.JOB and Run.of(job).state == "RUNNING":
-        measured = measure(sources, resource, job, look_for(sources, resource, None))
-        measured = add_job_context(sources, resource, measured, reserve)
+        measured = measure(ctx, resource, job, look_for(ctx, resource, None))
+        measured = add_job_context(ctx, resource, measured, reserve)
         if (slowness := diagnose(measured)).cause.is_slowness:
             return resource, slowness, measured
         gaps = measured.gaps_in(measured.unread)
     doubts = []
     if Run.of(job).phase is Phase.FAILED:
         try:
-            if parent := parent_of(sources, resource, job):
-                whole = sources.jobs.get(parent).json
-                if Run.of(whole).phase in (Phase.FAILED, Phase.PARTLY_SUCCEEDED):
-                    resource, job = parent, whole
+            if parent := parent_of(ctx, resource, job):
+                parent_job = ctx.jobs.get(parent).json
+                if Run.of(parent_job).phase in (Phase.FAILED, Phase.PARTLY_SUCCEEDED):
+                    resource, job = parent, parent_job
                 else:
                     doubts.append(f"It is part of {parent}, which has not failed.")
         except PermanentError as error:
             doubts.append(unsure_of_parent(error))
     diagnosis, evidence = examine(
-        sources, resource, job, around=sources.clock(), before_page=before_page, gaps=gaps
+        ctx, resource, job, around=ctx.clock(), before_page=before_page, gaps=gaps
     )
     run = Run.of(job)
     has_logged = resource.kind is Kind.JOB and run.started_at and not run.is_well
     if has_logged and not (evidence.log or diagnosis.gaps):
         diagnosis = unknown(*diagnosis.evidence) if diagnosis.cause is Cause.NONE else diagnosis
         diagnosis = diagnosis.but(gaps=(_NO_LOG,))
-    folders = list_folders(sources, shown_job(evidence))
+    folders = list_folders(ctx, shown_job(evidence))
     return resource, diagnosis, replace(evidence, folders=folders, doubts=doubts)

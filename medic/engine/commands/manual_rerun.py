@@ -31,13 +31,13 @@ class ManualRerun:
     original: Resource
     source: Job
     job: Json
-    """What would be submitted."""
+    """The job that would be submitted."""
 
     def doubts(self, incident: str | None) -> Iterator[str]:
-        """What the bot would ask about before it sent the same job."""
+        """Yields the warnings that the bot would give before it submitted the same job."""
         sources, original, source = self.sources, self.original, self.source.json
         now = sources.clock()
-        # With no attempts, so that the bot's own reruns count as anybody else's do.
+        # This incident has no attempts, so the bot's own reruns count like anybody else's.
         blank = Incident(
             id=incident or incident_id(original.key()),
             resource=original,
@@ -55,7 +55,10 @@ class ManualRerun:
             yield f"{lead} {writer.name} uses {mask(writer.place, 200)}."
 
     def inherited_timeout(self) -> str:
-        """Only its incident tells whether the timeout of a rerun is its owner's or the bot's."""
+        """Returns a warning if the copy keeps a timeout that the bot may have set.
+
+        Only the incident shows whether a rerun's timeout is its owner's or the bot's.
+        """
         source = self.source.json
         timeout = dig(source, ".".join(TIMEOUT))
         is_kept = timeout and timeout == dig(self.job, ".".join(TIMEOUT))
@@ -78,7 +81,7 @@ def manual_rerun(sources: CloudContext, original: Resource, plan: Plan) -> Manua
         raise InputError(f"{original} is not the job that the plan was made for")
     job = as_own(resubmission(source.json, change.patch, incident="", attempt=1))
     if (backstop := plan.backstop) and (timeout := Run.of(job).timeout):
-        # The source may be a rerun of the bot's, with the timeout that backed up its ceiling.
+        # The source may be one of the bot's reruns, so restore the timeout that its owner had set.
         own = backstop.but(seconds=backstop.own_seconds)
         job = patched(job, [own.edit]) if ceil(timeout.total_seconds()) != own.seconds else job
     return ManualRerun(sources, original, source, job)

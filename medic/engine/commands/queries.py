@@ -1,4 +1,4 @@
-"""One of each list filter and metric query that the bot sends, so that all can be tried."""
+"""An example of each list filter and metric query that the bot sends, so that all can be tested."""
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
@@ -10,10 +10,10 @@ from medic.cloud.monitoring import peaks
 from medic.diagnosis.metrics import readings
 from medic.diagnosis.runs import MEMORY
 from medic.diagnosis.serving.metrics import stand_ins
-from medic.engine.gather.metrics import VM_METRICS, vm_reading
+from medic.engine.gather.metrics import VM_METRICS, vm_query
 from medic.engine.gather.related_jobs import OLDER_BY, created_before
 from medic.engine.gather.writers import writer_filters
-from medic.engine.patrol.bulk_metrics import vms_reading
+from medic.engine.patrol.bulk_metrics import all_vms_query
 from medic.engine.patrol.checks import lately
 from medic.engine.patrol.failures import ended_since, failure_fields
 from medic.engine.patrol.schedule import KINDS
@@ -24,7 +24,7 @@ from medic.model.thresholds import Thresholds
 from medic.workloads.jobs import INCIDENT_LABEL, retry_labels
 from medic.workloads.pipelines import BILLING_LABEL
 
-_RERUN = (Kind.JOB, Kind.BATCH, Kind.PIPELINE)
+_RERUN_KINDS = (Kind.JOB, Kind.BATCH, Kind.PIPELINE)
 _INCIDENT = "0123456789abcdef-1"
 
 
@@ -43,11 +43,11 @@ def list_queries(now: datetime) -> Iterator[ListQuery]:
     for kind in KINDS[CheckType.RECENT]:
         yield ListQuery("those that are running", kind, [filters.IS_RUNNING] * kind.runs)
     yield ListQuery("the recent ones", Kind.JOB, [lately(now)])
-    for kind in _RERUN:
+    for kind in _RERUN_KINDS:
         yield ListQuery(
             "the bot's own rerun", kind, filters.with_labels(retry_labels(_INCIDENT, 1))
         )
-    for kind in _RERUN:
+    for kind in _RERUN_KINDS:
         yield ListQuery("the parts of one run", kind, filters.with_labels({BILLING_LABEL: "1"}))
     for kind in OLDER_BY:
         yield ListQuery("the parent of a job", kind, created_before(kind, now))
@@ -56,28 +56,31 @@ def list_queries(now: datetime) -> Iterator[ListQuery]:
         by_hand = filters.label_absent_or(INCIDENT_LABEL, [_INCIDENT])
         yield ListQuery("those that people have submitted again", kind, [since, by_hand])
     yield ListQuery("the newer runs", Kind.PIPELINE, [since, filters.of_pipeline("training")])
-    for kind in _RERUN:
+    for kind in _RERUN_KINDS:
         also = [filters.of_pipeline("training")] * (kind is Kind.PIPELINE)
         for conditions in writer_filters(kind, now):
             yield ListQuery("those that write where a rerun would", kind, [*conditions, *also])
 
 
 def metric_queries(thresholds: Thresholds) -> list[tuple[Kind, MetricQuery]]:
-    """Each is sent for one resource by `Monitoring.series`, or for a region by `page`."""
-    looks = [
-        (kind, reading)
+    """Returns the metric queries.
+
+    `Monitoring.series` sends a query for one resource, and `Monitoring.page` for a whole region.
+    """
+    rule_queries = [
+        (kind, query)
         for kind in KINDS[CheckType.LONG]
         for long in (False, True)
-        for reading in readings(WORKLOADS[kind], thresholds, long=long)
+        for query in readings(WORKLOADS[kind], thresholds, long=long)
     ]
     return [
-        *looks,
-        *((Kind.ENDPOINT, reading) for reading in savings.READINGS),
-        *((kind, other) for kind, reading in looks for other in stand_ins(reading)),
+        *rule_queries,
+        *((Kind.ENDPOINT, query) for query in savings.READINGS),
+        *((kind, other) for kind, query in rule_queries for other in stand_ins(query)),
         *(
-            (Kind.NOTEBOOK, reading)
+            (Kind.NOTEBOOK, query)
             for metric in VM_METRICS
-            for reading in (vm_reading(metric), vm_reading(metric, "notebook"), vms_reading(metric))
+            for query in (vm_query(metric), vm_query(metric, "notebook"), all_vms_query(metric))
         ),
         (Kind.JOB, peaks(MEMORY, timedelta(hours=1))),
     ]

@@ -1,4 +1,4 @@
-"""What is holding the bot back, and how much of its limits it has used. The JSON is public."""
+"""Reads what the bot is waiting for, and how much of its limits it has used. The JSON is public."""
 
 from collections.abc import Callable, Iterator, Mapping
 
@@ -43,7 +43,9 @@ def read_status(
         "waiting": [_waiting(each) for each in incidents if each.is_unsent and shows(each)],
         "reruns": [_rerun(each) for each in with_running_reruns(store_ctx.store) if shows(each)],
         "modes": dict(modes),
-        "floors": sorted(_floors(store_ctx, shows), key=lambda floor: str(floor["expiry"]["at"])),
+        "floors": sorted(
+            _raised_minimums(store_ctx, shows), key=lambda raised: str(raised["expiry"]["at"])
+        ),
         "patrols": [_patrol(store_ctx, project.id) for project in store_ctx.config.projects],
         "config_differs": controls.config_digest not in ("", own_digest),
     }
@@ -78,17 +80,20 @@ def _rerun(incident: Incident) -> Json:
     }
 
 
-def _floors(store_ctx: StoreContext, shows: Callable[[Incident], bool]) -> Iterator[Json]:
-    """An incident stays due for as long as it has a floor to take down, and history does not."""
+def _raised_minimums(store_ctx: StoreContext, shows: Callable[[Incident], bool]) -> Iterator[Json]:
+    """Yields each raised minimum replica count that has not expired yet.
+
+    Only due incidents are read. An incident stays due until it has lowered the count again.
+    """
     ids = (id for kind, id in store_ctx.store.due(EVER) if kind == Incident.kind)
     for incident in filter(None, (store_ctx.store.get(Incident, id) for id in dict.fromkeys(ids))):
         for active_change in incident.undoable if shows(incident) else ():
-            if active_change.expiry and isinstance(back := active_change.undo.change, SetReplicas):
+            if active_change.expiry and isinstance(undo := active_change.undo.change, SetReplicas):
                 yield {
                     "incident": incident.id,
                     "name": incident.profile.name,
-                    "deployed_model": back.deployed_model,
-                    "replicas": back.before.model_dump(),
+                    "deployed_model": undo.deployed_model,
+                    "replicas": undo.before.model_dump(),
                     "expiry": active_change.expiry.as_json(),
                 }
 
@@ -96,10 +101,10 @@ def _floors(store_ctx: StoreContext, shows: Callable[[Incident], bool]) -> Itera
 def _patrol(store_ctx: StoreContext, project: str) -> Json:
     record = store_ctx.store.get(Patrol, patrol_id(project))
     times = record.model_dump(mode="json", include={"seen_to", "due_at"}) if record else {}
-    has_gone_round = record and record.seen_to != record.began_at
+    has_had_round = record and record.seen_to != record.began_at
     return {
         "project": project,
-        "last_round": times["seen_to"] if has_gone_round else None,
+        "last_round": times["seen_to"] if has_had_round else None,
         "due_at": times.get("due_at"),
         "stages_left": len(record.todo) if record else 0,
     }

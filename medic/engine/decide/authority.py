@@ -1,4 +1,4 @@
-"""Who may decide. Pure: who somebody is has been established before they come here."""
+"""Decides who may approve or decline a fix. The caller has already identified the person."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -13,26 +13,26 @@ OWNER_LABEL = "owner"
 
 class Person(NamedTuple):
     actor: str
-    """As the audit trail names them: `slack:ID`, `google:EMAIL` or `local:USER`."""
+    """The person's name in the audit trail: `slack:ID`, `google:EMAIL` or `local:USER`."""
     groups: frozenset[str] = frozenset()
     """The Slack user groups that they are known to be in."""
     guest_refusal: str = ""
-    """What they are told if their workspace is not accepted. No list of approvers then counts."""
+    """The refusal for a person whose workspace is not accepted. If set, they are no approver."""
 
 
 class Owner(NamedTuple):
     member: str
     proven: bool
-    """False where only a label says so, since anybody can write one."""
+    """False if only a label names the owner, since anybody can write a label."""
 
 
 def may_approve(
     config: Config, person: Person, incident: Incident, plan: Plan, usd: float | None
 ) -> bool:
-    """`usd` is all that the person's one click would approve."""
+    """Whether the person may approve the plan. `usd` is the total that their click approves."""
     if all(_is_among(config, person, _approvers(config, name)) for name in plan.playbooks):
         return True
-    allowed = _owners_allowance(config, person, incident, plan)
+    allowed = _owner_limit_usd(config, person, incident, plan)
     return allowed is not None and usd is not None and usd <= allowed
 
 
@@ -41,7 +41,7 @@ def may_exceed(config: Config, person: Person) -> bool:
 
 
 def may_decline(config: Config, person: Person, incident: Incident, plan: Plan) -> bool:
-    """Dismissing and snoozing spend nothing, so the plan's total is no bar."""
+    """Whether the person may dismiss or snooze. That spends nothing, so the cost is ignored."""
     is_trusted = is_on_call(config, person) or may_exceed(config, person)
     return is_trusted or may_approve(config, person, incident, plan, 0)
 
@@ -80,7 +80,7 @@ def _approvers(config: Config, playbook: str) -> tuple[str, ...]:
     return config.slack.approvers if own is None else own
 
 
-def _owners_allowance(
+def _owner_limit_usd(
     config: Config, person: Person, incident: Incident, plan: Plan
 ) -> float | None:
     owner = owner_of(config, incident)
@@ -102,7 +102,7 @@ def _is_among(config: Config, person: Person, approvers: Iterable[str]) -> bool:
 
 
 def _names(config: Config, actor: str) -> set[str]:
-    """All that `people` knows one person by. A label's value is no account, and is left out."""
+    """Returns all of a person's names in `people`, except label values, which are not accounts."""
     service, _, account = actor.partition(":")
     name = actor if service == "local" else account
     member = account if service == "slack" else config.member(name)

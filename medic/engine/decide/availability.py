@@ -1,4 +1,4 @@
-"""Whether the machines of a plan can be had, and what to rule out when they cannot."""
+"""Checks that a plan's machines are available, and rules out those that are not."""
 
 import math
 import re
@@ -19,46 +19,52 @@ _ABOUT_MACHINES = re.compile(r"machine|accelerator|gpu|disk", re.IGNORECASE)
 
 
 def unread(need: Need) -> Room:
-    """The check of whoever has only saved files."""
+    """The quota check for callers that have only saved files, and so cannot read quota."""
     return Room(None, gap="Saved files do not show it." if need.is_increase else "")
 
 
 class Obstacle(NamedTuple):
     reason: Shortage | str
     narrowed: Evidence
-    """With which its playbook will choose something else, if there is anything."""
+    """The evidence with the unavailable choices ruled out, so the playbook can choose another."""
 
 
 @dataclass(frozen=True)
 class Availability:
     quota: QuotaCheck = unread
     rejected: Sequence[tuple[Change, str]] = ()
-    """The changes that Vertex has found fault with in this incident, and what it said."""
+    """The changes that Vertex has rejected in this incident, each with its error."""
 
-    def obstacle(self, draft: Plan, whole: Plan, shown: Evidence) -> Obstacle | None:
-        """`draft` is the plan as its playbook made it from `shown`, and `whole` is it finished."""
+    def obstacle(self, draft: Plan, finished: Plan, shown: Evidence) -> Obstacle | None:
+        """Returns what keeps a plan from being offered, or None.
+
+        `draft` is the plan as its playbook made it from `shown`. `finished` is the same plan after
+        the engine has completed it.
+        """
         machines = machines_of(draft.change, shown)
         moved = [each for each in machines if each.is_new]
         new_gpus = {e.shape.gpus.type for e in moved if e.shape.gpus} - _present_gpus(shown)
         if barred := {gpu for gpu in new_gpus if not shown.catalogue.allows(gpu)}:
             reason = f"catalogue.allowed_gpus in medic.yaml does not list {min(barred)}."
             return Obstacle(reason, _without(shown, _with_gpus(barred, moved, shown)))
-        if error := next((why for change, why in self.rejected if change == whole.change), ""):
-            # A fault in the image or the arguments would be the same on every other machine.
+        if error := next((why for change, why in self.rejected if change == finished.change), ""):
+            # An error in the image or the arguments would be the same on every other machine.
             is_about_machines = is_quota_refusal(error) or _ABOUT_MACHINES.search(error)
             shapes = _with_gpus(new_gpus, moved, shown) or [each.shape for each in moved]
             narrowed = _without(shown, shapes if is_about_machines else ())
-            return Obstacle(self._rejection(whole, _named(whole, moved), error), narrowed)
-        if lacking := first_lacking(self.quota, whole.quota):
-            need, room = lacking
+            return Obstacle(self._rejection(finished, _named(finished, moved), error), narrowed)
+        if lacking := first_lacking(self.quota, finished.quota):
+            need, headroom = lacking
             shortage = Shortage(
-                playbook=whole.playbook,
+                playbook=finished.playbook,
                 metric=need.metric,
-                words=shortage_words(_named(whole, moved), need, room),
-                url=room.url,
-                needs=whole.quota if room.url else (),
+                words=shortage_words(_named(finished, moved), need, headroom),
+                url=headroom.url,
+                needs=finished.quota if headroom.url else (),
             )
-            return Obstacle(shortage, _within(need, room, draft.change, machines, shown))
+            return Obstacle(
+                shortage, _narrowed_to_quota(need, headroom, draft.change, machines, shown)
+            )
         return None
 
     def _rejection(self, plan: Plan, what: str, error: str) -> Shortage | str:
@@ -69,30 +75,33 @@ class Availability:
         return Shortage(playbook=plan.playbook, metric=metrics[0], words=words, url=url, needs=())
 
     def with_note(self, plan: Plan) -> Plan:
-        """Says what is known of the quota of a plan that has no obstacle."""
-        rooms = {need.metric: self.quota(need) for need in plan.quota if need.is_increase}
-        if not rooms:
+        """Adds a note about quota to a plan that has no obstacle."""
+        headrooms = {need.metric: self.quota(need) for need in plan.quota if need.is_increase}
+        if not headrooms:
             return plan
         note = "There is enough quota for it."
-        fitting = min((rooms[n.metric].free or 0) / n.amount for n in plan.quota if n.is_increase)
-        if isinstance(plan.change, CreateJob) and 1 <= fitting < math.inf:  # A sweep needs many.
+        fitting = min(
+            (headrooms[n.metric].free or 0) / n.amount for n in plan.quota if n.is_increase
+        )
+        # Say how many reruns fit, because a sweep needs many.
+        if isinstance(plan.change, CreateJob) and 1 <= fitting < math.inf:
             note = f"There is enough quota for {int(fitting):,} such rerun{'s' * (fitting >= 2)}."
-        if unknown := [metric for metric, room in rooms.items() if room.free is None]:
-            which = "Quota" if len(unknown) == len(rooms) else f"The quota {unknown[0]}"
-            note = f"{which} was not checked. {rooms[unknown[0]].gap}"
-        elif gap := next((room.gap for room in rooms.values() if room.gap), ""):
+        if unknown := [metric for metric, headroom in headrooms.items() if headroom.free is None]:
+            which = "Quota" if len(unknown) == len(headrooms) else f"The quota {unknown[0]}"
+            note = f"{which} was not checked. {headrooms[unknown[0]].gap}"
+        elif gap := next((headroom.gap for headroom in headrooms.values() if headroom.gap), ""):
             note = f"It is within the quota's limit, but what is in use could not be read. {gap}"
         return plan.but(notes=(note, *plan.notes))
 
 
 def first_lacking(check: QuotaCheck, needs: Iterable[Need]) -> tuple[Need, Room] | None:
-    return next(((need, room) for need in needs if (room := check(need)).lacks(need)), None)
+    return next(((need, headroom) for need in needs if (headroom := check(need)).lacks(need)), None)
 
 
-def shortage_words(what: str, need: Need, room: Room) -> str:
+def shortage_words(what: str, need: Need, headroom: Room) -> str:
     return (
         f"There is not enough quota for {what}. "
-        f"It needs {need.amount:,} of {need.metric}, and {room.why}."
+        f"It needs {need.amount:,} of {need.metric}, and {headroom.why}."
     )
 
 
@@ -103,20 +112,20 @@ def _named(plan: Plan, moved: Sequence[Machines]) -> str:
     return shapes or f"the rerun that {plan.playbook} would offer"
 
 
-def _within(
-    need: Need, room: Room, change: Change, machines: Sequence[Machines], shown: Evidence
+def _narrowed_to_quota(
+    need: Need, headroom: Room, change: Change, machines: Sequence[Machines], shown: Evidence
 ) -> Evidence:
-    assert room.free is not None, "only a known amount can be too little"
-    takers = [(n, each) for each in machines if (n := each.each_takes().get(need.metric, 0))]
+    assert headroom.free is not None, "only a known amount can be too little"
+    consumers = [(n, each) for each in machines if (n := each.each_takes().get(need.metric, 0))]
     if isinstance(change, SetReplicas):
         model = deployments(shown.resource or {})[change.deployed_model]
-        added = int(room.free // takers[0][0])
+        added = int(headroom.free // consumers[0][0])
         return replace(shown, max_replicas=running(model) + added) if added else shown
-    moved = [(amount, each) for amount, each in takers if each.is_new]
+    moved = [(amount, each) for amount, each in consumers if each.is_new]
     if not (moved and need.is_increase):
         return shown
     amount, largest = max(moved, key=lambda pair: pair[0])
-    least, known = min(amount, room.free + 1), catalogue(shown.catalogue)
+    least, known = min(amount, headroom.free + 1), catalogue(shown.catalogue)
     return _without(shown, shapes_taking(least, need.metric, largest, known))
 
 

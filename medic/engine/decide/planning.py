@@ -1,6 +1,6 @@
-"""From a diagnosis to plans. The bot and `medic diagnose` both come through here.
+"""Turns a diagnosis into plans, for both the bot and `medic diagnose`.
 
-It reads nothing itself: whoever can read quota passes in the function that does.
+This module reads nothing itself. A caller that can read quota passes in a function that does.
 """
 
 import logging
@@ -32,19 +32,19 @@ from medic.workloads.reruns import sentences
 from medic.workloads.scope import check_scope
 from medic.workloads.sizes import size_of
 
-_Carry = Callable[[Plan], Plan]
-_MOST_ASKED = 20
+_ToRealPlan = Callable[[Plan], Plan]
+_MAX_PLAYBOOK_CALLS = 20
 
 logger = logging.getLogger(__name__)
 
 
 class Planned(NamedTuple):
     diagnosis: Diagnosis
-    """Led by the reasons why a playbook has no plan."""
+    """The diagnosis. Its advice starts with the reasons why a playbook has no plan."""
     plans: list[Plan]
-    """Best first."""
+    """The plans, best first."""
     shortages: tuple[Shortage, ...] = ()
-    """Of the plans that would have come before them."""
+    """The quota shortages that ruled out better plans."""
 
 
 def plan(
@@ -55,7 +55,7 @@ def plan(
     known_fix: KnownFix | None = None,
     quota: QuotaCheck = unread,
 ) -> tuple[Diagnosis, list[Plan]]:
-    """The plans, and the diagnosis with advice that also says what lacks quota."""
+    """Returns the diagnosis, with advice about any quota that is lacking, and the plans."""
     found = planned(playbooks, diagnosis, evidence, config, known_fix, Availability(quota))
     return with_shortages(found.diagnosis, found.shortages), found.plans
 
@@ -68,22 +68,22 @@ def planned(
     known_fix: KnownFix | None,
     availability: Availability,
 ) -> Planned:
-    answering = [
+    applicable = [
         playbook
         for playbook in sorted(playbooks, key=lambda playbook: playbook.rank)
         if evidence.workload in playbook.workloads and diagnosis.cause in playbook.causes
     ]
     run = Run.of(evidence.resource or {})
-    if not answering or evidence.resource is None or run.phase is Phase.PARTLY_SUCCEEDED:
+    if not applicable or evidence.resource is None or run.phase is Phase.PARTLY_SUCCEEDED:
         return Planned(diagnosis, [])
 
     evidence = replace(evidence, max_replicas=config.limits.max_replicas)
-    desk = _Planner(diagnosis, evidence, config, known_fix, availability)
-    plans = desk.guarded("planning", partial(desk.plans, answering))
-    advice = (*sentences(desk.refusals), *diagnosis.advice)
-    # That the region lacks a GPU is worth saying only if nothing else can be said or done.
-    raisable = [each for each in desk.shortages.values() if each.url]
-    shortages = raisable if raisable or plans else desk.shortages.values()
+    planner = _Planner(diagnosis, evidence, config, known_fix, availability)
+    plans = planner.guarded("planning", partial(planner.plans, applicable))
+    advice = (*sentences(planner.refusals), *diagnosis.advice)
+    # Mention that the region does not offer a GPU only if there is no plan and no quota to raise.
+    raisable = [each for each in planner.shortages.values() if each.url]
+    shortages = raisable if raisable or plans else planner.shortages.values()
     return Planned(diagnosis.but(advice=advice), plans, tuple(shortages))
 
 
@@ -92,17 +92,17 @@ def with_shortages(diagnosis: Diagnosis, shortages: Sequence[Shortage]) -> Diagn
 
 
 def shown_job(evidence: Evidence) -> Json:
-    """The job that playbooks will be shown, or an empty one where `plan` will refuse."""
+    """Returns the job that playbooks will be shown, or an empty one if `plan` will refuse it."""
     try:
         return _shown(evidence)[0].resource or {}
     except Exception:
         return {}
 
 
-def _shown(evidence: Evidence) -> tuple[Evidence, _Carry]:
-    """The evidence that playbooks are shown, and the way back from their plans to real ones.
+def _shown(evidence: Evidence) -> tuple[Evidence, _ToRealPlan]:
+    """Returns the evidence for playbooks, and a function that turns their plans into real ones.
 
-    They know only jobs, so a pipeline's failed step is shown to them as one.
+    Playbooks know only jobs, so a pipeline's failed step is shown to them as a job.
     """
     if not pipelines.is_pipeline(evidence.resource or {}):
         return evidence, lambda plan: plan
@@ -119,7 +119,7 @@ class _Planner:
     availability: Availability
     refusals: list[str] = field(default_factory=list)
     shortages: dict[str, Shortage] = field(default_factory=dict)
-    """One for each quota."""
+    """The first shortage of each quota, by metric."""
 
     def guarded(self, name: str, work: Callable[[], Iterable[Plan | None]]) -> list[Plan]:
         try:
@@ -127,7 +127,7 @@ class _Planner:
         except NoFixError as refusal:
             self.refusals.append(str(refusal))
         except Exception as bug:
-            # A playbook's bug would recur on every delivery, and must not cost the diagnosis.
+            # A playbook's bug would recur on every delivery, and must not block the diagnosis.
             logger.error("%s crashed", name, exc_info=fit_to_log(bug))
             self.refusals.append(f"A bug stopped {name}: see the bot's log.")
         return []
@@ -138,14 +138,14 @@ class _Planner:
         is_running = is_job and Run.of(self.evidence.resource).is_under_way
         if is_running and not self.diagnosis.cause.is_slowness:
             raise NoFixError("The job has not ended, and Vertex may yet retry it by itself.")
-        shown, carry = _shown(self.evidence)
+        shown, to_real = _shown(self.evidence)
         if self.diagnosis.cause is Cause.TIMEOUT and (progress := self._progress):
             shown = replace(shown, hours_needed=progress.hours_from(0))
-        again = self._checked(self._remembered(playbooks, shown), shown, carry)
+        again = self._checked(self._known_fix_plans(playbooks, shown), shown, to_real)
         remembered = [self._as_last_time(plan) for plan, obstacle in again if not obstacle]
-        ladders = [self._ladder(each, shown, carry) for each in playbooks]
-        # Each playbook's best comes before any playbook's second best.
-        ranked = (each for rung in zip_longest(*ladders) for each in rung if each)
+        by_playbook = [self._available_plans(each, shown, to_real) for each in playbooks]
+        # Each playbook's best plan comes before any playbook's second best.
+        ranked = (each for same_rank in zip_longest(*by_playbook) for each in same_rank if each)
         plans: list[Plan] = []
         for each in (*remembered, *ranked):
             if all(each.change != other.change for other in plans):
@@ -153,23 +153,33 @@ class _Planner:
         return self._with_ceilings(sorted(plans, key=lambda each: each.long_shot))
 
     def _with_ceilings(self, plans: Sequence[Plan]) -> list[Plan]:
-        """If the limit may cut the best one short, people who can pass it get a plan that does."""
+        """Gives each plan a spending ceiling.
+
+        If the limit may stop the best plan early, and some people may approve more, this adds a
+        copy of that plan with a higher ceiling.
+        """
         limits = self.config.limits
         pairs = [(with_ceiling(each, self.evidence, limits), each) for each in plans]
         pairs.sort(key=lambda pair: pair[0].is_over_ceiling)
-        held = [each for each, _ in pairs]
-        if held and held[0].may_be_cut_short and limits.approvers_above_limit:
-            whole = with_ceiling(pairs[0][1], self.evidence, limits, above_limit=True)
-            held.insert(1, whole.but(summary=f"{whole.summary}, with a higher ceiling"))
-        return held
+        capped = [each for each, _ in pairs]
+        if capped and capped[0].may_be_cut_short and limits.approvers_above_limit:
+            finished = with_ceiling(pairs[0][1], self.evidence, limits, above_limit=True)
+            capped.insert(1, finished.but(summary=f"{finished.summary}, with a higher ceiling"))
+        return capped
 
-    def _ladder(self, playbook: Playbook[Any], shown: Evidence, carry: _Carry) -> list[Plan]:
-        """Its plans that can be had. While its best cannot, it is asked again without that one."""
+    def _available_plans(
+        self, playbook: Playbook[Any], shown: Evidence, to_real: _ToRealPlan
+    ) -> list[Plan]:
+        """Returns a playbook's available plans.
+
+        While its best plan is not available, the playbook is asked again with that choice ruled
+        out.
+        """
         drafts = self.guarded(playbook.name, partial(playbook.plans, self.diagnosis, shown))
         plans: list[Plan] = []
         reasons: list[str] = []
-        for _ in range(_MOST_ASKED):
-            checked = self._checked(drafts, shown, carry)
+        for _ in range(_MAX_PLAYBOOK_CALLS):
+            checked = self._checked(drafts, shown, to_real)
             plans = [plan for plan, obstacle in checked if not obstacle] or plans
             if not checked or not (obstacle := checked[0][1]):
                 break
@@ -179,19 +189,22 @@ class _Planner:
                 reasons.append(obstacle.reason)
             if obstacle.narrowed == shown:
                 break
-            shown, said = obstacle.narrowed, len(self.refusals)
+            shown, refusals_before = obstacle.narrowed, len(self.refusals)
             drafts = self.guarded(playbook.name, partial(playbook.plans, self.diagnosis, shown))
-            del self.refusals[said:]  # It would say that no such machine exists.
+            # The playbook would wrongly say that no such machine exists.
+            del self.refusals[refusals_before:]
         self.refusals += [] if plans else reasons[:1]
         return plans
 
     def _checked(
-        self, drafts: Iterable[Plan], shown: Evidence, carry: _Carry
+        self, drafts: Iterable[Plan], shown: Evidence, to_real: _ToRealPlan
     ) -> list[tuple[Plan, Obstacle | None]]:
         return [
-            (whole, self.availability.obstacle(draft, whole, shown))
+            (finished, self.availability.obstacle(draft, finished, shown))
             for draft in drafts
-            for whole in self.guarded(draft.playbook, partial(self._finish, draft, shown, carry))
+            for finished in self.guarded(
+                draft.playbook, partial(self._finish, draft, shown, to_real)
+            )
         ]
 
     @cached_property
@@ -201,16 +214,16 @@ class _Planner:
             return None
         return progress_in(log, shown_job(self.evidence))
 
-    def _finish(self, draft: Plan, shown: Evidence, carry: _Carry) -> list[Plan]:
+    def _finish(self, draft: Plan, shown: Evidence, to_real: _ToRealPlan) -> list[Plan]:
         check_scope(draft.playbook, draft.change, shown.resource or {})
         progress = self._progress if isinstance(draft.change, CreateJob) else None
-        whole = with_estimates(
+        finished = with_estimates(
             draft, shown, self.config.resume, progress=progress, known_fix=self.known_fix
         )
-        change = whole.change
+        change = finished.change
         risks = (change.hazard, *reservations_left(change, shown), *self.evidence.doubts)
-        reasons = filter(None, (*risks, *whole.needs_approval))
-        whole = whole.but(
+        reasons = filter(None, (*risks, *finished.needs_approval))
+        finished = finished.but(
             needs_approval=tuple(reasons),
             size=size_of(draft, shown),
             quota=needs_of(change, shown),
@@ -220,10 +233,10 @@ class _Planner:
             ),
             terraform=manual.terraform(change, shown.resource or {}),
         )
-        return [carry(whole)]
+        return [to_real(finished)]
 
-    def _remembered(self, playbooks: Sequence[Playbook[Any]], shown: Evidence) -> list[Plan]:
-        """The plan to make at once all the settings that cured this family last time."""
+    def _known_fix_plans(self, playbooks: Sequence[Playbook[Any]], shown: Evidence) -> list[Plan]:
+        """Returns one plan with all the settings that fixed this job family last time, if any."""
         if self.known_fix is None:
             return []
         settings = self.known_fix.settings

@@ -1,6 +1,6 @@
-"""`decide`: what the bot may do with a plan, and why no more. Pure.
+"""Decides what the bot may do with a plan, and why it may not do more. It does no I/O.
 
-It is asked when a plan is offered, at each click, and last just before the change is sent.
+`decide` is called when a plan is offered, at each click, and again just before the change is sent.
 """
 
 from collections.abc import Iterator, Sequence
@@ -24,21 +24,24 @@ MAX_ATTEMPTS_KEPT = 20
 
 @dataclass(frozen=True)
 class Case:
-    """Where a plan would be applied, and how things stand."""
+    """The resource that a plan would change, and the current state of the limits and controls."""
 
     profile: Profile
     now: datetime
     resource: str = ""
-    """The key of its cool-down."""
+    """The resource's key in `LimitUsage.cooling`."""
     earlier: Sequence[Attempt] = ()
     limit_usage: LimitUsage = field(default_factory=LimitUsage)
     controls: Controls = field(default_factory=Controls)
     most: Mode = Mode.AUTO
-    """`approve`, where it is settled that a person decides."""
+    """The most permissive mode allowed.
+
+    It is `approve` once it is settled that a person decides.
+    """
     is_disputed: bool = False
     is_endpoint: bool = False
     above_limit: bool = False
-    """Whether those who may pass the limits on dollars have chosen to."""
+    """Whether somebody who may exceed the spending limits has chosen to."""
 
 
 def decide(config: Config, diagnosis: Diagnosis, plan: Plan, case: Case) -> Verdict:
@@ -47,26 +50,28 @@ def decide(config: Config, diagnosis: Diagnosis, plan: Plan, case: Case) -> Verd
     reasons = [*plan.needs_approval, *narrowed]
     if mode is Mode.OFF:
         return Verdict(mode=mode, refusal=" ".join(narrowed) or f"{plan.playbook} is off.")
-    if spent := _spent_attempts(limits, plan, case.earlier):
+    if spent := _reached_attempt_limit(limits, plan, case.earlier):
         return Verdict(mode=Mode.OFF, refusal=f"That is the limit ({spent}), so it needs a person.")
     if plan.is_safeguard and mode is not Mode.WATCH:
         return Verdict(mode=case.most, wait=next(_waits(case.most, plan, case), ""))
-    too_dear = "" if case.above_limit else _too_dear(limits, plan, case)
-    final = "" if limits.approvers_above_limit else too_dear
+    too_expensive = "" if case.above_limit else _too_expensive(limits, plan, case)
+    final = "" if limits.approvers_above_limit else too_expensive
     if excess := final or next(_too_large(limits, plan), None):
         return Verdict(mode=Mode.WATCH, reasons=tuple(reasons), refusal=excess)
 
-    refusal = too_dear or no_room_today(
+    refusal = too_expensive or no_room_today(
         limits, charge(limits, plan), _counts_as(limits, plan), case
     )
     approvals = limits.approvals_for(plan.usd_charged)
     if approvals > 1:
         reasons.insert(0, f"{_counts_as(limits, plan)}, and needs two approvers.")
     if mode is Mode.AUTO:
-        doubts = [f"Not automatic: {each}." for each in _doubts(limits, diagnosis, plan, case)]
+        doubts = [
+            f"Not automatic: {each}." for each in _why_not_automatic(limits, diagnosis, plan, case)
+        ]
         reasons += doubts
-        bars = (plan.needs_approval, plan.change.hazard, doubts, refusal, approvals > 1)
-        mode = Mode.APPROVE if any(bars) else case.most
+        blockers = (plan.needs_approval, plan.change.hazard, doubts, refusal, approvals > 1)
+        mode = Mode.APPROVE if any(blockers) else case.most
     wait = next(_waits(mode, plan, case), "")
     return Verdict(
         mode=mode,
@@ -74,13 +79,13 @@ def decide(config: Config, diagnosis: Diagnosis, plan: Plan, case: Case) -> Verd
         approvals=approvals,
         refusal=refusal,
         may_be_exceeded=bool(refusal and limits.approvers_above_limit),
-        is_above_limit=bool(too_dear),
+        is_above_limit=bool(too_expensive),
         wait=wait,
     )
 
 
 def may_act(config: Config, plan: Plan, profile: Profile) -> bool:
-    """By the modes alone."""
+    """Whether the modes let the bot apply this plan. Limits are not checked."""
     return mode_of(config, plan.playbooks, profile) in (Mode.APPROVE, Mode.AUTO)
 
 
@@ -97,36 +102,44 @@ def paused(pause: Pause) -> str:
 
 
 def lapses_at(config: Config, since: datetime) -> datetime:
-    """When an offer, or an approval not yet acted on, stops counting."""
+    """Returns when an offer expires, or an approval that has not been acted on."""
     return since + timedelta(hours=config.limits.approval_hours)
 
 
 def _mode(config: Config, playbooks: Sequence[str], profile: Profile) -> tuple[Mode, list[str]]:
-    """The strictest of the playbooks and the resource's label, and why, if it is less."""
+    """Returns the strictest mode of the playbooks, the rules and the resource's label.
+
+    If a rule or the label has made the mode stricter, the list holds a sentence that says so.
+    """
     usual = Mode.strictest(config.playbook(name).mode for name in playbooks)
-    ruled = Mode.strictest(_ruled(config, name, profile) for name in playbooks)
+    rule_mode = Mode.strictest(_mode_after_rules(config, name, profile) for name in playbooks)
     label = profile.labels.get(OPT_OUT_LABEL, Mode.AUTO)
     # Whoever wrote `medic=no` or `medic=false` did not mean the bot to act.
-    wished = Mode(label) if label in list(Mode) else Mode.WATCH
-    if Mode.strictest([ruled, wished]) is not ruled:
-        return wished, [f"Its label {OPT_OUT_LABEL}={label} sets the mode to {wished}."]
-    if Mode.strictest([usual, ruled]) is not usual:
-        return ruled, [f"A rule in medic.yaml sets the mode to {ruled}."]
-    return ruled, []
+    label_mode = Mode(label) if label in list(Mode) else Mode.WATCH
+    if Mode.strictest([rule_mode, label_mode]) is not rule_mode:
+        return label_mode, [f"Its label {OPT_OUT_LABEL}={label} sets the mode to {label_mode}."]
+    if Mode.strictest([usual, rule_mode]) is not usual:
+        return rule_mode, [f"A rule in medic.yaml sets the mode to {rule_mode}."]
+    return rule_mode, []
 
 
-def _ruled(config: Config, playbook: str, profile: Profile) -> Mode:
-    """The strictest rule wins. One can only raise `approve` to `auto`, naming the playbook."""
+def _mode_after_rules(config: Config, playbook: str, profile: Profile) -> Mode:
+    """Returns a playbook's mode after the config's rules are applied.
+
+    The strictest rule wins. A rule can relax the mode only from `approve` to `auto`, and only for a
+    playbook that it names.
+    """
     usual = config.playbook(playbook).mode
     modes = [r.mode for r in config.rules_for(profile) if r.mode and r.governs(playbook)]
     is_replaced = usual is Mode.APPROVE and Mode.AUTO in modes
     return Mode.strictest(modes if is_replaced else [usual, *modes])
 
 
-def _spent_attempts(limits: Limits, plan: Plan, earlier: Sequence[Attempt]) -> str | None:
-    """Plain retries have their own, so that bad luck does not use up the tries at a real fix.
+def _reached_attempt_limit(limits: Limits, plan: Plan, earlier: Sequence[Attempt]) -> str | None:
+    """Returns the name of the limit on attempts that has been reached, or None.
 
-    An attempt that changed nothing counts against neither, nor does a way back.
+    Unchanged reruns have their own limit, so that bad luck does not use up the attempts at a real
+    fix. Neither limit counts an attempt that changed nothing, or one that undid a change.
     """
     name, allowed = ("retries", limits.retries) if plan.is_retry else ("attempts", limits.attempts)
     tries = [each for each in earlier if each.was_made and not each.plan.reversal]
@@ -134,14 +147,14 @@ def _spent_attempts(limits: Limits, plan: Plan, earlier: Sequence[Attempt]) -> s
     return None if has_room and len(earlier) < MAX_ATTEMPTS_KEPT else f"limits.{name}"
 
 
-def _too_dear(limits: Limits, plan: Plan, case: Case) -> str:
-    """The limit on dollars that the plan passes all by itself."""
+def _too_expensive(limits: Limits, plan: Plan, case: Case) -> str:
+    """Returns a refusal if the plan exceeds a spending limit by itself, or an empty string."""
     usd, lead = charge(limits, plan), _counts_as(limits, plan)
     for name, dollars in ("usd_per_fix", limits.usd_per_fix), ("usd_per_day", limits.usd_per_day):
         if usd > dollars:
             return f"{lead}, which is over limits.{name} (${dollars:,.2f})."
     if usd > limits.usd_per_rerun and not case.is_endpoint:
-        return f"{lead}, which is over {_the_day(limits, case)}."
+        return f"{lead}, which is over {_per_day(limits, case)}."
     return ""
 
 
@@ -167,12 +180,12 @@ def no_room_today(limits: Limits, usd: float, lead: str, case: Case) -> str:
     if case.above_limit or round(usd, 4) <= left:
         return ""
     return (
-        f"{lead}, which does not fit {_the_day(limits, case)} beside the reruns that are running "
+        f"{lead}, which does not fit {_per_day(limits, case)} beside the reruns that are running "
         "and the changes of the last 24 hours."
     )
 
 
-def _the_day(limits: Limits, case: Case) -> str:
+def _per_day(limits: Limits, case: Case) -> str:
     kept = f", of which ${limits.usd_for_outages:,.2f} is kept for endpoints"
     is_kept = limits.usd_for_outages and not case.is_endpoint
     return f"limits.usd_per_day (${limits.usd_per_day:,.2f}{kept if is_kept else ''})"
@@ -183,8 +196,10 @@ def _counts_as(limits: Limits, plan: Plan) -> str:
     return f"It counts as ${charge(limits, plan):,.2f}{basis}"
 
 
-def _doubts(limits: Limits, diagnosis: Diagnosis, plan: Plan, case: Case) -> Iterator[str]:
-    """Why a person must decide, beside the plan's own reasons."""
+def _why_not_automatic(
+    limits: Limits, diagnosis: Diagnosis, plan: Plan, case: Case
+) -> Iterator[str]:
+    """Yields the reasons why a person must decide, apart from the plan's own reasons."""
     if case.is_disputed and not plan.reversal:
         yield "somebody has marked the diagnosis as wrong"
     if diagnosis.confidence is not Confidence.HIGH:

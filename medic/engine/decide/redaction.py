@@ -1,4 +1,4 @@
-"""For a project with `evidence: cause_only`: what is left once log text and arguments are out."""
+"""Removes log text and job arguments, for a project with `evidence: cause_only`."""
 
 import re
 from collections.abc import Iterable
@@ -22,7 +22,7 @@ _ORDINARY = re.compile(r"[A-Za-z]+|\$?[\d.]+%?")
 
 def redacted_diagnosis(diagnosis: Diagnosis, evidence: Evidence) -> Diagnosis:
     if evidence.workload in (Workload.ENDPOINT, Workload.NOTEBOOK):
-        return diagnosis  # Its evidence is figures, and a signal that is discreet already.
+        return diagnosis  # Its evidence is only figures and a signal that is already redacted.
     failures = Run.of(evidence.resource or {}).failures
     parts = "rows" if evidence.workload is Workload.BATCH else "trials"
     counted = (f"Failed {parts}: {failures:,}",) if failures else ()
@@ -30,7 +30,7 @@ def redacted_diagnosis(diagnosis: Diagnosis, evidence: Evidence) -> Diagnosis:
 
 
 class Redactor:
-    """Takes out of the bot's own sentences whatever they quote of a job's arguments."""
+    """Removes a job's arguments from the bot's own sentences."""
 
     def __init__(self, job: Json) -> None:
         settings = [setting for pool in pools(job) for setting in Launch(pool).settings]

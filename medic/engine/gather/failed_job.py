@@ -1,4 +1,4 @@
-"""Reads what is known of a failed job: the part that failed, its log, memory and bucket."""
+"""Reads the evidence about a failed job: the part that failed, its log, memory use and bucket."""
 
 import logging
 from collections.abc import Callable, Sequence
@@ -30,12 +30,12 @@ from medic.workloads.versions import pinned_model
 
 TAIL_ENTRIES = 2000
 MAX_PAGES = 10
-"""No more than the smallest allowance, or a read could never finish."""
+"""This must not exceed the smallest log quota, or a read could never finish."""
 MAX_OBJECTS = 3000
 MARGIN = timedelta(minutes=2)
 SUCCESSES_WITHIN = timedelta(days=35)
 SUCCESSFUL_RUNS_READ = 3
-"""More than one, as a run may have taken its long tasks from the cache."""
+"""Several runs are read, because one run may have taken its long tasks from the cache."""
 
 _NO_JOB_LOG = (
     "Cloud Logging returned no lines for this job. They may have expired. If the project keeps its "
@@ -54,7 +54,7 @@ logger = logging.getLogger(__name__)
 
 
 def examine(
-    sources: CloudContext,
+    ctx: CloudContext,
     resource: Resource,
     job: Json | None,
     *,
@@ -62,22 +62,25 @@ def examine(
     before_page: Callable[[int], None] = lambda _: None,
     gaps: Sequence[str] = (),
 ) -> tuple[Diagnosis, Evidence]:
-    """`around` is when trouble was heard of, for a job whose own times are not known."""
+    """Reads the evidence about a failed job, and diagnoses it.
+
+    `around` is when the problem was reported. It is used if the job's own times are not known.
+    """
     gaps = list(gaps)
-    worker, child = _worker(sources, resource, job or {}, gaps)
-    _learn_secrets_of_model(sources, resource, job or {}, gaps)
+    worker, child = _log_source(ctx, resource, job or {}, gaps)
+    _learn_secrets_of_model(ctx, resource, job or {}, gaps)
     run = Run.of(child or job or {})
     start = (run.created_at or around - timedelta(days=1)) - MARGIN
-    end = (sources.clock() if run.is_under_way else run.ended_at or around) + MARGIN
+    end = (ctx.clock() if run.is_under_way else run.ended_at or around) + MARGIN
     trial = next((part.trial for part in failed_parts(job or {})), None)
 
     log: list[LogLine] = []
     places = [(worker, trial)] if worker else []
-    if trial and child:  # No source says under which of the two jobs a trial is logged.
+    if trial and child:  # No document says under which of the two jobs a trial is logged.
         places.append((resource.sibling(child["name"]), None))
     gaps_before = len(gaps)
     for worker, trial in places:
-        log = _log(sources, worker, trial, start, end, before_page, gaps)
+        log = _read_log(ctx, worker, trial, start, end, before_page, gaps)
         if log or len(gaps) > gaps_before:
             break
     evidence = Evidence(
@@ -85,55 +88,59 @@ def examine(
         resource=job,
         child=child,
         log=log,
-        list_succeeded=cache(partial(_succeeded, sources, resource, job or {})),
-        catalogue=sources.config.catalogue,
-        now=sources.clock(),
+        list_succeeded=cache(partial(_succeeded, ctx, resource, job or {})),
+        catalogue=ctx.config.catalogue,
+        now=ctx.clock(),
         gaps=gaps,
     )
     evidence = with_true_start(evidence)
-    diagnosis = diagnose(evidence, sources.config.signatures)
+    diagnosis = diagnose(evidence, ctx.config.signatures)
     if worker and diagnosis.cause is Cause.HOST_OOM and evidence.workload is Workload.TRAINING:
-        evidence = _with_memory(sources, evidence, worker, trial, start, end)
-        diagnosis = diagnose(evidence, sources.config.signatures)
+        evidence = _with_memory(ctx, evidence, worker, trial, start, end)
+        diagnosis = diagnose(evidence, ctx.config.signatures)
     if worker and diagnosis.cause is Cause.TIMEOUT and evidence.workload is Workload.TRAINING:
-        evidence = _with_last_minutes(sources, evidence, worker, trial)
-        diagnosis = diagnose(evidence, sources.config.signatures)
+        evidence = _with_last_minutes(ctx, evidence, worker, trial)
+        diagnosis = diagnose(evidence, ctx.config.signatures)
     if worker and job and not log and len(gaps) == gaps_before:
-        diagnosis = diagnosis.but(advice=(*diagnosis.advice, *_no_log(evidence, diagnosis)))
+        diagnosis = diagnosis.but(advice=(*diagnosis.advice, *_no_log_advice(evidence, diagnosis)))
     return diagnosis, evidence
 
 
 def with_logged_start(
-    sources: CloudContext,
+    ctx: CloudContext,
     resource: Resource,
     job: Json,
     before_page: Callable[[int], None] = lambda _: None,
 ) -> Json:
-    """A job that has ended with an early `startTime`, with the one that its log shows, if any."""
-    start, end = instant(job["createTime"]), (Run.of(job).ended_at or sources.clock()) + MARGIN
+    """Returns an ended job with its early `startTime` replaced by any start that its log shows."""
+    start, end = instant(job["createTime"]), (Run.of(job).ended_at or ctx.clock()) + MARGIN
     gaps: list[str] = []
-    log = _log(sources, resource, None, start, end, before_page, gaps)
+    log = _read_log(ctx, resource, None, start, end, before_page, gaps)
     for gap in gaps:
         logger.warning("cannot tell whether job %s ran: %s", resource.id, gap)
     return start_in_log(job, log)
 
 
-def evidence_of_spec(sources: CloudContext, resource: Resource, job: Json) -> Evidence:
-    """The job and the part of it that failed, without their log."""
+def evidence_of_spec(ctx: CloudContext, resource: Resource, job: Json) -> Evidence:
+    """Returns evidence that holds the job and the part of it that failed, but no log."""
     return Evidence(
         workload=WORKLOADS[resource.kind],
         resource=job,
-        child=_worker(sources, resource, job, [])[1],
-        catalogue=sources.config.catalogue,
+        child=_log_source(ctx, resource, job, [])[1],
+        catalogue=ctx.config.catalogue,
     )
 
 
-def list_folders(sources: CloudContext, job: Json) -> dict[str, list[str]]:
-    """Where the job may keep checkpoints, less any folder whose listing settles nothing."""
+def list_folders(ctx: CloudContext, job: Json) -> dict[str, list[str]]:
+    """Lists the folders in which the job may keep checkpoints.
+
+    A folder is left out if it cannot be read, or if its listing is incomplete and has no
+    checkpoint.
+    """
     folders = {}
-    for folder in checkpoint_folders(job, sources.config.resume):
+    for folder in checkpoint_folders(job, ctx.config.resume):
         try:
-            names = sources.storage.names(folder, MAX_OBJECTS)
+            names = ctx.storage.names(folder, MAX_OBJECTS)
         except PermanentError as error:
             logger.warning("cannot look for checkpoints in %s: %s", folder, error)
             continue
@@ -142,72 +149,72 @@ def list_folders(sources: CloudContext, job: Json) -> dict[str, list[str]]:
     return folders
 
 
-def _succeeded(sources: CloudContext, beside: Resource, job: Json) -> list[Json]:
-    """One page of them. Without it, a rerun's length may not be known, which is no failure."""
+def _succeeded(ctx: CloudContext, beside: Resource, job: Json) -> list[Json]:
+    """Returns one page of recent successful jobs. An error only leaves a rerun's length unknown."""
     if beside.kind not in (Kind.JOB, Kind.PIPELINE) or not beside.location:
         return []
-    page = partial(sources.inventory.page, beside.kind, beside.project, beside.location, "")
-    recent = created(">=", sources.clock() - SUCCESSES_WITHIN)
+    page = partial(ctx.inventory.page, beside.kind, beside.project, beside.location, "")
+    recent = created(">=", ctx.clock() - SUCCESSES_WITHIN)
     try:
         if beside.kind is Kind.JOB:
             return page([in_state("JOB", ["SUCCEEDED"]), recent]).items
         same_name = of_pipeline(pipelines.pipeline_name(job))
         runs = page([in_state("PIPELINE", ["SUCCEEDED"]), recent, same_name]).items
         latest = sorted(runs, key=lambda run: instant(run["createTime"]))[-SUCCESSFUL_RUNS_READ:]
-        # A list leaves out a run's tasks.
-        return [sources.jobs.get(beside.sibling(run["name"])).json for run in latest]
+        # A list response leaves out a run's tasks.
+        return [ctx.jobs.get(beside.sibling(run["name"])).json for run in latest]
     except (PermanentError, TemporaryError) as error:
         logger.warning("cannot list the jobs that succeeded: %s", error)
         return []
 
 
 def _learn_secrets_of_model(
-    sources: CloudContext, resource: Resource, job: Json, gaps: list[str]
+    ctx: CloudContext, resource: Resource, job: Json, gaps: list[str]
 ) -> None:
     model = pinned_model(job).get("model") if resource.kind is Kind.BATCH else None
     if not model:
         return
     try:
-        sources.jobs.learn_secrets_of_model(model, str(resource.location))
+        ctx.jobs.learn_secrets_of_model(model, str(resource.location))
     except NotFoundError:
         return
     except PermanentError as error:
         gaps.append(f"The model could not be read, so its own secrets may not be masked. {error}")
 
 
-def _worker(
-    sources: CloudContext, resource: Resource, job: Json, gaps: list[str]
+def _log_source(
+    ctx: CloudContext, resource: Resource, job: Json, gaps: list[str]
 ) -> tuple[Resource | None, Json | None]:
-    """Whose log tells of the failure, and the CustomJob that ran the part that failed."""
+    """Returns the resource whose log shows the failure, and the CustomJob of the failed part."""
     parts = failed_parts(job)
     named = resource.sibling(parts[0].job) if parts and parts[0].job else None
     if resource.kind is Kind.TUNING:
-        with suppress(PermanentError):  # The tuning job may say all that there is to know.
-            return resource, sources.jobs.get(named).json if named else None
+        with suppress(PermanentError):  # The tuning job alone may be enough for a diagnosis.
+            return resource, ctx.jobs.get(named).json if named else None
     if resource.kind not in (Kind.PIPELINE, Kind.TRAINING_PIPELINE):
         return resource, None
     try:
-        child = _labelled(sources, resource, job) if parts else None
-        child = child or (sources.jobs.get(named).json if named else None)
+        child = _job_by_label(ctx, resource, job) if parts else None
+        child = child or (ctx.jobs.get(named).json if named else None)
     except PermanentError as error:
         gaps.append(f"The job that ran the failed task could not be read. {error}")
         return named, None
     return resource.sibling(child["name"]) if child else None, child
 
 
-def _labelled(sources: CloudContext, resource: Resource, job: Json) -> Json | None:
-    """The job that did the work, where a pipeline's task only launched it or does not name it."""
+def _job_by_label(ctx: CloudContext, resource: Resource, job: Json) -> Json | None:
+    """Finds the job that did a pipeline task's work, if the task only launched it or omits it."""
     if resource.kind is not Kind.PIPELINE:
         return None
     task, run = pipelines.failed_tasks(job)[0], job.get("labels", {}).get(pipelines.BILLING_LABEL)
     if not run or (task.job and not task.launches_job):
         return None
-    jobs = sources.jobs.labelled(Kind.JOB, resource, {pipelines.BILLING_LABEL: run})
+    jobs = ctx.jobs.labelled(Kind.JOB, resource, {pipelines.BILLING_LABEL: run})
     return pipelines.launched_job(job, task, jobs) or task.job_among(jobs)
 
 
-def _no_log(evidence: Evidence, found: Diagnosis) -> list[str]:
-    """What to say when Cloud Logging has answered with no lines."""
+def _no_log_advice(evidence: Evidence, found: Diagnosis) -> list[str]:
+    """Returns the advice to give when Cloud Logging has returned no lines."""
     job = evidence.resource or {}
     if evidence.workload is not Workload.BATCH:
         return [_NO_JOB_LOG] if found.cause is Cause.UNKNOWN else []
@@ -216,8 +223,8 @@ def _no_log(evidence: Evidence, found: Diagnosis) -> list[str]:
     return [_LOGGING_OFF if job.get("disableContainerLogging") else _NO_BATCH_LOG]
 
 
-def _log(
-    sources: CloudContext,
+def _read_log(
+    ctx: CloudContext,
     worker: Resource,
     trial: str | None,
     start: datetime,
@@ -230,7 +237,7 @@ def _log(
     try:
         for read in range(MAX_PAGES):
             before_page(read)
-            page, token = sources.log_reader.job_log(worker, start, end, token, trial)
+            page, token = ctx.log_reader.job_log(worker, start, end, token, trial)
             entries += page
             if not token or len(entries) >= TAIL_ENTRIES:
                 break
@@ -242,22 +249,22 @@ def _log(
 
 
 def _with_last_minutes(
-    sources: CloudContext, evidence: Evidence, worker: Resource, trial: str | None
+    ctx: CloudContext, evidence: Evidence, worker: Resource, trial: str | None
 ) -> Evidence:
-    """With the metrics that show whether the job still worked when it reached its time limit."""
+    """Adds the metrics that show whether the job was still working when it timed out."""
     if (until := before_limit(evidence)) is None:
         return evidence
-    thresholds = sources.config.thresholds
-    series, look, refused = read_each(
+    thresholds = ctx.config.thresholds
+    series, queries, refused = read_each(
         readings(Workload.TRAINING, thresholds, long=False),
-        lambda each: map(series_of, sources.monitoring.series(worker, each, until)),
+        lambda each: map(series_of, ctx.monitoring.series(worker, each, until)),
     )
     own = [each for each in series if trial in (None, each.labels.get("trial_id"))]
-    return answered(replace(evidence, metrics=own, thresholds=thresholds), look, refused)
+    return answered(replace(evidence, metrics=own, thresholds=thresholds), queries, refused)
 
 
 def _with_memory(
-    sources: CloudContext,
+    ctx: CloudContext,
     evidence: Evidence,
     worker: Resource,
     trial: str | None,
@@ -265,7 +272,7 @@ def _with_memory(
     end: datetime,
 ) -> Evidence:
     try:
-        found = map(series_of, sources.monitoring.job_peaks(worker, MEMORY, start, end))
+        found = map(series_of, ctx.monitoring.job_peaks(worker, MEMORY, start, end))
     except PermanentError as error:
         return replace(evidence, gaps=(*evidence.gaps, f"Memory use could not be read. {error}"))
     return replace(

@@ -1,4 +1,4 @@
-"""The bot's share of a project's log reads, kept in the store so that all instances heed it."""
+"""The bot's share of a project's log reads. It is kept in the store, so all instances share it."""
 
 from datetime import datetime, timedelta
 
@@ -15,7 +15,7 @@ class LogQuotaSpentError(Exception):
     def __init__(self, pages: int) -> None:
         super().__init__()
         self.pages = pages
-        """What to reserve next time. Without that, parallel reads would all stop half-way."""
+        """The pages to reserve next time. Otherwise parallel reads would all stop half-way."""
 
 
 def take_page(ctx: Context, incident: Incident, pages_read: int) -> None:
@@ -23,7 +23,7 @@ def take_page(ctx: Context, incident: Incident, pages_read: int) -> None:
 
 
 def take_pages(ctx: Context, project: str, expected: int, pages_read: int) -> None:
-    """Called before each page. The first call reserves all that the read is expected to take."""
+    """Reserves log quota before each page. The first call reserves all the expected pages."""
     if pages_read == 0 and not reserve(ctx, project, expected):
         raise LogQuotaSpentError(expected)
     if pages_read >= expected and not reserve(ctx, project, 1):
@@ -31,8 +31,8 @@ def take_pages(ctx: Context, project: str, expected: int, pages_read: int) -> No
 
 
 def has_room(ctx: Context, incident: Incident) -> bool:
-    allowance = ctx.store.get(LogQuota, incident.resource.project)
-    used = len(_recent(allowance, ctx.clock())) if allowance else 0
+    log_quota = ctx.store.get(LogQuota, incident.resource.project)
+    used = len(_recent(log_quota, ctx.clock())) if log_quota else 0
     return used + incident.log_pages <= ctx.config.limits.log_reads_per_minute
 
 
@@ -43,17 +43,17 @@ def wait_in_line(ctx: Context, incident: Incident) -> Incident:
 
 
 def reserve(ctx: Context, project: str, pages: int) -> bool:
-    def draw() -> bool:
+    def try_reserve() -> bool:
         now = ctx.clock()
-        allowance = ctx.store.get(LogQuota, project) or LogQuota(id=project)
-        reads = _recent(allowance, now) + [now] * pages
+        log_quota = ctx.store.get(LogQuota, project) or LogQuota(id=project)
+        reads = _recent(log_quota, now) + [now] * pages
         if len(reads) > ctx.config.limits.log_reads_per_minute:
             return False
-        ctx.store.commit(allowance.but(reads=tuple(reads)))
+        ctx.store.commit(log_quota.but(reads=tuple(reads)))
         return True
 
-    return retry_conflicts(draw)
+    return retry_conflicts(try_reserve)
 
 
-def _recent(allowance: LogQuota, now: datetime) -> list[datetime]:
-    return [at for at in allowance.reads if now - at < timedelta(minutes=1)]
+def _recent(log_quota: LogQuota, now: datetime) -> list[datetime]:
+    return [at for at in log_quota.reads if now - at < timedelta(minutes=1)]

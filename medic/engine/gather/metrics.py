@@ -1,4 +1,4 @@
-"""Reads the truth of something that is running: an endpoint, a notebook or a job."""
+"""Reads the state and the metrics of an endpoint, a notebook or a running job."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
@@ -22,50 +22,48 @@ from medic.model.signal import WORKLOADS, Kind, Resource
 VM_METRICS = tuple(
     f"compute.googleapis.com/instance/cpu/{name}" for name in ("utilization", "reserved_cores")
 )
-"""The client's Instance lacks its VM's number, so only these metrics' labels pair the two."""
+"""The client's `Instance` lacks its VM's id, so only these metrics' labels link the two."""
 
 Read = Callable[[MetricQuery], Iterable[Series]]
 
 
 class Answers(NamedTuple):
     series: list[Series]
-    look: list[MetricQuery]
-    """All that was asked."""
+    queries: list[MetricQuery]
+    """All the queries that were sent."""
     refused: dict[str, str]
-    """Why, by metric."""
+    """The error for each metric that could not be read."""
 
 
-def read_each(look: Sequence[MetricQuery], read: Read) -> Answers:
-    """One that is refused, or fails twice, costs only itself. Others may stand in for it."""
-    answers = Answers([], list(look), {})
+def read_each(queries: Sequence[MetricQuery], read: Read) -> Answers:
+    """Runs each query. One that is refused or fails twice is skipped, or replaced by a fallback."""
+    answers = Answers([], list(queries), {})
     failed: list[MetricQuery] = []
-    for reading in look:
+    for query in queries:
         try:
-            _read_one(reading, read, answers, PermanentError)
+            _read_one(query, read, answers, PermanentError)
         except QueryError:
-            failed.append(reading)
-            if len(failed) == len(look):  # Then it is Monitoring that is down.
+            failed.append(query)
+            if len(failed) == len(queries):  # If every query fails, Monitoring itself is down.
                 raise
-    for reading in failed:
-        _read_one(reading, read, answers, PermanentError, QueryError)
+    for query in failed:
+        _read_one(query, read, answers, PermanentError, QueryError)
     return answers
 
 
-def _read_one(
-    reading: MetricQuery, read: Read, answers: Answers, *refusals: type[Exception]
-) -> None:
+def _read_one(query: MetricQuery, read: Read, answers: Answers, *refusals: type[Exception]) -> None:
     try:
-        answers.series.extend(list(read(reading)))
+        answers.series.extend(list(read(query)))
     except refusals as error:
-        answers.refused[reading.metric] = str(error)
-        others = read_each(stand_ins(reading), read)
-        if not others.refused:  # Requests without their errors would look healthy.
-            answers.series.extend(others.series)
-            answers.look.extend(others.look)
+        answers.refused[query.metric] = str(error)
+        fallbacks = read_each(stand_ins(query), read)
+        if not fallbacks.refused:  # Requests without their errors would look healthy.
+            answers.series.extend(fallbacks.series)
+            answers.queries.extend(fallbacks.queries)
 
 
 def read_vms(read: Callable[[str], Iterable[Series]]) -> list[Series]:
-    """The series of the first metric that pairs names with numbers and is not refused."""
+    """Returns the series of the first of `VM_METRICS` that is not refused."""
     try:
         return [each for each in read(VM_METRICS[0]) if each.points]
     except PermanentError:
@@ -73,91 +71,89 @@ def read_vms(read: Callable[[str], Iterable[Series]]) -> list[Series]:
 
 
 def observe(
-    sources: CloudContext,
+    ctx: CloudContext,
     resource: Resource,
     cause: Cause | None = None,
     *,
     back_to: datetime | None = None,
 ) -> Evidence:
-    """The resource and the look that suits the cause, reaching at least `back_to`."""
-    resource, described = describe(sources, resource)
-    look = look_for(sources, resource, cause)
+    """Reads a resource and the metrics that suit the cause, going back at least to `back_to`."""
+    resource, described = describe(ctx, resource)
+    queries = look_for(ctx, resource, cause)
     if back_to:
-        span = sources.clock() - back_to
-        look = [each._replace(window=max(each.window, span)) for each in look]
-    return measure(sources, resource, described, look)
+        span = ctx.clock() - back_to
+        queries = [each._replace(window=max(each.window, span)) for each in queries]
+    return measure(ctx, resource, described, queries)
 
 
-def describe(sources: CloudContext, resource: Resource) -> tuple[Resource, Json]:
+def describe(ctx: CloudContext, resource: Resource) -> tuple[Resource, Json]:
     if resource.kind is Kind.ENDPOINT:
-        read = sources.vertex.endpoint
-        return locate(sources, resource, lambda each: read(str(each)), [Kind.ENDPOINT])
+        read = ctx.vertex.endpoint
+        return locate(ctx, resource, lambda each: read(str(each)), [Kind.ENDPOINT])
     if resource.kind is not Kind.NOTEBOOK:
-        return find_job(sources, resource)
+        return find_job(ctx, resource)
     if resource.id.isdecimal() or not resource.location:
-        labels = _vm(sources, resource)
+        labels = _vm_labels(ctx, resource)
         resource = resource.but(id=labels["instance_name"], location=labels["zone"])
-    return resource, sources.notebooks.instance(str(resource))
+    return resource, ctx.notebooks.instance(str(resource))
 
 
-def look_for(
-    sources: CloudContext, resource: Resource, cause: Cause | None
-) -> Sequence[MetricQuery]:
+def look_for(ctx: CloudContext, resource: Resource, cause: Cause | None) -> Sequence[MetricQuery]:
     is_long = cause is not None and cause.is_waste
-    return readings(WORKLOADS[resource.kind], sources.config.thresholds, long=is_long)
+    return readings(WORKLOADS[resource.kind], ctx.config.thresholds, long=is_long)
 
 
 def measure(
-    sources: CloudContext, resource: Resource, described: Json, look: Sequence[MetricQuery]
+    ctx: CloudContext, resource: Resource, described: Json, queries: Sequence[MetricQuery]
 ) -> Evidence:
-    now = sources.clock()
+    now = ctx.clock()
     evidence = Evidence(
         workload=WORKLOADS[resource.kind],
         resource=described,
-        catalogue=sources.config.catalogue,
-        thresholds=sources.config.thresholds,
+        catalogue=ctx.config.catalogue,
+        thresholds=ctx.config.thresholds,
         now=now,
     )
     measured = resource
     if resource.kind is Kind.NOTEBOOK:
         try:
-            measured = resource.but(id=_vm(sources, resource)["instance_id"])
+            measured = resource.but(id=_vm_labels(ctx, resource)["instance_id"])
         except PermanentError as error:
-            return answered(evidence, look, {each.metric: str(error) for each in look})
-    series, look, refused = read_each(
-        look, lambda each: map(series_of, sources.monitoring.series(measured, each, now))
+            return answered(evidence, queries, {each.metric: str(error) for each in queries})
+    series, queries, refused = read_each(
+        queries, lambda each: map(series_of, ctx.monitoring.series(measured, each, now))
     )
-    evidence = answered(replace(evidence, metrics=series), look, refused)
-    return with_activity(sources, resource, evidence)
+    evidence = answered(replace(evidence, metrics=series), queries, refused)
+    return with_activity(ctx, resource, evidence)
 
 
-def with_activity(sources: CloudContext, resource: Resource, evidence: Evidence) -> Evidence:
-    """For a notebook that looks idle, with when it was last used. That takes one request."""
+def with_activity(ctx: CloudContext, resource: Resource, evidence: Evidence) -> Evidence:
+    """Adds the time of last use for a notebook that looks idle. That takes one request."""
     if resource.kind is not Kind.NOTEBOOK or not idle(NotebookUsage(evidence)):
         return evidence
     try:
-        return replace(evidence, used_at=sources.notebooks.last_activity(resource))
+        return replace(evidence, used_at=ctx.notebooks.last_activity(resource))
     except PermanentError as error:
         return replace(evidence, why_no_used_at=str(error))
 
 
-def vm_reading(metric: str, name: str = "") -> MetricQuery:
+def vm_query(metric: str, name: str = "") -> MetricQuery:
     only = (("instance_name", name),) if name else ()
     return MetricQuery(metric, timedelta(days=1), timedelta(hours=1), only=only)
 
 
-def _vm(sources: CloudContext, notebook: Resource) -> dict[str, str]:
-    """The labels of the VM that a notebook's name or number stands for."""
-    now, monitoring = sources.clock(), sources.monitoring
+def _vm_labels(ctx: CloudContext, notebook: Resource) -> dict[str, str]:
+    """Returns the labels of a notebook's VM, found by the notebook's name or number."""
+    now, monitoring = ctx.clock(), ctx.monitoring
 
     def read(metric: str) -> Iterable[Series]:
         if notebook.id.isdecimal():
-            return map(series_of, monitoring.series(notebook, vm_reading(metric), now))
-        named = vm_reading(metric, notebook.id)
+            return map(series_of, monitoring.series(notebook, vm_query(metric), now))
+        named = vm_query(metric, notebook.id)
         return map(series_of, monitoring.matching(notebook.project, Kind.NOTEBOOK, named, now, ()))
 
     vms = [each for each in read_vms(read) if notebook.location in (None, each.labels.get("zone"))]
     if not vms:
         raise NotFoundError(f"No VM {notebook.id} has reported its CPU use in the last day.")
-    # A name can pass to a new VM.
+    # A new VM can reuse a name, so take the one with the newest point.
     return dict(max(vms, key=lambda each: each.points[-1].at).labels)

@@ -1,4 +1,4 @@
-"""How much quota a fix may count on: by what Google says is left, and what Vertex has refused."""
+"""Works out how much quota is free, from Google's figures and from Vertex's recent refusals."""
 
 from datetime import timedelta
 from functools import partial
@@ -20,14 +20,12 @@ from medic.model.quota import (
 from medic.model.signal import Resource
 
 REFUSAL_HOLDS = timedelta(minutes=30)
-"""After this, a quota that is read to have room is believed again."""
+"""For this long after a refusal, the bot does not believe figures that show enough quota."""
 _USE_LAGS = timedelta(minutes=5)
 
 
-def quota_check(
-    sources: CloudContext, place: Resource, refusals: Refusals | None = None
-) -> QuotaCheck:
-    return partial(_room, sources, place, refusals.by_metric if refusals else {})
+def quota_check(ctx: CloudContext, place: Resource, refusals: Refusals | None = None) -> QuotaCheck:
+    return partial(_headroom, ctx, place, refusals.by_metric if refusals else {})
 
 
 def quota_check_with_refusals(ctx: Context, place: Resource) -> QuotaCheck:
@@ -35,20 +33,20 @@ def quota_check_with_refusals(ctx: Context, place: Resource) -> QuotaCheck:
 
 
 def with_quota_found(ctx: Context, incident: Incident) -> Incident | None:
-    """Sends the incident back to be planned again, if a fix that lacked quota has it now."""
+    """Sends the incident back to be planned again, if a fix that lacked quota now has enough."""
     if not any(each.needs for each in incident.shortages):
         return None
     check, now = quota_check_with_refusals(ctx, incident.resource), ctx.clock()
     if not any(each.has_passed(check) for each in incident.shortages):
         return None
     watching = incident.enter(State.WATCHING, now, "There is quota now for a fix that lacked it.")
-    # As after a snooze, trouble that has stopped meanwhile counts as recovered.
+    # As after a snooze, a problem that has stopped meanwhile counts as recovered.
     quiet_until = max(now, incident.quiet_until or now)
     return ctx.ledger.record(watching.but(quiet_until=quiet_until), "quota_found")
 
 
 def noted_refusal(ctx: Context, incident: Incident, error: str) -> list[Refusals]:
-    """The record to commit, if the error names a quota that the incident's last attempt needed."""
+    """Returns the record to commit if the error names a quota that the last attempt needed."""
     if not (needs := refused_needs(error, incident.attempt.plan.quota)):
         return []
     refusals, now = _refusals(ctx, incident.resource), ctx.clock()
@@ -61,24 +59,26 @@ def _refusals(ctx: Context, place: Resource) -> Refusals:
     return ctx.store.get(Refusals, id) or Refusals(id=id)
 
 
-def _room(sources: CloudContext, place: Resource, refusals: dict[str, Refusal], need: Need) -> Room:
-    now, region, refusal = sources.clock(), str(place.location), refusals.get(need.metric)
+def _headroom(ctx: CloudContext, place: Resource, refusals: dict[str, Refusal], need: Need) -> Room:
+    now, region, refusal = ctx.clock(), str(place.location), refusals.get(need.metric)
     if refusal and (need.amount < refusal.amount or now - refusal.at >= REFUSALS_KEPT):
         refusal = None
-    if not (need.is_increase or refusal):  # The job has just had this much.
+    if not (need.is_increase or refusal):  # The original job has just had this much.
         return Room(None)
-    quota = sources.quotas.read(place.project, region, need.metric, now)
+    quota = ctx.quotas.read(place.project, region, need.metric, now)
     if not quota.is_offered:
         return Room(0, f"Google does not offer that in {region}")
-    room = _left(quota, need, region)._replace(url=console_url(place.project, region, need.metric))
+    headroom = _unused(quota, need, region)._replace(
+        url=console_url(place.project, region, need.metric)
+    )
     holds = refusal and (quota.limit is None or now - refusal.at < REFUSAL_HOLDS)
-    if refusal and holds and not room.lacks(need):
+    if refusal and holds and not headroom.lacks(need):
         why = f"Vertex refused a request for {refusal.amount:,} in {region} on {when(refusal.at)}"
-        return room._replace(free=refusal.amount - 1, why=why)
-    return room
+        return headroom._replace(free=refusal.amount - 1, why=why)
+    return headroom
 
 
-def _left(quota: Quota, need: Need, region: str) -> Room:
+def _unused(quota: Quota, need: Need, region: str) -> Room:
     if quota.limit is None:
         return Room(None, gap=quota.gap)
     # The newest point may be from before the job ended, and so still count it.

@@ -23,14 +23,14 @@ NEWER_RUNS_READ = 10
 
 
 def locate(
-    sources: CloudContext,
+    ctx: CloudContext,
     resource: Resource,
     read: Callable[[Resource], Json],
     kinds: Iterable[Kind],
 ) -> tuple[Resource, Json]:
-    """Ask for each kind that it may be, in each region: Vertex has no global lookup."""
-    regions = sources.config.regions(resource)
-    faults: list[Exception] = []
+    """Finds a resource by trying each kind in each region, because Vertex has no global lookup."""
+    regions = ctx.config.regions(resource)
+    errors: list[Exception] = []
     for kind, region in product(kinds, regions):
         located = resource.but(kind=kind, location=region)
         try:
@@ -38,28 +38,32 @@ def locate(
         except NotFoundError:
             continue
         except (PermanentError, TemporaryError) as error:
-            faults.append(error)
-    # It may be where no answer came from, above all if one may come later.
-    faults.sort(key=lambda fault: isinstance(fault, PermanentError))
-    raise faults[0] if faults else NotFoundError(f"It does not exist in {' or '.join(regions)}.")
+            errors.append(error)
+    # The resource may be in a region that gave an error, so raise that. Temporary errors come
+    # first.
+    errors.sort(key=lambda each: isinstance(each, PermanentError))
+    raise errors[0] if errors else NotFoundError(f"It does not exist in {' or '.join(regions)}.")
 
 
-def find_job(sources: CloudContext, resource: Resource) -> tuple[Resource, Json]:
+def find_job(ctx: CloudContext, resource: Resource) -> tuple[Resource, Json]:
     kinds = NUMBERED_JOBS if resource.kind is Kind.JOB else (resource.kind,)
-    return locate(sources, resource, lambda each: sources.jobs.get(each).json, kinds)
+    return locate(ctx, resource, lambda each: ctx.jobs.get(each).json, kinds)
 
 
-def parent_of(sources: CloudContext, resource: Resource, job: Json) -> Resource | None:
-    """Only a pipeline labels its children. The others have to be searched for theirs."""
+def parent_of(ctx: CloudContext, resource: Resource, job: Json) -> Resource | None:
+    """Returns the pipeline run, training pipeline or tuning job that a CustomJob belongs to.
+
+    Only a pipeline labels its children. The other kinds of parent have to be searched.
+    """
     if resource.kind is not Kind.JOB:
         return None
     if run := job.get("labels", {}).get(pipelines.BILLING_LABEL):
         same_run = with_labels({pipelines.BILLING_LABEL: run})
-        if runs := sources.inventory.search(Kind.PIPELINE, resource, *same_run):
+        if runs := ctx.inventory.search(Kind.PIPELINE, resource, *same_run):
             return resource.sibling(max(runs, key=lambda each: each["createTime"])["name"])
-    created_at = Run.of(job).created_at or sources.clock()
+    created_at = Run.of(job).created_at or ctx.clock()
     for kind in OLDER_BY:
-        for parent in sources.inventory.search(kind, resource, *created_before(kind, created_at)):
+        for parent in ctx.inventory.search(kind, resource, *created_before(kind, created_at)):
             if any(name.endswith(f"/{resource.id}") for name in own_jobs(parent)):
                 return resource.sibling(parent["name"])
     return None
@@ -71,13 +75,13 @@ def created_before(parent: Kind, child_at: datetime) -> tuple[str, str]:
 
 
 def look_alikes(
-    sources: CloudContext, incident: Incident, resource: Resource, job: Json
+    ctx: CloudContext, incident: Incident, resource: Resource, job: Json
 ) -> dict[str, Likeness]:
-    """What people have submitted since, that does this job's work or may."""
+    """Returns the jobs that people have submitted since, and that may do the same work."""
     if resource.kind is Kind.PIPELINE:
-        later = _later_runs(sources, incident, resource, job)
+        later = _later_runs(ctx, incident, resource, job)
     else:
-        later = _later_jobs(sources, incident, resource, job)
+        later = _later_jobs(ctx, incident, resource, job)
     found = {}
     for each in later:
         other, alike = resource.sibling(each["name"]), likeness(job, each)
@@ -89,34 +93,35 @@ def look_alikes(
 
 
 def id_beside(other: Resource, own: Resource) -> str:
-    """Its id, with its project or region if that is another one."""
+    """Returns the id of `other`, with its project or region if that differs from `own`."""
     if other.project != own.project:
         return f"{other.id} in {other.location} of project {other.project}"
     return other.id if other.location == own.location else f"{other.id} in {other.location}"
 
 
 def search_project(
-    sources: CloudContext, kind: Kind, beside: Resource, *conditions: Condition
+    ctx: CloudContext, kind: Kind, beside: Resource, *conditions: Condition
 ) -> list[Json]:
-    """In the region of `beside`, and in the others that the config lists for its project."""
+    """Searches the region of `beside`, and the project's other regions in the config."""
     found: list[Json] = []
-    listed = sources.config.regions(beside.but(location=None))
+    listed = ctx.config.regions(beside.but(location=None))
     for region in dict.fromkeys([beside.location, *listed]):
         try:
-            found += sources.inventory.search(kind, beside.but(location=region), *conditions)
+            found += ctx.inventory.search(kind, beside.but(location=region), *conditions)
         except PermanentError:
-            # Rights are the same in all regions, so another that refuses has no such service.
+            # Permissions are the same in all regions, so another region that refuses does not offer
+            # the service.
             if region == beside.location:
                 raise
     return found
 
 
 def _later_runs(
-    sources: CloudContext, incident: Incident, resource: Resource, pipeline: Json
+    ctx: CloudContext, incident: Incident, resource: Resource, pipeline: Json
 ) -> Iterator[Json]:
-    created_at = Run.of(pipeline).created_at or sources.clock()
+    created_at = Run.of(pipeline).created_at or ctx.clock()
     same_name = of_pipeline(pipelines.pipeline_name(pipeline))
-    listed = search_project(sources, Kind.PIPELINE, resource, created(">=", created_at), same_name)
+    listed = search_project(ctx, Kind.PIPELINE, resource, created(">=", created_at), same_name)
     later = [
         resource.sibling(each["name"])
         for each in sorted(listed, key=lambda each: Run.of(each).created_at or created_at)
@@ -124,26 +129,26 @@ def _later_runs(
         and (run.created_at or created_at) > created_at
         and all(resource.sibling(each["name"]) != own.job for own in incident.attempts)
     ]
-    # A list leaves out most of each spec, where the defaults are.
-    return (sources.jobs.get(each).json for each in reversed(later[-NEWER_RUNS_READ:]))
+    # A list response leaves out most of each spec, including the defaults.
+    return (ctx.jobs.get(each).json for each in reversed(later[-NEWER_RUNS_READ:]))
 
 
 def _later_jobs(
-    sources: CloudContext, incident: Incident, resource: Resource, job: Json
+    ctx: CloudContext, incident: Incident, resource: Resource, job: Json
 ) -> Iterator[Json]:
-    # Along a chain of retries, what counts is the time since the first was decided on.
+    # In a chain of reruns, search from the time when the first one was approved.
     decided = [attempt.approved_at for attempt in incident.attempts]
     # People have known of a slow job since it was running.
-    known = incident.opened_at if incident.signal.is_about_pace else sources.clock()
+    known = incident.opened_at if incident.signal.is_about_pace else ctx.clock()
     since = min([Run.of(job).ended_at or known, known, *decided])
     own = {resource.id, *(attempt.job.id for attempt in incident.attempts if attempt.job)}
-    # A clone keeps its source's labels, and so differs from another incident's retry.
+    # A clone keeps its source's labels, which tells it apart from another incident's rerun.
     usual = filter(None, (incident.id, job.get("labels", {}).get(INCIDENT_LABEL)))
     wanted = created(">=", since), label_absent_or(INCIDENT_LABEL, usual)
-    for later in search_project(sources, resource.kind, resource, *wanted):
+    for later in search_project(ctx, resource.kind, resource, *wanted):
         id = resource.sibling(later["name"]).id
-        is_by_hand = pipelines.BILLING_LABEL not in later.get("labels", {})
-        if is_by_hand and id not in own and Run.of(later).phase is not Phase.CANCELLED:
+        is_manual = pipelines.BILLING_LABEL not in later.get("labels", {})
+        if is_manual and id not in own and Run.of(later).phase is not Phase.CANCELLED:
             yield later
 
 

@@ -1,4 +1,4 @@
-"""What the metrics cannot say of a running job: when it last logged, its buckets, its parent."""
+"""Reads more about a running job: when it last logged, its buckets and its parent."""
 
 import logging
 from collections.abc import Callable
@@ -17,34 +17,34 @@ from medic.model.signal import Resource
 from medic.workloads.buckets import buckets_of
 
 PAGES = 4
-"""A page may be empty with more to come."""
+"""Several pages are read, because a page may be empty even when more follow."""
 
 Reserve = Callable[[str, int], bool]
-"""Asks for some of a project's log reads."""
+"""Reserves some of a project's log reads, and returns whether it could."""
 
 logger = logging.getLogger(__name__)
 
 
 def add_job_context(
-    sources: CloudContext, job: Resource, evidence: Evidence, reserve: Reserve
+    ctx: CloudContext, job: Resource, evidence: Evidence, reserve: Reserve
 ) -> Evidence:
-    """With whatever else it takes to be sure of what its metrics suggest."""
+    """Adds the evidence that is needed to confirm what the job's metrics suggest."""
     if diagnose(evidence).cause is Cause.HUNG:
-        evidence = with_log_time(sources, job, evidence, reserve)
+        evidence = with_log_time(ctx, job, evidence, reserve)
     is_slow = diagnose(evidence).cause.is_slowness
-    return _with_surroundings(sources, job, evidence) if is_slow else evidence
+    return _with_storage_and_parent(ctx, job, evidence) if is_slow else evidence
 
 
 def with_log_time(
-    sources: CloudContext, job: Resource, evidence: Evidence, reserve: Reserve
+    ctx: CloudContext, job: Resource, evidence: Evidence, reserve: Reserve
 ) -> Evidence:
     if not reserve(job.project, PAGES):
         raise LogQuotaSpentError(PAGES)
-    now, token = sources.clock(), ""
+    now, token = ctx.clock(), ""
     start = Run.of(evidence.resource or {}).created_at or now
     try:
         for _ in range(PAGES):
-            logged_at, token = sources.log_reader.last_logged(job, start, now, token)
+            logged_at, token = ctx.log_reader.last_logged(job, start, now, token)
             if logged_at or not token:
                 return replace(evidence, logged_at=logged_at)
         gap = f"The log was only partly read: {PAGES} pages held no entry."
@@ -53,16 +53,16 @@ def with_log_time(
     return replace(evidence, gaps=(*evidence.gaps, gap))
 
 
-def _with_surroundings(sources: CloudContext, job: Resource, evidence: Evidence) -> Evidence:
+def _with_storage_and_parent(ctx: CloudContext, job: Resource, evidence: Evidence) -> Evidence:
     described, buckets = evidence.resource or {}, {}
     for name in buckets_of(described):
         try:
-            buckets[name] = sources.storage.bucket(name)
+            buckets[name] = ctx.storage.bucket(name)
         except PermanentError as error:
             logger.warning("cannot tell where bucket %s is: %s", name, error)
-    evidence = replace(evidence, buckets=buckets, folders=list_folders(sources, described))
+    evidence = replace(evidence, buckets=buckets, folders=list_folders(ctx, described))
     try:
-        parent = parent_of(sources, job, described)
+        parent = parent_of(ctx, job, described)
     except PermanentError as error:
         return replace(evidence, doubts=[unsure_of_parent(error)])
     return replace(evidence, parent=f"{parent.kind.noun} {parent.id}" if parent else None)

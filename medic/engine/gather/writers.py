@@ -1,4 +1,4 @@
-"""Finds the other jobs that write where a rerun would, or have done since its source began."""
+"""Finds other jobs that write to a rerun's output location, or have since its source began."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -24,7 +24,7 @@ _MOST_CLAIMS = 10
 
 class Writer(NamedTuple):
     name: str
-    """Like `job 42`."""
+    """The job's name for people, like `job 42`."""
     place: str
     has_ended: bool
 
@@ -32,7 +32,10 @@ class Writer(NamedTuple):
 def listed_writers(
     ctx: CloudContext, incident: Incident, source: Resource, job: Json, places: Sequence[str]
 ) -> Iterator[Writer]:
-    """`job` is the source. It costs no request if the spec shows no place."""
+    """Yields the other jobs that write to `places`. `job` is the rerun's source.
+
+    It makes no request if there are no places.
+    """
     if not places:
         return
     own = {source, *(attempt.job for attempt in incident.attempts)}
@@ -50,9 +53,9 @@ def listed_writers(
 
 
 def claims(ctx: Context, places: Sequence[str]) -> dict[str, Pointer]:
-    """For each place, the record of which incident last sent a rerun there.
+    """Returns, for each output location, the record of which incident last sent a rerun there.
 
-    It is committed with the intent, so of two reruns that are checked at once only one is sent.
+    The record is committed with the intent, so if two reruns are checked at once, only one is sent.
     """
     keys = {place: digest(["output", place])[:16] for place in places[:_MOST_CLAIMS]}
     return {place: ctx.store.get(Pointer, key) or Pointer(id=key) for place, key in keys.items()}
@@ -61,7 +64,7 @@ def claims(ctx: Context, places: Sequence[str]) -> dict[str, Pointer]:
 def unlisted_writers(
     ctx: Context, incident: Incident, held: dict[str, Pointer]
 ) -> Iterator[Writer]:
-    """The bot's reruns that are too new for a list to be sure to show them."""
+    """Yields the bot's reruns that are so new that a list response may not show them."""
     for place, claim in held.items():
         other = ctx.incident(claim.incident) if claim.incident not in ("", incident.id) else None
         if not (other and other.attempts and other.attempt.sent_at and other.attempt.was_made):
@@ -73,7 +76,7 @@ def unlisted_writers(
 
 
 def writer_filters(kind: Kind, since: datetime) -> list[list[Condition]]:
-    """For the jobs that are under way, and for the newer ones that have succeeded."""
+    """Returns the filters for unfinished jobs, and for jobs created since then that succeeded."""
     prefix = "PIPELINE" if kind is Kind.PIPELINE else "JOB"
     succeeded = in_state(prefix, ["SUCCEEDED"])
     return [[in_state(prefix, _UNDER_WAY)], [succeeded, created(">=", since)]]
@@ -82,7 +85,7 @@ def writer_filters(kind: Kind, since: datetime) -> list[list[Condition]]:
 def _in_all_projects(
     ctx: CloudContext, source: Resource, job: Json
 ) -> Iterator[tuple[Resource, Json]]:
-    """A bucket or a table can be written to from any project."""
+    """Searches every project in the config, as any of them can write to a bucket or a table."""
     yield from ((source.sibling(each["name"]), each) for each in _others(ctx, source, job))
     for project in ctx.config.projects:
         if project == ctx.config.project(source.project):
@@ -92,11 +95,11 @@ def _in_all_projects(
             beside = source.but(project=project.id, location=region)
             with suppress(PermanentError):
                 yield from ((beside.sibling(e["name"]), e) for e in _others(ctx, beside, job))
-                break  # It has searched the project's other regions too.
+                break  # That call has searched the project's other regions too.
 
 
 def _others(ctx: CloudContext, source: Resource, job: Json) -> Iterator[Json]:
-    """Those under way are read first, so that one which ends between the lists is in both."""
+    """Lists unfinished jobs first, so that a job that ends between the lists is not missed."""
     since = Run.of(job).created_at or ctx.clock()
 
     def search(kind: Kind, *also: Condition) -> list[Json]:
@@ -106,7 +109,7 @@ def _others(ctx: CloudContext, source: Resource, job: Json) -> Iterator[Json]:
     yield from search(Kind.BATCH if source.kind is Kind.BATCH else Kind.JOB)
     if source.kind is Kind.PIPELINE:
         runs = search(Kind.PIPELINE, of_pipeline(pipelines.pipeline_name(job)))
-        # A list leaves out most of each spec.
+        # A list response leaves out most of each spec.
         for run in sorted(runs, key=lambda each: each["createTime"])[-NEWER_RUNS_READ:]:
             yield ctx.jobs.get(source.sibling(run["name"])).json
 

@@ -1,4 +1,4 @@
-"""One incident for one cause on one resource, however many alerts and patrols come upon it."""
+"""Keeps one incident for each cause on a resource, however many alerts and patrols find it."""
 
 from contextlib import suppress
 from datetime import timedelta
@@ -13,23 +13,23 @@ from medic.model.record import Pointer
 from medic.model.signal import CAUSE, MEMORY, PACE, SERVING, Kind, Resource, Signal, Source
 from medic.store.base import ConflictError
 
-AFTERMATH = timedelta(minutes=30)
-"""The metrics go on showing trouble for a while after it has ended."""
-COLD_AFTERMATH = timedelta(minutes=90)
-"""An overload that new replicas have ended looks like a cold start until it leaves the window."""
+SETTLING = timedelta(minutes=30)
+"""The metrics keep showing a problem for this long after it has ended."""
+COLD_START_SETTLING = timedelta(minutes=90)
+"""An overload that new replicas have fixed looks like a cold start until it leaves the window."""
 LONGEST_ACUTE_QUIET = timedelta(days=1)
 _OOM = (Cause.HOST_OOM, Cause.GPU_OOM)
-_LEFT = (State.DISMISSED, State.ADVISED, State.EXPIRED, State.GAVE_UP)
+_UNFIXED_STATES = (State.DISMISSED, State.ADVISED, State.EXPIRED, State.GAVE_UP)
 
 
 def raise_finding(
     store_ctx: StoreContext, resource: Resource, diagnosis: Diagnosis, name: str
 ) -> bool:
-    """Open an incident for what the patrol has found, unless people know of it. Says if it did."""
+    """Opens an incident for a patrol's finding, unless it is known. Returns whether it did."""
     claim = _claim(store_ctx, resource, diagnosis)
     if _is_known(store_ctx, resource, diagnosis, claim):
         return False
-    # Under the symptom that alerts have, so that they join its incident.
+    # Use the same symptom as alerts do, so that they join this incident.
     is_serving = resource.kind is Kind.ENDPOINT and not diagnosis.cause.is_chronic
     incident = IncidentOpener(store_ctx.store, store_ctx.clock).file(
         Signal(
@@ -50,39 +50,42 @@ def raise_finding(
 
 
 def is_known(store_ctx: StoreContext, resource: Resource, diagnosis: Diagnosis) -> bool:
-    """Whether it has an incident, or is in its quiet time."""
+    """Whether the finding has an open incident, or one that ended too recently to repeat."""
     return _is_known(store_ctx, resource, diagnosis, _claim(store_ctx, resource, diagnosis))
 
 
 def claim_for(store_ctx: StoreContext, incident: Incident, diagnosis: Diagnosis) -> Pointer:
-    """To be committed with the diagnosis."""
+    """Returns the record that assigns this cause to the incident. Commit it with the diagnosis."""
     return _claim(store_ctx, incident.target, diagnosis).but(incident=incident.id)
 
 
 def covering(store_ctx: StoreContext, incident: Incident, diagnosis: Diagnosis) -> Incident | None:
-    """Another incident that has this cause in hand, or whose quiet time it falls in."""
+    """Returns another incident for the same cause that is open or in its quiet time, if any."""
     if earlier := _episode_it_began_in(store_ctx, incident):
         return earlier
     resource, cause = incident.target, diagnosis.cause
     holder = store_ctx.store.get(Incident, _claim(store_ctx, resource, diagnosis).incident)
     if cause is Cause.UNKNOWN and (holder is None or holder.id == incident.id or holder.ended_at):
-        holder = _out_of_memory(store_ctx, resource)
+        holder = _out_of_memory_incident(store_ctx, resource)
     if holder is None or holder.id == incident.id:
         return None
-    # A crash loop goes on signalling. A new alert on any other outage is news, unless it began
-    # about when the last card was left: alerts and the patrol come upon one outage minutes apart.
-    is_nagging = cause.is_chronic or cause in (*_OOM, Cause.UNKNOWN)
+    # A crash loop keeps sending signals. For any other outage, a new alert is a new problem, unless
+    # it began at about the time when the last incident ended. Alerts and the patrol can find the
+    # same outage minutes apart.
+    keeps_signalling = cause.is_chronic or cause in (*_OOM, Cause.UNKNOWN)
     began = incident.signal.at or incident.opened_at
-    is_same = holder.state is not State.EXPIRED and began < holder.since + AFTERMATH
-    is_repeat = is_nagging or is_same
+    is_same = holder.state is not State.EXPIRED and began < holder.since + SETTLING
+    is_repeat = keeps_signalling or is_same
     is_quiet = (
-        is_repeat and _was_left(store_ctx, holder, cause) and _is_quiet(store_ctx, holder, cause)
+        is_repeat
+        and _was_left_unfixed(store_ctx, holder, cause)
+        and _is_quiet(store_ctx, holder, cause)
     )
     return holder if holder.state.is_open or is_quiet else None
 
 
 def _episode_it_began_in(store_ctx: StoreContext, incident: Incident) -> Incident | None:
-    """An alert that is delivered a little late counts for the incident that was open then."""
+    """Returns the incident that was open when an alert began, if the alert arrived late."""
     signal, (key, _, episode) = incident.signal, incident.id.rpartition("-")
     if signal.source is not Source.ALERT or signal.reminder or incident.attempts:
         return None
@@ -92,19 +95,22 @@ def _episode_it_began_in(store_ctx: StoreContext, incident: Incident) -> Inciden
     return last if incident.opened_at - last.since <= ALERT_CLOSES_WITHIN else None
 
 
-def _out_of_memory(store_ctx: StoreContext, resource: Resource) -> Incident | None:
-    """A server that runs out of memory fails requests too, and only its log says why."""
-    subject = store_ctx.store.get(Pointer, resource.key(MEMORY))
-    latest = store_ctx.store.get(Incident, subject.incident) if subject else None
+def _out_of_memory_incident(store_ctx: StoreContext, resource: Resource) -> Incident | None:
+    """Returns the resource's open or recent out-of-memory incident, if there is one.
+
+    A server that runs out of memory also fails requests, and only its log says why.
+    """
+    pointer = store_ctx.store.get(Pointer, resource.key(MEMORY))
+    latest = store_ctx.store.get(Incident, pointer.incident) if pointer else None
     if latest is None or (
-        latest.ended_at and store_ctx.clock() - latest.since > LOG_QUIET + AFTERMATH
+        latest.ended_at and store_ctx.clock() - latest.since > LOG_QUIET + SETTLING
     ):
         return None
     return store_ctx.store.get(Incident, latest.covered_by) if latest.covered_by else latest
 
 
 def defer_to(store_ctx: StoreContext, incident: Incident, holder: Incident) -> Incident:
-    """End in favour of the incident that covers it, whose thread hears of a new alert."""
+    """Ends the incident as a duplicate of `holder`, and reports a new alert in its thread."""
     signal = incident.signal
     is_acute = not (holder.diagnosis and holder.diagnosis.cause.is_chronic)
     if signal.source is Source.ALERT and is_acute and not incident.card:
@@ -120,40 +126,42 @@ def _is_known(
 ) -> bool:
     holder = store_ctx.store.get(Incident, claim.incident)
     is_held = holder is not None and _is_quiet(store_ctx, holder, diagnosis.cause)
-    return is_held or _is_on_trial(store_ctx, resource)
+    return is_held or _is_being_verified(store_ctx, resource)
 
 
 def _is_quiet(store_ctx: StoreContext, holder: Incident, cause: Cause) -> bool:
-    quiet = COLD_AFTERMATH if cause is Cause.COLD_START else AFTERMATH
-    if _was_left(store_ctx, holder, cause):
-        wished = timedelta(days=store_ctx.config.patrol.quiet_days)
-        quiet = max(quiet, wished if cause.is_chronic else min(wished, LONGEST_ACUTE_QUIET))
+    quiet = COLD_START_SETTLING if cause is Cause.COLD_START else SETTLING
+    if _was_left_unfixed(store_ctx, holder, cause):
+        configured = timedelta(days=store_ctx.config.patrol.quiet_days)
+        quiet = max(quiet, configured if cause.is_chronic else min(configured, LONGEST_ACUTE_QUIET))
     return holder.state.is_open or store_ctx.clock() - holder.since < quiet
 
 
-def _was_left(store_ctx: StoreContext, holder: Incident, cause: Cause) -> bool:
-    """Whether people were shown this trouble, and it was left as it is."""
+def _was_left_unfixed(store_ctx: StoreContext, holder: Incident, cause: Cause) -> bool:
+    """Whether people were shown this problem, and it was left unfixed."""
     shown = holder.diagnosis.cause if holder.card and holder.diagnosis else None
     if shown is None or (shown, cause) == (Cause.COLD_START, Cause.SERVING_OVERLOAD):
         return False
     if _could_be_offered_now(store_ctx, holder):
         return False
-    return holder.state in _LEFT or (cause.is_chronic and holder.state is State.UNDONE)
+    return holder.state in _UNFIXED_STATES or (cause.is_chronic and holder.state is State.UNDONE)
 
 
 def _could_be_offered_now(store_ctx: StoreContext, holder: Incident) -> bool:
-    """Nobody has turned down a fix that watch mode only showed."""
+    """Whether a fix that watch mode only showed may now be offered. Nobody has declined it."""
     shown = (each.plan for each in holder.offers if not each.verdict.refusal)
     return holder.state is State.ADVISED and any(
         policy.may_act(store_ctx.config, plan, holder.profile) for plan in shown
     )
 
 
-def _is_on_trial(store_ctx: StoreContext, resource: Resource) -> bool:
-    """Whether it is a job that the bot started in place of a slow one, and is still judging."""
-    subject = store_ctx.store.get(Pointer, resource.key()) if resource.kind.runs else None
-    maker = store_ctx.store.get(Incident, subject.incident) if subject else None
-    return bool(maker and maker.state.is_open and maker.signal.is_about_pace)
+def _is_being_verified(store_ctx: StoreContext, resource: Resource) -> bool:
+    """Whether the resource is a rerun of a slow job that the bot is still verifying."""
+    pointer = store_ctx.store.get(Pointer, resource.key()) if resource.kind.runs else None
+    parent_incident = store_ctx.store.get(Incident, pointer.incident) if pointer else None
+    return bool(
+        parent_incident and parent_incident.state.is_open and parent_incident.signal.is_about_pace
+    )
 
 
 def _claim(store_ctx: StoreContext, resource: Resource, diagnosis: Diagnosis) -> Pointer:
@@ -164,7 +172,7 @@ def _claim(store_ctx: StoreContext, resource: Resource, diagnosis: Diagnosis) ->
 def _symptom(resource: Resource, diagnosis: Diagnosis) -> str:
     cause = diagnosis.cause
     if resource.kind is Kind.NOTEBOOK and cause is Cause.HOST_OOM:
-        cause = Cause.NOTEBOOK_UNDERSIZED  # One resize answers both.
+        cause = Cause.NOTEBOOK_UNDERSIZED  # One resize fixes both causes.
     elif cause is Cause.COLD_START:
-        cause = Cause.SERVING_OVERLOAD  # As does one raise.
+        cause = Cause.SERVING_OVERLOAD  # More replicas fix both causes.
     return f"{PACE if resource.kind.runs else CAUSE} {cause} {diagnosis.deployed_model}"

@@ -1,4 +1,4 @@
-"""Turns signals into incidents. A repeat costs no write."""
+"""Turns signals into incidents. A repeated signal causes no write to the store."""
 
 from collections.abc import Callable
 from datetime import datetime, timedelta
@@ -16,12 +16,12 @@ from medic.store.base import Store, retry_conflicts
 LOG_QUIET = timedelta(hours=1)
 """A crash loop writes a newer line every few seconds, and must not get a card for each."""
 ALERT_CLOSES_WITHIN = timedelta(minutes=15)
-"""A reminder later than this says that what was called fixed is not."""
+"""A reminder that comes this long after a fix shows that the problem is not fixed."""
 ALERTS_KEPT = 50
 
 
 class IncidentOpener:
-    """Opens and wakes incidents. One that nobody nudges is taken up by the next tick."""
+    """Opens and wakes incidents. If the caller does not enqueue one, the next tick finds it."""
 
     def __init__(
         self, store: Store, clock: Clock, masked: Callable[[Signal], Signal] = lambda same: same
@@ -33,24 +33,24 @@ class IncidentOpener:
         self._ledger = Ledger(store, clock)
 
     def file(self, signal: Signal) -> Incident | None:
-        """Returns the incident if the signal has given it work."""
+        """Adds the signal to a new or open incident, and returns that incident if it has work."""
         return retry_conflicts(lambda: self._file(signal))
 
     def _file(self, signal: Signal) -> Incident | None:
         now = self._clock()
-        subject = self._store.get(Pointer, signal.key)
-        incident = self._store.get(Incident, subject.incident) if subject else None
-        if subject is None:
+        pointer = self._store.get(Pointer, signal.key)
+        incident = self._store.get(Incident, pointer.incident) if pointer else None
+        if pointer is None:
             return self._open(signal, Pointer(id=signal.key), ())
-        if incident is None:  # It has expired.
-            return self._open(signal, subject, ()) if _is_recent(signal, now) else None
+        if incident is None:  # The incident has expired from the store.
+            return self._open(signal, pointer, ()) if _is_recent(signal, now) else None
         if incident.state.is_open:
             return self._join(signal, incident)
         is_new = _is_new_episode(signal, incident, now)
-        return self._open(signal, subject, incident.alerts) if is_new else None
+        return self._open(signal, pointer, incident.alerts) if is_new else None
 
-    def _open(self, signal: Signal, subject: Pointer, alerts: tuple[str, ...]) -> Incident:
-        now, episode = self._clock(), subject.episode + 1
+    def _open(self, signal: Signal, pointer: Pointer, alerts: tuple[str, ...]) -> Incident:
+        now, episode = self._clock(), pointer.episode + 1
         incident = Incident(
             id=incident_id(signal.key, episode),
             resource=signal.resource,
@@ -62,7 +62,9 @@ class IncidentOpener:
             woken_at=(signal.at or now) if signal.terminal else None,
             alerts=alerts,
         )
-        return self._heard(signal, incident, subject.but(incident=incident.id, episode=episode))
+        return self._record_signal(
+            signal, incident, pointer.but(incident=incident.id, episode=episode)
+        )
 
     def _join(self, signal: Signal, incident: Incident) -> Incident | None:
         now = self._clock()
@@ -71,23 +73,23 @@ class IncidentOpener:
             and not incident.card
             and incident.signal.source is Source.LOG
         ):
-            # A job that was watched quietly now has to show itself.
-            return self._heard(signal, incident.but(signal=signal, due_at=now))
-        if _is_unheard(signal, incident):
-            return self._heard(signal, incident, notify=bool(incident.card))
+            # The job was being watched without a card, and an alert means that it needs one.
+            return self._record_signal(signal, incident.but(signal=signal, due_at=now))
+        if _is_new_alert(signal, incident):
+            return self._record_signal(signal, incident, notify=bool(incident.card))
         if _is_relapse(signal, incident):
-            return self._heard(signal, incident.but(signal=signal, due_at=now))
+            return self._record_signal(signal, incident.but(signal=signal, due_at=now))
         if _wakes(signal, incident, now):
-            return self._heard(signal, incident.but(woken_at=signal.at or now, due_at=now))
+            return self._record_signal(signal, incident.but(woken_at=signal.at or now, due_at=now))
         return None
 
-    def _heard(
+    def _record_signal(
         self, signal: Signal, incident: Incident, *also: Pointer, notify: bool = False
     ) -> Incident:
-        is_its_own, signal = incident.signal == signal, self._masked(signal)
-        if is_its_own:
+        is_main_signal, signal = incident.signal == signal, self._masked(signal)
+        if is_main_signal:
             incident = incident.but(signal=signal)
-        if _is_unheard(signal, incident):
+        if _is_new_alert(signal, incident):
             incident = incident.but(alerts=(*incident.alerts, signal.alert)[-ALERTS_KEPT:])
         return self._ledger.record(
             incident,
@@ -100,7 +102,7 @@ class IncidentOpener:
 
 
 def redacted_signal(signal: Signal, config: Config) -> Signal:
-    """What may be kept of it in a project with `evidence: cause_only`."""
+    """Returns the signal without its log text, if its project has `evidence: cause_only`."""
     is_log_text = signal.source in (Source.LOG, Source.PATROL)
     if not (is_log_text and config.withholds(signal.resource.project)):
         return signal
@@ -110,17 +112,20 @@ def redacted_signal(signal: Signal, config: Config) -> Signal:
 
 
 def without_text(signal: Signal, config: Config, why: str) -> Signal:
-    """It keeps the cause, because nothing else of an endpoint's or a notebook's log is read."""
+    """Replaces the signal's log text with the cause that it shows.
+
+    The cause must be kept, because the bot reads no other line of an endpoint's or notebook's log.
+    """
     cause = diagnose_signal(signal, config.signatures).cause
     return signal.but(summary=f"{title(cause)}. {why}", cause=cause)
 
 
-def _is_unheard(signal: Signal, incident: Incident) -> bool:
+def _is_new_alert(signal: Signal, incident: Incident) -> bool:
     return signal.alert is not None and signal.alert not in incident.alerts
 
 
 def _is_recent(signal: Signal, now: datetime) -> bool:
-    """Whether it is about something later than any incident that can have expired."""
+    """Whether the signal is about something newer than any incident that can have expired."""
     if signal.at is None or signal.reminder:
         return not signal.resource.kind.runs
     return now - signal.at < SHORTEST_HISTORY
@@ -133,7 +138,7 @@ def _wakes(signal: Signal, incident: Incident, now: datetime) -> bool:
 
 
 def _is_relapse(signal: Signal, incident: Incident) -> bool:
-    """Whether it is the first line to say that a fix which is being judged has not worked."""
+    """Whether the signal is the first to show that the fix being verified has not worked."""
     if incident.state is not State.VERIFYING:
         return False
     attempt = incident.attempt
@@ -142,10 +147,10 @@ def _is_relapse(signal: Signal, incident: Incident) -> bool:
 
 def _is_new_episode(signal: Signal, ended: Incident, now: datetime) -> bool:
     if signal.resource.kind.runs and not signal.is_about_pace:
-        # A job ends once. Only one that could not be followed to its end has more to tell.
-        untold = not ended.card or (signal.terminal and not ended.woken_at)
-        return signal.urgent and untold and not ended.end_seen
-    if _is_unheard(signal, ended):
+        # A job ends only once. Open another incident only if the last one did not see the job end.
+        unreported = not ended.card or (signal.terminal and not ended.woken_at)
+        return signal.urgent and unreported and not ended.end_seen
+    if _is_new_alert(signal, ended):
         return True
     if signal.reminder and ended.state in (State.FIXED, State.RECOVERED):
         return now - ended.since > ALERT_CLOSES_WITHIN

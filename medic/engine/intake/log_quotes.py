@@ -1,4 +1,4 @@
-"""Masks the log line of an endpoint or a notebook against its own secrets, before it is stored."""
+"""Masks the secrets of an endpoint or a notebook in its log line, before the line is stored."""
 
 from medic.engine.context import CloudContext
 from medic.engine.gather.metrics import describe
@@ -11,22 +11,22 @@ from medic.workloads.versions import pinned_model
 
 
 @masking_secrets()
-def quotable(sources: CloudContext, signal: Signal) -> Signal:
-    """If the settings cannot be read, only the cause that the line shows is kept."""
+def quotable(ctx: CloudContext, signal: Signal) -> Signal:
+    """Returns the signal with secrets masked. If they cannot be read, only the cause is kept."""
     is_line = signal.source is Source.LOG and signal.resource.kind in (Kind.ENDPOINT, Kind.NOTEBOOK)
     # A failed deployment is reported in Vertex's own words. A signal with a cause has no text left.
     if not is_line or signal.symptom == "deploy" or signal.cause:
         return signal
     try:
-        _learn_secrets(sources, signal)
+        _learn_secrets(ctx, signal)
     except (PermanentError, TemporaryError):
         why = "The line is not quoted, because the bot could not read which secrets to mask in it."
-        return without_text(signal, sources.config, why)
+        return without_text(signal, ctx.config, why)
     return signal.but(summary=mask(signal.summary))
 
 
-def _learn_secrets(sources: CloudContext, signal: Signal) -> None:
-    resource, described = describe(sources, signal.resource)
+def _learn_secrets(ctx: CloudContext, signal: Signal) -> None:
+    resource, described = describe(ctx, signal.resource)
     if resource.kind is Kind.NOTEBOOK:
         learn_secrets(described)
         return
@@ -35,4 +35,4 @@ def _learn_secrets(sources: CloudContext, signal: Signal) -> None:
     if not writers:
         raise NotFoundError("The endpoint does not list a model until its deployment has ended.")
     for name in {(each | pinned_model(each))["model"] for each in writers}:
-        sources.jobs.learn_secrets_of_model(name, str(resource.location))
+        ctx.jobs.learn_secrets_of_model(name, str(resource.location))

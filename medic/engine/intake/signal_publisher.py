@@ -1,4 +1,4 @@
-"""Puts signals on the work topic. With no store, it knows only what it has published itself."""
+"""Publishes signals to the work topic. It has no store, so it remembers only its own signals."""
 
 import time
 
@@ -15,20 +15,20 @@ class SignalPublisher:
         self._published_since = time.monotonic()
 
     def is_repeat(self, signal: Signal) -> bool:
-        """Whether it adds nothing to a log line that was just published, whatever its words."""
+        """Whether the signal repeats a log line that was just published, even in other words."""
         if time.monotonic() - self._published_since > CACHE_SECONDS:
             self._published, self._published_since = {}, time.monotonic()
         last = self._published.get((signal.key, signal.terminal))
         if last is None or signal.source is not Source.LOG:
             return False
         if signal.resource.kind is Kind.JOB and not signal.terminal:
-            return True  # A job's error lines come by the thousand, and only the first can matter.
+            return True  # A job can log thousands of errors, and only the first can matter.
         return bool(signal.at and last.at and signal.at - last.at <= ONE_FAILURE)
 
     def publish(self, signal: Signal) -> None:
         if self.is_repeat(signal):
             return
         self._queue.report(signal)
-        # Only now, so that a signal whose publishing failed is not dropped when it comes again.
+        # Remember the signal only now, so that it is not dropped as a repeat if publishing failed.
         if signal.source is Source.LOG:
             self._published[signal.key, signal.terminal] = signal

@@ -1,4 +1,4 @@
-"""Goes round each project, in search of what sends no event: see docs/patrol.md."""
+"""Checks each project regularly for problems that send no event. See docs/patrol.md."""
 
 from medic.engine.patrol.rounds import patrol
 from medic.engine.patrol.schedule import patrol_id, run_now, start_patrols

@@ -1,4 +1,4 @@
-"""The recent look finds trouble and what is running. The long look finds waste."""
+"""The recent check finds problems and lists what is running. The long check finds waste."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -19,65 +19,74 @@ from medic.savings import Observation
 from medic.savings.observations import item_of
 
 MOST_PER_ROUND = 20
-"""Of what cannot wait, for one kind in one region. The next round finds the rest again."""
+"""The most urgent findings opened for one kind in one region. The next round finds the rest."""
 
 
-def look_recent(shift: PatrolRun, stage: PatrolTask) -> Iterator[PatrolTask]:
-    ctx, evaluator = shift.ctx, Evaluator(shift, stage)
-    for page in shift.pages(stage, [IS_RUNNING] if stage.kind.runs else []):
+def check_recent(patrol_run: PatrolRun, task: PatrolTask) -> Iterator[PatrolTask]:
+    ctx, evaluator = patrol_run.ctx, Evaluator(patrol_run, task)
+    for page in patrol_run.pages(task, [IS_RUNNING] if task.kind.runs else []):
         observations = evaluator.sight(page)
-        found = _findings(shift, stage, observations)
-        add_to_backlog(shift, stage, [each for each in found if is_advice(each.diagnosis)])
-        opened = stage.opened
+        found = _findings(patrol_run, task, observations)
+        add_to_backlog(patrol_run, task, [each for each in found if is_advice(each.diagnosis)])
+        opened = task.opened
         for each in found:
             if opened < MOST_PER_ROUND and not is_advice(each.diagnosis):
                 opened += raise_finding(ctx, each.resource, each.diagnosis, each.name)
-        priced = savings.running(shift.record.project, observations, ctx.config)
-        running = surveys.costliest([*stage.running, *priced])
-        stage = stage.but(token=page.token, opened=opened, running=running, gaps=evaluator.gaps)
+        priced = savings.running(patrol_run.record.project, observations, ctx.config)
+        running = surveys.costliest([*task.running, *priced])
+        task = task.but(token=page.token, opened=opened, running=running, gaps=evaluator.gaps)
         if not page.token:
-            shift.note(surveys.with_running(shift.survey(stage.region), stage.kind, running))
-        yield stage
+            patrol_run.note(
+                surveys.with_running(patrol_run.survey(task.region), task.kind, running)
+            )
+        yield task
 
 
-def look_long(shift: PatrolRun, stage: PatrolTask) -> Iterator[PatrolTask]:
-    """Some waste is of several resources together, so it takes in all that time allows at once."""
-    evaluator, token = Evaluator(shift, stage), ""
+def check_long(patrol_run: PatrolRun, task: PatrolTask) -> Iterator[PatrolTask]:
+    """Finds waste.
+
+    Some waste involves several resources, so this reads as many pages as time allows before it
+    judges them.
+    """
+    evaluator, token = Evaluator(patrol_run, task), ""
     observations: list[Observation] = []
     jobs: list[Json] = []
-    for page in shift.pages(stage, [lately(stage.at)] if stage.kind.runs else []):
+    for page in patrol_run.pages(task, [lately(task.at)] if task.kind.runs else []):
         seen = (each for each in evaluator.sight(page) if not has_opted_out(each.resource))
-        observations += (appraised(shift, each) for each in seen)
-        jobs += (each for each in page.items if stage.kind.runs and not has_opted_out(each))
+        observations += (appraised(patrol_run, each) for each in seen)
+        jobs += (each for each in page.items if task.kind.runs and not has_opted_out(each))
         token = page.token
 
-    now, survey = shift.ctx.clock(), shift.survey(stage.region)
-    waste = savings.waste_of(shift.record.project, observations, jobs, shift.ctx.config, now)
-    if evaluator.gaps and not stage.token:
-        # What could not be measured today is not thereby mended.
+    now, survey = patrol_run.ctx.clock(), patrol_run.survey(task.region)
+    waste = savings.waste_of(
+        patrol_run.record.project, observations, jobs, patrol_run.ctx.config, now
+    )
+    if evaluator.gaps and not task.token:
+        # Keep earlier findings about the resources that could not be measured today.
         unmeasured = (
             each for each in observations if each.evidence.unread or not each.evidence.asked
         )
         unsure = {str(evaluator.resource(each.resource)) for each in unmeasured}
         unsure -= {str(each.resource) for each in waste}
         waste += [each for each in survey.waste if str(each.resource) in unsure]
-    shift.note(surveys.with_waste(survey, stage.kind, waste, adds=bool(stage.token)).but(at=now))
-    found = _findings(shift, stage, observations)
-    add_to_backlog(shift, stage, [each for each in found if each.diagnosis.cause.is_waste])
-    yield stage.but(token=token, gaps=evaluator.gaps)
+    patrol_run.note(surveys.with_waste(survey, task.kind, waste, adds=bool(task.token)).but(at=now))
+    found = _findings(patrol_run, task, observations)
+    add_to_backlog(patrol_run, task, [each for each in found if each.diagnosis.cause.is_waste])
+    yield task.but(token=token, gaps=evaluator.gaps)
 
 
 def lately(now: datetime) -> str:
-    """To be sent by itself, as it has no parentheses."""
+    """Returns a filter for running or recent jobs. It has no parentheses, so send it alone."""
     return f"{IS_RUNNING} OR {created('>=', now - savings.LOOK_BACK)}"
 
 
-def appraised(shift: PatrolRun, observation: Observation) -> Observation:
-    """With the plan that says what its finding would save."""
-    diagnosis, ctx = observation.diagnosis, shift.ctx
+def appraised(patrol_run: PatrolRun, observation: Observation) -> Observation:
+    """Adds the plan that shows how much fixing the finding would save."""
+    diagnosis, ctx = observation.diagnosis, patrol_run.ctx
     if diagnosis is None:
         return observation
-    if diagnosis.cause is Cause.HUNG:  # Only its incident reads the log, which may show otherwise.
+    # The patrol does not read the log, which may show that the job is not hung.
+    if diagnosis.cause is Cause.HUNG:
         return replace(observation, diagnosis=None)
     if not diagnosis.cause.is_waste:
         return observation
@@ -86,36 +95,36 @@ def appraised(shift: PatrolRun, observation: Observation) -> Observation:
 
 
 def _findings(
-    shift: PatrolRun, stage: PatrolTask, observations: list[Observation]
+    patrol_run: PatrolRun, task: PatrolTask, observations: list[Observation]
 ) -> list[QueuedAdvice]:
-    """The costliest first."""
+    """Returns the findings among the observations, costliest first."""
     found = []
     for observation in observations:
         if (diagnosis := observation.diagnosis) and _is_finding(diagnosis):
-            item = item_of(shift.record.project, observation.resource)
+            item = item_of(patrol_run.record.project, observation.resource)
             finding = QueuedAdvice(
-                stage=stage.key,
+                stage=task.key,
                 resource=item.resource,
                 name=item.name,
                 # The incident makes its own diagnosis.
                 diagnosis=diagnosis.but(evidence=diagnosis.evidence[:1], advice=(), gaps=()),
-                usd_per_hour=_at_stake(shift, observation),
+                usd_per_hour=_at_stake(patrol_run, observation),
             )
             found.append(finding)
     return sorted(found, key=lambda each: -each.usd_per_hour)
 
 
 def _is_finding(diagnosis: Diagnosis) -> bool:
-    """A model that fails requests is one, even where nothing says why."""
+    """Whether to report the diagnosis. A model that fails requests counts even with no cause."""
     if diagnosis.cause is Cause.UNKNOWN:
         return diagnosis.deployed_model is not None
     return diagnosis.cause is not Cause.NONE
 
 
-def _at_stake(shift: PatrolRun, observation: Observation) -> float:
-    """What its plan would save, or else all that it costs."""
+def _at_stake(patrol_run: PatrolRun, observation: Observation) -> float:
+    """Returns the dollars an hour that the plan would save, or else the resource's whole cost."""
     fix = observation.plan
     if fix and fix.usd_per_hour_before is not None and fix.usd_per_hour_after is not None:
         return fix.usd_per_hour_before - fix.usd_per_hour_after
-    running = savings.running(shift.record.project, [observation], shift.ctx.config)
+    running = savings.running(patrol_run.record.project, [observation], patrol_run.ctx.config)
     return sum(each.usd_per_hour or 0 for each in running)

@@ -1,4 +1,4 @@
-"""Goes through one stage's list, and puts each resource and its metrics to the rules."""
+"""Applies the metric rules to each resource that a patrol task lists."""
 
 import logging
 from collections.abc import Sequence
@@ -24,7 +24,7 @@ logger = logging.getLogger(__name__)
 
 
 def is_live(kind: Kind, described: Json) -> bool:
-    """Whether it has machines that are paid for."""
+    """Whether the resource has machines that are being billed."""
     if kind is Kind.ENDPOINT:
         return bool(described.get("deployedModels"))
     return described.get("state") in ("ACTIVE", "JOB_STATE_RUNNING")
@@ -35,56 +35,57 @@ def has_opted_out(described: Json) -> bool:
 
 
 class Evaluator:
-    """It reads no metric until it has come upon something to judge."""
+    """Diagnoses the resources of one task. It reads no metrics until it finds one to diagnose."""
 
-    def __init__(self, shift: PatrolRun, stage: PatrolTask) -> None:
-        self._shift, self._stage = shift, stage
+    def __init__(self, patrol_run: PatrolRun, task: PatrolTask) -> None:
+        self._patrol_run, self._task = patrol_run, task
         self._bulks: tuple[BulkMetrics, BulkMetrics] | None = None
-        self._gaps = dict.fromkeys(stage.gaps)
-        self._look, self._hourly = self._readings()
+        self._gaps = dict.fromkeys(task.gaps)
+        self._queries, self._hourly = self._choose_queries()
 
     @property
     def gaps(self) -> tuple[str, ...]:
-        """Only those that concern a resource in the list."""
+        """What could not be read about the listed resources."""
         return tuple(self._gaps)
 
     def resource(self, described: Json) -> Resource:
-        return self._shift.place(self._stage).sibling(described["name"])
+        return self._patrol_run.place(self._task).sibling(described["name"])
 
     def sight(self, page: Page) -> list[Observation]:
-        """Each that is live, with a diagnosis if the rules find anything."""
-        config, kind = self._shift.ctx.config, self._stage.kind
+        """Returns an observation of each live resource, with a diagnosis if the rules find one."""
+        config, kind = self._patrol_run.ctx.config, self._task.kind
         if page.unreachable:
             zones = ", ".join(page.unreachable)
-            self._note(f"The {self._stage.subject} in {zones} could not be reached.")
+            self._add_gap(f"The {self._task.subject} in {zones} could not be reached.")
         live = [each for each in page.items if is_live(kind, each)]
-        judged = [each for each in live if self._look and not has_opted_out(each)]
+        judged = [each for each in live if self._queries and not has_opted_out(each)]
         if judged and self._bulks is None:
             self._read([] if page.token else judged)
         bare = Evidence(
             workload=WORKLOADS[kind],
             catalogue=config.catalogue,
             thresholds=config.thresholds,
-            now=self._shift.began_at,
+            now=self._patrol_run.began_at,
         )
         return [self._judge(replace(bare, resource=each), each) for each in live]
 
-    def _readings(self) -> tuple[Sequence[MetricQuery], Sequence[MetricQuery]]:
-        config, kind = self._shift.ctx.config, self._stage.kind
+    def _choose_queries(self) -> tuple[Sequence[MetricQuery], Sequence[MetricQuery]]:
+        config, kind = self._patrol_run.ctx.config, self._task.kind
         if kind is Kind.BATCH or not config.patrol.metrics:
             return (), ()
-        # What a job wastes shows in its last hour.
-        is_long = self._stage.look is CheckType.LONG and kind is not Kind.JOB
+        # A job's waste shows in its last hour, so jobs need no long queries.
+        is_long = self._task.look is CheckType.LONG and kind is not Kind.JOB
         hourly = savings.READINGS if is_long and kind is Kind.ENDPOINT else ()
         return readings(WORKLOADS[kind], config.thresholds, long=is_long), hourly
 
-    def _read(self, all_that_are_left: list[Json]) -> None:
-        shift, stage = self._shift, self._stage
-        shift.save()  # If anything uses up a function's memory, it is this.
-        only = [self.resource(each) for each in all_that_are_left]
+    def _read(self, remaining: list[Json]) -> None:
+        patrol_run, task = self._patrol_run, self._task
+        # Save first, because this read is the likeliest to use up the function's memory.
+        patrol_run.save()
+        only = [self.resource(each) for each in remaining]
         self._bulks = (
-            BulkMetrics(shift, stage, self._look, only),
-            BulkMetrics(shift, stage, self._hourly, only),
+            BulkMetrics(patrol_run, task, self._queries, only),
+            BulkMetrics(patrol_run, task, self._hourly, only),
         )
 
     def _judge(self, evidence: Evidence, described: Json) -> Observation:
@@ -97,17 +98,18 @@ class Evaluator:
                 bulk.measured(resource, evidence),
             )
             for gap in (*evidence.gaps_in(evidence.unread), *by_hour.gaps_in(by_hour.unread)):
-                self._note(f"Some {self._stage.subject} were not fully measured. {gap}")
-            if not self._shift.is_over():
-                with suppress(TemporaryError):  # An incident asks again before it offers a stop.
-                    evidence = with_activity(self._shift.ctx, resource, evidence)
+                self._add_gap(f"Some {self._task.subject} were not fully measured. {gap}")
+            if not self._patrol_run.is_over():
+                # An incident checks again before it offers to stop a notebook.
+                with suppress(TemporaryError):
+                    evidence = with_activity(self._patrol_run.ctx, resource, evidence)
             diagnosis = diagnose_metrics(evidence)
         except Exception:
-            # It would recur in every round, and must not cost the rest of the list.
+            # A bug would recur in every round, and must not block the rest of the list.
             logger.exception("cannot judge %s", resource)
-            self._note(f"A bug kept some {self._stage.subject} from being judged.")
+            self._add_gap(f"A bug kept some {self._task.subject} from being judged.")
             return Observation(replace(evidence, asked=()))
         return Observation(evidence, diagnosis, hourly=() if by_hour.unread else by_hour.metrics)
 
-    def _note(self, gap: str) -> None:
+    def _add_gap(self, gap: str) -> None:
         self._gaps[gap] = None

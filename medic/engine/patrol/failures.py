@@ -1,4 +1,7 @@
-"""Finds the jobs that have failed unheard: an event can be lost, and a batch job may send none."""
+"""Finds failed jobs that the bot has missed.
+
+An event can be lost, and a batch job may send none.
+"""
 
 from collections.abc import Iterator
 from datetime import datetime, timedelta
@@ -14,14 +17,14 @@ from medic.model.run import Phase, Run
 from medic.model.signal import Kind, Resource, Signal, Source
 
 MOST_PER_ROUND = 50
-"""Of one kind in one region. The rest are found again by the next round."""
+"""The most failures opened for one kind in one region. The next round finds the rest."""
 LONGEST_JOB = timedelta(days=30)
-"""Only pipelines can be listed by when they ended."""
+"""How far back to list jobs by creation time. Only pipelines can be listed by end time."""
 LONGEST_BATCH = timedelta(days=7)
-"""Shorter, as this list has those that succeeded too."""
+"""This is shorter, because the list of batch predictions includes those that succeeded."""
 LIST_LAG = timedelta(minutes=10)
 
-_ENDS = {
+_END_STATES = {
     # A job that reaches its time limit is cancelled, and a batch with failed rows may succeed.
     Kind.JOB: ("FAILED", "EXPIRED", "CANCELLED"),
     Kind.BATCH: ("FAILED", "EXPIRED", "PARTIALLY_SUCCEEDED", "SUCCEEDED"),
@@ -33,26 +36,26 @@ _FIELDS = ("name", "state", "error", "create_time", "start_time", "end_time", "u
 _MORE_FIELDS = {Kind.JOB: ("job_spec.scheduling",), Kind.BATCH: ("completion_stats",)}
 
 
-def find_failures(shift: PatrolRun, stage: PatrolTask) -> Iterator[PatrolTask]:
-    since, place = stage.since - LIST_LAG, shift.place(stage)
-    since = max(since, shift.record.began_at or since)
-    for page in shift.pages(stage, ended_since(stage.kind, since), failure_fields(stage.kind)):
+def find_failures(patrol_run: PatrolRun, task: PatrolTask) -> Iterator[PatrolTask]:
+    since, place = task.since - LIST_LAG, patrol_run.place(task)
+    since = max(since, patrol_run.record.began_at or since)
+    for page in patrol_run.pages(task, ended_since(task.kind, since), failure_fields(task.kind)):
         for job in page.items:
-            # The mask leaves nothing of the spec of a job that has the default time limit.
-            run = Run.of({"jobSpec": {}} | job if stage.kind is Kind.JOB else job)
+            # The field mask leaves out the whole spec of a job that has the default time limit.
+            run = Run.of({"jobSpec": {}} | job if task.kind is Kind.JOB else job)
             if (
                 run.phase not in (Phase.FAILED, Phase.PARTLY_SUCCEEDED)
                 and not run.may_have_timed_out
             ):
                 continue
-            if stage.opened < MOST_PER_ROUND and (run.ended_at or since) >= since:
-                is_news = _report(shift.ctx, place.sibling(job["name"]), run)
-                stage = stage.but(opened=stage.opened + is_news)
-        if stage.opened >= MOST_PER_ROUND:
-            gap = f"A round takes {MOST_PER_ROUND} {stage.subject}. Any others wait for the next."
-            yield stage.but(token="", gaps=(gap,))
+            if task.opened < MOST_PER_ROUND and (run.ended_at or since) >= since:
+                is_new = _report(patrol_run.ctx, place.sibling(job["name"]), run)
+                task = task.but(opened=task.opened + is_new)
+        if task.opened >= MOST_PER_ROUND:
+            gap = f"A round takes {MOST_PER_ROUND} {task.subject}. Any others wait for the next."
+            yield task.but(token="", gaps=(gap,))
             return
-        yield stage.but(token=page.token)
+        yield task.but(token=page.token)
 
 
 def failure_fields(kind: Kind) -> tuple[str, ...]:
@@ -61,7 +64,7 @@ def failure_fields(kind: Kind) -> tuple[str, ...]:
 
 def ended_since(kind: Kind, since: datetime) -> tuple[Condition, str]:
     prefix = "PIPELINE" if kind in (Kind.PIPELINE, Kind.TRAINING_PIPELINE) else "JOB"
-    states = in_state(prefix, _ENDS[kind])
+    states = in_state(prefix, _END_STATES[kind])
     if kind is Kind.PIPELINE:
         return states, f'end_time>="{since:%Y-%m-%dT%H:%M:%SZ}"'
     longest = LONGEST_BATCH if kind is Kind.BATCH else LONGEST_JOB
@@ -69,15 +72,15 @@ def ended_since(kind: Kind, since: datetime) -> tuple[Condition, str]:
 
 
 def _report(ctx: Context, job: Resource, run: Run) -> bool:
-    subject = ctx.store.get(Pointer, job.key())
-    known = ctx.store.get(Incident, subject.incident) if subject else None
+    pointer = ctx.store.get(Pointer, job.key())
+    known = ctx.store.get(Incident, pointer.incident) if pointer else None
     if known and known.state.is_open:
-        return False  # It looks at its job by itself.
+        return False  # The open incident checks its job by itself.
     signal = Signal(
         resource=job,
         source=Source.PATROL,
         at=run.ended_at,
-        # Its error may quote a secret, and the list has no spec to tell one by.
+        # The job's error may quote a secret, and the list has no spec by which to recognise one.
         summary=f"The {job.kind.noun}'s state is {run.state}.",
         terminal=True,
     )

@@ -1,4 +1,4 @@
-"""One worker's turn at a patrol: its lease, its time limit, and what it has yet to store."""
+"""One worker's run of a patrol, with its lease, its time limit and its unsaved results."""
 
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
@@ -18,7 +18,7 @@ TIME_LIMIT = timedelta(seconds=60)
 
 
 class OutOfTimeError(TemporaryError):
-    """The time limit came in the middle of something that cannot be resumed."""
+    """The time limit was reached during work that cannot be resumed."""
 
 
 class StaleTokenError(PermanentError):
@@ -36,19 +36,19 @@ class PatrolRun:
     def is_over(self) -> bool:
         return self.ctx.clock() - self.began_at >= TIME_LIMIT
 
-    def place(self, stage: PatrolTask) -> Resource:
+    def place(self, task: PatrolTask) -> Resource:
         project = self.record.project
-        return Resource(kind=stage.kind, project=project, location=stage.region, id="-")
+        return Resource(kind=task.kind, project=project, location=task.region, id="-")
 
     def pages(
-        self, stage: PatrolTask, conditions: Sequence[Condition] = (), fields: Sequence[str] = ()
+        self, task: PatrolTask, conditions: Sequence[Condition] = (), fields: Sequence[str] = ()
     ) -> Iterator[Page]:
-        """From the stage's cursor to the end of its list, or until the time is up."""
-        token = stage.token
+        """Yields pages from the task's token until the list ends or the time is up."""
+        token = task.token
         while True:
             try:
                 page = self.ctx.inventory.page(
-                    stage.kind, self.record.project, stage.region, token, conditions, fields
+                    task.kind, self.record.project, task.region, token, conditions, fields
                 )
             except PermanentError as error:
                 if token:
@@ -60,9 +60,9 @@ class PatrolRun:
             if is_last:
                 return
 
-    def queue(self, stage: PatrolTask, *, first: bool = False) -> None:
-        others = tuple(each for each in self.record.todo if each.key != stage.key)
-        self.record = self.record.but(todo=(stage, *others) if first else (*others, stage))
+    def queue(self, task: PatrolTask, *, first: bool = False) -> None:
+        others = tuple(each for each in self.record.todo if each.key != task.key)
+        self.record = self.record.but(todo=(task, *others) if first else (*others, task))
 
     def survey(self, region: str) -> Survey:
         if region not in self._surveys:
@@ -80,8 +80,8 @@ class PatrolRun:
         self._surveys[survey.region] = survey
 
     def save(self) -> None:
-        """The cursors and the surveys that have changed, together, so that they always agree."""
+        """Commits the page tokens and the changed surveys together, so that they always agree."""
         changed = [each for each in self._surveys.values() if each != self._stored[each.region]]
         self.record = self.ctx.store.commit(self.record, *changed)
-        for each in changed:  # Only a read gives its new revision.
+        for each in changed:  # Only reading a survey again gives its new revision.
             del self._surveys[each.region]

@@ -1,4 +1,4 @@
-"""Which stages a round has, and when each is next due."""
+"""Decides which tasks a patrol round has, and when each is next due."""
 
 from contextlib import suppress
 from datetime import datetime, timedelta
@@ -17,7 +17,7 @@ KINDS = {
     CheckType.LONG: (Kind.ENDPOINT, Kind.NOTEBOOK, Kind.JOB),
 }
 FURTHEST_BEHIND = timedelta(days=7)
-"""A failure that could not be listed for longer than this is no longer news."""
+"""A failure that could not be listed for longer than this is too old to report."""
 
 
 def patrol_id(project: str) -> str:
@@ -25,7 +25,7 @@ def patrol_id(project: str) -> str:
 
 
 def start_patrols(config: Config, store: Store, clock: Clock) -> None:
-    """Give each project a patrol, which takes no interest in what failed before it began."""
+    """Gives each project a patrol. A patrol ignores jobs that failed before it began."""
     for project in config.projects:
         id, now = patrol_id(project.id), clock()
         known, due_at = store.get(Patrol, id), now + config.patrol.every
@@ -38,24 +38,24 @@ def start_patrols(config: Config, store: Store, clock: Clock) -> None:
 
 
 def run_now(store: Store, project: str, now: datetime) -> None:
-    """Make a round due at once, as for somebody who has just started the bot and is looking on."""
+    """Makes a round due at once, for example when somebody has just started the bot."""
     store.commit(store.require(Patrol, patrol_id(project)).but(due_at=now))
 
 
 def next_round(record: Patrol, project: Project, now: datetime) -> Patrol:
-    """Every stage that is due, behind those that the last round left unfinished."""
+    """Starts a round with the last round's unfinished tasks, and then every task that is due."""
     blank = [
         PatrolTask(region=region, look=look, kind=kind, at=now, since=record.seen_to)
         for look, kinds in KINDS.items()
         for region in dict.fromkeys(project.regions)
         for kind in kinds
     ]
-    keys = {stage.key for stage in blank}
-    left = {stage.key: stage for stage in record.todo if stage.key in keys}
+    keys = {task.key for task in blank}
+    left = {task.key: task for task in record.todo if task.key in keys}
     fresh = (
-        stage.but(since=max(record.behind.get(stage.key, stage.since), now - FURTHEST_BEHIND))
-        for stage in blank
-        if stage.key not in left and record.long_due.get(stage.key, now) <= now
+        task.but(since=max(record.behind.get(task.key, task.since), now - FURTHEST_BEHIND))
+        for task in blank
+        if task.key not in left and record.long_due.get(task.key, now) <= now
     )
     return record.but(
         seen_to=now,
@@ -66,13 +66,13 @@ def next_round(record: Patrol, project: Project, now: datetime) -> Patrol:
     )
 
 
-def without(record: Patrol, stage: PatrolTask, *, saw_all: bool, may_pass: bool = False) -> Patrol:
-    """The round once this stage has ended. A fault that `may_pass` has it tried sooner."""
-    record = record.but(todo=tuple(each for each in record.todo if each.key != stage.key))
-    if stage.look is CheckType.LONG:
-        due_at = stage.at + (HOUR if may_pass else DAY)
-        return record.but(long_due=record.long_due | {stage.key: due_at})
-    seen_to = stage.at if saw_all else stage.since
-    if stage.look is CheckType.FAILURES and seen_to != record.seen_to:
-        return record.but(behind=record.behind | {stage.key: seen_to})
+def without(record: Patrol, task: PatrolTask, *, saw_all: bool, may_pass: bool = False) -> Patrol:
+    """Removes a task that has ended. `may_pass` means a temporary error, so it is due sooner."""
+    record = record.but(todo=tuple(each for each in record.todo if each.key != task.key))
+    if task.look is CheckType.LONG:
+        due_at = task.at + (HOUR if may_pass else DAY)
+        return record.but(long_due=record.long_due | {task.key: due_at})
+    seen_to = task.at if saw_all else task.since
+    if task.look is CheckType.FAILURES and seen_to != record.seen_to:
+        return record.but(behind=record.behind | {task.key: seen_to})
     return record

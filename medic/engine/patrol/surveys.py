@@ -1,4 +1,4 @@
-"""Each stage keeps its own part of a region's survey up to date, and leaves the rest alone."""
+"""Updates a region's survey. Each patrol task changes only its own part."""
 
 from collections.abc import Iterable, Sequence
 from itertools import accumulate
@@ -10,10 +10,10 @@ from medic.model.signal import Kind
 from medic.model.survey import Item, Omitted, Running, Survey, Waste
 
 MOST_RUNNING = 10
-"""Of each kind."""
+"""The most running resources that are kept for each kind."""
 MOST_GAPS = 3
 GAP_LENGTH = 300
-# All together, they stay within what a record holds.
+# Together, these sizes fit in one record.
 _RUNNING_BYTES = 10_000
 _WASTE_BYTES = {Kind.ENDPOINT: 100_000, Kind.JOB: 40_000, Kind.NOTEBOOK: 40_000}
 
@@ -30,7 +30,7 @@ def with_running(survey: Survey, kind: Kind, running: Iterable[Running]) -> Surv
 
 
 def with_waste(survey: Survey, kind: Kind, found: Iterable[Waste], *, adds: bool) -> Survey:
-    """In place of what it held of this kind, unless it `adds` another part of the same list."""
+    """Replaces the survey's waste of this kind, or adds to it if `adds` is set."""
     held = (each for each in survey.waste if adds and each.resource.kind is kind)
     ranked = _by_saving([*held, *found])
     kept = _fitting(ranked, _WASTE_BYTES[kind])
@@ -47,18 +47,18 @@ def with_waste(survey: Survey, kind: Kind, found: Iterable[Waste], *, adds: bool
     )
 
 
-def with_gaps(survey: Survey, stage: PatrolTask, gaps: Sequence[str]) -> Survey:
+def with_gaps(survey: Survey, task: PatrolTask, gaps: Sequence[str]) -> Survey:
     own = tuple(mask(gap, GAP_LENGTH) for gap in gaps[:MOST_GAPS])
-    by_stage = {key: each for key, each in (survey.gaps_of | {stage.key: own}).items() if each}
-    every = (gap for key in sorted(by_stage) for gap in by_stage[key])
-    return survey.but(gaps_of=by_stage, gaps=tuple(dict.fromkeys(every)))
+    by_task = {key: each for key, each in (survey.gaps_of | {task.key: own}).items() if each}
+    every = (gap for key in sorted(by_task) for gap in by_task[key])
+    return survey.but(gaps_of=by_task, gaps=tuple(dict.fromkeys(every)))
 
 
-def cleared(survey: Survey, stage: PatrolTask) -> Survey:
-    """Without what this stage can no longer keep up to date."""
-    if stage.look is CheckType.LONG:
-        return with_waste(survey, stage.kind, (), adds=False)
-    return with_running(survey, stage.kind, ()) if stage.look is CheckType.RECENT else survey
+def cleared(survey: Survey, task: PatrolTask) -> Survey:
+    """Removes the results that this task can no longer keep up to date."""
+    if task.look is CheckType.LONG:
+        return with_waste(survey, task.kind, (), adds=False)
+    return with_running(survey, task.kind, ()) if task.look is CheckType.RECENT else survey
 
 
 def _by_price(running: Iterable[Running]) -> list[Running]:
@@ -70,10 +70,10 @@ def _by_saving(waste: Iterable[Waste]) -> list[Waste]:
 
 
 def _rank(usd: float | None, item: Item) -> tuple[bool, float, str]:
-    """Ties go by name, so that a list that comes in another order changes nothing."""
+    """Returns a sort key. Ties are sorted by name, so the order of the input does not matter."""
     return usd is None, -(usd or 0), str(item.resource)
 
 
-def _fitting(items: Sequence[ItemT], room: int) -> tuple[ItemT, ...]:
+def _fitting(items: Sequence[ItemT], max_bytes: int) -> tuple[ItemT, ...]:
     totals = accumulate(len(each.model_dump_json().encode()) for each in items)
-    return tuple(each for each, total in zip(items, totals, strict=True) if total <= room)
+    return tuple(each for each, total in zip(items, totals, strict=True) if total <= max_bytes)

@@ -26,22 +26,26 @@ _UNIT = re.compile(
 )
 
 
-def pause(call: SlashRequest) -> None:
-    call.require(authority.is_any_approver)
-    call.announce(controls.pause(call.ctx, call.person.actor, call.text, once=call.unconfirmed))
+def pause(request: SlashRequest) -> None:
+    request.require(authority.is_any_approver)
+    request.announce(
+        controls.pause(request.ctx, request.person.actor, request.text, once=request.unconfirmed)
+    )
 
 
-def resume(call: SlashRequest) -> None:
-    call.require(authority.is_on_call)
-    actor = call.person.actor
-    call.announce(controls.resume(call.ctx, actor, asked_at=call.asked_at, once=call.unconfirmed))
+def resume(request: SlashRequest) -> None:
+    request.require(authority.is_on_call)
+    actor = request.person.actor
+    request.announce(
+        controls.resume(request.ctx, actor, asked_at=request.asked_at, once=request.unconfirmed)
+    )
 
 
-def snooze(call: SlashRequest) -> None:
-    call.require(authority.is_on_call)
-    words = command_text.words(call.text)
+def snooze(request: SlashRequest) -> None:
+    request.require(authority.is_on_call)
+    words = command_text.words(request.text)
     if words and words[0].lower() in ("end", "off", "stop", "cancel"):
-        _end(call, words[1:])
+        _end_window(request, words[1:])
         return
     given = _take_options(words)
     if len(given["for"]) != 1:
@@ -52,41 +56,41 @@ def snooze(call: SlashRequest) -> None:
     if bool(given["all"]) == bool(projects or regions or given["name"] or labels):
         raise InputError(f"give either all, or name:, label:, project: or region:, {_EXAMPLE}")
     done = controls.open_window(
-        call.ctx,
-        call.person.actor,
-        selector_of(call.ctx.config, projects, regions, given["name"], labels),
+        request.ctx,
+        request.person.actor,
+        selector_of(request.ctx.config, projects, regions, given["name"], labels),
         _length(given["for"][0]),
         reason=" ".join([*given["reason"], *words]),
-        once=call.unconfirmed,
+        once=request.unconfirmed,
     )
-    call.announce(f"{done}\nTo end it early: /medic unsnooze WINDOW")
+    request.announce(f"{done}\nTo end it early: /medic unsnooze WINDOW")
 
 
-def unsnooze(call: SlashRequest) -> None:
-    call.require(authority.is_on_call)
-    _end(call, command_text.words(call.text))
+def unsnooze(request: SlashRequest) -> None:
+    request.require(authority.is_on_call)
+    _end_window(request, command_text.words(request.text))
 
 
 def confirm_late(ctx: Context, command: Command) -> None:
-    """The command was committed, and its answer was not sent. This says how things stand now."""
+    """Reports the current state, for a command that was committed but never answered."""
     verb, _ = command_text.read(command.text)
     is_about_pause = verb in ("pause", "resume")
     now = controls.pause_state(ctx) if is_about_pause else "/medic status lists the open windows."
     answer(ctx, command, f"/medic {verb} was carried out. {now}", public=True)
 
 
-def _end(call: SlashRequest, words: list[str]) -> None:
-    ctx, id = call.ctx, "".join(words[-1:]).lower().strip(":,.*_")
+def _end_window(request: SlashRequest, words: list[str]) -> None:
+    ctx, id = request.ctx, "".join(words[-1:]).lower().strip(":,.*_")
     current = [each.id for each in ctx.controls().windows if each.until > ctx.clock()]
     if not current:
         raise InputError("no window is open")
     if id not in current:
         raise InputError(f"say which window to end: {', '.join(current[:10])}. See /medic status")
-    call.announce(controls.close_window(ctx, call.person.actor, id, once=call.unconfirmed))
+    request.announce(controls.close_window(ctx, request.person.actor, id, once=request.unconfirmed))
 
 
 def _take_options(words: list[str]) -> dict[str, list[str]]:
-    """Up to the first word that is none. What is left is the reason."""
+    """Removes the leading options from `words` and returns them. What is left is the reason."""
     given = defaultdict(list)
     while words:
         if option := command_text.take_option(words, _OPTIONS):
@@ -101,7 +105,7 @@ def _take_options(words: list[str]) -> dict[str, list[str]]:
             del words[:size]
         else:
             break
-    # Taken for part of the reason, it would leave the window wider than was meant.
+    # Reject an option inside the reason. Ignoring it would make the window wider than was meant.
     for index in range(len(words)):
         if option := command_text.take_option(words[index:], _OPTIONS):
             raise InputError(f"put {option[0]}: before the reason, {_EXAMPLE}")

@@ -1,4 +1,4 @@
-"""`/medic diagnose`. It is slow, so it is done apart from clicks and commands, as a due record."""
+"""`/medic diagnose`. It is slow, so it is stored and run apart from clicks and other commands."""
 
 import logging
 from contextlib import suppress
@@ -28,26 +28,31 @@ from medic.slack.card import SlackMessage
 from medic.store.base import ConflictError
 
 TRIES = 3
-PATIENCE = timedelta(minutes=10)
+GIVE_UP_AFTER = timedelta(minutes=10)
 ANSWERABLE_FOR = timedelta(minutes=30)
-"""The life of a `response_url`."""
+"""How long Slack accepts answers at a `response_url`."""
 
 logger = logging.getLogger(__name__)
 
 
-def order(call: SlashRequest) -> None:
-    """It reads any job's log with the bot's rights, which not every member has."""
-    call.require(authority.is_any_approver)
-    ctx, job = call.ctx, _watched(call.ctx.config, _reference(call.text))
-    slash_command = call.slash_command.but(
-        job=job, response_url=call.command.response_url, due_at=ctx.clock()
+def request_diagnosis(request: SlashRequest) -> None:
+    """Stores the request for a worker to run.
+
+    Only approvers may ask, because the bot can read logs that not every member may see.
+    """
+    request.require(authority.is_any_approver)
+    ctx, job = request.ctx, _watched_job(request.ctx.config, _reference(request.text))
+    slash_command = request.slash_command.but(
+        job=job, response_url=request.command.response_url, due_at=ctx.clock()
     )
     try:
         ctx.store.commit(slash_command)
     except ConflictError:
         raise RepeatedCommandError from None
-    logger.info("%s has asked for a diagnosis of %s", call.person.actor, job)
-    call.whisper(f"Looking at {job.kind.noun} {job.id} in {job.project}. The answer will follow.")
+    logger.info("%s has asked for a diagnosis of %s", request.person.actor, job)
+    request.answer_privately(
+        f"Looking at {job.kind.noun} {job.id} in {job.project}. The answer will follow."
+    )
 
 
 @masking_secrets()
@@ -55,8 +60,8 @@ def run_diagnose_command(ctx: Context, id: str) -> None:
     slash_command = ctx.store.get(SlashCommand, id)
     if slash_command is None or not ctx.is_due(slash_command.due_at):
         return
-    with suppress(ConflictError):  # Another worker has it.
-        # Counted first, so that a log that kills its worker is given up too.
+    with suppress(ConflictError):  # Another worker is running the command.
+        # Count the try first, so that the bot also gives up on a log that crashes its worker.
         slash_command = ctx.store.commit(
             slash_command.but(tries=slash_command.tries + 1, due_at=ctx.clock() + LEASE)
         )
@@ -66,7 +71,7 @@ def run_diagnose_command(ctx: Context, id: str) -> None:
 def _try(ctx: Context, slash_command: SlashCommand) -> SlashCommand:
     again, is_late = (
         slash_command.but(due_at=ctx.clock() + SOON),
-        ctx.clock() - slash_command.at >= PATIENCE,
+        ctx.clock() - slash_command.at >= GIVE_UP_AFTER,
     )
     reply: str | SlackMessage = (
         "No diagnosis: every try was cut short. The function's log may say why."
@@ -133,12 +138,13 @@ def _reference(text: str) -> Reference:
     )
 
 
-def _watched(config: Config, reference: Reference) -> Resource:
+def _watched_job(config: Config, reference: Reference) -> Resource:
     kind, id, name, region = reference
     if name and name.isdecimal() and not config.project(name):
         # Vertex names a project by its number, which the config need not have.
         unnumbered = [each.id for each in config.projects if not each.number]
-        if len(unnumbered) == 1 and kind is not Kind.PIPELINE:  # Whose id a person chooses.
+        # People choose pipeline run ids, so the same id may exist in another project.
+        if len(unnumbered) == 1 and kind is not Kind.PIPELINE:
             name = unnumbered[0]
         elif unnumbered:
             raise InputError(f"medic.yaml does not say which project is {name}: add project:ID")

@@ -1,4 +1,4 @@
-"""From a command's first word to what it does. Slack's signature shows who sent it, no more."""
+"""Runs the slash command that the first word names. Slack's signature only proves who sent it."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -22,32 +22,32 @@ from medic.store.base import ConflictError
 VERBS: dict[str, Callable[[SlashRequest], None]] = {
     "status": status.status,
     "history": status.history,
-    "diagnose": diagnose.order,
+    "diagnose": diagnose.request_diagnosis,
     "pause": controls.pause,
     "resume": controls.resume,
     "snooze": controls.snooze,
     "unsnooze": controls.unsnooze,
-    "help": lambda call: call.whisper(draw_help()),
+    "help": lambda request: request.answer_privately(draw_help()),
 }
-_MEANT = {verb: verb for verb in VERBS} | {
+_SUGGESTIONS = {verb: verb for verb in VERBS} | {
     **dict.fromkeys(("stop", "halt"), "pause"),
     **dict.fromkeys(("unpause", "start", "continue"), "resume"),
     **dict.fromkeys(("mute", "silence"), "snooze"),
     **dict.fromkeys(("incidents", "list"), "history"),
 }
-"""Only ever suggested: a guess must not work the kill switch."""
+"""Words that may mean a command. They are only suggested, so no guess pauses or resumes the bot."""
 
 
 def run_command(ctx: Context, command: Command, age: timedelta) -> SlashCommand | None:
-    """Returns the command's errand if that has work left."""
-    now = ctx.clock()  # First, as the calls below take time.
+    """Runs a command at most once, and returns its stored record if that has work left."""
+    now = ctx.clock()  # Read the clock first, because the calls below take time.
     has_answered = False
     if not ctx.store.get(SlashCommand, command.id):
         slash_command = SlashCommand(id=command.id, at=now - age, kept_until=now + SHORTEST_HISTORY)
         with suppress(RepeatedCommandError):
-            _obey(ctx, command, slash_command)
+            _dispatch(ctx, command, slash_command)
             has_answered = True
-        with suppress(ConflictError):  # It has been committed with what it changed.
+        with suppress(ConflictError):  # The record was already committed with the command's change.
             ctx.store.commit(slash_command)
     stored = ctx.store.get(SlashCommand, command.id)
     if stored and stored.is_unconfirmed:
@@ -58,25 +58,28 @@ def run_command(ctx: Context, command: Command, age: timedelta) -> SlashCommand 
     return stored if stored and ctx.is_due(stored.due_at) else None
 
 
-def _obey(ctx: Context, command: Command, slash_command: SlashCommand) -> None:
+def _dispatch(ctx: Context, command: Command, slash_command: SlashCommand) -> None:
     person, (verb, rest) = identify(ctx, command, groups=False), command_text.read(command.text)
     if person.guest_refusal:
         answer(ctx, command, person.guest_refusal)
         return
-    call = SlashRequest(ctx, command, person, rest, slash_command.at + SKEW, slash_command)
+    request = SlashRequest(ctx, command, person, rest, slash_command.at + SKEW, slash_command)
     try:
-        if (act := VERBS.get("help" if _asks_for_help(verb, rest) else verb)) is None:
+        if (handler := VERBS.get("help" if _asks_for_help(verb, rest) else verb)) is None:
             raise InputError(_unknown(verb))
-        act(call)
-    except InputError as fault:
-        call.whisper(f"Nothing was done: {mask(str(fault), 600).rstrip('.')}.")
+        handler(request)
+    except InputError as error:
+        request.answer_privately(f"Nothing was done: {mask(str(error), 600).rstrip('.')}.")
 
 
 def _asks_for_help(verb: str, rest: str) -> bool:
-    """Or `/medic resume --help` would end a pause."""
+    """Whether the text asks for help. Without this, `/medic resume --help` would end a pause."""
     return not verb or rest.lower().lstrip("-\u2013\u2014") in ("help", "?") or rest == "-h"
 
 
 def _unknown(verb: str) -> str:
-    near = [f"The nearest is /medic {_MEANT[each]}" for each in get_close_matches(verb, _MEANT, 1)]
+    near = [
+        f"The nearest is /medic {_SUGGESTIONS[each]}"
+        for each in get_close_matches(verb, _SUGGESTIONS, 1)
+    ]
     return f"there is no command {verb[:40]!r}. {next(iter(near), 'See /medic help')}"

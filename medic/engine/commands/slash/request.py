@@ -1,4 +1,4 @@
-"""One slash command from a member of the bot's workspace, while it is being obeyed."""
+"""One slash command from a member of the bot's workspace, while it is being handled."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ from medic.model.slash_command import SlashCommand
 from medic.slack.card import SlackMessage
 from medic.slack.clicks import Command
 
-Test = Callable[[Config, Person], bool]
+AuthorityCheck = Callable[[Config, Person], bool]
 
 
 @dataclass(frozen=True)
@@ -22,31 +22,31 @@ class SlashRequest:
     ctx: Context
     command: Command
     person: Person
-    """Without their user groups."""
+    """The sender, without their user groups."""
     text: str
-    """What follows the verb."""
+    """The text after the command's first word."""
     asked_at: datetime
     slash_command: SlashCommand
-    """Not yet stored. Whatever the command changes is committed with it."""
+    """The command's record. It is not stored yet, and is committed with whatever it changes."""
 
     @property
     def unconfirmed(self) -> SlashCommand:
-        """The errand to commit with a change, so that a later delivery can still confirm it."""
+        """The record to commit with a change, so that a later delivery can still confirm it."""
         return self.slash_command.but(response_url=self.command.response_url)
 
-    def may(self, test: Test) -> bool:
-        # The kill switch must not hang on a lookup that it does not need.
+    def may(self, test: AuthorityCheck) -> bool:
+        # Look up user groups only if needed, so that `/medic pause` does not depend on that call.
         return test(self.ctx.config, self.person) or test(self.ctx.config, self._with_groups)
 
-    def require(self, test: Test) -> None:
+    def require(self, test: AuthorityCheck) -> None:
         if not self.may(test):
             raise InputError("you are not an approver (slack.approvers in medic.yaml)")
 
-    def whisper(self, reply: str | SlackMessage) -> None:
+    def answer_privately(self, reply: str | SlackMessage) -> None:
         answer(self.ctx, self.command, reply)
 
     def announce(self, text: str) -> None:
-        """To the channel if the command has changed anything."""
+        """Answers in the channel if the command changed anything, and otherwise in private."""
         has_changed = self.ctx.store.get(SlashCommand, self.slash_command.id) is not None
         answer(self.ctx, self.command, text, public=has_changed)
 

@@ -1,4 +1,4 @@
-"""`/medic status` and `/medic history`. They show nobody an incident whose card is elsewhere."""
+"""`/medic status` and `/medic history`. Only approvers see incidents from other channels."""
 
 from itertools import islice
 
@@ -13,33 +13,39 @@ from medic.store import queries
 SEARCHED = 400
 
 
-def status(call: SlashRequest) -> None:
-    ctx, sees_all = call.ctx, call.may(authority.is_any_approver)
+def status(request: SlashRequest) -> None:
+    ctx, sees_all = request.ctx, request.may(authority.is_any_approver)
     names = sorted({*(each.name for each in ctx.playbooks), *ctx.config.playbooks})
     modes = {name: ctx.config.playbook(name).mode for name in names}
-    state = read_status(ctx, modes, lambda each: sees_all or _is_here(call, each))
-    call.whisper(draw_status(state))
+    state = read_status(ctx, modes, lambda each: sees_all or _is_in_channel(request, each))
+    request.answer_privately(draw_status(state))
 
 
-def history(call: SlashRequest) -> None:
-    sees_all, words = call.may(authority.is_any_approver), command_text.words(call.text.lower())
-    latest = islice(call.ctx.store.query(Incident, queries.INCIDENTS), SEARCHED)
+def history(request: SlashRequest) -> None:
+    sees_all, words = (
+        request.may(authority.is_any_approver),
+        command_text.words(request.text.lower()),
+    )
+    latest = islice(request.ctx.store.query(Incident, queries.INCIDENTS), SEARCHED)
     found = (
         each
         for each in latest
-        if each.card and (sees_all or _is_here(call, each)) and _fits(each, words)
+        if each.card and (sees_all or _is_in_channel(request, each)) and _matches(each, words)
     )
     scope = "Those with a card" + " in this channel" * (not sees_all)
     scope += " that fit your words" * bool(words) + f", of the last {SEARCHED}"
-    call.whisper(draw_history(list(islice(found, INCIDENTS_SHOWN + 1)), scope))
+    request.answer_privately(draw_history(list(islice(found, INCIDENTS_SHOWN + 1)), scope))
 
 
-def _is_here(call: SlashRequest, incident: Incident) -> bool:
-    """A rule may send a card to a private channel, and whoever types there is in it."""
-    return call.ctx.config.channel_for(incident.profile) == call.command.channel
+def _is_in_channel(request: SlashRequest, incident: Incident) -> bool:
+    """Whether the incident's card goes to the channel in which the command was typed.
+
+    A rule may send a card to a private channel, and only its members can type there.
+    """
+    return request.ctx.config.channel_for(incident.profile) == request.command.channel
 
 
-def _fits(incident: Incident, words: list[str]) -> bool:
+def _matches(incident: Incident, words: list[str]) -> bool:
     cause = incident.diagnosis.cause if incident.diagnosis else ""
     known = (incident.id, incident.profile.name, str(incident.resource), incident.state, cause)
     return all(any(word in each.lower() for each in known) for word in words)
