@@ -1,1 +1,1 @@
-"""One file per fix. Each holds a `Playbook` subclass, which is found by being here."""
+"""The built-in playbooks. Each file has a `Playbook` subclass, which is loaded automatically."""

@@ -1,4 +1,4 @@
-"""A job filled its boot disk: rerun it with a larger one."""
+"""Reruns a job that filled its boot disk, with a larger disk."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -27,12 +27,12 @@ from medic.workloads.quotas import DEFAULT_DISK_GB
 from medic.workloads.reruns import RERUN_PERMISSIONS, rerun_plan, rerunnable
 from medic.workloads.scheduling import on_flex_start, on_persistent_resource
 
-_ELSEWHERE = re.compile(r"(?<![\w/])(/dev/shm|/mnt/nfs|/mnt/lustre)\b")
+_OTHER_MOUNTS = re.compile(r"(?<![\w/])(/dev/shm|/mnt/nfs|/mnt/lustre)\b")
 
 
 class BiggerDiskOptions(Options):
     factor: float = Field(default=3, gt=1, le=100)
-    """Generous, as no error says how much was missing, and disk costs little beside a rerun."""
+    """The default is high, as no error says how much was missing, and disk is cheap."""
     max_gb: int = Field(default=4000, ge=DEFAULT_DISK_GB, le=64_000)
 
 
@@ -50,8 +50,8 @@ class BiggerDisk(Playbook[BiggerDiskOptions]):
             raise NoFixError(
                 f"The disk already has the {most:,} GB that playbooks.bigger_disk.max_gb allows."
             )
-        stride = 1 + times_failed(evidence, self.name, Cause.DISK_FULL)
-        for factor in self.options.factor**stride, self.options.factor ** (stride + 1):
+        exponent = 1 + times_failed(evidence, self.name, Cause.DISK_FULL)
+        for factor in self.options.factor**exponent, self.options.factor ** (exponent + 1):
             sizes = {pool.position: min(ceil(_disk_gb(pool) * factor), most) for pool in full}
             yield self._plan(job, sizes)
             if min(sizes.values()) == most:
@@ -82,13 +82,13 @@ class BiggerDisk(Playbook[BiggerDiskOptions]):
 
 
 def _full_pools(job: Json, diagnosis: Diagnosis) -> list[Pool]:
-    """Those named, or else all."""
+    """Returns the pools that the diagnosis names, or else all the pools."""
     if on_persistent_resource(job):
         raise NoFixError(
             "The job runs on a persistent resource, whose disks are fixed: "
             "run it on one with larger disks."
         )
-    if mount := _ELSEWHERE.search(" ".join(diagnosis.evidence)):
+    if mount := _OTHER_MOUNTS.search(" ".join(diagnosis.evidence)):
         raise NoFixError(f"What filled up is under {mount[1]}, which is not on the boot disk.")
     named = [pool for pool in pools(job) if pool.position in diagnosis.pools]
     return named if named and not on_flex_start(job) else pools(job)

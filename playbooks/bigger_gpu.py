@@ -1,4 +1,4 @@
-"""A job ran out of GPU memory: rerun it on GPUs that each have more."""
+"""Reruns a job that ran out of GPU memory, on GPUs that each have more."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -29,7 +29,7 @@ from medic.workloads.machines import USABLE_VRAM, Catalogue, choices
 from medic.workloads.reruns import RERUN_PERMISSIONS, rerunnable
 from medic.workloads.sizing import more_vram
 
-_LEAST_GAIN = 1.1
+_MIN_GAIN = 1.1
 
 
 class BiggerGpuOptions(Options):
@@ -49,49 +49,49 @@ class BiggerGpu(Playbook[BiggerGpuOptions]):
         job, known = rerunnable(evidence.resource), choices(evidence)
         had_gb = _vram_that_ran_out(job, diagnosis, known)
         needed_gb = _needed_gb(diagnosis, had_gb)
-        # Attempts are few, so after two fixes have failed the next GPU up is too short a step.
-        gains = [2] * (times_recurred(evidence, diagnosis.cause) >= 2) + [_LEAST_GAIN]
-        ways = (_moves(job, known, max(had_gb * gain, needed_gb)) for gain in gains)
-        moves = next(filter(None, ways), [])
-        if not moves:
+        # Attempts are limited, so after two failed fixes the bot tries to double the GPU memory.
+        gains = [2] * (times_recurred(evidence, diagnosis.cause) >= 2) + [_MIN_GAIN]
+        candidates = (_machine_changes(job, known, max(had_gb * gain, needed_gb)) for gain in gains)
+        changes = next(filter(None, candidates), [])
+        if not changes:
             lack = (
                 f"the {needed_gb:,.0f} GB that it needs"
-                if needed_gb > had_gb * _LEAST_GAIN
+                if needed_gb > had_gb * _MIN_GAIN
                 else f"more than its {had_gb:g} GB"
             )
             raise NoFixError(f"No GPU that suits the job has {lack}.")
-        yield self._plan(job, moves)
-        further = _moves(job, known, moves[0].after.vram_gb * _LEAST_GAIN)
-        if further and all(move.after.gpu_count == move.before.gpu_count for move in further):
+        yield self._plan(job, changes)
+        further = _machine_changes(job, known, changes[0].after.vram_gb * _MIN_GAIN)
+        if further and all(change.after.gpu_count == change.before.gpu_count for change in further):
             yield self._plan(job, further)
 
     def again(self, setting: float, diagnosis: Diagnosis, evidence: Evidence) -> Plan | None:
         with suppress(NoFixError):
             job, known = rerunnable(evidence.resource), choices(evidence)
             had_gb = _vram_that_ran_out(job, diagnosis, known)
-            enough = setting >= max(had_gb * _LEAST_GAIN, _needed_gb(diagnosis, had_gb))
-            if enough and (moves := _moves(job, known, setting)):
-                return self._plan(job, moves)
+            enough = setting >= max(had_gb * _MIN_GAIN, _needed_gb(diagnosis, had_gb))
+            if enough and (changes := _machine_changes(job, known, setting)):
+                return self._plan(job, changes)
         return None
 
-    def _plan(self, job: Json, moves: Sequence[MachineChange]) -> Plan:
-        gpus = " and ".join(dict.fromkeys(str(move.after.gpus) for move in moves))
-        before, after = min(move.before.vram_gb for move in moves), moves[0].after.vram_gb
+    def _plan(self, job: Json, changes: Sequence[MachineChange]) -> Plan:
+        gpus = " and ".join(dict.fromkeys(str(change.after.gpus) for change in changes))
+        before, after = min(change.before.vram_gb for change in changes), changes[0].after.vram_gb
         return machine_change_plan(
             job,
-            moves,
+            changes,
             playbook=self.name,
             summary=f"Rerun on {gpus} ({after:g} GB per GPU, up from {before:g})",
-            needs_approval=[risk for move in moves for risk in self._risks(move)],
+            needs_approval=[risk for change in changes for risk in self._risks(change)],
             notes=[
                 f"It has {new} vCPUs, down from {old}."
-                for move in moves
-                if (new := move.after.machine.vcpus) < (old := move.before.machine.vcpus)
+                for change in changes
+                if (new := change.after.machine.vcpus) < (old := change.before.machine.vcpus)
             ],
         ).but(setting=after)
 
-    def _risks(self, move: MachineChange) -> Iterator[str]:
-        old, new = move.before, move.after
+    def _risks(self, change: MachineChange) -> Iterator[str]:
+        old, new = change.before, change.after
         if new.gpu_count != old.gpu_count:
             yield (
                 f"It has {new.gpu_count} GPUs in place of {old.gpu_count}, "
@@ -99,7 +99,7 @@ class BiggerGpu(Playbook[BiggerGpuOptions]):
             )
         if new.machine.ram_gb < old.machine.ram_gb:
             yield f"It has {new.machine.ram_gb:g} GB of RAM, down from {old.machine.ram_gb:g}."
-        before, after = (shape.usd_per_hour(move.pool.service) for shape in (old, new))
+        before, after = (shape.usd_per_hour(change.pool.service) for shape in (old, new))
         if before and after and after / before > self.options.max_price_ratio:
             yield f"It costs {after / before:.1f} times as much an hour."
 
@@ -122,13 +122,16 @@ def _vram_that_ran_out(job: Json, diagnosis: Diagnosis, known: Catalogue) -> flo
 
 
 def _needed_gb(diagnosis: Diagnosis, had_gb: float) -> float:
-    """What was in use, which unless PyTorch says may be all, and the allocation that failed."""
+    """Returns the GPU memory that was in use, plus the allocation that failed.
+
+    Unless PyTorch reports its use, all of the memory is assumed to have been in use.
+    """
     if torch := torch_memory(diagnosis.evidence):
         return (torch.allocated + torch.asked) / USABLE_VRAM
     return had_gb + failed_allocation_gb(diagnosis.evidence) / USABLE_VRAM
 
 
-def _moves(job: Json, known: Catalogue, least_gb: float) -> list[MachineChange]:
-    """For every pool with smaller GPUs: replicas do the same work, so the next would fail too."""
+def _machine_changes(job: Json, known: Catalogue, least_gb: float) -> list[MachineChange]:
+    """Changes every pool with smaller GPUs. Replicas do the same work, so any of them may fail."""
     small = [p for p in _gpu_pools(job, known) if present_shape(job, p, known).vram_gb < least_gb]
     return more_vram([possible_changes(job, pool, known) for pool in small], least_gb=least_gb)

@@ -1,4 +1,4 @@
-"""A job is stuck, and billed while it waits: cancel it."""
+"""Cancels a job that has hung, and that is billed while it waits."""
 
 from collections.abc import Iterator
 

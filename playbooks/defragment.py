@@ -1,4 +1,4 @@
-"""PyTorch held enough GPU memory, but in pieces: rerun with its allocator told to avoid that."""
+"""Reruns a job whose GPU memory was fragmented, with a PyTorch setting that avoids that."""
 
 import re
 from collections.abc import Iterator
@@ -27,9 +27,10 @@ _VARIABLE = "PYTORCH_CUDA_ALLOC_CONF"
 _ANY_VARIABLE = re.compile(r"(?<![\w${])PYTORCH_(?:CUDA_)?ALLOC_CONF\b")
 _MAX_VARIABLES = 100
 _SPLIT_MB = 128
-# Shares of the GPU. A healthy job strands a few percent, and would gain little.
-_WORTH_A_TRY = 0.05
-_CONVINCING = 0.1
+# These are shares of the GPU's memory that is reserved but unused. A healthy job has a few percent,
+# and would gain little.
+_MIN_UNUSED_SHARE = 0.05
+_CONVINCING_UNUSED_SHARE = 0.1
 
 
 class Defragment(Playbook[Options]):
@@ -41,11 +42,13 @@ class Defragment(Playbook[Options]):
 
     def plans(self, diagnosis: Diagnosis, evidence: Evidence) -> Iterator[Plan]:
         torch = torch_memory(diagnosis.evidence)
-        fragmented = torch and torch.stranded >= max(torch.asked, torch.total * _WORTH_A_TRY)
+        fragmented = torch and torch.stranded >= max(torch.asked, torch.total * _MIN_UNUSED_SHARE)
         if torch and fragmented and (plan := self._plan(rerunnable(evidence.resource), torch)):
-            # Before expandable segments there was only a blunter cure.
-            blunt = "expandable_segments" not in torch.settings
-            yield plan.but(long_shot=blunt or torch.stranded < torch.total * _CONVINCING)
+            # A PyTorch version without expandable segments has only a less effective setting.
+            is_weaker_fix = "expandable_segments" not in torch.settings
+            yield plan.but(
+                long_shot=is_weaker_fix or torch.stranded < torch.total * _CONVINCING_UNUSED_SHARE
+            )
 
     def again(self, setting: float, diagnosis: Diagnosis, evidence: Evidence) -> Plan | None:
         with suppress(NoFixError):
@@ -56,9 +59,9 @@ class Defragment(Playbook[Options]):
     def _plan(self, job: Json, torch: TorchMemory) -> Plan | None:
         # PyTorch aborts on a setting that it does not know.
         if "expandable_segments" in torch.settings:
-            option, cure = "expandable_segments:True", "expandable segments"
+            option, description = "expandable_segments:True", "expandable segments"
         elif "max_split_size_mb" in torch.settings and torch.asked * 1024 >= _SPLIT_MB:
-            option, cure = f"max_split_size_mb:{_SPLIT_MB}", "large blocks kept whole"
+            option, description = f"max_split_size_mb:{_SPLIT_MB}", "large blocks kept whole"
         else:
             return None
         with_gpus = [pool for pool in pools(job) if pool.machine_spec.get("acceleratorCount")]
@@ -70,7 +73,7 @@ class Defragment(Playbook[Options]):
             job,
             [edit for edit, _ in changes],
             playbook=self.name,
-            summary=f"Rerun with {cure} ({torch.stranded:.1f} GB was reserved but unused)",
+            summary=f"Rerun with {description} ({torch.stranded:.1f} GB was reserved but unused)",
             diff=[line for _, line in changes],
             needs_approval=[
                 "The job turns expandable segments off, perhaps for a reason."
@@ -113,7 +116,7 @@ def _changes(pool: Pool, option: str) -> Iterator[tuple[Put | Splice, Difference
 
 
 def _merge(options: str, option: str) -> tuple[int, int, str] | None:
-    """What to replace in `options`, and with what. None if there is nothing to gain."""
+    """Returns the start, end and new text of an edit to `options`, or None if none would help."""
     key = option.partition(":")[0]
     if off := re.search(rf"{key} *: *False", options):
         return off.start(), off.end(), option

@@ -1,4 +1,4 @@
-"""Vertex stopped a job at its time limit: rerun it with a later one."""
+"""Reruns a job that Vertex AI stopped at its timeout, with a longer timeout."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -30,9 +30,9 @@ from medic.workloads.scheduling import on_flex_start
 _HOUR = timedelta(hours=1)
 _FLEX_START_LIMIT = timedelta(days=7)
 _MARGIN = 1.25
-"""Over the length that the log's progress shows."""
+"""The factor by which the timeout exceeds the length that the log's progress predicts."""
 _SLACK = timedelta(minutes=10)
-"""Start-up may count against the limit."""
+"""An allowance for start-up time, which may count against the timeout."""
 
 
 class LongerTimeoutOptions(Options):
@@ -48,47 +48,47 @@ class LongerTimeout(Playbook[LongerTimeoutOptions]):
     options_model = LongerTimeoutOptions
 
     def plans(self, diagnosis: Diagnosis, evidence: Evidence) -> Iterator[Plan]:
-        job, doubts = rerunnable(evidence.resource), _doubts(diagnosis, evidence)
-        limit, (most, whose) = _limit_reached(job), self._most(job)
+        job, warnings = rerunnable(evidence.resource), _hang_warnings(diagnosis, evidence)
+        limit, (most, set_by) = _limit_reached(job), self._max_timeout(job)
         if limit >= most:
             raise NoFixError(
-                f"The job had the {_words(most)} that {whose} allows: "
+                f"The job had the {_span(most)} that {set_by} allows: "
                 "split it into runs that resume from checkpoints."
             )
         failures = times_failed(evidence, self.name, Cause.TIMEOUT)
         hours = limit / _HOUR * self.options.factor ** (1 + failures)
         longer = min(max(hours, (evidence.hours_needed or 0) * _MARGIN), most / _HOUR) * _HOUR
-        doubts += ["More time has already failed once, so the job may be stuck."] * bool(failures)
-        yield self._plan(job, limit, longer, doubts)
+        warnings += ["More time has already failed once, so the job may be stuck."] * bool(failures)
+        yield self._plan(job, limit, longer, warnings)
 
     def again(self, setting: float, diagnosis: Diagnosis, evidence: Evidence) -> Plan | None:
         with suppress(NoFixError):
             job = rerunnable(evidence.resource)
-            if (limit := _limit_reached(job)) < setting * _HOUR <= self._most(job)[0]:
-                return self._plan(job, limit, setting * _HOUR, _doubts(diagnosis, evidence))
+            if (limit := _limit_reached(job)) < setting * _HOUR <= self._max_timeout(job)[0]:
+                return self._plan(job, limit, setting * _HOUR, _hang_warnings(diagnosis, evidence))
         return None
 
-    def _most(self, job: Json) -> tuple[timedelta, str]:
-        """The longest limit on offer, and what sets it."""
+    def _max_timeout(self, job: Json) -> tuple[timedelta, str]:
+        """Returns the longest timeout that is allowed, and the name of what sets it."""
         most = self.options.max_hours * _HOUR
         if on_flex_start(job) and most > _FLEX_START_LIMIT:
             return _FLEX_START_LIMIT, "flex start"
         return most, "playbooks.longer_timeout.max_hours"
 
-    def _plan(self, job: Json, before: timedelta, after: timedelta, doubts: list[str]) -> Plan:
+    def _plan(self, job: Json, before: timedelta, after: timedelta, warnings: list[str]) -> Plan:
         seconds = ceil(after.total_seconds())
         return rerun_plan(
             job,
             [Put(path=("jobSpec", "scheduling", "timeout"), value=f"{seconds}s")],
             playbook=self.name,
-            summary=f"Rerun with a time limit of {_words(after)}",
-            diff=[Difference(field="timeout", before=_words(before), after=_words(after))],
-            needs_approval=doubts,
+            summary=f"Rerun with a time limit of {_span(after)}",
+            diff=[Difference(field="timeout", before=_span(before), after=_span(after))],
+            needs_approval=warnings,
         ).but(setting=seconds / 3600)
 
 
-def _doubts(diagnosis: Diagnosis, evidence: Evidence) -> list[str]:
-    """Raises if the job had hung."""
+def _hang_warnings(diagnosis: Diagnosis, evidence: Evidence) -> list[str]:
+    """Returns a warning if the bot cannot tell whether the job had hung. Raises if it had."""
     if HUNG_FIRST in diagnosis.evidence:
         raise NoFixError("More time would not help: the job would hang again, and cost more.")
     if why := evidence.unread and lacking_for(evidence, Cause.HUNG, None):
@@ -97,20 +97,20 @@ def _doubts(diagnosis: Diagnosis, evidence: Evidence) -> list[str]:
 
 
 def _limit_reached(job: Json) -> timedelta:
-    """The job's time limit, unless its times show that something else ran out."""
+    """Returns the job's timeout. Raises if its run time shows that another deadline passed."""
     run = Run.of(job)
     limit = run.timeout or DEFAULT_TIMEOUT
     if run.ended_at and not run.started_at:
         raise NoFixError("The job never started, so more time to run would not help.")
     if run.ended_at and run.started_at and run.ended_at - run.started_at < limit * 0.9 - _SLACK:
         raise NoFixError(
-            f"The job ran for {_words(run.ended_at - run.started_at)} of the {_words(limit)} that "
+            f"The job ran for {_span(run.ended_at - run.started_at)} of the {_span(limit)} that "
             "Vertex allowed it, so the deadline that passed was another."
         )
     return limit
 
 
-def _words(length: timedelta) -> str:
+def _span(length: timedelta) -> str:
     hours = length / _HOUR
     if hours >= 48:
         return f"{round(hours / 24, 1):g} days"

@@ -1,4 +1,4 @@
-"""A floor far above the need: lower it. The ceiling stays, so the model can still scale out."""
+"""Lowers a minimum replica count that is far too high. The maximum stays as it is."""
 
 from collections.abc import Iterator
 
@@ -35,14 +35,14 @@ class LowerReplicas(Playbook[LowerReplicasOptions]):
             "The model's requiredReplicaCount": model.required,
             "playbooks.lower_replicas.min_replicas": self.options.min_replicas,
         }
-        reason, floor = max(bounds.items(), key=lambda bound: bound[1])
-        if floor >= before.min:
+        reason, minimum = max(bounds.items(), key=lambda bound: bound[1])
+        if minimum >= before.min:
             raise NoFixError(f"{reason} keeps the floor at {before.min}.")
 
-        notes = [f"At the peak, each replica would be about {usage.demand / floor:.0%} busy."]
-        if floor == 1:
+        notes = [f"At the peak, each replica would be about {usage.demand / minimum:.0%} busy."]
+        if minimum == 1:
             notes.append("With one replica, a restart is an outage.")
-        doubts = ["The metrics are coarse, and may hide peaks."] if usage.may_hide_peaks else []
-        summary = f"Lower the floor of {mask(model.name, 80)} from {before.min} to {floor}"
-        plan = scaled(self.name, summary, evidence, model, before.min, before.but(min=floor))
-        yield plan.but(notes=tuple(notes), needs_approval=tuple(doubts))
+        warnings = ["The metrics are coarse, and may hide peaks."] if usage.may_hide_peaks else []
+        summary = f"Lower the floor of {mask(model.name, 80)} from {before.min} to {minimum}"
+        plan = scaled(self.name, summary, evidence, model, before.min, before.but(min=minimum))
+        yield plan.but(notes=tuple(notes), needs_approval=tuple(warnings))

@@ -1,4 +1,4 @@
-"""A job's CPUs cannot feed its GPUs: replace it with a copy that has the same GPUs and more."""
+"""Replaces a job whose GPUs wait for its CPUs, with a copy that has more vCPUs."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -32,7 +32,7 @@ from medic.workloads.machines import Catalogue, choices
 from medic.workloads.reruns import RERUN_PERMISSIONS, rerunnable
 from medic.workloads.scheduling import on_flex_start, on_persistent_resource
 
-_INSTEAD = "do less work on the CPU for each batch"
+_ADVICE = "do less work on the CPU for each batch"
 
 
 class MoreCpuOptions(Options):
@@ -55,41 +55,43 @@ class MoreCpu(Playbook[MoreCpuOptions]):
         job = _replaceable(evidence)
         # Flex start takes only jobs whose pools have the same machines.
         short = usage.pools if on_flex_start(job) else [e.pool for e in limited if e.pool]
-        # While the CPU is the limit, batches come in proportion to the vCPUs.
+        # While the CPU is the bottleneck, the rate of batches is proportional to the vCPUs.
         shortfall = usage.limits.healthy_above / max(use.mean, 0.01)
         factor = min(shortfall, self.options.max_factor)
         tried = [e.plan.setting or 0 for e in evidence.tried if e.plan.playbook == self.name]
-        moves = [
-            _move(job, pool, choices(evidence), factor, beyond=max(tried, default=0))
+        changes = [
+            _machine_change(job, pool, choices(evidence), factor, beyond=max(tried, default=0))
             for pool in short or usage.accelerated
         ]
-        yield self._plan(usage, moves, use.mean)
+        yield self._plan(usage, changes, use.mean)
 
-    def _plan(self, usage: JobUsage, moves: Sequence[MachineChange], use: float) -> Plan:
-        gain = min(move.after.machine.vcpus / move.before.machine.vcpus for move in moves)
+    def _plan(self, usage: JobUsage, changes: Sequence[MachineChange], use: float) -> Plan:
+        gain = min(change.after.machine.vcpus / change.before.machine.vcpus for change in changes)
         hoped = min(use * gain, usage.limits.healthy_above)
         hours = usage.age.total_seconds() / 3600
         notes = [
             f"If loading scales with the vCPUs, GPU use goes from {use:.0%} to about {hoped:.0%}.",
-            *(_workers(move) for move in moves),
+            *(_workers_note(change) for change in changes),
             f"The job has run for {span(hours)}: what it has not saved is lost.",
         ]
         plan = machine_change_plan(
             usage.job,
-            moves,
+            changes,
             playbook=self.name,
-            summary=f"Cancel it and rerun on {' and '.join(dict.fromkeys(map(_words, moves)))}",
+            summary=f"Cancel it and rerun on {' and '.join(dict.fromkeys(map(_label, changes)))}",
             needs_approval=[
                 f"Support for {gpus.type} has ended, so Vertex may refuse the new job."
-                for move in moves
-                if (gpus := move.after.gpus) and move.after.gpu_type and move.after.gpu_type.retired
+                for change in changes
+                if (gpus := change.after.gpus)
+                and change.after.gpu_type
+                and change.after.gpu_type.retired
             ],
             notes=notes,
         )
         return plan.but(
             changes=(plan.change.but(replaces=True),),
             hours_at_least=hours * use / hoped if hoped else None,
-            setting=max(move.after.machine.vcpus for move in moves),
+            setting=max(change.after.machine.vcpus for change in changes),
             long_shot=hoped < usage.limits.starved_below,
         )
 
@@ -104,41 +106,43 @@ def _replaceable(evidence: Evidence) -> Json:
     if on_persistent_resource(job):
         raise NoFixError(
             "The job runs on a persistent resource, whose machines are fixed: "
-            f"run it on one with more vCPUs for each GPU, or {_INSTEAD}."
+            f"run it on one with more vCPUs for each GPU, or {_ADVICE}."
         )
     return job
 
 
-def _move(job: Json, pool: Pool, known: Catalogue, factor: float, beyond: float) -> MachineChange:
-    """To the cheapest machine that has the vCPUs wanted, or else the one that comes nearest."""
+def _machine_change(
+    job: Json, pool: Pool, known: Catalogue, factor: float, beyond: float
+) -> MachineChange:
+    """Picks the cheapest machine that has the wanted vCPUs, or else the one that is nearest."""
     if has_tpus(pool):
-        raise NoFixError(f"A TPU comes with a fixed host: {_INSTEAD}.")
+        raise NoFixError(f"A TPU comes with a fixed host: {_ADVICE}.")
     old = present_shape(job, pool, known)
     wanted = old.machine.vcpus * factor
     larger = [
-        move
-        for move in possible_changes(job, pool, known)
-        if move.after.gpus == old.gpus
-        and move.after.machine.ram_gb >= old.machine.ram_gb
-        and move.after.machine.vcpus > max(old.machine.vcpus, beyond)
+        change
+        for change in possible_changes(job, pool, known)
+        if change.after.gpus == old.gpus
+        and change.after.machine.ram_gb >= old.machine.ram_gb
+        and change.after.machine.vcpus > max(old.machine.vcpus, beyond)
     ]
     if not larger:
         also = " and those tried" if beyond > old.machine.vcpus else ""
         raise NoFixError(
             f"No machine with {old.gpus or 'no GPU'} has more vCPUs than {old.machine.name}{also} "
-            f"and as much RAM: {_INSTEAD}."
+            f"and as much RAM: {_ADVICE}."
         )
     return min(larger, key=lambda m: (max(wanted - m.after.machine.vcpus, 0), m.usd_per_hour))
 
 
-def _words(move: MachineChange) -> str:
-    old, new = move.before.machine, move.after.machine
+def _label(change: MachineChange) -> str:
+    old, new = change.before.machine, change.after.machine
     return f"{new.name} ({new.vcpus} vCPUs, up from {old.vcpus})"
 
 
-def _workers(move: MachineChange) -> str:
-    each = math.ceil(move.after.machine.vcpus / max(move.after.gpu_count, 1))
-    workers = loader_workers(move.pool)
+def _workers_note(change: MachineChange) -> str:
+    each = math.ceil(change.after.machine.vcpus / max(change.after.gpu_count, 1))
+    workers = loader_workers(change.pool)
     if workers is None:
         return f"The new vCPUs help only if the loader uses them: about {each} workers a GPU."
     if int(workers.value) >= each:

@@ -1,4 +1,4 @@
-"""A job ran out of RAM: rerun it with the failed pools on a machine that has more."""
+"""Reruns a job that ran out of RAM, with the failed pools on a machine that has more."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -36,7 +36,7 @@ from medic.workloads.scheduling import on_flex_start
 from medic.workloads.sizing import more_ram
 
 _USABLE_RAM = 0.85
-"""The most of a machine that one allocation can have, beside Vertex's agents and the program."""
+"""The share of RAM that one allocation can use, beside Vertex AI's agents and the program."""
 
 
 class MoreMemoryOptions(Options):
@@ -46,7 +46,7 @@ class MoreMemoryOptions(Options):
 
 @dataclass(frozen=True)
 class Growth:
-    """A pool's move, with what it was chosen from and for."""
+    """A pool's change of machine, with the choices that it had and the RAM that it needs."""
 
     move: MachineChange
     choices: Sequence[MachineChange]
@@ -83,7 +83,7 @@ class MoreMemory(Playbook[MoreMemoryOptions]):
 
     def plans(self, diagnosis: Diagnosis, evidence: Evidence) -> Iterator[Plan]:
         job = rerunnable(evidence.resource)
-        # Attempts are few, so each that fails lengthens the stride.
+        # Attempts are limited, so each failed attempt makes the next increase larger.
         factor = self.options.factor ** (1 + times_failed(evidence, self.name, Cause.HOST_OOM))
         growths = self._growths(job, diagnosis, evidence, factor=factor)
         yield self._plan(job, growths, diagnosis)
@@ -152,13 +152,13 @@ class MoreMemory(Playbook[MoreMemoryOptions]):
             ]
             + [
                 f"{pool} has the same machine and program, and may run out next."
-                for pool in _twins(job, [each.move.pool for each in growths])
+                for pool in _similar_pools(job, [each.move.pool for each in growths])
             ],
         ).but(setting=max(each.ram_gb for each in growths))
 
 
-def _twins(job: Json, grown: Sequence[Pool]) -> list[Pool]:
-    """The pools that stay as they are, though they do what a grown one does."""
+def _similar_pools(job: Json, grown: Sequence[Pool]) -> list[Pool]:
+    """Returns the unchanged pools that have the same machine and program as a changed one."""
     work = [(pool.machine_spec, pool.program) for pool in grown]
     return [p for p in pools(job) if p not in grown and (p.machine_spec, p.program) in work]
 

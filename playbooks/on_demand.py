@@ -1,4 +1,4 @@
-"""A job on Spot keeps being preempted: rerun it on machines that are not taken back."""
+"""Reruns a job that keeps being preempted on Spot, on on-demand machines."""
 
 from collections.abc import Iterator
 from contextlib import suppress

@@ -1,4 +1,4 @@
-"""An overloaded or cold model: raise its replica floor, and its ceiling if that is in the way."""
+"""Raises the minimum replica count of an overloaded or cold model, and its maximum if needed."""
 
 import math
 from collections.abc import Iterator
@@ -24,9 +24,12 @@ from medic.workloads.endpoints import Deployment, deployments
 from medic.workloads.scaling import scaled
 
 LEAN = 0.85
-"""How busy the cheaper plan leaves each replica."""
+"""The utilisation of each replica that the cheaper plan aims for."""
 MAX_GROWTH = 4
-"""Once most requests time out, the few that are served understate what a replica can do."""
+"""The most that one fix multiplies the replicas by.
+
+Once most requests time out, the few that are served understate what a replica can do.
+"""
 
 
 class RaiseReplicasOptions(Options):
@@ -48,51 +51,55 @@ class RaiseReplicas(Playbook[RaiseReplicasOptions]):
         if model and model.resources is None:
             raise NoFixError("The model runs on a shared resource pool: raise the pool's replicas.")
         if model and diagnosis.cause is Cause.COLD_START:
-            return self._warm(model, traffic, evidence)
+            return self._cold_start_plans(model, traffic, evidence)
         if traffic is None or not (traffic.minutes or traffic.loads):
             raise NoFixError("No metrics show which model is overloaded, or by how much.")
-        return self._relieve(traffic, evidence)
+        return self._overload_plans(traffic, evidence)
 
-    def _relieve(self, traffic: RecentTraffic, evidence: Evidence) -> Iterator[Plan]:
+    def _overload_plans(self, traffic: RecentTraffic, evidence: Evidence) -> Iterator[Plan]:
         model = traffic.model
         running = max(traffic.running or 0, model.replicas.min, 1)
-        limit = min(self._most(running, evidence), running * MAX_GROWTH)
+        limit = min(self._max_replicas(running, evidence), running * MAX_GROWTH)
         demand, is_measured = _demand(traffic, running)
         full = max(math.ceil(min(demand / model.target, limit)), traffic.wanted or 0)
-        lean = math.ceil(min(demand / max(model.target, LEAN), limit))
+        cheaper = math.ceil(min(demand / max(model.target, LEAN), limit))
         peak = max((traffic.responses[at].total for at in traffic.minutes), default=0)
         share = round(peak * model.target / demand, 2) if demand else 0
-        for floor in dict.fromkeys(min(max(need, running + 1), limit) for need in (full, lean)):
-            plan = _plan(evidence, model, running, floor).but(requests_per_replica=share or None)
+        for minimum in dict.fromkeys(
+            min(max(need, running + 1), limit) for need in (full, cheaper)
+        ):
+            plan = _plan(evidence, model, running, minimum).but(requests_per_replica=share or None)
             if not is_measured:
-                doubt = "The replicas' load is not known, so the size is a guess."
-                yield plan.but(needs_approval=(doubt,))
+                warning = "The replicas' load is not known, so the size is a guess."
+                yield plan.but(needs_approval=(warning,))
             elif traffic.recent.has_uncoded:
-                doubt = "The number of requests is not known exactly, so the size is a guess."
-                yield plan.but(needs_approval=(doubt,))
-            elif demand > floor:
-                doubt = "This is the most that the bot adds in one step, and may not be enough."
-                yield plan.but(needs_approval=(doubt,))
+                warning = "The number of requests is not known exactly, so the size is a guess."
+                yield plan.but(needs_approval=(warning,))
+            elif demand > minimum:
+                warning = "This is the most that the bot adds in one step, and may not be enough."
+                yield plan.but(needs_approval=(warning,))
             else:
-                yield plan.but(notes=(f"Each replica would be about {demand / floor:.0%} busy.",))
+                yield plan.but(notes=(f"Each replica would be about {demand / minimum:.0%} busy.",))
 
-    def _warm(
+    def _cold_start_plans(
         self, model: Deployment, traffic: RecentTraffic | None, evidence: Evidence
     ) -> Iterator[Plan]:
-        floor = model.replicas.min
+        minimum = model.replicas.min
         reached = max((start.after for start in starts(traffic)), default=0) if traffic else 0
-        if floor and not reached:
+        if minimum and not reached:
             raise NoFixError("No metrics show how many replicas the bursts of traffic need.")
-        enough = min(max(reached, 1), self._most(floor, evidence), max(floor, 1) * MAX_GROWTH)
-        for count in dict.fromkeys((enough, enough if floor else 1)):
+        enough = min(
+            max(reached, 1), self._max_replicas(minimum, evidence), max(minimum, 1) * MAX_GROWTH
+        )
+        for count in dict.fromkeys((enough, enough if minimum else 1)):
             note = (
                 f"Bursts took {reached} replicas, so some will still have to start."
                 if count < reached
                 else "No replica would have had to start for the bursts that were seen."
             )
-            yield _plan(evidence, model, floor, count).but(notes=(note,) if reached else ())
+            yield _plan(evidence, model, minimum, count).but(notes=(note,) if reached else ())
 
-    def _most(self, running: int, evidence: Evidence) -> int:
+    def _max_replicas(self, running: int, evidence: Evidence) -> int:
         most, section = self.options.max_replicas, "playbooks.raise_replicas"
         if evidence.max_replicas and evidence.max_replicas < most:
             most, section = evidence.max_replicas, "limits"
@@ -105,7 +112,7 @@ class RaiseReplicas(Playbook[RaiseReplicasOptions]):
 
 
 def _demand(traffic: RecentTraffic, running: int) -> tuple[float, bool]:
-    """How many replicas the busiest recent minute would fill, and whether load shows that."""
+    """Returns the replicas that the busiest recent minute needed, and whether load was measured."""
     measured = traffic.demand(strained(traffic) or traffic.latest(traffic.loads, 3))
     minute = max(measured, key=lambda at: (measured[at], at), default=None)
     busy = measured[minute] if minute else running
@@ -117,8 +124,8 @@ def _demand(traffic: RecentTraffic, running: int) -> tuple[float, bool]:
     return busy * peak / answered if answered else math.inf, bool(measured)
 
 
-def _plan(evidence: Evidence, model: Deployment, running: int, floor: int) -> Plan:
-    ceiling = model.replicas.max
-    after = Replicas(min=floor, max=None if ceiling is None else max(ceiling, floor))
-    summary = f"Keep at least {floor} replica{'s' * (floor > 1)} of {mask(model.name, 80)}"
+def _plan(evidence: Evidence, model: Deployment, running: int, minimum: int) -> Plan:
+    maximum = model.replicas.max
+    after = Replicas(min=minimum, max=None if maximum is None else max(maximum, minimum))
+    summary = f"Keep at least {minimum} replica{'s' * (minimum > 1)} of {mask(model.name, 80)}"
     return scaled(RaiseReplicas.name, summary, evidence, model, running, after)

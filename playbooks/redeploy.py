@@ -1,4 +1,4 @@
-"""A model on the wrong machine: deploy it on one with more memory, or with a smaller GPU."""
+"""Redeploys a model on a machine with more memory, or with a smaller GPU."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -27,7 +27,7 @@ from medic.workloads.endpoints import Deployment, deployments, described, not_ca
 from medic.workloads.machines import USABLE_VRAM, Catalogue, Shape, catalogue, choices
 from medic.workloads.serving_shapes import HEADROOM, PeakUse
 
-_TIED = ("tpuTopology", "gpuPartitionSize", "multihostGpuNodeCount")
+_MACHINE_SPECIFIC_FIELDS = ("tpuTopology", "gpuPartitionSize", "multihostGpuNodeCount")
 
 
 class RedeployOptions(Options):
@@ -54,12 +54,12 @@ class RedeployModel(Playbook[RedeployOptions]):
             )
         model, old = _movable(diagnosis, evidence)
         if usage and diagnosis.cause is Cause.OVERSIZED:
-            moves = _smaller(usage, old, diagnosis, evidence)
+            targets = _smaller(usage, old, diagnosis, evidence)
         else:
             use = usage.peak if usage else PeakUse(None, None, None, None)
             grow = self._more_ram if diagnosis.cause is Cause.HOST_OOM else self._more_vram
-            moves = grow(diagnosis, evidence, old, use)
-        for new, why in moves:
+            targets = grow(diagnosis, evidence, old, use)
+        for new, why in targets:
             yield _plan(evidence, model, old, new, why)
 
     def _more_ram(
@@ -76,7 +76,7 @@ class RedeployModel(Playbook[RedeployOptions]):
     def _more_vram(
         self, diagnosis: Diagnosis, evidence: Evidence, old: Shape, use: PeakUse
     ) -> list[tuple[Shape, str]]:
-        """Measured GPU memory plays no part: it is at its limit, or was reserved at start."""
+        """Picks a larger GPU. Measured use is ignored, as it is at its limit or was reserved."""
         if not old.vram_gb:
             raise NoFixError("The model has no GPU that the catalogue knows, to size another by.")
         had = max(shape.vram_gb for shape in (old, *_tried(evidence, diagnosis.cause)))
@@ -113,7 +113,7 @@ def _movable(diagnosis: Diagnosis, evidence: Evidence) -> tuple[Deployment, Shap
             "An endpoint that scales to zero can hold only one model, so a copy cannot run beside "
             "it: deploy the model to a new endpoint, and move its callers there."
         )
-    if _is_tied(model.machine_spec):
+    if _is_tied_to_machine(model.machine_spec):
         raise NoFixError(
             "The model uses a reservation, a TPU, a GPU partition or several hosts, which do not "
             "carry over to another machine type."
@@ -124,7 +124,7 @@ def _movable(diagnosis: Diagnosis, evidence: Evidence) -> tuple[Deployment, Shap
 
 
 def _choices(diagnosis: Diagnosis, evidence: Evidence) -> Catalogue:
-    """A model on flex start stays on it, and so can have only the GPUs that flex start offers."""
+    """Returns the shapes to choose from. A model on flex start can use only flex start's GPUs."""
     known = choices(evidence)
     if not deployments(evidence.resource or {})[diagnosis.deployed_model or ""].on_flex_start:
         return known
@@ -132,10 +132,10 @@ def _choices(diagnosis: Diagnosis, evidence: Evidence) -> Catalogue:
     return replace(known, ruled_out=known.ruled_out.union(map(str, others)))
 
 
-def _is_tied(spec: Json) -> bool:
+def _is_tied_to_machine(spec: Json) -> bool:
     affinity = spec.get("reservationAffinity", {}).get("reservationAffinityType")
     return affinity == "SPECIFIC_RESERVATION" or any(
-        spec.get(key) not in (None, "", 0, 1) for key in _TIED
+        spec.get(key) not in (None, "", 0, 1) for key in _MACHINE_SPECIFIC_FIELDS
     )
 
 

@@ -1,4 +1,4 @@
-"""A notebook is short of RAM or CPU: move it to a larger machine with the same GPUs and disks."""
+"""Moves a notebook that lacks RAM or CPU to a larger machine with the same GPUs and disks."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -57,7 +57,7 @@ class ResizeShortNotebook(Playbook[ResizeNotebookOptions]):
         cpu = bool(short_of_cpu(usage))
         ram = diagnosis.cause is Cause.HOST_OOM or bool(short_of_memory(usage)) or not cpu
         lack = Lack(ram, cpu)
-        # One that was tried did not start, or was not enough.
+        # A machine that was already tried either did not start or was too small.
         changes = (each.plan.change for each in evidence.tried)
         tried = {each.after for each in changes if isinstance(each, ResizeNotebook)}
         choices = [e for e in resizes(old, usage.catalogue) if e.machine.name not in tried]
@@ -95,7 +95,10 @@ class ResizeShortNotebook(Playbook[ResizeNotebookOptions]):
     def _larger(
         self, choices: Sequence[Shape], old: Machine, lack: Lack, least_gb: float
     ) -> Shape | None:
-        """The cheapest that has what is wanted, in its own series if any, or else the nearest."""
+        """Returns the cheapest shape that is large enough, or else the nearest.
+
+        Among those that are large enough, a shape of the notebook's own series is preferred.
+        """
         ram_gb = max(old.ram_gb * self.options.factor, least_gb) if lack.ram else old.ram_gb
         vcpus = old.vcpus * (self.options.factor if lack.cpu else 1)
 

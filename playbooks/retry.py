@@ -1,4 +1,4 @@
-"""The fault was the platform's: wait, and run the same job again."""
+"""Waits after a failure of the platform, and then runs the same job again."""
 
 from collections.abc import Iterator
 
@@ -16,9 +16,9 @@ _LONGEST_WAIT_MINUTES = 240
 
 class RetryOptions(Options):
     wait_minutes: float = Field(default=5, ge=0, le=_LONGEST_WAIT_MINUTES)
-    """Before the first retry. Each one doubles it."""
+    """The wait before the first retry. Each further retry doubles it."""
     stockout_wait_minutes: float = Field(default=30, ge=0, le=_LONGEST_WAIT_MINUTES)
-    """The same when the region had no machines, which takes longer to pass."""
+    """The first wait when the region had no free machines, which takes longer to pass."""
 
 
 class Retry(Playbook[RetryOptions]):
@@ -37,14 +37,14 @@ class Retry(Playbook[RetryOptions]):
         first = self.options.stockout_wait_minutes if stockout else self.options.wait_minutes
         retries = reruns(evidence, lambda tried: tried.plan.is_retry)
         wait = min(first * 2**retries, _LONGEST_WAIT_MINUTES)
-        doubts = []
+        warnings = []
         if diagnosis.cause is Cause.GPU_HARDWARE and on_persistent_resource(job):
-            doubts.append("On a persistent resource, the job may get the same faulty GPU.")
+            warnings.append("On a persistent resource, the job may get the same faulty GPU.")
         yield rerun_plan(
             job,
             (),
             playbook=self.name,
             summary="Retry the job unchanged" + (f", after {span(wait / 60)}" if wait else ""),
             diff=(),
-            needs_approval=doubts,
+            needs_approval=warnings,
         ).but(wait_minutes=wait)

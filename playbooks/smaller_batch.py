@@ -1,4 +1,4 @@
-"""A batch did not fit: rerun with a smaller one, in training accumulated over more steps."""
+"""Reruns a job with a smaller batch. In training, it accumulates gradients over more steps."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -37,9 +37,9 @@ _DEFAULT_ROWS = 64
 
 class SmallerBatchOptions(Options):
     batch_flags: tuple[str, ...] = ()
-    """A team's own flags, keys or variables for the per-device batch. They beat the usual ones."""
+    """A team's own names for the per-device batch size. They take priority over the usual ones."""
     accumulation_flags: tuple[str, ...] = ()
-    """The same for the number of steps over which gradients accumulate."""
+    """A team's own names for the number of gradient accumulation steps."""
 
 
 class SmallerBatch(Playbook[SmallerBatchOptions]):
@@ -84,9 +84,9 @@ class SmallerBatch(Playbook[SmallerBatchOptions]):
             )
         least = least_divisor(size, diagnosis, evidence)
         if known_size is None:
-            # Attempts are few, so each that fails lengthens the stride.
-            stride = 2 ** (1 + times_recurred(evidence, diagnosis.cause))
-            least = max(least, min(stride, size))
+            # Attempts are limited, so each failed attempt makes the next reduction larger.
+            next_divisor = 2 ** (1 + times_recurred(evidence, diagnosis.cause))
+            least = max(least, min(next_divisor, size))
         elif size // least >= known_size >= 1:
             least = ceil(size / known_size)
         else:
@@ -97,10 +97,12 @@ class SmallerBatch(Playbook[SmallerBatchOptions]):
             if predicts and divisor <= size:
                 yield self._prediction_plan(job, size // divisor)
             elif found and (divisor == first or all(b.size % divisor == 0 for b in found)):
-                cuts = [Cut(batch, divisor) for batch in found]
+                reductions = [Cut(batch, divisor) for batch in found]
                 # A Trainer that keeps its checkpoint's batch would still accumulate for longer.
-                plan = self._training_plan(job, cuts, bool(resumption(found, evidence.folders)))
-                yield self._doubted(plan, found, diagnosis, evidence)
+                plan = self._training_plan(
+                    job, reductions, bool(resumption(found, evidence.folders))
+                )
+                yield self._with_warnings(plan, found, diagnosis, evidence)
 
     def _batches(self, job: Json) -> list[Batch]:
         names = BatchNames(self.options.batch_flags, self.options.accumulation_flags)
@@ -120,32 +122,34 @@ class SmallerBatch(Playbook[SmallerBatchOptions]):
             diff=[Difference(field="batchSize", before=str(_rows(job)), after=str(rows))],
         ).but(setting=rows)
 
-    def _training_plan(self, job: Json, cuts: Sequence[Cut], resumes: bool) -> Plan:
+    def _training_plan(self, job: Json, reductions: Sequence[Cut], resumes: bool) -> Plan:
         patch: list[Splice] = []
         diffs: dict[str, list[Difference]] = {}
-        for cut in cuts:
-            for splice, line in cut.batch.rewritten(cut.size, cut.steps):
+        for reduction in reductions:
+            for splice, line in reduction.batch.rewritten(reduction.size, reduction.steps):
                 patch.append(splice)
-                diffs.setdefault(str(cut.batch.pool), []).append(line)
+                diffs.setdefault(str(reduction.batch.pool), []).append(line)
         return rerun_plan(
             job,
             dict.fromkeys(patch),
             playbook=self.name,
-            summary=_summary(cuts, resumes),
+            summary=_summary(reductions, resumes),
             diff=_merged(diffs),
-            needs_approval=[why for cut in cuts for why in _risks(cut) if why],
-            notes=[note for cut in cuts for note in deepspeed.notes(cut.batch)],
-        ).but(setting=min(cut.size for cut in cuts))
+            needs_approval=[why for reduction in reductions for why in _risks(reduction) if why],
+            notes=[note for reduction in reductions for note in deepspeed.notes(reduction.batch)],
+        ).but(setting=min(reduction.size for reduction in reductions))
 
-    def _doubted(
+    def _with_warnings(
         self, plan: Plan, found: Sequence[Batch], diagnosis: Diagnosis, evidence: Evidence
     ) -> Plan:
-        """The plan with the reasons why the new batch size may make no difference."""
-        doubts = []
+        """Adds to the plan the reasons why the new batch size may make no difference."""
+        warnings = []
         if long_shot := diagnosis.stage is Stage.EVALUATION:
-            doubts.append("Memory ran out in evaluation, which may have its own batch size.")
+            warnings.append("Memory ran out in evaluation, which may have its own batch size.")
         if diagnosis.pools and not any(batch.pool.position in diagnosis.pools for batch in found):
-            doubts.append(f"Memory ran out in workerpool{diagnosis.pools[0]}, which is unchanged.")
+            warnings.append(
+                f"Memory ran out in workerpool{diagnosis.pools[0]}, which is unchanged."
+            )
             long_shot = True
         if config := next(filter(None, map(later_config, found)), None):
             if times_failed(evidence, self.name, Cause.GPU_OOM):
@@ -162,34 +166,42 @@ class SmallerBatch(Playbook[SmallerBatchOptions]):
                     f"A smaller batch has already failed. {why}: lower train_batch_size in its "
                     "trainer_state.json, or start afresh."
                 )
-            doubts.append(f"{why}.")
+            warnings.append(f"{why}.")
             long_shot |= bool(resumed.has_checkpoint)
-        return plan.but(needs_approval=(*doubts, *plan.needs_approval), long_shot=long_shot)
+        return plan.but(needs_approval=(*warnings, *plan.needs_approval), long_shot=long_shot)
 
 
-def _risks(cut: Cut) -> list[str | None]:
-    batch = cut.batch
-    return [cut.drift, batch.doubt, *unkept(cut), *batch.side_effects(), *deepspeed.doubts(batch)]
+def _risks(reduction: Cut) -> list[str | None]:
+    batch = reduction.batch
+    return [
+        reduction.effective_batch_change,
+        batch.doubt,
+        *unkept(reduction),
+        *batch.side_effects(),
+        *deepspeed.warnings(batch),
+    ]
 
 
 def _rows(job: Json) -> int:
     return int(str(dig(job, ".".join(_ROWS)) or _DEFAULT_ROWS))
 
 
-def _summary(cuts: Sequence[Cut], resumes: bool) -> str:
-    sizes = list(dict.fromkeys(str(cut.size) for cut in cuts))
-    steps = {cut.steps for cut in cuts}
+def _summary(reductions: Sequence[Cut], resumes: bool) -> str:
+    sizes = list(dict.fromkeys(str(reduction.size) for reduction in reductions))
+    steps = {reduction.steps for reduction in reductions}
     summary = f"Rerun with batch size{'s' if sizes[1:] else ''} {' and '.join(sizes)}"
-    if len(sizes) == len(steps) == 1 and cuts[0].steps:
-        summary += f" and {cuts[0].steps} accumulation steps"
-    if config := next(filter(None, (later_config(cut.batch) for cut in cuts)), None):
+    if len(sizes) == len(steps) == 1 and reductions[0].steps:
+        summary += f" and {reductions[0].steps} accumulation steps"
+    if config := next(
+        filter(None, (later_config(reduction.batch) for reduction in reductions)), None
+    ):
         return f"{summary}, unless the file of {config.name} overrides that"
-    unsure = resumes or any(why for cut in cuts for why in _risks(cut))
+    unsure = resumes or any(why for reduction in reductions for why in _risks(reduction))
     return summary if unsure else f"{summary}, keeping the effective batch"
 
 
 def _merged(diffs: dict[str, list[Difference]]) -> list[Difference]:
-    """The lines once if every pool has the same, and else under each pool's name."""
+    """Returns the lines once if they are the same for every pool, or else with each pool's name."""
     first, *others = diffs.values()
     if all(other == first for other in others):
         return first

@@ -1,4 +1,4 @@
-"""A notebook is running and nobody uses it: stop it."""
+"""Stops a notebook that is running but that nobody uses."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""A model that nobody calls: undeploy it, keeping all that it takes to deploy it again."""
+"""Undeploys a model that nobody calls, and saves what is needed to deploy it again."""
 
 import json
 from collections.abc import Iterator
@@ -28,7 +28,7 @@ from medic.workloads.endpoints import (
 from medic.workloads.machines import catalogue
 
 MOST_KEPT = 20_000
-"""In bytes. An incident's record holds the model several times over."""
+"""The most bytes of a deployment's settings to save. An incident's record holds several copies."""
 _NEW_ADDRESSES = (
     "Private Service Connect removes the endpoint's IP addresses with its last model. "
     "Undo deploys the model again, but with other addresses, which its callers must be given."
@@ -68,7 +68,7 @@ class UndeployIdleModel(Playbook[Options]):
             diff.append(Difference(field="traffic_split", before=_shown(split), after=_shown(rest)))
         is_automated = dig(endpoint, "privateServiceConnectConfig.pscAutomationConfigs")
         loses_addresses = bool(is_automated) and len(models) == 1
-        doubts = [_NEW_ADDRESSES] * loses_addresses
+        warnings = [_NEW_ADDRESSES] * loses_addresses
         address = "" if loses_addresses else ", and the endpoint keeps its address"
         notes = [f"The model stays in the Model Registry{address}."]
         if len(models) == 1:
@@ -77,7 +77,7 @@ class UndeployIdleModel(Playbook[Options]):
             notes.append("Its shared pool is billed until the pool is deleted.")
         notes += not_carried_over(described(endpoint, model.id))
         if diagnosis.confidence is not Confidence.HIGH:
-            doubts.append("No request counts confirm that it is idle.")
+            warnings.append("No request counts confirm that it is idle.")
         price = catalogue(evidence.catalogue).usd_per_hour(model.machine_spec, "prediction")
         change = Undeploy(
             endpoint=endpoint.get("name", ""), model=kept, split_with=split, split_without=rest
@@ -89,13 +89,13 @@ class UndeployIdleModel(Playbook[Options]):
             diff=tuple(diff),
             usd_per_hour_before=None if price is None else round(price * model.replicas.min, 4),
             usd_per_hour_after=None if price is None else 0,
-            needs_approval=tuple(doubts),
+            needs_approval=tuple(warnings),
             notes=tuple(notes),
         )
 
 
 def _without(split: dict[str, int], leaving: str) -> dict[str, int]:
-    """The others' shares, in proportion and totalling 100. Empty if they have none."""
+    """Returns the other models' shares, scaled to total 100. It is empty if they have none."""
     others = {id: share for id, share in split.items() if id != leaving}
     if not (total := sum(others.values())):
         return {}

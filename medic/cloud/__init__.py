@@ -1,1 +1,1 @@
-"""Google's services, through Google's clients."""
+"""Calls to Google Cloud services, made with Google's client libraries."""

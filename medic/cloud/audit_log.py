@@ -15,23 +15,23 @@ from medic.model.base import Json
 
 LOG_ID = "medic-audit"
 MAX_BYTES = 200 * 1024
-"""Of a record, to leave room in Logging's 256 KiB for the rest of its entry."""
+"""The size limit for a record. It leaves room in Logging's 256 KiB for the rest of the entry."""
 BACKDATED_AT_MOST = timedelta(days=1)
-"""Logging takes an entry that is older than its bucket's retention, and drops it."""
+"""Logging accepts an entry that is older than its bucket's retention period, and then drops it."""
 QUOTA_WAITS = (5, 10, 20, 30, 30)
-"""Seconds, for one page. They outlast the minute by which reads are counted."""
+"""The seconds to wait between tries to read a page. In total they exceed the quota's minute."""
 MAX_EMPTY_PAGES = 100
-"""In a row. Logging answers with one whenever its search has run for a while."""
+"""The limit on empty pages in a row. Logging returns one whenever a search has run for a while."""
 
 
 class Copy(NamedTuple):
-    """What Logging holds for one position of one chain."""
+    """The entry that Logging holds for one record of an audit chain."""
 
     chain: str
     sequence: int
     hash: str
     at: datetime
-    """The record's time, or that of the copying if it was much later."""
+    """The time of the record, or the time when it was copied if that was much later."""
 
 
 class AuditLog:
@@ -42,7 +42,7 @@ class AuditLog:
 
     @writes("logging.logEntries.create")
     def write(self, records: Sequence[AuditRecord], now: datetime) -> None:
-        """Writing a record again does no harm."""
+        """Copies the records to Logging. Writing a record twice does no harm."""
         request = {
             "log_name": self.name,
             "resource": {"type": "global", "labels": {"project_id": self._project}},
@@ -53,35 +53,35 @@ class AuditLog:
     def read(
         self, since: datetime, chain: str | None = None, *, wait: Callable[[int], None] = time.sleep
     ) -> Iterator[Copy]:
-        """One search, at one of the project's 60 reads a minute for each 1,000 entries."""
+        """Yields the copies. Each 1,000 entries use one of the project's 60 log reads a minute."""
         # With no bound on the time, Logging may search only the last day.
-        wanted = f'logName={json.dumps(self.name)} AND timestamp>="{since.isoformat()}"'
+        log_filter = f'logName={json.dumps(self.name)} AND timestamp>="{since.isoformat()}"'
         if chain is not None:
-            wanted += f" AND jsonPayload.chain={json.dumps(chain)}"
+            log_filter += f" AND jsonPayload.chain={json.dumps(chain)}"
         token, empty = "", 0
         while empty < MAX_EMPTY_PAGES:
-            page = self._patiently(wanted, token, wait)
-            yield from filter(None, map(_copy, page.entries))
+            page = self._page_with_retries(log_filter, token, wait)
+            yield from filter(None, map(_parse_copy, page.entries))
             token, empty = page.next_page_token, 0 if page.entries else empty + 1
             if not token:
                 return
         raise TemporaryError(f"Logging gave {empty} empty pages in a row, and no end.")
 
-    def _patiently(self, wanted: str, token: str, wait: Callable[[int], None]) -> Any:
+    def _page_with_retries(self, log_filter: str, token: str, wait: Callable[[int], None]) -> Any:
         for seconds in QUOTA_WAITS:
             try:
-                return self._page(wanted, token)
+                return self._page(log_filter, token)
             except TemporaryError as error:
                 if getattr(error.__cause__, "code", None) != HTTPStatus.TOO_MANY_REQUESTS:
                     raise
             wait(seconds)
-        return self._page(wanted, token)
+        return self._page(log_filter, token)
 
     @reads("logging.logEntries.list")
-    def _page(self, wanted: str, token: str) -> Any:
+    def _page(self, log_filter: str, token: str) -> Any:
         request = {
             "resource_names": [f"projects/{self._project}"],
-            "filter": wanted,
+            "filter": log_filter,
             "order_by": "timestamp desc",
             "page_size": 1000,
             "page_token": token,
@@ -89,20 +89,21 @@ class AuditLog:
         return next(iter(self._clients.logging().list_log_entries(request, **ONCE).pages))
 
 
-def _copy(entry: Any) -> Copy | None:
-    """None for an entry of another shape: whoever may write logs may write to this one."""
+def _parse_copy(entry: Any) -> Copy | None:
+    """Returns None for an entry of another shape, which anyone who may write logs can add."""
     fields = type(entry).pb(entry).json_payload.fields
     if not all(name in fields for name in ("chain", "sequence", "hash")):
         return None
     chain, hash = fields["chain"].string_value, fields["hash"].string_value
     sequence = fields["sequence"].number_value
-    is_whole = chain and hash and sequence >= 1 and sequence.is_integer()
-    return Copy(chain, int(sequence), hash, entry.timestamp) if is_whole else None
+    is_valid = chain and hash and sequence >= 1 and sequence.is_integer()
+    return Copy(chain, int(sequence), hash, entry.timestamp) if is_valid else None
 
 
 def _entry(record: AuditRecord, now: datetime) -> Json:
-    # As text, since a payload's numbers all become floats, which would change the hash.
-    whole = record.model_dump_json()
+    # The record is stored as text, because a payload's numbers all become floats, which would
+    # change the hash.
+    serialized = record.model_dump_json()
     searchable = {"chain", "sequence", "hash", "event", "actor", "resource"}
     return {
         "insert_id": f"{record.id}:{record.hash[:16]}",
@@ -111,6 +112,6 @@ def _entry(record: AuditRecord, now: datetime) -> Json:
         "json_payload": {
             "message": f"{record.chain} {record.event}: {record.summary}",
             **record.model_dump(mode="json", include=searchable),
-            **({"record": whole} if len(whole.encode()) <= MAX_BYTES else {}),
+            **({"record": serialized} if len(serialized.encode()) <= MAX_BYTES else {}),
         },
     }

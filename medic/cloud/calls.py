@@ -16,36 +16,44 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 ONCE: dict[str, Any] = {"retry": None, "timeout": 30.0}
-"""Retrying is the engine's business: a create must not repeat, and each log read is counted."""
+"""Call options that turn off the client's own retries.
+
+The engine decides when to try again, because a create call must not be repeated and each log read
+is counted.
+"""
 
 READ_PERMISSIONS: set[str] = set()
 CHANGE_PERMISSIONS: set[str] = set()
 OWN_PERMISSIONS: set[str] = set()
 
 _REFUSED = frozenset({400, 403})
-_TURNED_AWAY = frozenset({401, 409, 429})
-"""A read may work later. A change is known not to have happened, which is what matters most."""
+_NOT_ACCEPTED = frozenset({401, 409, 429})
+"""After these statuses a read may work later, and a change is known not to have happened."""
 _BUSY = frozenset({409, 429})
 
 
 def reads(*permissions: str) -> Callable[[Callable[P, T]], Callable[P, T]]:
     READ_PERMISSIONS.update(permissions)
-    return functools.partial(_translated, permissions, _REFUSED)
+    return functools.partial(_translate_errors, permissions, _REFUSED)
 
 
 def changes(*permissions: str) -> Callable[[Callable[P, T]], Callable[P, T]]:
-    """Marks a call whose `PermanentError` means "not done", and `TemporaryError` "unclear"."""
+    """Marks a call that changes a resource.
+
+    A `PermanentError` from it means that the change was not made. A `TemporaryError` means that the
+    outcome is unknown.
+    """
     CHANGE_PERMISSIONS.update(permissions)
-    return functools.partial(_translated, permissions, _REFUSED | _TURNED_AWAY)
+    return functools.partial(_translate_errors, permissions, _REFUSED | _NOT_ACCEPTED)
 
 
 def writes(*permissions: str) -> Callable[[Callable[P, T]], Callable[P, T]]:
     """Marks a call that adds to the bot's own records, and may be repeated."""
     OWN_PERMISSIONS.update(permissions)
-    return functools.partial(_translated, permissions, _REFUSED)
+    return functools.partial(_translate_errors, permissions, _REFUSED)
 
 
-def _translated(
+def _translate_errors(
     permissions: tuple[str, ...], permanent: frozenset[int], call: Callable[P, T]
 ) -> Callable[P, T]:
     @functools.wraps(call)
@@ -57,29 +65,32 @@ def _translated(
             return call(*args, **kwargs)
         except (GoogleAPIError, GoogleAuthError, OSError) as error:
             status = getattr(error, "code", None)
-            if fault := credentials_fault(error):
-                raise (PermanentError(str(fault)) if status in permanent else fault) from None
+            if auth_error := credentials_fault(error):
+                raise (
+                    PermanentError(str(auth_error)) if status in permanent else auth_error
+                ) from None
             message = mask(getattr(error, "message", None) or str(error)).rstrip(".") + "."
             if status == 404:
                 raise NotFoundError(message) from error
-            remedy = _remedy(status, message, permissions)
-            if isinstance(error, InvalidArgument) and not remedy:
+            hint = _permission_hint(status, message, permissions)
+            if isinstance(error, InvalidArgument) and not hint:
                 raise RejectedError(message) from error
             is_busy = isinstance(error, FailedPrecondition) or status in _BUSY
-            if is_busy and status in permanent and not remedy:
+            if is_busy and status in permanent and not hint:
                 raise BusyError(message) from error
             kind = PermanentError if status in permanent else TemporaryError
-            raise kind(message + remedy) from error
+            raise kind(message + hint) from error
 
     return translated
 
 
-def _remedy(status: object, message: str, permissions: tuple[str, ...]) -> str:
+def _permission_hint(status: object, message: str, permissions: tuple[str, ...]) -> str:
     if re.search(r"act ?as", message, re.IGNORECASE):
         account = re.search(r"[\w.-]+@[\w.-]+\.gserviceaccount\.com", message)
-        whose = account[0] if account else "the job's service account"
-        return f" Grant the bot's account roles/iam.serviceAccountUser on {whose}."
-    if status == 403 and "has not been used in project" not in message:  # An API that is off.
+        account_name = account[0] if account else "the job's service account"
+        return f" Grant the bot's account roles/iam.serviceAccountUser on {account_name}."
+    # A disabled API also gives 403, with this text.
+    if status == 403 and "has not been used in project" not in message:
         return f" The calling account needs {', '.join(permissions)}."
     return ""
 
@@ -88,7 +99,7 @@ class Operation(NamedTuple):
     done: bool
     error: str | None
     ended: datetime | None = None
-    """Only a notebook's gives this."""
+    """The time when the operation ended. Only a notebook's operation has it."""
 
     @classmethod
     def of(cls, message: Any) -> "Operation":
@@ -97,21 +108,21 @@ class Operation(NamedTuple):
 
 
 def rest_json(message: Any) -> Json:
-    """A client's message as the REST API would give it, but for details of an unknown type."""
+    """Returns a client's message as REST JSON, without any details whose type is unknown."""
     from google.protobuf.json_format import MessageToDict
     from google.protobuf.message import DecodeError
 
-    wire = type(message).pb(message)
+    proto = type(message).pb(message)
     try:
-        return MessageToDict(wire)
+        return MessageToDict(proto)
     except (TypeError, DecodeError):
-        wire = deepcopy(wire)
-        _drop_unknown(wire)
-        return MessageToDict(wire)
+        proto = deepcopy(proto)
+        _drop_unknown(proto)
+        return MessageToDict(proto)
 
 
 def _drop_unknown(message: Any) -> bool:
-    """Take out each packed value that cannot be unpacked. False if the message is itself one."""
+    """Removes each `Any` value that cannot be unpacked. Returns False if `message` is one."""
     from google.protobuf.message import DecodeError, Message
     from google.protobuf.message_factory import GetMessageClass
 

@@ -30,7 +30,11 @@ class Clients:
     def __init__(
         self, override: str | None = None, storage: str | None = None, admin: str | None = None
     ) -> None:
-        """Loopback stand-ins for the gRPC services, Cloud Storage, and the other REST APIs."""
+        """The arguments are loopback addresses of test servers that replace Google's services.
+
+        `override` replaces the gRPC services, `storage` replaces Cloud Storage, and `admin`
+        replaces the other REST APIs.
+        """
         self._admin = admin
         self._override = override
         self._storage = storage
@@ -58,7 +62,7 @@ class Clients:
         return cast("notebooks_v2.NotebookServiceClient", client)
 
     def logging(self) -> LoggingServiceV2Client:
-        # Not `logging.Client`, which calls the metadata server whatever it is told.
+        # `logging.Client` is not used, because it calls the metadata server whatever its options.
         module = "logging_v2.services.logging_service_v2"
         return cast(
             "LoggingServiceV2Client", self._client(module, "LoggingServiceV2Client", "logging")
@@ -79,10 +83,10 @@ class Clients:
             client = import_module("google.cloud.storage").Client
             return client(project=None, credentials=found, client_options=options)
 
-        return self._once(("storage", ""), build)
+        return self._cached(("storage", ""), build)
 
     def rest(self) -> Rest:
-        """A new one each time, as it gives up for good on a service that has not answered."""
+        """Returns a new client each time, as a client gives up on a service that did not answer."""
         from medic.cloud.rest import Rest
 
         if self._override and not self._admin:
@@ -101,7 +105,7 @@ class Clients:
                 )
             return firestore.Client(settings.project or project, found, settings.database)
 
-        return cast("firestore.Client", self._once(("firestore", settings.database), build))
+        return cast("firestore.Client", self._cached(("firestore", settings.database), build))
 
     def _client(self, module: str, name: str, service: str) -> Any:
         def build() -> Any:
@@ -117,13 +121,13 @@ class Clients:
             transport = client.get_transport_class("grpc")
             return client(transport=transport(channel=channel, host=self._override))
 
-        return self._once((name, service), build)
+        return self._cached((name, service), build)
 
     def _credentials(self, *, local: bool) -> Any:
-        """Shared, as finding them and their token takes several calls to the metadata server."""
-        return self._once(("credentials", str(local)), lambda: credentials(local=local))
+        """Returns cached credentials, because loading them takes several metadata server calls."""
+        return self._cached(("credentials", str(local)), lambda: credentials(local=local))
 
-    def _once(self, key: tuple[str, str], build: Callable[[], Any]) -> Any:
+    def _cached(self, key: tuple[str, str], build: Callable[[], Any]) -> Any:
         with self._lock:
             if key not in self._built:
                 self._built[key] = build()

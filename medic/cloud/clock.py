@@ -1,4 +1,4 @@
-"""The time, from this machine or from a stand-in whose clock can be driven."""
+"""The current time, from this machine or from a test server with a simulated clock."""
 
 import json
 from collections.abc import Callable

@@ -17,15 +17,16 @@ from medic.sign_in import KEY_FILE, credentials_fault, refused, sign_in_again
 _CLOUD_PLATFORM = ("https://www.googleapis.com/auth/cloud-platform",)
 _TIMEOUT_SECONDS = 10
 _UNUSABLE = (GoogleAuthError, OSError, ValueError, TypeError, AttributeError, LookupError)
-"""google-auth lets all of these out, for a file that is unreadable or of the wrong shape."""
+"""google-auth can raise any of these for a file that is unreadable or has the wrong shape."""
 
 
 def credentials(*, local: bool) -> tuple[Credentials, str | None]:
-    """Credentials and their project. A stand-in or an emulator is never shown real ones."""
+    """Returns credentials and their project. A test server or emulator never gets real ones."""
     if local:
         return AnonymousCredentials(), os.environ.get("GOOGLE_CLOUD_PROJECT")
     found, project = find(_CLOUD_PLATFORM)
-    # Left to gRPC, a refusal would be logged at length and reported as an outage.
+    # The token is refreshed here, because gRPC would log a refusal at length and report it as an
+    # outage.
     if not found.valid:
         refresh(found)
     return found, project
@@ -41,35 +42,39 @@ def find(scopes: Sequence[str]) -> tuple[Credentials, str | None]:
 def refresh(found: Credentials) -> None:
     try:
         with requests.Session() as session:
-            found.refresh(_BriefRequest(session))
+            found.refresh(_ShortTimeoutRequest(session))
     except _UNUSABLE as error:
-        # Neither quoted nor chained: these errors can hold a token server's whole answer.
-        unreached = any(isinstance(each, TransportError) for each in (error, error.__cause__))
-        if unreached or getattr(error, "retryable", False):
+        # The error is neither quoted nor chained, because it can hold a token server's whole
+        # response.
+        is_unreachable = any(isinstance(each, TransportError) for each in (error, error.__cause__))
+        if is_unreachable or getattr(error, "retryable", False):
             raise TemporaryError("Google did not answer when asked for a token") from None
         raise credentials_fault(error) or refused() from None
 
 
 def lacks_quota_project(found: Credentials) -> bool:
-    """Only a person's credentials need one. A service account's calls count against its own."""
+    """Only user credentials need a quota project.
+
+    A service account uses its own project's quota.
+    """
     return bool(getattr(found, "refresh_token", None)) and not found.quota_project_id
 
 
 def _not_found(error: Exception) -> CredentialsError:
-    if named := os.environ.get(KEY_FILE):
+    if path := os.environ.get(KEY_FILE):
         # People put the key itself in the variable, and that must not be shown.
-        if "{" in named or len(named) > 255:
+        if "{" in path or len(path) > 255:
             return sign_in_again(f"{KEY_FILE} holds something other than a file's path")
-        if not os.access(named, os.R_OK) or Path(named).is_dir():
-            return sign_in_again(f"the credentials file {named} is missing or cannot be read")
-        return sign_in_again(f"{named} holds no usable Google credentials")
+        if not os.access(path, os.R_OK) or Path(path).is_dir():
+            return sign_in_again(f"the credentials file {path} is missing or cannot be read")
+        return sign_in_again(f"{path} holds no usable Google credentials")
     if isinstance(error, GoogleAuthError) and "application_default" not in str(error):
         return sign_in_again("no Google credentials were found")
     return sign_in_again("gcloud's file of application default credentials is damaged")
 
 
-class _BriefRequest(Request):
-    """A refresh would otherwise wait for two minutes."""
+class _ShortTimeoutRequest(Request):
+    """A request with a short timeout. A token refresh would otherwise wait for two minutes."""
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         send: Any = super().__call__

@@ -1,4 +1,4 @@
-"""The subscription in which Pub/Sub keeps what it gave up delivering."""
+"""The dead-letter subscription, in which Pub/Sub keeps the messages that it could not deliver."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -12,10 +12,13 @@ from medic.errors import NotFoundError
 
 PERMISSION = "pubsub.subscriptions.consume"
 BATCH = 20
-"""Few enough to be sent again before Pub/Sub's deadline for acknowledging them."""
+"""The number of messages in a pull.
+
+They must be republished before their acknowledgement deadline.
+"""
 TIMEOUT_SECONDS = 30
-_ADDED = "CloudPubSubDeadLetter"
-"""Starts the attributes that Pub/Sub adds on the way here."""
+_DEAD_LETTER_PREFIX = "CloudPubSubDeadLetter"
+"""The prefix of the attributes that Pub/Sub adds to a dead-letter message."""
 
 
 class DeadLetter(NamedTuple):
@@ -29,7 +32,7 @@ class DeadLetters:
         self._connection = Connection(SubscriberClient, emulator)
 
     def pull(self, wait: float) -> list[DeadLetter]:
-        """Empty if none came in time. Pub/Sub never says that there are none."""
+        """Returns an empty list on a timeout. Pub/Sub never reports that there are no messages."""
         request = {"subscription": self._name, "max_messages": BATCH}
 
         def pull(client: SubscriberClient, _: float) -> Sequence[ReceivedMessage]:
@@ -38,7 +41,7 @@ class DeadLetters:
             except exceptions.DeadlineExceeded:
                 return []
 
-        with self._explaining():
+        with self._translate_errors():
             received = self._connection.call(pull, wait + TIMEOUT_SECONDS)
             if not received:
                 # A pull also runs out of time when Pub/Sub cannot be reached.
@@ -47,14 +50,14 @@ class DeadLetters:
 
     def acknowledge(self, letters: Sequence[DeadLetter]) -> None:
         request = {"subscription": self._name, "ack_ids": [each.receipt for each in letters]}
-        with self._explaining():
+        with self._translate_errors():
             self._connection.call(
                 lambda client, limit: client.acknowledge(request, retry=None, timeout=limit),
                 TIMEOUT_SECONDS,
             )
 
     @contextmanager
-    def _explaining(self) -> Iterator[None]:
+    def _translate_errors(self) -> Iterator[None]:
         try:
             yield
         except exceptions.NotFound:
@@ -68,6 +71,8 @@ class DeadLetters:
 def _letter(received: ReceivedMessage) -> DeadLetter:
     message = received.message
     attributes = {
-        key: value for key, value in message.attributes.items() if not key.startswith(_ADDED)
+        key: value
+        for key, value in message.attributes.items()
+        if not key.startswith(_DEAD_LETTER_PREFIX)
     }
     return DeadLetter(received.ack_id, PubSubMessage(message.data, attributes))

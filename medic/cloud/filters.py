@@ -1,7 +1,8 @@
-"""The conditions by which Vertex AI's lists are filtered.
+"""Filter conditions for Vertex AI's list calls.
 
-Google's examples join comparisons with AND or with OR. None has parentheses, and none for jobs has
-a label's value in quotes. A condition of such a form comes with a plainer one.
+Google's examples join comparisons with AND or with OR. No example has parentheses, and no example
+for jobs puts a label's value in quotes. A condition that uses one of these forms therefore has a
+simpler fallback.
 """
 
 import json
@@ -15,13 +16,13 @@ IS_RUNNING = 'state="JOB_STATE_RUNNING"'
 
 
 class Unconfirmed(NamedTuple):
-    """A condition in a form that Google's documents do not show."""
+    """A condition in a form that Google's documentation does not show."""
 
     text: str
     plainer: str
-    """Sent instead if Vertex refuses the list. It may let more through, or be empty."""
+    """The filter to send if Vertex AI refuses `text`. It may match more resources, or be empty."""
     holds: Callable[[Json], bool]
-    """Whether a listed resource meets `text`."""
+    """A function that returns whether a listed resource meets `text`."""
 
 
 Condition = str | Unconfirmed
@@ -30,7 +31,7 @@ Condition = str | Unconfirmed
 def forms(
     conditions: Sequence[Condition], fields: Sequence[str]
 ) -> list[tuple[str, tuple[str, ...]]]:
-    """The filter and the read mask to send, and then the plainer ones, if there are any."""
+    """Returns the filter and read mask to send, followed by the fallback pair if it differs."""
     first = (each if isinstance(each, str) else each.text for each in conditions)
     plainer = (each if isinstance(each, str) else each.plainer for each in conditions)
     both = (" AND ".join(first), tuple(fields)), (" AND ".join(filter(None, plainer)), ())
@@ -38,7 +39,7 @@ def forms(
 
 
 def meets(resource: Json, conditions: Iterable[Condition]) -> bool:
-    """The bot checks these conditions itself, so that both filters give the same list."""
+    """Checks the undocumented conditions locally, so that both filters give the same list."""
     return all(each.holds(resource) for each in conditions if isinstance(each, Unconfirmed))
 
 

@@ -1,4 +1,4 @@
-"""Who may do what: the caller on Google's word, and anybody else by the policies."""
+"""IAM checks. Google tests the caller's permissions, and policies show those of other accounts."""
 
 from collections.abc import Sequence, Set
 from functools import cache
@@ -15,7 +15,7 @@ _APIS = {
     "services": ("run/v2", "run.services"),
     "views": ("logging/v2", "logging.views"),
 }
-_WITH_CONDITIONS = 3
+_POLICY_VERSION_WITH_CONDITIONS = 3
 
 
 class Binding(NamedTuple):
@@ -33,7 +33,7 @@ class IamRole(NamedTuple):
 class Holding(NamedTuple):
     held: frozenset[str]
     doubts: tuple[str, ...]
-    """Why more may be held than could be seen."""
+    """The reasons why the account may hold more permissions than `held` shows."""
 
 
 class Iam:
@@ -43,7 +43,7 @@ class Iam:
         self.role = cache(self._role)
 
     def mine(self, resource: str, permissions: Set[str]) -> frozenset[str]:
-        """Those that the caller holds on a resource, by any route."""
+        """Returns those of `permissions` that the caller holds on the resource, however granted."""
         api, _ = _APIS[resource.split("/")[-2]]
         body = {"permissions": sorted(permissions)}
         answer = self._rest.read(api, f"{resource}:testIamPermissions", "any access", body=body)
@@ -52,9 +52,10 @@ class Iam:
     def theirs(
         self, member: str, wanted: Set[str], resources: Sequence[str], met: str | None = None
     ) -> Holding:
-        """What these resources' own policies give. `met` is a condition that is known to hold.
+        """Returns the wanted permissions that the resources' own policies grant to `member`.
 
-        Groups, folders, the organisation and deny policies are out of sight.
+        `met` is an IAM condition that is known to be true. Groups, folders, the organisation and
+        deny policies are not checked.
         """
         held: set[str] = set()
         doubts = []
@@ -86,10 +87,10 @@ class Iam:
         api, prefix = _APIS[kind]
         path, needs = f"{resource}:getIamPolicy", f"{prefix}.getIamPolicy"
         if kind in ("projects", "views"):
-            options = {"options": {"requestedPolicyVersion": _WITH_CONDITIONS}}
+            options = {"options": {"requestedPolicyVersion": _POLICY_VERSION_WITH_CONDITIONS}}
             policy = self._rest.read(api, path, needs, body=options)
         else:
-            query = {"options.requestedPolicyVersion": _WITH_CONDITIONS}
+            query = {"options.requestedPolicyVersion": _POLICY_VERSION_WITH_CONDITIONS}
             policy = self._rest.read(api, path, needs, query, {} if api == "iam/v1" else None)
         return tuple(
             Binding(

@@ -1,4 +1,4 @@
-"""Who is at this terminal, on Google's word."""
+"""Asks Google for the identity of the person who runs a command."""
 
 from typing import Any
 
@@ -15,11 +15,14 @@ _SIGN_IN = "run `gcloud auth application-default login`"
 
 
 class NoEmailError(PermanentError):
-    """The credentials are good, and do not say whose they are."""
+    """The credentials are valid, but they do not show an email address."""
 
 
 def verified_email(override: str | None) -> str:
-    """The address behind Application Default Credentials. `override` is a stand-in's tokeninfo."""
+    """Returns the email address of the Application Default Credentials.
+
+    `override` is the tokeninfo URL of a test server.
+    """
     if override and not is_loopback(override):
         raise InputError("a stand-in for Google's tokeninfo must be a loopback URL with a port")
     with requests.Session() as session:
@@ -27,7 +30,7 @@ def verified_email(override: str | None) -> str:
         token = "anonymous" if override else _access_token()
         info = _ask(session, override or TOKENINFO, token)
     email = info.get("email")
-    # The answer is a string, so "false" would pass for true.
+    # `email_verified` is a string, and the string "false" is true in Python.
     if not (email and isinstance(email, str) and info.get("email_verified") in ("true", True)):
         raise NoEmailError(
             f"your Google credentials show no verified email address: {_SIGN_IN}, "

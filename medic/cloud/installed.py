@@ -1,4 +1,4 @@
-"""What is set up in a project. Each read of one resource raises `NotFoundError` if it is not."""
+"""Reads what is installed in a project. Reading a missing resource raises `NotFoundError`."""
 
 import base64
 from collections.abc import Iterable, Iterator, Mapping
@@ -27,7 +27,7 @@ class Sink(NamedTuple):
     writer: str
     is_disabled: bool
     exclusions: Mapping[str, str]
-    """The filter of each that is enabled, by name."""
+    """The filter of each enabled exclusion, by name."""
     intercepts: bool
 
 
@@ -35,7 +35,7 @@ class Subscription(NamedTuple):
     topic: str
     push_url: str
     account: str
-    """Whom its pushes come from."""
+    """The service account that signs its push requests."""
 
 
 class Schedule(NamedTuple):
@@ -64,18 +64,23 @@ class Installed:
         return {each["name"].rpartition("/")[2] for each in on}
 
     def functions(self, project: str, ids: Iterable[str]) -> dict[str, Function]:
-        """Those with these ids, in whichever region."""
+        """Returns the functions with these ids, from all regions."""
         path, needs = f"projects/{project}/locations/-/functions", "cloudfunctions.functions.list"
         wanted, found, token, is_partial = set(ids), {}, "", False
         for _ in range(_MAX_PAGES):
             page = self._read("cloudfunctions/v2", path, needs, {"pageToken": token})
             for each in page.get("functions", ()):
                 *_, region, _, id = each["name"].split("/")
-                runs = each.get("serviceConfig", {})
+                service_config = each.get("serviceConfig", {})
                 if id in wanted:
-                    account, service = runs.get("serviceAccountEmail", ""), runs.get("service", "")
+                    account, service = (
+                        service_config.get("serviceAccountEmail", ""),
+                        service_config.get("service", ""),
+                    )
                     state = each.get("state", "UNKNOWN")
-                    found[id] = Function(region, state, account, service, runs.get("uri", ""))
+                    found[id] = Function(
+                        region, state, account, service, service_config.get("uri", "")
+                    )
             is_partial |= bool(page.get("unreachable"))
             if not (token := page.get("nextPageToken", "")):
                 break
@@ -84,7 +89,7 @@ class Installed:
         return found
 
     def checks_invokers(self, service: str) -> bool:
-        """Whether a Cloud Run service lets in only those who hold run.routes.invoke."""
+        """Returns whether a Cloud Run service accepts only callers who hold run.routes.invoke."""
         return not self._read("run/v2", service, "run.services.get").get("invokerIamDisabled")
 
     def topic(self, name: str) -> None:
@@ -100,7 +105,7 @@ class Installed:
         return _sink(self._read("logging/v2", name, "logging.sinks.get"))
 
     def sinks(self, project: str) -> list[Sink]:
-        """The project's own, and those above it that intercept its entries."""
+        """Returns the project's sinks, and its ancestors' sinks that intercept its entries."""
         path, query = f"projects/{project}/sinks", {"filter": 'in_scope("ALL")'}
         return [*map(_sink, listed(self._rest, "logging/v2", path, "logging.sinks.list", query))]
 
@@ -109,7 +114,7 @@ class Installed:
         return [each["name"] for each in found]
 
     def log_metric(self, name: str) -> datetime | None:
-        """When it was last changed."""
+        """Returns the time when the log-based metric was last changed."""
         found = self._read("logging/v2", name, "logging.logMetrics.get")
         return _time(found, "updateTime")
 
@@ -135,7 +140,7 @@ class Installed:
 def listed(
     rest: Rest, api: str, path: str, needs: str, query: Mapping[str, str] | None = None
 ) -> Iterator[Json]:
-    """Every item of a collection, whose pages have them under the last word of its path."""
+    """Yields every item of a collection. A page lists them under the last segment of `path`."""
     token = ""
     for _ in range(_MAX_PAGES):
         page = rest.read(api, path, needs, {**(query or {}), "pageToken": token})

@@ -1,4 +1,4 @@
-"""How Cloud Monitoring is set up in a project, and what it has counted of the bot."""
+"""Reads a project's alert policies and notification channels, and the metrics about the bot."""
 
 import json
 from collections.abc import Mapping
@@ -16,9 +16,9 @@ class Policy(NamedTuple):
     title: str
     is_enabled: bool
     channels: frozenset[str]
-    """Their ids."""
+    """The ids of its notification channels."""
     invalid: str
-    """Why Monitoring does not evaluate it, if it does not."""
+    """The reason why Monitoring does not evaluate the policy, or an empty string."""
 
 
 class NotificationChannel(NamedTuple):
@@ -64,7 +64,7 @@ class InstalledAlerts:
     def points(
         self, project: str, metric: str, now: datetime, span: timedelta, **resource: str
     ) -> list[CountPoint]:
-        """Those of a metric of whole numbers, oldest first. `resource` has labels to match."""
+        """Returns the points of an integer metric, oldest first. `resource` has labels to match."""
         labels = (f"resource.labels.{key}={json.dumps(value)}" for key, value in resource.items())
         query = {
             "filter": " AND ".join([f"metric.type={json.dumps(metric)}", *labels]),
@@ -82,5 +82,5 @@ class InstalledAlerts:
 
 
 def _id(name: str) -> str:
-    """A name may have its project's id or its number."""
+    """Returns only the id, because a full name may have the project's id or its number."""
     return name.rpartition("/")[2]

@@ -1,4 +1,4 @@
-"""What there is in one region, a page at a time, so that a long list can be put down midway."""
+"""Lists a region's resources a page at a time, so that a caller can stop and continue later."""
 
 import re
 from collections.abc import Sequence
@@ -14,8 +14,8 @@ from medic.model.signal import COLLECTIONS, Kind, Resource
 
 PAGE_SIZE = 100
 MOST_FOUND = 2000
-_PLAINER = "plainer "
-"""Marks the token of a list that went on with its plainer filter. A token suits only one filter."""
+_FALLBACK_PREFIX = "plainer "
+"""The prefix of a page token from the fallback filter. A token works only with its own filter."""
 _API_OFF = re.compile(r"has not been used in project (\S+) before or it is disabled")
 
 _FIELDS = {
@@ -34,7 +34,7 @@ LIST_LAG = timedelta(minutes=10)
 class Page(NamedTuple):
     items: list[Json]
     token: str
-    """Of the next page. A page may be empty and still not be the last."""
+    """The token of the next page. A page may be empty and still not be the last."""
     unreachable: tuple[str, ...] = ()
     """The zones that did not answer."""
 
@@ -54,40 +54,45 @@ class Inventory:
         *,
         fall_back: bool = True,
     ) -> Page:
-        """Those that meet all the conditions. Each has at least the fields that are named."""
+        """Returns a page of the resources that meet all conditions, with at least `fields`."""
         from google.api_core.exceptions import BadRequest, InternalServerError, MethodNotImplemented
 
         if kind is Kind.NOTEBOOK:
             try:
                 return self._notebooks(project, region, token)
             except PermanentError as error:
-                # With its API off, a project has no Workbench. But Google may mean the caller's
-                # quota project, and then this one may have notebooks that could not be read.
-                if (off := _API_OFF.search(str(error))) and self._is_named(project, region, off[1]):
+                # A project whose Notebooks API is disabled has no notebooks. But the error may be
+                # about the caller's quota project, and then this project may have notebooks that
+                # could not be read.
+                if (off := _API_OFF.search(str(error))) and self._is_same_project(
+                    project, region, off[1]
+                ):
                     return Page([], "")
                 raise
         choices = forms(conditions, fields)
         method = getattr(self._client(kind, region), f"list_{_FIELDS[kind]}")
 
         def ask(*, is_plainer: bool) -> Page:
-            wanted, mask = choices[-1 if is_plainer else 0]
+            list_filter, mask = choices[-1 if is_plainer else 0]
             request = {
                 "parent": f"projects/{project}/locations/{region}",
-                "filter": wanted,
+                "filter": list_filter,
                 "page_size": PAGE_SIZE,
-                "page_token": token.removeprefix(_PLAINER),
+                "page_token": token.removeprefix(_FALLBACK_PREFIX),
                 **({"read_mask": {"paths": mask}} if mask else {}),
             }
             reply = method(request, **ONCE)
-            items, following = map(rest_json, getattr(reply, _FIELDS[kind])), reply.next_page_token
+            items, next_token = map(rest_json, getattr(reply, _FIELDS[kind])), reply.next_page_token
             kept = [each for each in items if meets(each, conditions)]
-            return Page(kept, _PLAINER + following if following and is_plainer else following)
+            return Page(
+                kept, _FALLBACK_PREFIX + next_token if next_token and is_plainer else next_token
+            )
 
         @_LISTING[kind]
         def read() -> Page:
             try:
-                return ask(is_plainer=token.startswith(_PLAINER))
-            # No document says with which of these Vertex refuses a form that it does not take.
+                return ask(is_plainer=token.startswith(_FALLBACK_PREFIX))
+            # Google does not document which error Vertex AI returns for an unsupported filter.
             except (BadRequest, InternalServerError, MethodNotImplemented):
                 if token or len(choices) == 1 or not fall_back:
                     raise
@@ -96,7 +101,7 @@ class Inventory:
         return read()
 
     def search(self, kind: Kind, beside: Resource, *conditions: Condition) -> list[Json]:
-        """Those that meet all the conditions, in the project and region of `beside`."""
+        """Returns all resources that meet the conditions in `beside`'s project and region."""
         found: list[Json] = []
         token = ""
         while True:
@@ -107,8 +112,8 @@ class Inventory:
             if not token or len(found) >= MOST_FOUND:
                 return found[:MOST_FOUND]
 
-    def _is_named(self, project: str, region: str, name: str) -> bool:
-        """Whether `name` is the project's id or number. Vertex AI's names show the number."""
+    def _is_same_project(self, project: str, region: str, name: str) -> bool:
+        """Returns whether `name` is the project's id or number. Resource names show the number."""
         if not name.isdecimal():
             return name == project
         for kind in (Kind.JOB, Kind.ENDPOINT, Kind.BATCH):
@@ -121,7 +126,8 @@ class Inventory:
 
     @reads("notebooks.instances.list")
     def _notebooks(self, project: str, region: str, token: str) -> Page:
-        # They are listed by zone or all at once, and nothing here knows a region's zones.
+        # Notebooks can be listed for one zone or for all, and the bot does not know a region's
+        # zones.
         parent = f"projects/{project}/locations/-"
         request = {"parent": parent, "page_size": PAGE_SIZE, "page_token": token}
         reply = self._clients.notebooks().list_instances(request, **ONCE)

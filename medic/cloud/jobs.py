@@ -1,4 +1,4 @@
-"""Vertex AI's jobs and pipelines of every kind, in and out as REST JSON."""
+"""Reads, creates and cancels Vertex AI's jobs and pipeline runs, as REST JSON."""
 
 from collections.abc import Mapping
 from copy import deepcopy
@@ -19,7 +19,7 @@ from medic.model.signal import COLLECTIONS, Kind, Resource
 class Job(NamedTuple):
     json: Json
     message: Any
-    """As it came off the wire, with any fields that are newer than the client."""
+    """The protobuf message as it was received, including fields that are newer than the client."""
 
     @property
     def has_unknown_fields(self) -> bool:
@@ -30,7 +30,7 @@ class Job(NamedTuple):
 
 
 class _Api:
-    """The calls for one kind, which differ from the others' only in their names."""
+    """The API calls for one kind of job. The kinds differ only in the names of their calls."""
 
     def __init__(self, kind: Kind, noun: str, *, creates: bool = False) -> None:
         permission = f"aiplatform.{COLLECTIONS[kind]}"
@@ -63,7 +63,10 @@ class Jobs:
 
     @reads("aiplatform.models.get")
     def learn_secrets_of_model(self, name: str, region: str) -> None:
-        """A batch prediction and an endpoint take their variables and arguments from the model."""
+        """Records the model's secrets, so that they can be masked.
+
+        A batch prediction and an endpoint take their variables and arguments from the model.
+        """
         model = rest_json(self._clients.models(region).get_model(name=name, **ONCE))
         learn_secrets(model.get("containerSpec"))
 
@@ -73,7 +76,7 @@ class Jobs:
         return jobs
 
     def create(self, job: Json, *, source: Job, beside: Resource, id: str | None) -> Json:
-        """Submit `job`, a patched copy of `source`. Only a pipeline run takes an `id`."""
+        """Submits `job`, a patched copy of `source`. Only a pipeline run takes an `id`."""
         from google.protobuf.json_format import ParseDict, ParseError
 
         api, wrapper = _APIS[beside.kind], type(source.message)
@@ -81,17 +84,17 @@ class Jobs:
         try:
             _overwrite(wrapper.pb(message), ParseDict(job, wrapper.pb()()))
         except ParseError as error:
-            fault = mask(str(error).partition("\n")[0], 200)
-            raise RejectedError(f"Vertex AI's API cannot take the changed job. {fault}") from None
+            reason = mask(str(error).partition("\n")[0], 200)
+            raise RejectedError(f"Vertex AI's API cannot take the changed job. {reason}") from None
         request = {"parent": _parent(beside), api.noun: message}
         if id:
             request[f"{api.noun}_id"] = id
         return rest_json(api.creating(self._method(beside, f"create_{api.noun}"))(request, **ONCE))
 
     def cancel(self, job: Resource) -> bool:
-        """Ask Vertex to stop a job, a batch prediction or a pipeline run. It may be repeated.
+        """Asks Vertex AI to stop a job, a batch prediction or a pipeline run. It is safe to repeat.
 
-        False if Vertex refused because the job has ended, or is already being cancelled.
+        Returns False if Vertex AI refused because the job has ended, or is already being cancelled.
         """
         from google.api_core.exceptions import FailedPrecondition
 
@@ -114,9 +117,9 @@ class Jobs:
 
 
 def _overwrite(message: Any, wanted: Any) -> None:
-    """Give a protobuf message the known fields of `wanted`, and keep its unknown ones.
+    """Gives a protobuf message the known fields of `wanted`, and keeps its unknown fields.
 
-    JSON cannot carry a field that the client has never heard of, and a retry must not lose it.
+    JSON cannot carry a field that the client does not know, and a rerun must not lose it.
     """
     from google.protobuf.field_mask_pb2 import FieldMask
 
@@ -124,7 +127,8 @@ def _overwrite(message: Any, wanted: Any) -> None:
         old, new = getattr(message, field.name), getattr(wanted, field.name)
         nested = field.message_type and not field.message_type.GetOptions().map_entry
         if field.has_presence and not wanted.HasField(field.name):
-            if message.HasField(field.name):  # Or it would clear another member of its oneof.
+            # Clearing an unset field would clear another member of its oneof.
+            if message.HasField(field.name):
                 message.ClearField(field.name)
         elif nested and field.is_repeated and len(old) == len(new):
             for pair in zip(old, new, strict=True):

@@ -1,4 +1,4 @@
-"""Cloud Logging, out as REST JSON."""
+"""Reads entries from Cloud Logging, as REST JSON."""
 
 import json
 import re
@@ -24,7 +24,7 @@ _CREATE_METHODS = {
 
 class LogPage(NamedTuple):
     entries: list[Json]
-    """Newest first. There may be none, and yet more pages."""
+    """The entries, newest first. The list may be empty although there are more pages."""
     token: str
 
 
@@ -41,14 +41,14 @@ class LogReader:
         token: str = "",
         trial: str | None = None,
     ) -> LogPage:
-        """One page, which is one of the project's 60 reads a minute."""
+        """Returns one page of a job's log. It uses one of the project's 60 log reads a minute."""
         return self._job_page(job, start, end, token, trial, 1000)
 
     @reads("logging.logEntries.list")
     def last_logged(
         self, job: Resource, start: datetime, end: datetime, token: str = ""
     ) -> tuple[datetime | None, str]:
-        """The time of the job's newest entry, if this page has it, and the next page's token."""
+        """Returns the time of the job's newest entry, if this page has it, and the next token."""
         entries, token = self._job_page(job, start, end, token, None, 1)
         return instant(entries[0]["timestamp"]) if entries else None, token
 
@@ -62,7 +62,7 @@ class LogReader:
         token: str = "",
         size: int = 1000,
     ) -> LogPage:
-        """One page of what meets a filter, and unlike the others, oldest first."""
+        """Returns one page of the entries that match a filter. Here they come oldest first."""
         # Until its type is loaded, an audit entry cannot be turned into JSON.
         import_module("google.cloud.audit.audit_log_pb2")
         times = f'timestamp>="{start.isoformat()}" AND timestamp<="{end.isoformat()}"'
@@ -104,9 +104,10 @@ class LogReader:
     def creation(
         self, job: Resource, created_at: datetime, token: str = ""
     ) -> tuple[str | None, str]:
-        """Who created the job, if this page of the audit log says, and the next page's token.
+        """Returns who created the job, if this page of the audit log says, and the next token.
 
-        A job's labels and its own log are its author's to write. Only Google writes this log.
+        A job's author can write anything in its labels and its own log. Only Google writes the
+        audit log.
         """
         # Pipelines in two regions may share an id.
         if job.kind not in _CREATE_METHODS or (job.kind is Kind.PIPELINE and not job.location):
@@ -134,13 +135,16 @@ class LogReader:
             for entry in entries
             if entry.log_name == log and (call := _audited_call(entry)) and _created(call, job)
         ]
-        # The nearest in time, as a deleted pipeline's id can be used again.
+        # The entry nearest in time is used, because a deleted pipeline's id can be used again.
         email = min(creators)[1] if creators else ""
         return email or None, page.next_page_token
 
 
 def _audited_call(entry: Any) -> Any:
-    """The client leaves a `protoPayload` packed, and does not load the type that is in it."""
+    """Unpacks an entry's `protoPayload`.
+
+    The client leaves it packed, and does not load its type.
+    """
     from google.cloud.audit import audit_log_pb2  # type: ignore[import-untyped]
 
     call = audit_log_pb2.AuditLog()
@@ -148,7 +152,10 @@ def _audited_call(entry: Any) -> Any:
 
 
 def _created(call: Any, job: Resource) -> bool:
-    """Whether this call made that very job. The filter only narrows, by substrings."""
+    """Returns whether this call created exactly this job.
+
+    The log filter matches only substrings.
+    """
     # The version is v1, v1beta1, or `ui` for the console.
     method = rf"google\.cloud\.aiplatform\.\w+\.{re.escape(_CREATE_METHODS[job.kind])}"
     if call.status.code or not re.fullmatch(method, call.method_name):
@@ -172,7 +179,7 @@ def _text(struct: Any, key: str) -> str:
 
 
 def _entry_json(entry: Any) -> Json:
-    """With only its text, if its payload holds what JSON cannot, such as a NaN."""
+    """Returns an entry as JSON, or with only its text if the payload holds a value such as NaN."""
     from google.protobuf.json_format import Error
 
     try:

@@ -1,4 +1,4 @@
-"""Cloud Monitoring: one resource's series as REST JSON, or a whole region's, packed."""
+"""Reads Cloud Monitoring's time series, as REST JSON for one resource or packed for a region."""
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
@@ -16,8 +16,8 @@ from medic.model.masking import mask
 from medic.model.signal import Kind, Resource
 
 _POINTS = 120
-_MOST_NAMED = 60
-_LONGEST_NAMES = 1400
+_MAX_IDS = 60
+_MAX_IDS_LENGTH = 1400
 """`one_of` takes 100 values, but a filter's length is limited too, and an id may be a long word."""
 
 
@@ -42,25 +42,35 @@ MONITORED = {
 
 class SeriesPage(NamedTuple):
     series: list[Series]
-    """A page is so many points, so the last series may go on, with older points, in the next."""
+    """The series on this page.
+
+    A page holds a fixed number of points, so the last series may continue on the next page with
+    older points.
+    """
     token: str
     fault: str
-    """Why Monitoring may have left some out."""
+    """The reason why Monitoring may have left out some series, or an empty string."""
 
 
 class Monitoring:
     def __init__(self, clients: Clients) -> None:
         self._clients = clients
 
-    def series(self, resource: Resource, reading: MetricQuery, now: datetime) -> list[Json]:
-        """Of one resource. A notebook's id must be its VM's number."""
+    def series(self, resource: Resource, query: MetricQuery, now: datetime) -> list[Json]:
+        """Returns the series of one resource.
+
+        For a notebook, the id must be its VM's numeric id.
+        """
         kind = Kind.JOB if resource.kind.runs else resource.kind
         monitored = MONITORED[kind]
         labels = {monitored.id_label: resource.id}
-        if kind is Kind.ENDPOINT:  # Its id can be a word, which another region may have too.
+        # An endpoint's id can be a word, which an endpoint in another region may have too.
+        if kind is Kind.ENDPOINT:
             labels[monitored.location_label] = str(resource.location)
-        which = [f"resource.labels.{key}={json.dumps(value)}" for key, value in labels.items()]
-        return self.matching(resource.project, kind, reading, now, which)
+        label_filters = [
+            f"resource.labels.{key}={json.dumps(value)}" for key, value in labels.items()
+        ]
+        return self.matching(resource.project, kind, query, now, label_filters)
 
     def job_peaks(self, job: Resource, metric: str, start: datetime, end: datetime) -> list[Json]:
         return self.series(job, peaks(metric, end - start), end)
@@ -70,42 +80,50 @@ class Monitoring:
         self,
         project: str,
         kind: Kind,
-        reading: MetricQuery,
+        query: MetricQuery,
         now: datetime,
         conditions: Iterable[str],
     ) -> list[Json]:
-        request = _request(project, MONITORED[kind], reading, now, conditions)
+        request = _request(project, MONITORED[kind], query, now, conditions)
         with _query_errors():
             pages = list(self._clients.monitoring().list_time_series(request, **ONCE).pages)
-        if faults := [error.message for page in pages for error in page.execution_errors]:
-            # What it has left out would pass for silence.
-            raise QueryError(f"Monitoring answered only in part. {mask(faults[0])}")
+        if errors := [error.message for page in pages for error in page.execution_errors]:
+            # The missing points would look like a time without any activity.
+            raise QueryError(f"Monitoring answered only in part. {mask(errors[0])}")
         return [rest_json(series) for page in pages for series in page.time_series]
 
     @reads("monitoring.timeSeries.list")
     def page(
-        self, place: Resource, reading: MetricQuery, now: datetime, ids: Sequence[str], token: str
+        self, area: Resource, query: MetricQuery, now: datetime, ids: Sequence[str], token: str
     ) -> SeriesPage:
-        """Of all of one kind in the region of `place`. A few `ids` narrow it to those."""
-        monitored = MONITORED[place.kind]
-        where = json.dumps(place.location)
-        if place.kind is Kind.NOTEBOOK:
-            where = f'starts_with("{place.location}-")'
-        which = [f"resource.labels.{monitored.location_label}={where}"]
-        named = ",".join(map(json.dumps, ids))
-        if 0 < len(ids) <= _MOST_NAMED and len(named) <= _LONGEST_NAMES:
-            which.append(f"resource.labels.{monitored.id_label}=one_of({named})")
-        request = _request(place.project, monitored, reading, now, which) | {"page_token": token}
+        """Returns one page of series for all resources of the kind and region of `area`.
+
+        If `ids` is short enough to fit in the filter, only those resources are read.
+        """
+        monitored = MONITORED[area.kind]
+        where = json.dumps(area.location)
+        if area.kind is Kind.NOTEBOOK:
+            where = f'starts_with("{area.location}-")'
+        label_filters = [f"resource.labels.{monitored.location_label}={where}"]
+        id_list = ",".join(map(json.dumps, ids))
+        if 0 < len(ids) <= _MAX_IDS and len(id_list) <= _MAX_IDS_LENGTH:
+            label_filters.append(f"resource.labels.{monitored.id_label}=one_of({id_list})")
+        request = _request(area.project, monitored, query, now, label_filters) | {
+            "page_token": token
+        }
         with _query_errors():
             reply = next(iter(self._clients.monitoring().list_time_series(request, **ONCE).pages))
-        bare = type(reply).pb(reply)
-        faults = (each.message or f"Error code {each.code}." for each in bare.execution_errors)
-        series = packed(bare.time_series, reading.period or timedelta(minutes=1))
-        return SeriesPage(series, bare.next_page_token, mask(next(faults, "")))
+        proto = type(reply).pb(reply)
+        errors = (each.message or f"Error code {each.code}." for each in proto.execution_errors)
+        series = packed(proto.time_series, query.period or timedelta(minutes=1))
+        return SeriesPage(series, proto.next_page_token, mask(next(errors, "")))
 
 
 def peaks(metric: str, window: timedelta) -> MetricQuery:
-    """Each replica's gauge, thinned for a long job to the highest value of each period."""
+    """Returns a query for each replica's highest value in each period.
+
+    A long job has long periods.
+    """
     period = timedelta(minutes=max(1, window // timedelta(minutes=_POINTS)))
     return MetricQuery(metric, window, period, "ALIGN_MAX")
 
@@ -123,29 +141,29 @@ def _query_errors() -> Iterator[None]:
 def _request(
     project: str,
     monitored: Monitored,
-    reading: MetricQuery,
+    query: MetricQuery,
     now: datetime,
     conditions: Iterable[str],
 ) -> Json:
     wanted = [
-        f'metric.type="{reading.metric}"',
+        f'metric.type="{query.metric}"',
         f'resource.type="{monitored.type}"',
-        *(f"metric.labels.{key}={json.dumps(value)}" for key, value in reading.only),
+        *(f"metric.labels.{key}={json.dumps(value)}" for key, value in query.only),
         *conditions,
     ]
     aggregation: Json = {}
-    if reading.period:
-        aggregation = {"alignment_period": reading.period, "per_series_aligner": reading.aligner}
-    if reading.reducer:
-        aggregation["cross_series_reducer"] = reading.reducer
+    if query.period:
+        aggregation = {"alignment_period": query.period, "per_series_aligner": query.aligner}
+    if query.reducer:
+        aggregation["cross_series_reducer"] = query.reducer
         aggregation["group_by_fields"] = [
             f"resource.labels.{monitored.id_label}",
             f"resource.labels.{monitored.location_label}",
-            *(f"metric.labels.{label}" for label in reading.keep),
+            *(f"metric.labels.{label}" for label in query.keep),
         ]
     return {
         "name": f"projects/{project}",
         "filter": " AND ".join(wanted),
-        "interval": {"start_time": now - reading.window, "end_time": now},
+        "interval": {"start_time": now - query.window, "end_time": now},
         **({"aggregation": aggregation} if aggregation else {}),
     }

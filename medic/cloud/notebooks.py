@@ -1,4 +1,4 @@
-"""Workbench instances, in and out as REST JSON. A change returns the name of its operation."""
+"""Reads and changes Workbench instances, as REST JSON. A change returns its operation's name."""
 
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -23,7 +23,7 @@ class Notebooks:
 
     @reads(_GUEST_ATTRIBUTES)
     def last_activity(self, notebook: Resource) -> datetime:
-        """When JupyterLab was last used. Workbench records it on the VM, for its idle shutdown."""
+        """Returns when JupyterLab was last used. Workbench records this for its idle shutdown."""
         vm = f"projects/{notebook.project}/zones/{notebook.location}/instances/{notebook.id}"
         path, query = f"{vm}/getGuestAttributes", {"queryPath": "workbench-notebooks/"}
         with self._clients.rest() as rest, suppress(NotFoundError):
@@ -51,11 +51,11 @@ class Notebooks:
 
     @reads("notebooks.operations.list")
     def updates(self, name: str, since: datetime) -> list[Json]:
-        """The instance as each update since then has left it, whoever sent the update."""
+        """Returns the instance as it was after each update since `since`, whoever sent it."""
         from google.api_core.exceptions import MethodNotImplemented
         from google.cloud.notebooks_v2 import Instance, OperationMetadata
 
-        zone, own, token = name.partition("/instances/")[0], name.partition("/locations/")[2], ""
+        zone, suffix, token = name.partition("/instances/")[0], name.partition("/locations/")[2], ""
         found: list[Json] = []
         for _ in range(MAX_OPERATION_PAGES):
             request = {"name": zone, "page_size": 100, "page_token": token}
@@ -66,9 +66,11 @@ class Notebooks:
             for each in page.operations:
                 if not each.response.TypeName().endswith(".v2.Instance"):
                     continue
-                about = OperationMetadata.deserialize(each.metadata.value)
-                is_own = about.verb == "update" and about.target.endswith(f"/locations/{own}")
-                if is_own and about.end_time and about.end_time >= since:
+                metadata = OperationMetadata.deserialize(each.metadata.value)
+                is_own = metadata.verb == "update" and metadata.target.endswith(
+                    f"/locations/{suffix}"
+                )
+                if is_own and metadata.end_time and metadata.end_time >= since:
                     found.append(rest_json(Instance.deserialize(each.response.value)))
             if not (token := page.next_page_token):
                 return found
@@ -84,7 +86,7 @@ class Notebooks:
 
 
 def _time(value: str) -> datetime:
-    """Google does not document the form, so both seconds since 1970 and ISO 8601 are taken."""
+    """Parses seconds since 1970 or ISO 8601, because Google does not document the format."""
     try:
         if value.replace(".", "", 1).isdecimal():
             return datetime.fromtimestamp(float(value), UTC)

@@ -1,4 +1,4 @@
-"""Time series straight from protobuf, at 16 bytes a point. A fleet has millions of points."""
+"""Compact time series, read from protobuf into 16 bytes a point. A fleet has millions of points."""
 
 import math
 from array import array
@@ -12,7 +12,7 @@ from medic.model.evidence import Point, Series
 
 
 class Points(Sequence[Point]):
-    """Each `Point` is made when it is asked for."""
+    """A sequence that creates each `Point` only when it is accessed."""
 
     __slots__ = ("_times", "_values")
 
@@ -36,7 +36,10 @@ class Points(Sequence[Point]):
 
 
 def packed(found: Iterable[Any], period: timedelta) -> list[Series]:
-    """Only finite numbers are kept: a distribution has to be asked for as a percentile."""
+    """Converts protobuf series.
+
+    Only finite numbers are kept, so query a distribution's percentile.
+    """
     moment = cache(lambda seconds: datetime.fromtimestamp(seconds, UTC))
 
     def one(raw: Any) -> Series:
@@ -54,7 +57,7 @@ def packed(found: Iterable[Any], period: timedelta) -> list[Series]:
 
 
 def rejoined(found: Iterable[Series]) -> list[Series]:
-    """With each series that ran over several pages made whole."""
+    """Joins the parts of each series that was split over several pages."""
     whole: dict[frozenset[tuple[str, str]], Series] = {}
     for series in found:
         key = frozenset(series.labels.items())

@@ -77,9 +77,9 @@ class Connection:
         return send(self._client, limit)
 
     def check(self, resource: str, permission: str, seconds: float) -> None:
-        """Makes a call that changes nothing, and that any account may make."""
+        """Checks the connection with a call that changes nothing, and that any account may make."""
         request = {"resource": resource, "permissions": [permission]}
-        # Google's emulator does not have the method. Its refusal is an answer too.
+        # Google's emulator does not have the method, but its error shows that the connection works.
         with suppress(exceptions.MethodNotImplemented):
             self.call(
                 lambda client, limit: client.test_iam_permissions(
@@ -129,9 +129,9 @@ class Topic:
 
 
 def explained(error: exceptions.GoogleAPICallError, doing: str, permission: str) -> Exception:
-    """A refusal is temporary too, because the work must wait until somebody has fixed its cause.
+    """Returns the error to raise. A refusal is temporary too, so the work waits until it is fixed.
 
-    Do not chain the error to the result: it can hold the whole answer of a token server.
+    Do not chain `error` to the result, because it can hold the whole response of a token server.
     """
     needs = "" if isinstance(error, _TEMPORARY) else f", which takes {permission}"
     return credentials_fault(error) or TemporaryError(f"{doing}{needs}: {str(error)[:300]}")

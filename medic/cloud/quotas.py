@@ -13,10 +13,10 @@ from medic.model.quota import SERVICE, Quota
 
 PERMISSION = "serviceusage.quotas.get"
 FRESH_FOR = timedelta(minutes=1)
-"""The jobs of a sweep fail together, and all ask the same."""
+"""How long a result is cached. The jobs of a sweep fail together, and all need the same quota."""
 
 _LOOK_BACK = timedelta(hours=25)
-"""Use that does not change is written only once a day."""
+"""How far back to read usage. Google writes usage that does not change only once a day."""
 
 
 class Quotas:
@@ -25,7 +25,10 @@ class Quotas:
         self._known: dict[tuple[str, str, str], tuple[datetime, Quota]] = {}
 
     def read(self, project: str, region: str, metric: str, now: datetime) -> Quota:
-        """What cannot be read is a gap, and never an error."""
+        """Returns the quota.
+
+        If a read fails, the reason is in `Quota.gap` and nothing is raised.
+        """
         key = project, region, metric
         if key not in self._known or now - self._known[key][0] >= FRESH_FOR:
             self._known[key] = now, self._read(project, region, metric, now)
@@ -47,7 +50,7 @@ class Quotas:
 
     @reads(PERMISSION)
     def limit(self, project: str, region: str, metric: str) -> float | None:
-        """None where the region has no such quota, as for a GPU that it does not offer."""
+        """Returns the limit, or None if the region lacks the quota, as for a GPU that it lacks."""
         # Google's client for Service Usage lacks v1beta1, which alone has the quotas.
         path = f"projects/{project}/services/{SERVICE}/consumerQuotaMetrics/{SERVICE}%2F{metric}"
         try:
@@ -65,7 +68,7 @@ class Quotas:
     def use(
         self, project: str, region: str, metric: str, now: datetime
     ) -> tuple[int, datetime | None]:
-        """The newest point, and its time. A quota that nothing uses has none."""
+        """Returns the newest usage figure and its time. A quota that nothing uses has no time."""
         wanted = {
             "metric.type": "serviceruntime.googleapis.com/quota/allocation/usage",
             "metric.labels.quota_metric": f"{SERVICE}/{metric}",
@@ -92,7 +95,7 @@ def regional_limit(described: Json, region: str) -> float | None:
     if regions and "{region}" in described.get("unit", "") and region not in regions:
         return None
     buckets = described.get("quotaBuckets", ())
-    # The buckets go from the general to the specific. A limit of 0 is left out, and -1 is none.
+    # The buckets go from general to specific. Google omits a limit of 0, and -1 means unlimited.
     fitting = [each for each in buckets if each.get("dimensions", {}) in ({}, {"region": region})]
     limit = int(fitting[-1].get("effectiveLimit", 0)) if fitting else -1
     return math.inf if limit < 0 else limit

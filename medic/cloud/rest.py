@@ -31,13 +31,13 @@ class DisabledError(PermanentError):
 
 class Rest:
     def __init__(self, credentials: Credentials, override: str | None) -> None:
-        """A stand-in serves each API under its name: `override`/pubsub/v1/..."""
+        """A test server at `override` serves each API under its name, as in /pubsub/v1/..."""
         self._override = override and override.rstrip("/")
         self._session = AuthorizedSession(
             credentials, refresh_status_codes=(), refresh_timeout=TIMEOUT_SECONDS
         )
         self._session.trust_env = not override
-        self._unreached: dict[str, TemporaryError] = {}
+        self._unreachable: dict[str, TemporaryError] = {}
 
     def __enter__(self) -> Self:
         return self
@@ -53,11 +53,11 @@ class Rest:
         query: Mapping[str, Any] | None = None,
         body: Json | None = None,
     ) -> Json:
-        """`api` is like `pubsub/v1`. Some reads are posts, and those have a `body`."""
+        """Reads from an API such as `pubsub/v1`. A read with a `body` is sent as a POST."""
         service, _, version = api.partition("/")
         host = f"{service}.googleapis.com"
-        if service in self._unreached:  # Or each call would wait out its own timeout.
-            raise self._unreached[service]
+        if service in self._unreachable:  # Without this, each call would wait for its own timeout.
+            raise self._unreachable[service]
         root = f"{self._override}/{service}" if self._override else f"https://{host}"
         try:
             reply = self._session.request(
@@ -69,35 +69,37 @@ class Rest:
                 allow_redirects=False,
             )
         except (requests.RequestException, GoogleAuthError) as error:
-            silence = TemporaryError(f"{host} did not answer ({type(error).__name__}).")
-            self._unreached[service] = credentials_fault(error) or silence
-            raise self._unreached[service] from None
+            no_answer = TemporaryError(f"{host} did not answer ({type(error).__name__}).")
+            self._unreachable[service] = credentials_fault(error) or no_answer
+            raise self._unreachable[service] from None
         try:
             answer = reply.json()
         except ValueError:
             answer = None
-        # A proxy's own 404 must not pass for a resource that is missing.
+        # A 404 from a proxy must not be mistaken for a missing resource.
         if not isinstance(answer, dict) or (
             reply.status_code != 200 and not isinstance(answer.get("error"), dict)
         ):
             raise TemporaryError(f"{host} gave HTTP {reply.status_code}, and no answer.")
         if reply.status_code != 200:
             resource = path.rpartition(":")[0] if path.rpartition(":")[2].isalpha() else path
-            raise _sorted(reply.status_code, answer["error"], needs, resource or path, host)
+            raise _classify_error(reply.status_code, answer["error"], needs, resource or path, host)
         return answer
 
 
-def _sorted(status: int, error: Json, needs: str, resource: str, host: str) -> Exception:
+def _classify_error(status: int, error: Json, needs: str, resource: str, host: str) -> Exception:
     message = str(error.get("message", ""))
-    if fault := credentials_fault(message):
-        return fault
+    if auth_error := credentials_fault(message):
+        return auth_error
     for detail in error.get("details", ()):
-        about = detail.get("metadata", {})
-        if detail.get("reason") == "SERVICE_DISABLED" and "consumer" in about:
-            return DisabledError(about.get("service", host), about["consumer"].rpartition("/")[2])
+        metadata = detail.get("metadata", {})
+        if detail.get("reason") == "SERVICE_DISABLED" and "consumer" in metadata:
+            return DisabledError(
+                metadata.get("service", host), metadata["consumer"].rpartition("/")[2]
+            )
     if status == 404:
         return NotFoundError(f"{resource} does not exist.")
-    # A perimeter, a token's scopes and a lapsed billing account are 403 as well.
+    # A service perimeter, missing token scopes and a closed billing account also give 403.
     if status == 403 and ("permission" in message.lower() or "not authorized" in message):
         return DeniedError(needs, resource)
     kind = TemporaryError if status == 429 or status >= 500 else PermanentError

@@ -1,4 +1,4 @@
-"""Cloud Storage. The bot reads where buckets are and the names of objects, and never an object."""
+"""Reads bucket locations and object names from Cloud Storage. The bot never reads an object."""
 
 from medic.cloud.calls import ONCE, reads
 from medic.cloud.clients import Clients
@@ -16,7 +16,7 @@ class Storage:
 
     @reads("storage.objects.list")
     def names(self, folder: str, limit: int) -> list[str]:
-        """The objects at any depth under `gs://bucket/path/`, named from there."""
+        """Returns the names of all objects under `gs://bucket/path/`, relative to that path."""
         bucket, _, prefix = folder.removeprefix("gs://").partition("/")
         found = self._clients.storage().list_blobs(
             bucket, prefix=prefix, max_results=limit, fields="items(name),nextPageToken", **ONCE

@@ -1,4 +1,4 @@
-"""Vertex AI's endpoints, in and out as REST JSON."""
+"""Reads and changes Vertex AI's endpoints, as REST JSON."""
 
 import json
 from collections.abc import Mapping
@@ -19,7 +19,7 @@ class ListedOperation(NamedTuple):
     """An operation on an endpoint, whoever began it."""
 
     method: str
-    """Such as `DeployModel`."""
+    """The API method, such as `DeployModel`."""
     began: datetime
     ended: datetime | None
     model: Json | None
@@ -34,13 +34,13 @@ class Vertex:
     def endpoint(self, name: str) -> Json:
         found = rest_json(self._clients.endpoints(_region(name)).get_endpoint(name=name, **ONCE))
         for model in found.get("deployedModels", ()):
-            _spell_logging_as_v1(model)
+            _convert_logging_to_v1(model)
         return found
 
     # Google names no permission for this call; these are the ones that could govern it.
     @changes("aiplatform.endpoints.deploy", "aiplatform.endpoints.update")
     def set_replicas(self, change: SetReplicas) -> str:
-        """Start the change, and return the name of its operation."""
+        """Starts the change, and returns the name of its operation."""
         from google.cloud.aiplatform_v1beta1 import MutateDeployedModelRequest
 
         body = change.request | {"endpoint": change.endpoint}
@@ -50,7 +50,10 @@ class Vertex:
 
     @changes("aiplatform.endpoints.deploy")
     def deploy(self, endpoint: str, model: Json, split: Mapping[str, int]) -> str:
-        """An empty split leaves the endpoint's as it is, here and for `undeploy`."""
+        """Starts a deployment.
+
+        Here and in `undeploy`, an empty split leaves the traffic as it is.
+        """
         from google.cloud.aiplatform_v1beta1 import DeployModelRequest
 
         body = deploy_request(model, split) | {"endpoint": endpoint}
@@ -66,7 +69,7 @@ class Vertex:
 
     @changes("aiplatform.endpoints.update")
     def set_split(self, endpoint: str, split: Mapping[str, int], etag: str | None) -> None:
-        """Refused if the endpoint has changed since it had this etag."""
+        """Sets the traffic split. Vertex AI refuses if the endpoint's etag is no longer `etag`."""
         request = {
             "endpoint": {"name": endpoint, "traffic_split": split, "etag": etag},
             "update_mask": {"paths": ["traffic_split"]},
@@ -80,7 +83,10 @@ class Vertex:
 
     @reads("aiplatform.operations.list")
     def operations(self, endpoint: str) -> list[ListedOperation]:
-        """In no particular order. Google documents no filter for this list."""
+        """Returns an endpoint's operations in no order.
+
+        Google documents no filter for this list.
+        """
         from google.api_core.exceptions import MethodNotImplemented
 
         client, token = self._clients.endpoints(_region(endpoint)), ""
@@ -91,14 +97,14 @@ class Vertex:
                 page = client.list_operations(request, **ONCE)
             except MethodNotImplemented as error:
                 raise PermanentError("Vertex does not list this endpoint's operations.") from error
-            found += filter(None, map(_listed, page.operations))
+            found += filter(None, map(_parse_operation, page.operations))
             if not (token := page.next_page_token):
                 return found
         raise PermanentError("The endpoint has too many operations to read.")
 
 
-def _listed(operation: Any) -> ListedOperation | None:
-    """Its types are of the version that its caller used. v1 numbers their fields as v1beta1."""
+def _parse_operation(operation: Any) -> ListedOperation | None:
+    """Parses an operation of either API version. v1 and v1beta1 use the same field numbers."""
     from google.cloud import aiplatform_v1beta1 as types
 
     kind = operation.metadata.TypeName().rpartition(".")[2]
@@ -114,10 +120,11 @@ def _listed(operation: Any) -> ListedOperation | None:
     return ListedOperation(method, times.create_time.ToDatetime(UTC), ended, model)
 
 
-def _spell_logging_as_v1(model: Json) -> None:
-    """A model that names neither field logs its container's output in v1, and not in v1beta1.
+def _convert_logging_to_v1(model: Json) -> None:
+    """Rewrites a deployed model's container logging fields so that they have v1's meaning.
 
-    Stored plans and saved files use v1's meaning. `deploy` sends back exactly what was read.
+    A model that sets neither field logs its container's output in v1, but not in v1beta1. Stored
+    plans and saved files use v1's meaning. `deploy` sends back exactly what was read.
     """
     if not (model.pop(LOGGING_ON, False) or model.get(LOGGING_OFF)):
         model[LOGGING_ON] = False

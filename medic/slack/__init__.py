@@ -1,1 +1,1 @@
-"""Slack: signed requests in, cards out."""
+"""Reads signed requests from Slack, and renders and posts cards."""

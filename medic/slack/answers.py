@@ -1,4 +1,4 @@
-"""Draws the private answers to slash commands: one column of short lines."""
+"""Renders the private answers to slash commands, as one column of short lines."""
 
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -48,75 +48,81 @@ def draw_status(status: Json) -> SlackMessage:
     modes: dict[str, list[str]] = {}
     for name, mode in status["modes"].items():
         modes.setdefault(mode, []).append(name)
-    fallen = (f"{name}: {count} failures in a row" for name, count in status["fallen_back"].items())
-    drawn = [
+    no_longer_automatic = (
+        f"{name}: {count} failures in a row" for name, count in status["fallen_back"].items()
+    )
+    parts = [
         blocks.header(headline),
         *why,
         blocks.text(used, 300),
-        *_listed("Windows", map(_window, status["windows"])),
-        *_listed("Approved, and waiting", map(_waiting, status["waiting"])),
-        *_listed("Running reruns", map(_rerun, status["reruns"])),
-        *_listed("Raised floors", map(_floor, status["floors"])),
-        *_listed("No longer automatic", fallen),
-        *_listed("Modes", (f"{mode}: {', '.join(names)}" for mode, names in modes.items())),
-        *_listed("Last patrol", map(_patrol, status["patrols"])),
+        *_bullet_list("Windows", map(_window, status["windows"])),
+        *_bullet_list("Approved, and waiting", map(_waiting, status["waiting"])),
+        *_bullet_list("Running reruns", map(_rerun, status["reruns"])),
+        *_bullet_list("Raised floors", map(_raised_minimum, status["floors"])),
+        *_bullet_list("No longer automatic", no_longer_automatic),
+        *_bullet_list("Modes", (f"{mode}: {', '.join(names)}" for mode, names in modes.items())),
+        *_bullet_list("Last patrol", map(_patrol, status["patrols"])),
     ]
-    return SlackMessage(headline, drawn)
+    return SlackMessage(headline, parts)
 
 
 def draw_history(incidents: Sequence[Incident], scope: str) -> SlackMessage:
-    """`scope` says, in the bot's own words, which were looked at."""
+    """`scope` says which incidents were searched. It must not contain a user's text."""
     shown = incidents[:INCIDENTS_SHOWN]
     headline = "The latest incidents" if shown else "No incidents found"
-    drawn = [blocks.header(headline)]
+    parts = [blocks.header(headline)]
     for each in shown:
-        trouble = title(each.diagnosis.cause) if each.diagnosis else "Trouble reported"
-        trouble += " (marked wrong)" * bool(each.dispute)
-        drawn += (
-            blocks.text(f"{trouble}: {_name(each.profile.name)}\n{STATES[each.state]}", 400),
-            blocks.context([when(each.opened_at), *_page(each.resource), f"incident {each.id}"]),
+        problem = title(each.diagnosis.cause) if each.diagnosis else "Trouble reported"
+        problem += " (marked wrong)" * bool(each.dispute)
+        parts += (
+            blocks.text(f"{problem}: {_truncate(each.profile.name)}\n{STATES[each.state]}", 400),
+            blocks.context(
+                [when(each.opened_at), *_console_link(each.resource), f"incident {each.id}"]
+            ),
         )
     more = ["`medic incidents` lists more"] * (len(incidents) > len(shown))
-    return SlackMessage(headline, [*drawn, blocks.context([scope, *more])])
+    return SlackMessage(headline, [*parts, blocks.context([scope, *more])])
 
 
 def draw_diagnosis(
     job: Resource, name: str, diagnosis: Diagnosis, plans: Sequence[Plan]
 ) -> SlackMessage:
     headline = ", ".join(filter(None, (f"{title(diagnosis.cause)}: {name}", diagnosis.task)))
-    sure = [f"{diagnosis.confidence} confidence"] * (diagnosis.cause is not Cause.UNKNOWN)
+    confidence = [f"{diagnosis.confidence} confidence"] * (diagnosis.cause is not Cause.UNKNOWN)
     where = map(escape, filter(None, (job.project, job.location)))
-    drawn = [blocks.header(headline), blocks.context([*where, *_page(job), *sure])]
+    parts = [blocks.header(headline), blocks.context([*where, *_console_link(job), *confidence])]
     if diagnosis.evidence:
-        drawn.append(blocks.markup(blocks.code(diagnosis.evidence, 1900)))
+        parts.append(blocks.markup(blocks.code(diagnosis.evidence, 1900)))
     if diagnosis.gaps:
-        drawn.append(blocks.text(f"⚠️ {' '.join(diagnosis.gaps)}", 500))
-    drawn += [
-        *_listed("Advice", diagnosis.advice, 450),
-        *_listed("Possible fixes", (f"{each.summary}. {each.cost}." for each in plans[:3]), 300),
-        *_by_hand(plans),
+        parts.append(blocks.text(f"⚠️ {' '.join(diagnosis.gaps)}", 500))
+    parts += [
+        *_bullet_list("Advice", diagnosis.advice, 450),
+        *_bullet_list(
+            "Possible fixes", (f"{each.summary}. {each.cost}." for each in plans[:3]), 300
+        ),
+        *_manual_commands(plans),
         blocks.context(["Only you see this. Nothing was changed, and no incident was opened."]),
     ]
-    return SlackMessage(escape(headline, 300), drawn)
+    return SlackMessage(escape(headline, 300), parts)
 
 
-def _by_hand(plans: Sequence[Plan]) -> Iterator[Json]:
+def _manual_commands(plans: Sequence[Plan]) -> Iterator[Json]:
     if plans and plans[0].commands and isinstance(plans[0].change, CreateJob):
         yield blocks.markup(f"To submit the first by hand:\n{blocks.code(plans[0].commands, 700)}")
 
 
-def _listed(heading: str, lines: Iterable[str], width: int = 200) -> Iterator[Json]:
-    if rows := [f"• {_name(each, width)}" for each in lines]:
+def _bullet_list(heading: str, lines: Iterable[str], width: int = 200) -> Iterator[Json]:
+    if rows := [f"• {_truncate(each, width)}" for each in lines]:
         more = [f"and {len(rows) - ROWS:,} more"] * (len(rows) > ROWS)
         yield blocks.markup(f"*{heading}*")
         yield blocks.text("\n".join([*rows[:ROWS], *more]), 1600)
 
 
-def _name(text: str, width: int = 60) -> str:
+def _truncate(text: str, width: int = 60) -> str:
     return text if len(text) <= width else f"{text[: width - 1]}…"
 
 
-def _page(resource: Resource) -> Iterator[str]:
+def _console_link(resource: Resource) -> Iterator[str]:
     if url := page_url(resource):
         yield link(url, resource.kind.noun.capitalize())
 
@@ -129,19 +135,19 @@ def _window(window: Json) -> str:
 
 def _rerun(rerun: Json) -> str:
     near = "near its " * rerun["near_ceiling"]
-    return f"{_name(rerun['name'])}: {near}ceiling {rerun['ceiling']}"
+    return f"{_truncate(rerun['name'])}: {near}ceiling {rerun['ceiling']}"
 
 
 def _waiting(change: Json) -> str:
-    return f"{_name(change['name'])}: {change['summary']}"
+    return f"{_truncate(change['name'])}: {change['summary']}"
 
 
-def _floor(floor: Json) -> str:
-    expiry = floor["expiry"]
+def _raised_minimum(raised: Json) -> str:
+    expiry = raised["expiry"]
     if not expiry["automatic"]:
-        return f"{_name(floor['name'])}: Terraform manages it, so it waits for Keep or Undo"
+        return f"{_truncate(raised['name'])}: Terraform manages it, so it waits for Keep or Undo"
     due = f"{'overdue since' if expiry['overdue'] else 'at'} {_when(expiry['at'])}"
-    return f"{_name(floor['name'])}: back to {Replicas(**expiry['to'])} {due}"
+    return f"{_truncate(raised['name'])}: back to {Replicas(**expiry['to'])} {due}"
 
 
 def _patrol(patrol: Json) -> str:

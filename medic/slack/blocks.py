@@ -1,4 +1,4 @@
-"""Block Kit pieces. Whatever goes in stays text, and fits Slack's limits."""
+"""Builds Block Kit blocks. Text is escaped, and shortened to fit Slack's limits."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -10,12 +10,12 @@ from medic.model.names import is_group
 MAX_MESSAGE = 12_000
 """Slack has been seen to refuse a little over 13,000 characters."""
 _CONTROL = re.compile(r"<(?=[!@#]|[^<>\s]*[:|])[^<>]*>?|&(?=#?\w+;)")
-"""What looks like a mention, a link or an escape."""
+"""Matches text that looks like a mention, a link or an HTML escape."""
 
 
 def escape(text: str, limit: int = 3000) -> str:
-    """Text that can neither mention nor link, and is at most `limit` long once escaped."""
-    return _cut(_escaped(text), limit)
+    """Escapes text so that it cannot mention or link. The result has at most `limit` characters."""
+    return _truncate(_escaped(text), limit)
 
 
 def _escaped(text: str) -> str:
@@ -23,11 +23,11 @@ def _escaped(text: str) -> str:
 
 
 def _literal(text: str, limit: int) -> str:
-    """Slack does not say whether plain text shows `&amp;` as `&`, so little of it is escaped."""
-    return _cut(_CONTROL.sub(lambda found: _escaped(found[0]), text), limit)
+    """Escapes as little as possible, as Slack does not say whether plain text decodes `&amp;`."""
+    return _truncate(_CONTROL.sub(lambda found: _escaped(found[0]), text), limit)
 
 
-def _cut(escaped: str, limit: int) -> str:
+def _truncate(escaped: str, limit: int) -> str:
     if len(escaped) <= limit:
         return escaped
     return re.sub(r"&[a-z]{0,3}\Z", "", escaped[: limit - 1]) + "…"
@@ -43,7 +43,7 @@ def link(url: str, label: str, limit: int = 100) -> str:
 
 
 def mention(id: str) -> str:
-    """Notifies a member or a user group. The id must come from the config or from Slack."""
+    """Returns a mention of a member or user group. The id must come from the config or Slack."""
     return f"<!subteam^{escape(id)}>" if is_group(id) else f"<@{escape(id)}>"
 
 
@@ -57,12 +57,12 @@ def header(text: str) -> Json:
 
 
 def text(content: str, limit: int) -> Json:
-    """A section in which nothing is markup."""
+    """Returns a section of plain text, in which nothing is read as markup."""
     return {"type": "section", "text": _plain(content, limit)}
 
 
 def markup(escaped: str) -> Json:
-    """A section of mrkdwn, whose parts the caller has escaped."""
+    """Returns a section of mrkdwn. The caller must have escaped its parts."""
     return {"type": "section", "text": _mrkdwn(escaped)}
 
 
@@ -81,11 +81,11 @@ def actions(*buttons: Json) -> Json:
 DIVIDER: Json = {"type": "divider"}
 
 
-def fitted(drawn: Sequence[Json], instead: str) -> list[Json]:
-    """The longest sections give way, whole, until Slack will take the message."""
-    kept = list(drawn)
+def fitted(blocks: Sequence[Json], placeholder: str) -> list[Json]:
+    """Replaces the longest blocks with `placeholder` until the message fits Slack's limit."""
+    kept = list(blocks)
     while sum(sizes := [_length(block) for block in kept]) > MAX_MESSAGE:
-        kept[sizes.index(max(sizes))] = text(instead, 100)
+        kept[sizes.index(max(sizes))] = text(placeholder, 100)
     return kept
 
 

@@ -1,6 +1,6 @@
-"""Draws an incident: what broke, why, the fix, its cost, the button.
+"""Renders the card of an incident: what broke, why, the fix, its cost and the button.
 
-Slack refuses a message of about 13,000 characters, so each part has its share, passed as a limit.
+Slack refuses a message of about 13,000 characters, so each part has its own length limit.
 """
 
 from collections.abc import Iterator, Sequence
@@ -53,14 +53,14 @@ _OUTCOMES = {
 
 class SlackMessage(NamedTuple):
     text: str
-    """What a notification shows."""
+    """The text that a notification shows."""
     blocks: list[Json]
     offer_batches: Sequence[OfferBatch] = ()
-    """What its buttons stand for, which must be stored before they are shown."""
+    """The offers behind a shared card's buttons. They must be stored before the card is shown."""
 
 
 class CardContext(NamedTuple):
-    """What a card shows that its incidents do not hold."""
+    """The information on a card that does not come from its incidents."""
 
     card: str
     now: datetime
@@ -72,10 +72,10 @@ class CardContext(NamedTuple):
     """An image block."""
 
 
-def draw(incident: Incident, scene: CardContext) -> SlackMessage:
-    card, now, owners = scene.card, scene.now, scene.owners
-    trouble = title(incident.diagnosis.cause) if incident.diagnosis else "Trouble reported"
-    headline = f"{trouble}: {incident.display_name or incident.resource.id}"
+def draw(incident: Incident, context: CardContext) -> SlackMessage:
+    card, now, owners = context.card, context.now, context.owners
+    problem = title(incident.diagnosis.cause) if incident.diagnosis else "Trouble reported"
+    headline = f"{problem}: {incident.display_name or incident.resource.id}"
     if incident.diagnosis and incident.diagnosis.task:
         headline += f", {incident.diagnosis.task}"
     status = STATES[incident.state]
@@ -85,35 +85,36 @@ def draw(incident: Incident, scene: CardContext) -> SlackMessage:
         status = "🟡 Putting it back"
     elif incident.state.is_open and incident.quiet_until and incident.is_quiet(now):
         status += f" (quiet until {when(incident.quiet_until)})"
-    drawn = [
+    parts = [
         blocks.header(headline),
         blocks.context([*whereabouts(incident), *map(blocks.mention, owners)]),
         blocks.text(f"{status}. {incident.note}" if incident.note else status, 700),
         *findings(incident),
         *disputes([incident]),
-        *filter(None, [scene.chart]),
+        *filter(None, [context.chart]),
         *_attempts(incident),
-        *ceiling(incident, card, scene.limits),
+        *ceiling(incident, card, context.limits),
         *offers(incident, card),
         *shortages(incident),
         *standings(incident, card),
     ]
-    # A rerun is a cure. What is offered for a resource that is running is often only a relief.
-    is_relief = incident.signal.is_about_pace or not incident.resource.kind.runs
-    if is_relief and incident.state is State.PROPOSED:
-        drawn += _advice(incident)
-    if scene.is_paused and incident.state is State.PROPOSED:
-        drawn.append(blocks.context([PAUSED]))
-    if scene.escalates and incident.ended_at and incident.is_unanswered:
+    # A rerun fixes the problem. A fix for a running resource often only eases it, so the card shows
+    # the advice too.
+    may_only_ease = incident.signal.is_about_pace or not incident.resource.kind.runs
+    if may_only_ease and incident.state is State.PROPOSED:
+        parts += _advice(incident)
+    if context.is_paused and incident.state is State.PROPOSED:
+        parts.append(blocks.context([PAUSED]))
+    if context.escalates and incident.ended_at and incident.is_unanswered:
         value = {"card": card, "incident": incident.id, "offer": ""}
-        drawn.append(blocks.actions(button(ButtonAction.ANSWER, "I'm on it", value)))
+        parts.append(blocks.actions(button(ButtonAction.ANSWER, "I'm on it", value)))
     if incident.answered_by:
-        drawn.append(blocks.context([f"Taken on by {blocks.person(incident.answered_by)}"]))
+        parts.append(blocks.context([f"Taken on by {blocks.person(incident.answered_by)}"]))
     if incident.dismissed_by:
-        drawn.append(blocks.context([f"Dismissed by {blocks.person(incident.dismissed_by)}"]))
+        parts.append(blocks.context([f"Dismissed by {blocks.person(incident.dismissed_by)}"]))
     if cause := incident.disputable:
-        drawn.append(dispute_button({"card": card, "incident": incident.id, "offer": cause}))
-    return SlackMessage(notification(status, headline, owners), blocks.fitted(drawn, TOO_LONG))
+        parts.append(dispute_button({"card": card, "incident": incident.id, "offer": cause}))
+    return SlackMessage(notification(status, headline, owners), blocks.fitted(parts, TOO_LONG))
 
 
 def notification(status: str, headline: str, owners: Sequence[str]) -> str:
@@ -170,10 +171,10 @@ def _attempts(incident: Incident) -> Iterator[Json]:
         yield blocks.text(f"{line}\n{attempt.result}".strip(), 600 if is_last else 300)
         if is_last and attempt.plan.diff and not incident.offers:
             yield blocks.markup(blocks.code(map(str, attempt.plan.diff), 500))
-        yield blocks.context(_provenance(attempt))
+        yield blocks.context(_attempt_details(attempt))
 
 
-def _provenance(attempt: Attempt) -> Iterator[str]:
+def _attempt_details(attempt: Attempt) -> Iterator[str]:
     deciders = " and ".join(map(blocks.person, attempt.deciders))
     approved = "Approved above the limit" if attempt.above_limit else "Approved"
     yield "Automatic" if attempt.approved_by == BOT else f"{approved} by {deciders}"

@@ -1,4 +1,4 @@
-"""The part of a card that shows a running rerun's ceiling, and the button that extends it."""
+"""The part of a card that shows a rerun's spending ceiling, and the button that extends it."""
 
 from collections.abc import Iterator, Sequence
 
@@ -23,15 +23,15 @@ def ceiling(incident: Incident, card: str, limits: Limits) -> Iterator[Json]:
     if watch.extended_by:
         people = ", ".join(map(blocks.person, watch.extended_by[:5]))
         yield blocks.context([f"Ceiling extended to {watch.ceiling} by {people}"])
-    if more := extension(attempt, limits):
-        offer = incident.digest_of_extension(attempt, more.ceiling)
+    if extended := extension(attempt, limits):
+        offer = incident.digest_of_extension(attempt, extended.ceiling)
         for first in (each for each in incident.approvals if each.offer == offer):
             yield blocks.context(
                 [f"Extension asked by {blocks.person(first.actor)}; needs one more"]
             )
         value: Json = {"card": card, "incident": incident.id, "offer": offer}
-        label = f"Extend the ceiling to {more.ceiling}"
-        if more.is_above_limit:
+        label = f"Extend the ceiling to {extended.ceiling}"
+        if extended.is_above_limit:
             value, label = value | {"above_limit": True}, f"{label}, above the limit"
         yield blocks.actions(button(ButtonAction.EXTEND, label, value, primary=bool(watch.notice)))
 
@@ -39,15 +39,15 @@ def ceiling(incident: Incident, card: str, limits: Limits) -> Iterator[Json]:
 def ceilings(
     members: Sequence[Incident], card: str, limits: Limits
 ) -> tuple[list[Json], list[OfferBatch]]:
-    """For a shared card. One click never passes a limit for many jobs."""
+    """Renders the ceilings on a shared card. Its button leaves out extensions above a limit."""
     near = [each for each in members if each.is_near_ceiling]
     if not near:
         return [], []
     offers: dict[str, tuple[str, Extension]] = {}
     for each in near:
         assert each.watched
-        if (more := extension(each.watched, limits)) and not more.is_above_limit:
-            offers[each.id] = each.digest_of_extension(each.watched, more.ceiling), more
+        if (extended := extension(each.watched, limits)) and not extended.is_above_limit:
+            offers[each.id] = each.digest_of_extension(each.watched, extended.ceiling), extended
     first = near[0].watched
     assert first
     assert first.watch
@@ -55,14 +55,14 @@ def ceilings(
     if others := [each.id for each in near[1:]]:
         ids = ", ".join(others[:IDS_SHOWN]) + ", …" * (len(others) > IDS_SHOWN)
         words += f"\n{len(others)} more, for which medic show ID gives the time: {ids}"
-    drawn = [blocks.text(words, 600)]
+    parts = [blocks.text(words, 600)]
     if not offers:
-        return drawn, []
+        return parts, []
     digests = {id: offer for id, (offer, _) in offers.items()}
-    usd = round(sum(more.usd for _, more in offers.values()), 4)
+    usd = round(sum(extended.usd for _, extended in offers.values()), 4)
     offer_batch = OfferBatch(id=digest(digests)[:32], offers=digests, usd=usd)
     label = f"Extend {len(offers)} to ${usd:,.2f} in all"
     value = {"card": card, "offer": offer_batch.id, "shared": True}
-    return [*drawn, blocks.actions(button(ButtonAction.EXTEND, label, value, primary=True))], [
+    return [*parts, blocks.actions(button(ButtonAction.EXTEND, label, value, primary=True))], [
         offer_batch
     ]

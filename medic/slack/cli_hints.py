@@ -1,4 +1,4 @@
-"""A card for an install that Slack cannot reach, where a button would lead nowhere."""
+"""Replaces a card's buttons with commands, for an install that gets no clicks from Slack."""
 
 import json
 from collections.abc import Iterator
@@ -17,9 +17,9 @@ _COMMANDS = (
 )
 
 
-def with_commands(drawing: SlackMessage) -> SlackMessage:
-    """Each row of buttons gives way to the commands that do the same."""
-    return SlackMessage(drawing.text, [new for block in drawing.blocks for new in _replaced(block)])
+def with_commands(message: SlackMessage) -> SlackMessage:
+    """Returns the message with each row of buttons replaced by the commands that do the same."""
+    return SlackMessage(message.text, [new for block in message.blocks for new in _replaced(block)])
 
 
 def _replaced(block: Json) -> Iterator[Json]:

@@ -23,7 +23,7 @@ class SlackRequest(Model):
     id: str
     user: str
     workspace: str
-    """The user's own, which in a shared channel need not be the bot's.
+    """The user's own workspace, which in a shared channel may differ from the bot's.
 
     On Enterprise Grid, a click names one of the user's workspaces, or their organisation.
     """
@@ -35,13 +35,13 @@ class Click(SlackRequest):
     card: str
     incident: str | None = None
     offer: str
-    """The digest of the plan that the card showed or, if it is shared, of its slate.
+    """The digest of the plan that the card showed or, on a shared card, the `OfferBatch` id.
 
-    For a dispute on a card of one incident, the cause that it showed.
+    For a dispute on the card of one incident, it is the cause that the card showed.
     """
     shared: bool = False
     above_limit: bool = False
-    """Whether the button said that it passes the limits on dollars."""
+    """Whether the button said that the fix exceeds the spending limits."""
 
 
 class Command(SlackRequest):
@@ -52,7 +52,10 @@ class Command(SlackRequest):
 def button(
     action: ButtonAction, label: str, value: Json, *, primary: bool = False, hazard: str = ""
 ) -> Json:
-    """`value` comes back as the fields of a `Click`. With a `hazard`, Slack asks once more."""
+    """Returns a button. Slack sends `value` back as the fields of a `Click`.
+
+    If there is a `hazard`, Slack shows it and asks the user to confirm.
+    """
     dialog = {
         "title": "Are you sure?",
         "text": hazard,
@@ -73,7 +76,7 @@ def button(
 def read_request(body: bytes) -> Click | Command:
     try:
         form = dict(parse_qsl(body.decode()))
-        # Slack stamps each request, so only a second delivery has the same body.
+        # Each request has unique fields, so only a repeated delivery has the same body.
         id = digest(body.decode())[:16]
         if "command" in form:
             return Command(

@@ -1,4 +1,4 @@
-"""Slack's Web API, with its faults sorted into temporary and permanent."""
+"""Calls Slack's Web API, and classifies its errors as temporary or permanent."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -43,13 +43,13 @@ class Posted(NamedTuple):
 
 
 class Grant(NamedTuple):
-    """What a token is."""
+    """The identity and the scopes of a token."""
 
     user: str
     workspace: str
     is_bot: bool
     scopes: frozenset[str] | None
-    """None if Slack did not say."""
+    """The token's scopes, or None if Slack did not report them."""
 
 
 class Slack:
@@ -64,30 +64,36 @@ class Slack:
             self._web.proxy = None
 
     def workspaces(self) -> list[str]:
-        """The one that the token belongs to and, on Enterprise Grid, its organisation."""
+        """Returns the ids of the token's workspace and, on Enterprise Grid, its organisation."""
         if not self._workspaces:
-            with _faults():
+            with _translate_errors():
                 reply = self._web.auth_test()
             ids = (reply["team_id"], reply.get("enterprise_id"))
             self._workspaces = list(dict.fromkeys(filter(None, ids)))
         return self._workspaces
 
     def grant(self) -> Grant:
-        with _faults():
+        with _translate_errors():
             reply = self._web.auth_test()
         listed = {name.lower(): text for name, text in reply.headers.items()}.get("x-oauth-scopes")
         scopes = None if listed is None else frozenset(listed.replace(",", " ").split())
         return Grant(str(reply["user"]), str(reply["team_id"]), bool(reply.get("bot_id")), scopes)
 
     def look_into(self, channel: str) -> None:
-        """Raises unless the app is a member. `conversations.info` would take another scope."""
-        with _faults():
+        """Raises unless the app is in the channel.
+
+        `conversations.info` would need another scope.
+        """
+        with _translate_errors():
             self._web.conversations_history(channel=channel, limit=1)
 
     def members(self, group: str, now: datetime) -> list[str]:
-        """Slack allows about 20 of these calls a minute. Beyond that, a recent answer is used."""
+        """Returns the members of a user group.
+
+        Slack allows about 20 of these calls a minute. Beyond that, a recent answer is used.
+        """
         try:
-            with _faults():
+            with _translate_errors():
                 members = list(self._web.usergroups_users_list(usergroup=group)["users"])
         except TemporaryError as error:
             read_at, members = self._groups.get(group, (None, []))
@@ -97,12 +103,12 @@ class Slack:
         self._groups[group] = now, members
         return members
 
-    def post(self, channel: str, card: str, drawing: SlackMessage) -> Posted:
-        with _faults():
+    def post(self, channel: str, card: str, content: SlackMessage) -> Posted:
+        with _translate_errors():
             reply = self._web.chat_postMessage(
                 channel=channel,
-                text=drawing.text,
-                blocks=drawing.blocks,
+                text=content.text,
+                blocks=content.blocks,
                 metadata={"event_type": EVENT_TYPE, "event_payload": {"card": card}},
                 parse="none",
                 unfurl_links=False,
@@ -110,18 +116,18 @@ class Slack:
             )
         return Posted(reply["channel"], reply["ts"])
 
-    def update(self, message: Posted, drawing: SlackMessage) -> None:
-        with _faults():
+    def update(self, message: Posted, content: SlackMessage) -> None:
+        with _translate_errors():
             self._web.chat_update(
                 channel=message.channel,
                 ts=message.ts,
-                text=drawing.text,
-                blocks=drawing.blocks,
+                text=content.text,
+                blocks=content.blocks,
                 parse="none",
             )
 
     def reply(self, message: Posted, text: str) -> None:
-        with _faults():
+        with _translate_errors():
             self._web.chat_postMessage(
                 channel=message.channel,
                 thread_ts=message.ts,
@@ -131,16 +137,16 @@ class Slack:
                 unfurl_links=False,
             )
 
-    def call(self, message: Posted, whom: Sequence[str], text: str) -> None:
-        """A thread reply that notifies members or user groups."""
-        words = " ".join([*map(mention, whom), escape(text)])
-        with _faults():
+    def call(self, message: Posted, mentions: Sequence[str], text: str) -> None:
+        """Posts a thread reply that notifies members or user groups."""
+        words = " ".join([*map(mention, mentions), escape(text)])
+        with _translate_errors():
             self._web.chat_postMessage(
                 channel=message.channel, thread_ts=message.ts, text=words, blocks=[markup(words)]
             )
 
     def delete(self, message: Posted) -> None:
-        with suppress(NotFoundError), _faults():
+        with suppress(NotFoundError), _translate_errors():
             self._web.chat_delete(channel=message.channel, ts=message.ts)
 
     def upload(self, message: Posted, name: str, title: str, data: bytes) -> str:
@@ -148,7 +154,7 @@ class Slack:
 
         If an edit adds a file that is shared nowhere, Slack answers `ok` and shows a broken image.
         """
-        with _faults():
+        with _translate_errors():
             ticket = self._web.files_getUploadURLExternal(filename=name, length=len(data))
             self._send_bytes(ticket["upload_url"], data)
             self._web.files_completeUploadExternal(
@@ -170,13 +176,13 @@ class Slack:
         request = Request(url, data, {"Content-Type": "application/octet-stream"})
         with opener.open(request, timeout=TIMEOUT) as reply:
             if reply.status != 200:
-                fault = TemporaryError if _is_passing(reply.status) else PermanentError
-                raise fault(f"Slack refused an upload: HTTP {reply.status}")
+                error_class = TemporaryError if _is_temporary(reply.status) else PermanentError
+                raise error_class(f"Slack refused an upload: HTTP {reply.status}")
 
     def find(self, channel: str, card: str, since: datetime) -> list[Posted]:
-        """The card's messages, the oldest first. It finds a post whose answer was lost."""
+        """Returns the card's messages, oldest first. This finds a post whose response was lost."""
         found: list[Posted] = []
-        with _faults():
+        with _translate_errors():
             pages = self._web.conversations_history(
                 channel=channel,
                 oldest=f"{since.timestamp():.6f}",
@@ -194,7 +200,7 @@ class Slack:
     def answer(
         self, response_url: str, what: str | SlackMessage, *, announce: str | None = None
     ) -> None:
-        """Answer a click or a command. Only the sender sees it, unless `announce` names them."""
+        """Answers a click or a command. Only the sender sees it, unless `announce` names them."""
         if self._local and not is_loopback(response_url):
             raise PermanentError("Slack is overridden, and the click's response_url is not local")
         if isinstance(what, str):
@@ -204,7 +210,7 @@ class Slack:
             what = SlackMessage(f"{what.text} ({by})", [*what.blocks, context([f"By {by}"])])
         hook = WebhookClient(response_url, TIMEOUT, retry_handlers=[])
         hook.proxy = self._web.proxy
-        with _faults():
+        with _translate_errors():
             # Without `replace_original=False` the answer would take the card's place.
             reply = hook.send(
                 text=what.text,
@@ -213,32 +219,32 @@ class Slack:
                 replace_original=False,
             )
         if reply.status_code != 200:
-            fault = TemporaryError if _is_passing(reply.status_code) else PermanentError
-            raise fault(f"Slack refused an answer: HTTP {reply.status_code}")
+            error_class = TemporaryError if _is_temporary(reply.status_code) else PermanentError
+            raise error_class(f"Slack refused an answer: HTTP {reply.status_code}")
 
 
 @contextmanager
-def _faults() -> Iterator[None]:
+def _translate_errors() -> Iterator[None]:
     try:
         yield
     except SlackApiError as error:
-        raise _sorted(error) from error
+        raise _classify_error(error) from error
     except (OSError, HTTPException) as error:
         raise TemporaryError(f"Slack could not be reached: {error}") from error
 
 
-def _sorted(error: SlackApiError) -> Exception:
+def _classify_error(error: SlackApiError) -> Exception:
     reply = error.response
     if not hasattr(reply, "status_code"):  # The answer was not JSON, as from a gateway.
         return TemporaryError("Slack's answer could not be read")
     code = reply.get("error") or f"HTTP {reply.status_code}"
     if code in ("message_not_found", "edit_window_closed", "cant_update_message", "is_archived"):
         return NotFoundError(f"Slack: {code}")
-    if code in _TEMPORARY or _is_passing(reply.status_code):
+    if code in _TEMPORARY or _is_temporary(reply.status_code):
         wait = {name.lower(): value for name, value in reply.headers.items()}.get("retry-after", "")
         return TemporaryError(f"Slack: {code}", retry_after=int(wait) if wait.isdigit() else None)
     return PermanentError(f"Slack: {code}")
 
 
-def _is_passing(status: int) -> bool:
+def _is_temporary(status: int) -> bool:
     return status == 429 or status >= 500

@@ -1,4 +1,4 @@
-"""The text of a slash command, read as the person meant it and not as Slack sends it."""
+"""Parses the text of a slash command, after undoing the formatting that Slack and phones add."""
 
 import re
 import unicodedata
@@ -24,13 +24,17 @@ def read(text: str) -> CommandText:
     plain = _MARKUP.sub(_as_typed, text)
     plain = plain.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
     words = unicodedata.normalize("NFC", plain).translate(_QUOTES).split()
-    if words and words[0].lower() == "/medic":  # As when an example is pasted after the command.
+    # This happens when somebody pastes an example after the command.
+    if words and words[0].lower() == "/medic":
         del words[0]
     return CommandText("".join(words[:1]).strip("*_~\"'.,:!?-\u2014").lower(), " ".join(words[1:]))
 
 
 def words(text: str) -> list[str]:
-    """Quotes hold a word together. An apostrophe, or a quote that is never closed, is text."""
+    """Splits text into words.
+
+    Quotes group words, but an apostrophe or an unclosed quote does not.
+    """
     return [_QUOTED.sub(r"\2", each) for each in _WORD.findall(text)]
 
 

@@ -1,4 +1,7 @@
-"""Draws the weekly digest: one column of short lines, and no user's text outside plain text."""
+"""Renders the weekly digest as one column of short lines.
+
+Users' text appears only as plain text.
+"""
 
 from collections.abc import Iterator, Sequence
 
@@ -22,18 +25,18 @@ def draw_digest(report: Report) -> SlackMessage:
         incidents = f"{words.counted(totals.incidents, 'incident')}, {totals.fixed:,} fixed"
     took = [f"Time to fix: {words.time_to_fix(totals)}"] * (totals.median_minutes is not None)
     causes = [f"{title(each.cause)}: {each.incidents:,}" for each in report.causes]
-    drawn = [
+    parts = [
         blocks.header(headline),
         blocks.markup("\n".join([f"*{incidents}*", *took])),
         blocks.markup("\n".join(["*Money, estimated*", *_money(report)])),
-        *_listed("Causes", causes),
-        *_listed("Diagnoses", _diagnoses(report)),
-        *_listed("Playbooks", [_playbook(each) for each in report.playbooks]),
-        *_listed("Waste, estimated a month", [_waste(each) for each in report.waste]),
+        *_bullet_list("Causes", causes),
+        *_bullet_list("Diagnoses", _diagnoses(report)),
+        *_bullet_list("Playbooks", [_playbook(each) for each in report.playbooks]),
+        *_bullet_list("Waste, estimated a month", [_waste(each) for each in report.waste]),
         *(blocks.text(f"⚠️ {each}", 300) for each in report.notes[:NOTES]),
         blocks.context(_footer(report)),
     ]
-    return SlackMessage(escape(f"{headline}. {incidents}."), drawn)
+    return SlackMessage(escape(f"{headline}. {incidents}."), parts)
 
 
 def _money(report: Report) -> Iterator[str]:
@@ -43,7 +46,7 @@ def _money(report: Report) -> Iterator[str]:
     yield f"Could save: *{words.amount(waste)}*{' a month' * (waste.usd is not None)}"
 
 
-def _listed(heading: str, lines: Sequence[str]) -> Iterator[Json]:
+def _bullet_list(heading: str, lines: Sequence[str]) -> Iterator[Json]:
     if lines:
         more = [f"and {len(lines) - ROWS:,} more"] * (len(lines) > ROWS)
         yield blocks.markup(f"*{heading}*")
@@ -51,7 +54,7 @@ def _listed(heading: str, lines: Sequence[str]) -> Iterator[Json]:
 
 
 def _diagnoses(report: Report) -> list[str]:
-    """All together, and then each cause that somebody has marked as wrong."""
+    """Returns a line for all diagnoses, and one for each cause that somebody marked as wrong."""
     marked = (each for each in report.diagnoses if each.marked_wrong)
     whole = [f"In all: {words.calls(report.diagnoses)}"] * bool(report.diagnoses)
     return [*whole, *(f"{title(each.cause)}: {words.calls([each])}" for each in marked)]

@@ -8,21 +8,24 @@ from medic.model.incident import Incident
 from medic.slack import blocks
 from medic.slack.clicks import ButtonAction, button
 
-_NAMED = 3
+_NAMES_SHOWN = 3
 _CONSEQUENCE = "This is recorded under your name. No further fix for it will be automatic."
 
 
 def dispute_button(value: Json) -> Json:
-    """For the foot of the card, in a row of its own, away from a thumb that means to approve."""
+    """Returns the button in a row of its own, so that nobody presses it instead of Approve."""
     return blocks.actions(
         button(ButtonAction.DISPUTE, "Wrong diagnosis", value, hazard=_CONSEQUENCE)
     )
 
 
 def disputes(members: Sequence[Incident]) -> Iterator[Json]:
-    """For under the evidence, where whoever is about to approve will see it."""
+    """Yields a note of who disputed the diagnosis.
+
+    It goes under the evidence, for approvers to see.
+    """
     if marks := [each.dispute for each in members if each.dispute]:
-        names = ", ".join(map(blocks.person, sorted({each.by for each in marks})[:_NAMED]))
+        names = ", ".join(map(blocks.person, sorted({each.by for each in marks})[:_NAMES_SHOWN]))
         share = f", for {len(marks)} of the {len(members)}" * (len(members) > 1)
         cause = blocks.escape(title(marks[0].cause))
         yield blocks.context([f"👎 Marked as a wrong diagnosis by {names}{share}: {cause}"])

@@ -1,4 +1,4 @@
-"""Where the Google Cloud console shows a resource."""
+"""Links to a resource in the Google Cloud console."""
 
 from datetime import datetime
 from urllib.parse import quote
@@ -6,7 +6,7 @@ from urllib.parse import quote
 from medic.model.signal import ID_LABELS, NUMBERED_JOBS, Kind, Resource
 
 _CONSOLE = "https://console.cloud.google.com"
-# Those for jobs and pipeline runs are the links that Google's SDK prints.
+# The links for jobs and pipeline runs are the ones that Google's SDK prints.
 _PAGES = {
     **dict.fromkeys(NUMBERED_JOBS, "agent-platform/locations/{}/training"),
     Kind.BATCH: "agent-platform/locations/{}/batch-predictions",
@@ -16,7 +16,8 @@ _PAGES = {
 
 
 def page_url(resource: Resource) -> str | None:
-    if resource.kind is Kind.NOTEBOOK:  # The list, which has the button that opens JupyterLab.
+    # The list of instances has the button that opens JupyterLab.
+    if resource.kind is Kind.NOTEBOOK:
         return f"{_CONSOLE}/agent-platform/workbench/instances?project={resource.project}"
     if resource.kind not in _PAGES or not resource.location:
         return None

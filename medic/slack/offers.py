@@ -1,4 +1,4 @@
-"""The part of a card that asks for a decision: on an offer, or on a change that still stands."""
+"""The part of a card that asks for a decision on an offer or on an active change."""
 
 from collections.abc import Iterator, Sequence
 
@@ -14,7 +14,7 @@ from medic.slack.clicks import ButtonAction, button
 
 MAX_SCRIPT = 2900
 STANDINGS_SHOWN = 3
-_ONLY_BY_HAND = (
+_NO_AUTOMATIC_EXPIRY = (
     "The bot will not lower these replicas by itself, because it cannot see whether you have "
     "committed them to Terraform. It asks every day until you press Keep or Undo."
 )
@@ -59,7 +59,7 @@ def _offer(offer: Offer, first: Offer) -> Iterator[Json]:
 
 
 def shortages(incident: Incident) -> Iterator[Json]:
-    """The better fixes that are not offered, each with the link to its quota."""
+    """Yields the better fixes that lack quota, each with a link to ask for more."""
     if incident.state not in (State.PROPOSED, State.ADVISED, State.GAVE_UP):
         return
     lines = [
@@ -109,7 +109,7 @@ def _above_limit(incident: Incident, offer: Offer, card: str) -> Json:
 
 
 def sums(plans: Sequence[Plan]) -> str:
-    """The end of a button's label: what the reruns are expected to cost, and the most they may."""
+    """Returns the end of a button's label: the expected and the maximum cost of the reruns."""
     expected, most = [each.usd_total for each in plans], [each.usd_ceiling for each in plans]
     if None in most:
         return f": at most {plans[0].ceiling}" if len(plans) == 1 and plans[0].ceiling else ""
@@ -131,7 +131,7 @@ def standings(incident: Incident, card: str) -> Iterator[Json]:
         undo = active_change.undo
         value = {"card": card, "incident": incident.id, "offer": incident.digest_of(undo)}
         yield blocks.DIVIDER
-        yield blocks.text(_outlook(active_change), 500)
+        yield blocks.text(_undo_text(active_change), 500)
         if active_change.kept_by:
             yield blocks.context([f"Kept by {blocks.person(active_change.kept_by)}"])
         for first in (each for each in incident.approvals if each.offer == value["offer"]):
@@ -151,11 +151,11 @@ def standings(incident: Incident, card: str) -> Iterator[Json]:
             yield blocks.text(billed, 300)
 
 
-def _outlook(active_change: ActiveChange) -> str:
+def _undo_text(active_change: ActiveChange) -> str:
     undo, expiry = active_change.undo, active_change.expiry
     lines = [f"Undo would {undo.change.deed}. {undo.prices}."]
     if expiry and expiry.remind_at:
-        lines.insert(0, _ONLY_BY_HAND)
+        lines.insert(0, _NO_AUTOMATIC_EXPIRY)
     elif expiry and expiry.is_held:
         lines.insert(0, f"The replicas are overdue to go back to {expiry.to}: see the thread.")
     elif expiry:
@@ -170,7 +170,10 @@ def _terraform(plan: Plan) -> Iterator[Json]:
 
 
 def _script(lead: str, lines: Sequence[str], limit: int = MAX_SCRIPT) -> Iterator[Json]:
-    """Half a command is worse than none."""
+    """Yields a script in full, or a hint to use `medic show`.
+
+    A truncated command would be unsafe.
+    """
     if not lines:
         return
     code = blocks.code(lines, 2 * limit)

@@ -1,4 +1,4 @@
-"""Draws the one card of many jobs that failed in the same way."""
+"""Renders one shared card for many jobs that failed in the same way."""
 
 import re
 from collections import Counter
@@ -32,65 +32,65 @@ ROLL_LENGTH = 2400
 PLANS_SHOWN = 4
 
 _Batch = list[tuple[Incident, Offer]]
-"""Incidents whose offers read the same."""
+"""A group of incidents, each with its offer, whose offers look the same on a card."""
 
 
-def draw_shared(members: Sequence[Incident], scene: CardContext) -> SlackMessage:
-    card, owners = scene.card, scene.owners
-    # Those that need somebody come first.
+def draw_shared(members: Sequence[Incident], context: CardContext) -> SlackMessage:
+    card, owners = context.card, context.owners
+    # The incidents that need a person's attention come first.
     ranked = sorted(members, key=lambda each: not each.needs_a_look)
     first, counts = members[0], Counter(each.state for each in ranked)
-    trouble = title(first.diagnosis.cause) if first.diagnosis else "Trouble reported"
-    headline = f"{trouble}: {len(members)} {first.resource.kind.noun}s like {first.profile.name}"
+    problem = title(first.diagnosis.cause) if first.diagnosis else "Trouble reported"
+    headline = f"{problem}: {len(members)} {first.resource.kind.noun}s like {first.profile.name}"
     status = " · ".join(f"{STATES[state]}: {count}" for state, count in counts.items())
-    drawn = [
+    parts = [
         blocks.header(headline),
         blocks.context([*whereabouts(ranked[0]), *map(blocks.mention, owners[:OWNERS_SHOWN])]),
         blocks.text(status, 500),
         *findings(ranked[0]),
         *disputes(members),
-        blocks.markup("\n".join(_roll(ranked))),
+        blocks.markup("\n".join(_member_lines(ranked))),
     ]
 
     deciders = {actor for each in members for made in each.attempts for actor in made.deciders}
     if deciders:
         names = ("the bot" if each == BOT else blocks.person(each) for each in sorted(deciders)[:5])
-        drawn.append(blocks.context([f"Fixes approved by {', '.join(names)}"]))
+        parts.append(blocks.context([f"Fixes approved by {', '.join(names)}"]))
 
     batches = _batches(members)
     for batch in batches[:PLANS_SHOWN]:
-        drawn += _plan(batch)
+        parts += _plan(batch)
     if left := sum(map(len, batches[PLANS_SHOWN:])):
-        drawn.append(blocks.context([f"{left} more have other plans, which show after these."]))
+        parts.append(blocks.context([f"{left} more have other plans, which show after these."]))
     if short := next((each for each in ranked if each.shortages), None):
-        drawn += shortages(short)
+        parts += shortages(short)
     shown = [pair for batch in batches[:PLANS_SHOWN] for pair in batch]
-    asking = [pair for pair in shown if pair[0].state is State.PROPOSED]
+    proposed = [pair for pair in shown if pair[0].state is State.PROPOSED]
     waiting = [(each, each.attempt.offer) for each in members if each.is_waiting]
-    near, offer_batches = ceilings(members, card, scene.limits)
-    drawn += near
-    if asking:
-        offer_batches.append(_offer_batch(asking))
-        drawn += _ask(asking, offer_batches[-1], scene)
+    ceiling_blocks, offer_batches = ceilings(members, card, context.limits)
+    parts += ceiling_blocks
+    if proposed:
+        offer_batches.append(_offer_batch(proposed))
+        parts += _approval_blocks(proposed, offer_batches[-1], context)
     if waiting:
         offer_batches.append(_offer_batch(waiting))
         label = f"Call off the {len(waiting)} that wait"
-        drawn.append(blocks.actions(_button(ButtonAction.DISMISS, label, card, offer_batches[-1])))
-    left_over = {each.id: "" for each in members if each.ended_at and each.is_unanswered}
-    if left_over and scene.escalates:
-        offer_batches.append(OfferBatch(id=digest(left_over)[:32], offers=left_over, usd=0))
-        drawn.append(
+        parts.append(blocks.actions(_button(ButtonAction.DISMISS, label, card, offer_batches[-1])))
+    unanswered = {each.id: "" for each in members if each.ended_at and each.is_unanswered}
+    if unanswered and context.escalates:
+        offer_batches.append(OfferBatch(id=digest(unanswered)[:32], offers=unanswered, usd=0))
+        parts.append(
             blocks.actions(_button(ButtonAction.ANSWER, "I'm on it", card, offer_batches[-1]))
         )
-    if calls := {each.id: str(each.disputable) for each in members if each.disputable}:
-        offer_batches.append(OfferBatch(id=digest(calls)[:32], offers=calls, usd=0))
-        drawn.append(dispute_button({"card": card, "offer": offer_batches[-1].id, "shared": True}))
+    if disputable := {each.id: str(each.disputable) for each in members if each.disputable}:
+        offer_batches.append(OfferBatch(id=digest(disputable)[:32], offers=disputable, usd=0))
+        parts.append(dispute_button({"card": card, "offer": offer_batches[-1].id, "shared": True}))
     return SlackMessage(
-        notification(STATES[ranked[0].state], headline, owners), drawn, offer_batches
+        notification(STATES[ranked[0].state], headline, owners), parts, offer_batches
     )
 
 
-def _roll(members: Sequence[Incident]) -> Iterator[str]:
+def _member_lines(members: Sequence[Incident]) -> Iterator[str]:
     room, shown = ROLL_LENGTH, 0
     for each in members[:MEMBERS_SHOWN]:
         name, url = each.profile.name[:40], page_url(each.resource)
@@ -107,7 +107,7 @@ def _roll(members: Sequence[Incident]) -> Iterator[str]:
 
 
 def _batches(members: Sequence[Incident]) -> list[_Batch]:
-    """Each member's best offer, grouped by what it changes and what it risks."""
+    """Groups the members' best offers by what they change and by their warnings."""
     batches: dict[object, _Batch] = {}
     for each in members:
         if not each.offers:
@@ -121,42 +121,46 @@ def _batches(members: Sequence[Incident]) -> list[_Batch]:
 
 
 def _plan(batch: _Batch) -> Iterator[Json]:
-    dearest = max((offer for _, offer in batch), key=lambda each: each.plan.usd_charged or 0)
-    plan = dearest.plan
-    label = f"Fix for {len(batch)}" + " (not applied)" * (dearest.verdict.mode is Mode.WATCH)
+    most_expensive = max((offer for _, offer in batch), key=lambda each: each.plan.usd_charged or 0)
+    plan = most_expensive.plan
+    label = f"Fix for {len(batch)}" + " (not applied)" * (most_expensive.verdict.mode is Mode.WATCH)
     diff = blocks.code(map(str, plan.diff), 300) if plan.diff else ""
     cost = f"The dearest: {plan.cost}" if len(batch) > 1 else plan.cost
     yield blocks.DIVIDER
     yield blocks.markup(f"*{label}:* {escape(plan.summary, 150)}\n{diff}\n{cost}")
-    if warned := warnings(dearest.verdict):
+    if warned := warnings(most_expensive.verdict):
         yield blocks.text(f"⚠️ {warned}", 650)
     if plan.remarks:
         yield blocks.context([escape(" ".join(plan.remarks), 350)])
-    if plan.ceiling and (dearest.verdict.refusal or plan.may_be_cut_short):
+    if plan.ceiling and (most_expensive.verdict.refusal or plan.may_be_cut_short):
         yield blocks.context(["To submit one by hand: `medic export ID --submit`"])
 
 
-def _ask(asking: _Batch, offer_batch: OfferBatch, scene: CardContext) -> Iterator[Json]:
-    card, now, usd = scene.card, scene.now, offer_batch.usd
+def _approval_blocks(
+    proposed: _Batch, offer_batch: OfferBatch, context: CardContext
+) -> Iterator[Json]:
+    card, now, usd = context.card, context.now, offer_batch.usd
     remarks = ["Total not known" if usd is None else f"In all, it counts as ${usd:,.2f}"]
-    if scene.limits.approvals_for(usd) > 1:
+    if context.limits.approvals_for(usd) > 1:
         remarks.append("That needs two approvers")
-    if scene.is_paused:
+    if context.is_paused:
         remarks.append(PAUSED)
-    if firsts := {approval.actor for each, _ in asking for approval in each.approvals}:
-        names = ", ".join(map(blocks.person, sorted(firsts)[:5]))
+    if first_approvers := {approval.actor for each, _ in proposed for approval in each.approvals}:
+        names = ", ".join(map(blocks.person, sorted(first_approvers)[:5]))
         remarks.append(f"Approved by {names}; it needs a second person")
-    if quiet := [each.quiet_until for each, _ in asking if each.quiet_until and each.is_quiet(now)]:
+    if quiet := [
+        each.quiet_until for each, _ in proposed if each.quiet_until and each.is_quiet(now)
+    ]:
         remarks.append(f"Quiet until {when(min(quiet))}")
     yield blocks.context(remarks)
     yield blocks.actions(
         _button(
             ButtonAction.APPROVE,
-            f"Approve all {len(asking)}{sums([each.plan for _, each in asking])}",
+            f"Approve all {len(proposed)}{sums([each.plan for _, each in proposed])}",
             card,
             offer_batch,
         ),
-        _button(ButtonAction.DISMISS, f"Dismiss all {len(asking)}", card, offer_batch),
+        _button(ButtonAction.DISMISS, f"Dismiss all {len(proposed)}", card, offer_batch),
         _button(ButtonAction.SNOOZE, "Snooze", card, offer_batch),
     )
 

@@ -11,14 +11,16 @@ class SignedRequest(NamedTuple):
     signature: str
 
     def is_genuine(self, secret: str, *, received: float) -> bool:
-        """Whether Slack signed it within five minutes of `received`, in epoch seconds."""
-        # Slack sends only digits. The verifier takes whatever `int` does, of any length.
+        """Returns whether Slack signed it within five minutes of `received`, in epoch seconds."""
+        # Slack sends only digits. The verifier accepts anything that `int` accepts, of any length.
         if not (self.timestamp.isascii() and self.timestamp.isdigit() and len(self.timestamp) < 16):
             return False
-        return bool(secret.strip()) and SignatureVerifier(secret, _At(received)).is_valid(*self)
+        return bool(secret.strip()) and SignatureVerifier(secret, _FixedClock(received)).is_valid(
+            *self
+        )
 
 
-class _At(Clock):
+class _FixedClock(Clock):
     def __init__(self, seconds: float) -> None:
         self._seconds = seconds
 

@@ -1,4 +1,4 @@
-"""The store's contract. A backend supplies rows; records and paging are the same for all."""
+"""The interface of the store. A backend reads and writes rows, and this class decodes and pages."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -13,7 +13,7 @@ from medic.store.rows import RecordError, RecordT, Row, Value, decode, encode, k
 
 T = TypeVar("T")
 Bounds = tuple[Value | None, Value | None]
-"""The least and the greatest value of the field that a query orders by. None is no bound."""
+"""The lowest and the highest value of the field that a query orders by. None means no bound."""
 
 
 class ConflictError(TemporaryError):
@@ -21,7 +21,7 @@ class ConflictError(TemporaryError):
 
 
 def retry_conflicts(work: Callable[[], T], tries: int = 8) -> T:
-    """Run `work`, which must read afresh what it writes, until its commit goes through."""
+    """Runs `work` until its commit succeeds. Each time, `work` must reread what it writes."""
     for _ in range(tries - 1):
         try:
             return work()
@@ -33,12 +33,12 @@ def retry_conflicts(work: Callable[[], T], tries: int = 8) -> T:
 @dataclass(frozen=True)
 class Scanned(Generic[RecordT]):
     id: str
-    """By its key, whatever the record says."""
+    """The id from the row's key, which may differ from the id in the record."""
     record: RecordT | None
     fault: str = ""
-    """Why there is no record."""
+    """The reason why the record could not be read, or an empty string."""
     is_indexed: bool = False
-    """Whether queries see what the record says."""
+    """Whether the row's indexed fields match the record, so that queries find it."""
 
 
 class Store(ABC):
@@ -49,7 +49,7 @@ class Store(ABC):
         return decode(kind, row) if row else None
 
     def require(self, kind: type[RecordT], id: str) -> RecordT:
-        """A record that another one points to."""
+        """Returns a record that another record refers to, and raises if it is missing."""
         if record := self.get(kind, id):
             return record
         raise RecordError(f"{key_of(kind, id)} is missing from the store")
@@ -64,7 +64,7 @@ class Store(ABC):
         return (decode(kind, row) for row in self._rows(query, equal, within))
 
     def scan(self, kind: type[RecordT], prefix: str = "") -> Iterator[Scanned[RecordT]]:
-        """Each record whose id starts so, even one that is damaged or hides from queries."""
+        """Yields each record whose id has this prefix, even if it is damaged or not indexed."""
         start = key_of(kind, prefix)
         end = start[:-1] + chr(ord(start[-1]) + 1)
         for row in self._paged(lambda after: self._key_page(start, end, after)):
@@ -77,20 +77,22 @@ class Store(ABC):
             except (ValueError, OverflowError):
                 yield Scanned(id, None, f"{row.key} holds what could not have been written")
             else:
-                yield Scanned(id, record, is_indexed=_undated(row.fields) == _undated(fields))
+                yield Scanned(
+                    id, record, is_indexed=_without_expiry(row.fields) == _without_expiry(fields)
+                )
 
     def due(self, now: datetime) -> Iterator[tuple[str, str]]:
-        """The kind and id of each due record, the longest overdue first."""
+        """Yields the kind and id of each record that is due, the longest overdue first."""
         for row in self._rows(DUE, None, (None, now)):
             kind, _, id = row.key.partition(":")
             yield kind, id
 
     def rehearse(self, query: Query) -> None:
-        """Raises if the query could not be answered, as for want of its index."""
+        """Raises if the store cannot run the query, for example because its index is missing."""
         self._page(query, "", (None, None), None)
 
     def commit(self, first: RecordT, *others: Record) -> RecordT:
-        """Write all or nothing, each record only if it is still at the revision that was read.
+        """Writes all the records or none. Each must still be at the revision that was read.
 
         Returns `first` at its new revision.
         """
@@ -98,9 +100,9 @@ class Store(ABC):
         return first.but(revision=revision)
 
     def set_expiry(self, kind: type[Record], ids: Iterable[str], at: datetime | None) -> None:
-        """For records that are written once, before it is known how long they are needed.
+        """Sets the expiry of records that were written before it was known.
 
-        Their content is untouched, and any that are missing stay so.
+        The content of the records does not change, and missing records are skipped.
         """
         keys = [key_of(kind, id) for id in ids]
         for start in range(0, len(keys), self.page_size):
@@ -108,7 +110,7 @@ class Store(ABC):
 
     @abstractmethod
     def sweep(self, now: datetime) -> None:
-        """Delete some of what has expired, unless the backend does that by itself."""
+        """Deletes some of the expired records, unless the backend does that by itself."""
 
     def _rows(self, query: Query, equal: Value | None, within: Bounds) -> Iterator[Row]:
         return self._paged(lambda after: self._page(query, equal, within, after))
@@ -123,7 +125,7 @@ class Store(ABC):
             after = page[-1]
 
     def _as_stored(self, fields: Mapping[str, Value]) -> Mapping[str, object]:
-        """A row's fields as they come back once they have been written."""
+        """Returns a row's fields in the form in which the backend reads them back."""
         return fields
 
     @abstractmethod
@@ -133,11 +135,11 @@ class Store(ABC):
     def _page(
         self, query: Query, equal: Value | None, within: Bounds, after: Row | None
     ) -> list[Row]:
-        """Up to `page_size` rows that come after `after` and lie within the bounds."""
+        """Returns up to `page_size` rows that come after `after` and lie within the bounds."""
 
     @abstractmethod
     def _key_page(self, start: str, end: str, after: Row | None) -> list[Row]:
-        """Up to `page_size` rows after `after`, with keys from `start` to before `end`."""
+        """Returns up to `page_size` rows after `after`, where `start` <= key < `end`."""
 
     @abstractmethod
     def _write(self, rows: Sequence[Row]) -> str:
@@ -147,5 +149,5 @@ class Store(ABC):
     def _set_expiry(self, keys: Sequence[str], at: datetime | None) -> None: ...
 
 
-def _undated(fields: Mapping[str, object]) -> Mapping[str, object]:
+def _without_expiry(fields: Mapping[str, object]) -> Mapping[str, object]:
     return {name: value for name, value in fields.items() if name != EXPIRES_AT}

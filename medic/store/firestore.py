@@ -1,4 +1,7 @@
-"""The store when deployed. It uses preconditions, since contending transactions starve."""
+"""The store of a deployed bot, on Firestore.
+
+It uses write preconditions, because transactions that compete for a document can starve.
+"""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -34,12 +37,12 @@ class FirestoreStore(Store):
         self._records = client.collection(COLLECTION)
 
     def sweep(self, now: datetime) -> None:
-        """The collection's TTL policy does it."""
+        """Does nothing, because the collection's TTL policy deletes expired records."""
 
     def _read(self, key: str) -> Row | None:
         if "/" in key:  # Firestore would take it for a path.
             return None
-        with _faults():
+        with _translate_errors():
             snapshot = self._records.document(key).get(**_ONCE)
         return _row(snapshot) if snapshot.exists else None
 
@@ -58,7 +61,7 @@ class FirestoreStore(Store):
             search = search.start_after(
                 {query.order: after.fields[query.order], "__name__": after.key}
             )
-        with _faults():
+        with _translate_errors():
             return [_row(snapshot) for snapshot in search.get(**_ONCE)]
 
     def _key_page(self, start: str, end: str, after: Row | None) -> list[Row]:
@@ -70,7 +73,7 @@ class FirestoreStore(Store):
             search = search.start_after({"__name__": after.key})
         else:
             search = search.start_at({"__name__": start})
-        with _faults():
+        with _translate_errors():
             return [_row(snapshot) for snapshot in search.get(**_ONCE)]
 
     def _write(self, rows: Sequence[Row]) -> str:
@@ -87,7 +90,7 @@ class FirestoreStore(Store):
                 {**dict.fromkeys(INDEXED, firestore.DELETE_FIELD), "body": row.body, **row.fields},
                 option=self._client.write_option(last_update_time=read_at),
             )
-        with _faults():
+        with _translate_errors():
             try:
                 results = batch.commit(**_ONCE)
             except _CONFLICTS as error:
@@ -98,22 +101,22 @@ class FirestoreStore(Store):
         batch = self._client.batch()
         for key in keys:
             batch.update(self._records.document(key), {EXPIRES_AT: at or firestore.DELETE_FIELD})
-        with _faults():
+        with _translate_errors():
             try:
                 batch.commit(**_ONCE)
-            except exceptions.NotFound:  # One that is missing fails the whole batch.
+            except exceptions.NotFound:  # One missing document fails the whole batch.
                 for key in keys if len(keys) > 1 else ():
                     self._set_expiry([key], at)
 
 
 @contextmanager
-def _faults() -> Iterator[None]:
-    """Every fault is temporary, a refusal too: a message must wait until the store is mended."""
+def _translate_errors() -> Iterator[None]:
+    """Makes every error temporary, even a refusal, so messages wait until the store is fixed."""
     try:
         yield
     except (exceptions.GoogleAPIError, GoogleAuthError) as error:
-        if fault := credentials_fault(error):
-            raise fault from None
+        if auth_error := credentials_fault(error):
+            raise auth_error from None
         raise TemporaryError(f"Firestore: {error}") from error
 
 

@@ -8,10 +8,10 @@ from medic.model.record import EXPIRES_AT
 
 @dataclass(frozen=True)
 class Query:
-    """The records that have the field `order`, in that order, with ties settled by key."""
+    """Selects the records that have the field `order`, sorted by that field and then by key."""
 
     name: str
-    """Of its index in SQLite, which serves both directions."""
+    """The name of its index in SQLite. One index serves both directions."""
     order: str
     descending: bool = False
     equal: str | None = None
@@ -29,7 +29,7 @@ QUERIES = (DUE, INCIDENTS, OPEN_INCIDENTS, AUDIT, AUDIT_OLDEST_FIRST, CHAIN)
 INDEXED = {EXPIRES_AT, *(field for each in QUERIES for field in (each.order, each.equal) if field)}
 
 COLLECTION = "medic"
-"""Records of every kind share it, so that one query finds all that are due."""
+"""Records of every kind share this collection, so that one query finds all that are due."""
 
 
 def firestore_indexes() -> dict[str, Any]:

@@ -15,7 +15,7 @@ RecordT = TypeVar("RecordT", bound=Record)
 
 
 class RecordError(PermanentError):
-    """A record that cannot be written or read. The fault is the store's, never a resource's."""
+    """A record cannot be written or read. This is an error of the store, never of a resource."""
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""The store on one machine."""
+"""The store of a bot that runs on one machine, in an SQLite file."""
 
 import json
 import os
@@ -18,7 +18,10 @@ from medic.store.rows import RecordError, Row, Value
 
 BUSY_SECONDS = 10
 SWEPT_AT_ONCE = 5000
-"""A sweep holds the only write lock."""
+"""The most records that one sweep deletes.
+
+It is limited because a sweep holds the only write lock.
+"""
 _SELECT = "SELECT key, body, fields, revision FROM records"
 
 
@@ -139,14 +142,17 @@ def _may_write(path: Path) -> bool:
 
 
 def _open_read_only(path: Path) -> sqlite3.Connection:
-    """SQLite would create a log in order to read. There is one already while a bot is running."""
+    """Opens the file without creating a write-ahead log. One exists while a bot is running."""
     how = "mode=ro" if Path(f"{path}-wal").exists() else "immutable=1"
     address = f"{path.as_uri()}?{how}"
     return sqlite3.connect(address, uri=True, timeout=BUSY_SECONDS, isolation_level=None)
 
 
 def _use_wal(db: sqlite3.Connection) -> None:
-    """SQLite does not wait for its lock here, and several functions open a new file at once."""
+    """Turns on WAL mode, and tries again while the file is locked.
+
+    SQLite does not wait for its lock here, and several functions may open a new file at once.
+    """
     deadline = time.monotonic() + BUSY_SECONDS
     while True:
         try:

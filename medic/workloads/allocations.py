@@ -1,4 +1,4 @@
-"""Reads sizes from the words of an out-of-memory error. A GB is 2^30 bytes, as in the catalogue."""
+"""Reads sizes from the text of an out-of-memory error. A GB is 2^30 bytes, as in the catalogue."""
 
 import re
 from collections.abc import Iterable
@@ -29,7 +29,7 @@ _ELEMENT_BYTES = {"bool": 1, "half": 2, "float": 4, "double": 8}
 
 
 def failed_allocation_gb(lines: Iterable[str]) -> float:
-    """The size in the first line that names one, or 0."""
+    """Returns the size of the failed allocation in the first line that names one, or 0."""
     for line in lines:
         if tensor := _TENSOR.search(line):
             return prod(map(int, tensor[1].split(","))) * _element_bytes(tensor[2] or "") / 2**30
@@ -40,7 +40,7 @@ def failed_allocation_gb(lines: Iterable[str]) -> float:
 
 
 def tpu_memory(lines: Iterable[str]) -> tuple[float, float] | None:
-    """What XLA's compiler found the whole program to need, and what a chip has."""
+    """Returns the GB that XLA's compiler says the whole program needs, and the GB of one chip."""
     match = _XLA_USED.search(" ".join(lines))
     if not match or not float(match[3]):
         return None
@@ -49,25 +49,25 @@ def tpu_memory(lines: Iterable[str]) -> tuple[float, float] | None:
 
 @dataclass(frozen=True)
 class TorchMemory:
-    """The state of a GPU, in GB, when PyTorch's allocator gave up."""
+    """The state of a GPU's memory, in GB, when PyTorch failed to allocate."""
 
     asked: float
     total: float
     free: float
     allocated: float
     stranded: float
-    """Reserved by PyTorch, but in pieces that no tensor uses."""
+    """The memory that PyTorch has reserved, but that no tensor uses."""
     settings: frozenset[str]
-    """The allocator settings that this release is seen to know."""
+    """The allocator settings that this PyTorch version supports, judging by its message."""
 
     @property
     def within_reach(self) -> float:
-        """All that this process's tensors could have had."""
+        """The most memory that this process's tensors could have used."""
         return self.allocated + self.stranded + self.free
 
 
 def torch_memory(lines: Iterable[str]) -> TorchMemory | None:
-    """From the first of PyTorch's messages, which a terminal may have wrapped over lines."""
+    """Parses PyTorch's first out-of-memory message, which may be wrapped over several lines."""
     messages = " ".join(" ".join(lines).split()).split("Tried to allocate ")[1:]
     return next(filter(None, map(_torch_memory, messages)), None)
 
@@ -79,7 +79,8 @@ def _torch_memory(message: str) -> TorchMemory | None:
 
     settings = {"max_split_size_mb"} if "max_split_size_mb" in message else set()
     if total := figure("total capaci?ty of {}"):
-        # This wording came with expandable segments, in 2.1, though 2.1 does not advise them.
+        # PyTorch 2.1 added both this wording and expandable segments, although its message does not
+        # suggest them.
         settings.add("expandable_segments")
         free, allocated = figure("of which {} is free"), figure("{} is allocated by PyTorch")
         stranded = figure("{} is reserved by PyTorch but unallocated")

@@ -30,13 +30,13 @@ class Distance(Enum):
     LOCAL = auto()
     """The data is in the job's region."""
     SPREAD = auto()
-    """It is somewhere in a multi-region that holds the job's region."""
+    """The data is somewhere in a multi-region that contains the job's region."""
     REMOTE = auto()
     UNKNOWN = auto()
 
 
 def buckets_of(job: Json) -> list[str]:
-    """The first few: those that the program is given, then the one that it writes to."""
+    """Returns the first few buckets in the job's spec: its program's, then its output bucket."""
     given = [pool.program.get(key) for pool in pools(job) for key in ("args", "command", "env")]
     texts = [*given, dig(job, "jobSpec.baseOutputDirectory.outputUriPrefix")]
     names = _NAME.findall(json.dumps(texts).replace("\\n", " ").replace("\\t", " "))
@@ -49,7 +49,7 @@ def distance(bucket: Bucket, region: str) -> Distance:
         return Distance.LOCAL
     if prefix := _MULTI_REGIONS.get(place):
         if bucket.location_type == "dual-region":
-            # A pair that its owner chose has only a continent for its location.
+            # The location of a custom dual-region names only the continent.
             return Distance.UNKNOWN if region.startswith(prefix) else Distance.REMOTE
         is_inside = region.startswith(prefix) and region not in _OUTSIDE_THEIR_MULTI_REGION
         return Distance.SPREAD if is_inside else Distance.REMOTE

@@ -1,4 +1,4 @@
-"""How high a rerun's ceiling is, how far it can be extended, and the timeout behind it."""
+"""Calculates a rerun's spending ceiling, its extensions, and the job timeout that backs it up."""
 
 from datetime import timedelta
 from math import ceil, floor, inf
@@ -15,36 +15,39 @@ from medic.workloads.patch import patched
 from medic.workloads.pipelines import is_pipeline
 
 UNKNOWN_HOURS = 24
-"""What a rerun of unknown length is given, if the limits allow it."""
+"""The hours allowed for a rerun of unknown length, if the limits permit."""
 LEAST_USD = 3
-"""Below this sum, a stop would cost people more than it saves."""
+"""The lowest ceiling. Stopping a cheaper rerun would cost people more than it saves."""
 STOP_AHEAD = timedelta(minutes=3)
-"""A check can be a minute late, and Vertex bills until the cancelled job has ended."""
+"""How early to stop a rerun. A check can be a minute late, and billing lasts until the job ends."""
 MOST_EXTENDED = 4
-"""How many times its first ceiling a rerun can reach, where people may pass the limit."""
-_PAST_ITS_TIMEOUT = 0.25
-"""Hours. A job that reaches its owner's timeout is left for Vertex to end."""
-_WORTH_EXTENDING = 1.05
-_LEAST_ROOM = 1.2
+"""The multiple of its first ceiling that a rerun can reach, if approvers may exceed the limit."""
+_TIMEOUT_MARGIN_HOURS = 0.25
+"""The hours of margin that let Vertex AI, and not the bot, end a job at its owner's timeout."""
+_MIN_EXTENSION_FACTOR = 1.05
+_MIN_MARGIN_FACTOR = 1.2
 _NOBODY_NAMED = " To allow more, first name somebody in limits.approvers_above_limit."
 
 
 class Extension(NamedTuple):
     ceiling: Ceiling
     usd: float
-    """What the rerun then counts as, in all."""
+    """The total that the rerun counts as towards the limits after the extension."""
     is_above_limit: bool
 
 
 def with_ceiling(
     plan: Plan, evidence: Evidence, limits: Limits, *, above_limit: bool = False
 ) -> Plan:
-    """`plan` has been appraised, and its patch is for the resource of `evidence`."""
+    """Adds a ceiling to a rerun's plan.
+
+    The plan must have estimates, and patch `evidence.resource`.
+    """
     if not isinstance(plan.change, CreateJob):
         return plan
     own = _own_timeout(plan.change, evidence)
     hours, hourly = _wanted_hours(plan), plan.usd_per_hour_after
-    longest = own / 3600 + _PAST_ITS_TIMEOUT if own else inf
+    longest = own / 3600 + _TIMEOUT_MARGIN_HOURS if own else inf
     if not hourly:
         ceiling = _in_hours(min(hours, longest) + _hours_for_other_tasks(evidence))
         return _with_backstop(plan.but(ceiling=ceiling), own, evidence, limits)
@@ -55,53 +58,56 @@ def with_ceiling(
     spare = plan.usd_other_tasks + _usd_for_untimed_tasks(plan)
     wanted = ceil(cost(max(hours, LEAST_USD / hourly)) + spare)
     most = inf if above_limit else _most_usd(plan, limits)
-    # With less than an hour it would hardly start, so such a rerun is over the limit.
+    # A ceiling of less than an hour would barely let the rerun start. Such a rerun keeps the full
+    # ceiling, and so is over the limit.
     usd = min(wanted, most) if most >= cost(1) else wanted
     ceiling = _ceiling_of(plan, usd)
     if plan.has_unpriced_tasks:
         ceiling = ceiling.but(most_hours=hours + _hours_for_other_tasks(evidence))
     plan = plan.but(ceiling=ceiling)
-    if usd < wanted and (reason := _shortfall(plan, longest, limits)):
+    if usd < wanted and (reason := _approval_reason(plan, longest, limits)):
         ceiling = ceiling.but(lowered_by=limits.ceiling_digest)
         plan = plan.but(ceiling=ceiling, needs_approval=(reason, *plan.needs_approval))
     return _with_backstop(plan, own, evidence, limits)
 
 
 def extension(attempt: Attempt, limits: Limits) -> Extension | None:
-    """Twice the ceiling, or as near to that as the limits and Vertex's timeout allow."""
+    """Returns twice the ceiling, or as much of that as the limits and the job's timeout allow."""
     plan, watch = attempt.plan, attempt.watch
     if watch is None or not watch.can_be_extended:
         return None
-    now = watch.ceiling
+    current = watch.ceiling
     longest = plan.backstop.seconds / 3600 if plan.backstop else inf
-    if now.usd is None:
-        raised = _in_hours(min(2 * now.hours, longest))
+    if current.usd is None:
+        raised = _in_hours(min(2 * current.hours, longest))
         usd = attempt.usd_reserved + limits.unpriced_usd
     else:
         most = _most_usd(plan, limits)
-        dollars = min(2 * now.usd, round((plan.usd_per_hour_after or 0) * longest, 2))
-        dollars = min(dollars, most) if most >= now.usd * _WORTH_EXTENDING else dollars
-        raised, usd = _ceiling_of(plan, dollars), attempt.usd_reserved + dollars - now.usd
-        raised = raised.but(most_hours=now.most_hours and now.most_hours * dollars / now.usd)
+        dollars = min(2 * current.usd, round((plan.usd_per_hour_after or 0) * longest, 2))
+        dollars = min(dollars, most) if most >= current.usd * _MIN_EXTENSION_FACTOR else dollars
+        raised, usd = _ceiling_of(plan, dollars), attempt.usd_reserved + dollars - current.usd
+        raised = raised.but(
+            most_hours=current.most_hours and current.most_hours * dollars / current.usd
+        )
     is_above_limit = round(usd, 2) > limits.usd_per_rerun
     is_allowed = not is_above_limit or limits.approvers_above_limit
-    if not is_allowed or raised.hours < now.hours * _WORTH_EXTENDING:
+    if not is_allowed or raised.hours < current.hours * _MIN_EXTENSION_FACTOR:
         return None
     return Extension(raised, round(usd, 4), is_above_limit)
 
 
 def why_not_extended(attempt: Attempt) -> str:
-    """For a running rerun that has no `extension`."""
+    """Returns why a running rerun cannot be extended. Call it when `extension` returns None."""
     watch, backstop = attempt.watch, attempt.plan.backstop
     if watch is None or not watch.can_be_extended:
         return "It is too late to extend it: the bot is stopping the rerun."
-    if backstop and backstop.seconds / 3600 < watch.ceiling.hours * _WORTH_EXTENDING:
+    if backstop and backstop.seconds / 3600 < watch.ceiling.hours * _MIN_EXTENSION_FACTOR:
         return "It cannot be extended, because Vertex's timeout for the job comes then too."
     return "To extend it, name somebody in limits.approvers_above_limit in medic.yaml."
 
 
 def _wanted_hours(plan: Plan) -> float:
-    """A smaller batch or another machine can be slower, and any estimate can be short."""
+    """Returns the hours to allow. A changed job can be slower, and any estimate can be too low."""
     if plan.hours is None:
         return max(UNKNOWN_HOURS, 2 * (plan.hours_at_least or plan.hours_done))
     return max(2 * plan.hours, plan.hours + 1)
@@ -112,7 +118,7 @@ def _in_hours(hours: float) -> Ceiling:
 
 
 def _hours_for_other_tasks(evidence: Evidence) -> float:
-    """Hours are counted for a pipeline's whole run, and not for its failed step."""
+    """Returns extra hours for a pipeline, whose ceiling covers the whole run, not one step."""
     return UNKNOWN_HOURS if is_pipeline(evidence.resource or {}) else 0
 
 
@@ -129,8 +135,8 @@ def _ceiling_of(plan: Plan, usd: float) -> Ceiling:
     return Ceiling(usd=usd, hours=round((usd - plan.usd_other_tasks) / plan.usd_per_hour_after, 4))
 
 
-def _shortfall(plan: Plan, longest: float, limits: Limits) -> str:
-    """Why a person must decide on a ceiling that the limit has lowered."""
+def _approval_reason(plan: Plan, longest: float, limits: Limits) -> str:
+    """Returns why a ceiling that the limit has lowered needs approval, or an empty string."""
     assert plan.ceiling
     if plan.is_over_ceiling:
         lead = "It is not expected to finish within"
@@ -138,7 +144,7 @@ def _shortfall(plan: Plan, longest: float, limits: Limits) -> str:
         lead = "Its length is not known, so it may not finish within"
     elif _usd_for_untimed_tasks(plan) + (plan.usd_total or 0) > (plan.ceiling.usd or inf):
         lead = "The length of some tasks is not known, so it may not finish within"
-    elif (plan.usd_total or 0) * _LEAST_ROOM > (plan.ceiling.usd or inf):
+    elif (plan.usd_total or 0) * _MIN_MARGIN_FACTOR > (plan.ceiling.usd or inf):
         lead = "If it runs a little slower than expected, it will not finish within"
     else:
         return ""
@@ -151,7 +157,7 @@ def _shortfall(plan: Plan, longest: float, limits: Limits) -> str:
 
 
 def _own_timeout(change: CreateJob, evidence: Evidence) -> int | None:
-    """In seconds. None for a pipeline run or a batch prediction, which have no timeout."""
+    """Returns the owner's timeout in seconds. Pipeline runs and batch predictions have none."""
     job = evidence.resource or {}
     timeout = Run.of(patched(job, change.patch)).timeout if "jobSpec" in job else None
     if timeout is None:
@@ -161,13 +167,13 @@ def _own_timeout(change: CreateJob, evidence: Evidence) -> int | None:
 
 
 def _earlier_backstop(evidence: Evidence) -> Backstop | None:
-    """A second attempt is a copy of the first, whose timeout may be the bot's."""
+    """Returns the last timeout that the bot set. A second attempt copies it from the first."""
     backstops = (each.plan.backstop for each in reversed(evidence.tried))
     return next((each for each in backstops if each and each.is_set), None)
 
 
 def _with_backstop(plan: Plan, own: int | None, evidence: Evidence, limits: Limits) -> Plan:
-    """Vertex cannot change a job's timeout, so it must leave room for every extension."""
+    """Adds a job timeout with room for every extension, as Vertex AI cannot change it later."""
     ceiling = plan.ceiling
     assert ceiling
     if own is None:

@@ -1,4 +1,4 @@
-"""Whether a rerun will go on from a checkpoint. That takes one in the bucket, and a wish to."""
+"""Predicts whether a rerun will resume: it needs a checkpoint, and a flag or rule to load it."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -42,17 +42,17 @@ class Outlook(NamedTuple):
     resume: Resume
     why: str
     endangers: bool = False
-    """Whether it would start afresh among checkpoints, which it may overwrite or rotate away."""
+    """Whether it would start from the beginning, and so might overwrite or delete checkpoints."""
     checkpoint: str | None = None
-    """The newest that is there."""
+    """The path of the newest checkpoint."""
 
     def is_told_in(self, words: str) -> bool:
-        """Whether a plan's sentences name this checkpoint, or give this reason for having none."""
+        """Returns whether a plan's text names this checkpoint, or this reason for having none."""
         return bool(re.search(re.escape(mask(self.checkpoint or self.why)) + r"(?![\w/-])", words))
 
 
 def checkpoint_folders(job: Json, settings: ResumeSettings) -> list[str]:
-    """Where in Cloud Storage the job may have left checkpoints."""
+    """Returns the Cloud Storage folders in which the job may have saved checkpoints."""
     places = [rule.checkpoints for rule in _rules(job, settings)]
     launch = _launch(job)
     places += [launch.expanded(s) for s in launch.settings if _OUTPUT.fullmatch(leaf(s.name))]
@@ -66,11 +66,11 @@ def outlook(job: Json, listed: Mapping[str, Sequence[str]], settings: ResumeSett
     folders = checkpoint_folders(job, settings)
     for folder in folders:
         if name := newest_checkpoint(listed.get(folder, ())):
-            ahead = _with_checkpoint(job, folder + name, folders, settings)
-            if ahead.resume is Resume.YES and (file := _missing_file(listed[folder], name)):
+            forecast = _with_checkpoint(job, folder + name, folders, settings)
+            if forecast.resume is Resume.YES and (file := _missing_file(listed[folder], name)):
                 why = f"{folder}{name} has no {file}, so it may be incomplete and should be deleted"
-                ahead = Outlook(Resume.UNKNOWN, why, endangers=True)
-            return ahead._replace(checkpoint=folder + name)
+                forecast = Outlook(Resume.UNKNOWN, why, endangers=True)
+            return forecast._replace(checkpoint=folder + name)
     if unlisted := [folder for folder in folders if folder not in listed]:
         return Outlook(Resume.UNKNOWN, f"{unlisted[0]} could not be searched for checkpoints")
     if folders:
@@ -83,7 +83,7 @@ def has_resume_rule(job: Json, settings: ResumeSettings) -> bool:
 
 
 def resume_flag(settings: Iterable[Setting], own_names: Iterable[str] = ()) -> Setting | None:
-    """The last setting that says whether to resume, which overrides any others."""
+    """Returns the last setting that says whether to resume. It overrides any earlier ones."""
     own = set(map(plain, own_names))
     flags = [s for s in settings if _RESUME.fullmatch(leaf(s.name)) or plain(s.name) in own]
     return flags[-1] if flags else None
@@ -125,7 +125,10 @@ def newest_checkpoint(names: Sequence[str]) -> str | None:
 
 
 def _missing_file(names: Sequence[str], newest: str) -> str | None:
-    """A job often dies while it saves. The checkpoint before shows what a whole one holds."""
+    """Returns a file that the newest checkpoint lacks, compared with the checkpoint before it.
+
+    A job often dies while it saves a checkpoint.
+    """
 
     def files_of(checkpoint: str | None) -> dict[str, str]:
         start = f"{checkpoint}/"

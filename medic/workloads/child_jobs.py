@@ -1,4 +1,4 @@
-"""The parts of a job that is the parent of others."""
+"""Finds the child jobs of a pipeline run, a tuning job or a TrainingPipeline."""
 
 from typing import NamedTuple
 
@@ -16,11 +16,11 @@ class ChildJob(NamedTuple):
     job: str | None = None
     """The full name of its CustomJob."""
     trial: str | None = None
-    """Its id in the tuning job's log."""
+    """The trial's id in the tuning job's log."""
 
 
 def failed_parts(job: Json) -> list[ChildJob]:
-    """The first to fail comes first."""
+    """Returns the children that failed, in the order in which they failed."""
     match kind_of(job):
         case Kind.PIPELINE:
             return [

@@ -1,4 +1,4 @@
-"""The copy that the bot submits, of a CustomJob, a batch prediction or a pipeline run."""
+"""Builds the copy of a CustomJob, batch prediction or pipeline run that the bot submits."""
 
 import re
 from collections.abc import Iterable
@@ -35,7 +35,10 @@ def resubmission(source: Json, patch: Iterable[Edit], *, incident: str, attempt:
 
 
 def resubmission_id(source: Json, attempt: int) -> str | None:
-    """Only a pipeline run can be given an id. Vertex then refuses to create it twice."""
+    """Returns an id for a pipeline run, which Vertex AI refuses to create twice.
+
+    Other kinds of job cannot be given an id.
+    """
     if kind_of(source) is not Kind.PIPELINE:
         return None
     id = str(source.get("name") or "run").rpartition("/")[2]

@@ -1,4 +1,4 @@
-"""Reads a CustomJob from a file of the user's, which unlike an API reply may hold anything."""
+"""Reads and validates a CustomJob from a user's file, which may hold anything."""
 
 import re
 from datetime import timedelta
@@ -48,7 +48,7 @@ JOB_FIELDS = PROGRESS | {
 
 
 def as_custom_job(document: Json) -> Json | None:
-    """The job that `gcloud ... describe` printed or a `--config` file describes, if it is one."""
+    """Returns the job in the output of `gcloud ... describe` or in a `--config` file, or None."""
     if "jobSpec" in document or "/customJobs/" in str(document.get("name")):
         check_json(document)
         job = _camel_cased(document) if "job_spec" in document else document

@@ -1,4 +1,4 @@
-"""Whether a later job does a failed job's work, so that a rerun would do it twice."""
+"""Decides whether a later job does a failed job's work, so that a rerun would do it twice."""
 
 import re
 from enum import IntEnum
@@ -15,9 +15,9 @@ _INCIDENTAL = re.compile(
     r"|(model|job|work|ckpt|checkpoint|tensorboard|default_root)_?dir|(\w+_)?workers|\w+_alloc_conf"
     r"|resume\w*|ckpt_path"
 )
-"""What people change when they submit the same work again, beside the batch."""
+"""Matches the settings, apart from the batch, that people change when they resubmit a job."""
 _RESOURCES = re.compile(r"mem|cpu|gpu|machine|accelerator|disk|timeout|replica")
-"""And what they change among a pipeline's parameters, where its machines are too."""
+"""Matches the pipeline parameters for resources, which people also change when they resubmit."""
 _IDENTITY = ("model", "modelParameters", "outputConfig", "jobSpec.baseOutputDirectory")
 
 
@@ -25,7 +25,7 @@ class Likeness(IntEnum):
     OTHER = 0
     """Other work, such as the next job of a sweep."""
     MAYBE = 1
-    """It differs only in what a resubmission might, but so might the next run of a daily job."""
+    """It differs only as a resubmission might, but so might the next run of a daily job."""
     SAME = 2
 
 
@@ -33,17 +33,21 @@ def likeness(failed: Json, later: Json) -> Likeness:
     if pipelines.is_pipeline(failed):
         return _pipeline_likeness(failed, later)
     name = stem(failed.get("displayName") or "")
-    is_kin = family_of(later) == family_of(failed)
+    is_same_family = family_of(later) == family_of(failed)
     is_copy = (later.get("displayName") or "").startswith(name) and (
         family_of(later | {"displayName": name}) == family_of(failed)
     )
-    if not (is_kin or is_copy) or failed.get("inputConfig") != later.get("inputConfig"):
+    if not (is_same_family or is_copy) or failed.get("inputConfig") != later.get("inputConfig"):
         return Likeness.OTHER
     (ours, our_rest), (theirs, their_rest) = _launch(failed), _launch(later)
-    if is_kin and (ours, our_rest, _identity(failed)) == (theirs, their_rest, _identity(later)):
+    if is_same_family and (ours, our_rest, _identity(failed)) == (
+        theirs,
+        their_rest,
+        _identity(later),
+    ):
         return Likeness.SAME
-    telling = (key for key in ours.keys() & theirs.keys() if not _is_incidental(key))
-    if any(ours[key] != theirs[key] for key in telling):
+    significant = (key for key in ours.keys() & theirs.keys() if not _is_incidental(key))
+    if any(ours[key] != theirs[key] for key in significant):
         return Likeness.OTHER
     return Likeness.OTHER if our_rest - their_rest and their_rest - our_rest else Likeness.MAYBE
 
@@ -54,7 +58,7 @@ def _pipeline_likeness(failed: Json, later: Json) -> Likeness:
         return Likeness.OTHER
     is_same_time = pipelines.times(failed) == pipelines.times(later)
     if not is_same_time:
-        if later.get("scheduleName"):  # It is for the next period.
+        if later.get("scheduleName"):  # A scheduled run with another time is for the next period.
             return Likeness.OTHER
         # Somebody may have started it by hand with the failed run's time written out.
         written_out = pipelines.with_times_of(failed, failed)

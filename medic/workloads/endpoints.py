@@ -15,11 +15,14 @@ from medic.workloads.machines import catalogue
 from medic.workloads.versions import pinned_model
 
 DEFAULT_TARGET = 60
-"""The autoscaler's, in percent."""
+"""The autoscaler's default utilisation target, in percent."""
 LOGGING_ON, LOGGING_OFF = "enableContainerLogging", "disableContainerLogging"
 _OUTPUT_ONLY = ("createTime", "modelVersionId", "privateEndpoints", "status")
-_OF_THE_PAST = "rolloutOptions"
-"""It says how the model once replaced another. Sent again, it would start such a replacement."""
+_ROLLOUT_OPTIONS = "rolloutOptions"
+"""This field says how the model once replaced another.
+
+Sending it again would start a new rollout.
+"""
 _SCALE_TO_ZERO = ("initialReplicaCount", "scaleToZeroSpec")
 _MACHINE = ("machineType", "acceleratorType", "acceleratorCount")
 _LLM_SERVERS = re.compile(
@@ -34,23 +37,23 @@ class Deployment:
     id: str
     name: str
     resources: Literal["dedicated", "automatic"] | None
-    """None for a model on a shared pool, whose replicas are not its own."""
+    """The kind of its resources. It is None for a model that uses a shared resource pool."""
     replicas: Replicas
     available: int | None
     machine_spec: Json
     target: float
     """How busy the autoscaler aims to keep a replica, as a fraction."""
     required: int = 0
-    """The replicas that a change must reach to succeed. The floor may not be set below it."""
+    """The replicas that a change must reach to succeed. The minimum may not be set below this."""
     created: datetime | None = None
     share: int | None = None
-    """Of the traffic, in percent. None on an endpoint without a split."""
+    """Its share of the traffic, in percent. It is None on an endpoint without a traffic split."""
     is_spot: bool = False
     flex_start: Json | None = None
     scale_to_zero: Json = field(default_factory=dict)
-    """Its settings that go with a floor of 0."""
+    """The settings that go with a minimum replica count of 0."""
     is_llm: bool = False
-    """By names and labels alone: an endpoint's description has no container image."""
+    """Whether its names and labels suggest an LLM. An endpoint does not show container images."""
 
     @property
     def on_flex_start(self) -> bool:
@@ -75,7 +78,7 @@ class Deployment:
 
 
 def deployments(endpoint: Json) -> dict[str, Deployment]:
-    """By deployed model id."""
+    """Returns an endpoint's deployed models, by id."""
     found = (_deployment(model, endpoint) for model in endpoint.get("deployedModels") or ())
     return {each.id: each for each in found}
 
@@ -91,9 +94,9 @@ def described(endpoint: Json, deployed_model: str) -> Json:
 
 
 def writable(deployed_model: Json) -> Json:
-    """All that it takes to deploy the same version again, under the same id."""
+    """Returns the fields that are needed to deploy the same version again, under the same id."""
     kept = {key: deepcopy(v) for key, v in deployed_model.items() if key not in _OUTPUT_ONLY}
-    kept.pop(_OF_THE_PAST, None)
+    kept.pop(_ROLLOUT_OPTIONS, None)
     kept["id"] = str(kept.get("id", ""))
     return kept | pinned_model(deployed_model)
 
@@ -105,19 +108,19 @@ def deploy_request(model: Json, split: Mapping[str, int]) -> Json:
 
 
 def not_carried_over(deployed_model: Json) -> Iterator[str]:
-    """How deploying the model again differs from what its owner set, a sentence each."""
+    """Yields a sentence for each way in which a new deployment differs from the owner's."""
     if lasts := dig(deployed_model, "dedicatedResources.flexStart.maxRuntimeDuration"):
         hours = float(str(lasts).removesuffix("s")) / 3600
         yield (
             "It is on flex start. A new deployment is too, but its time starts again: "
             f"Vertex undeploys that one after {span(hours)}."
         )
-    if (deployed_model.get(_OF_THE_PAST) or {}).keys() - {"revisionNumber"}:
+    if (deployed_model.get(_ROLLOUT_OPTIONS) or {}).keys() - {"revisionNumber"}:
         yield "A new deployment will not have its rolloutOptions, which were for a past rollout."
 
 
 def redeployed(deployed_model: Json, change: Redeploy) -> Json:
-    """The copy that takes the model's place."""
+    """Returns the DeployedModel that replaces this one in a redeploy."""
     copy: Json = writable(deployed_model) | {"id": change.replacement}
     resources = copy["dedicatedResources"]
     resources["machineSpec"] = deepcopy(change.after)
@@ -129,10 +132,10 @@ def redeployed(deployed_model: Json, change: Redeploy) -> Json:
 
 
 def copy_of(deployed_model: str, models: Iterable[Deployment]) -> Deployment | None:
-    """The one that a redeploy made of this model. Its id tells, whoever took the steps."""
+    """Returns the copy that a redeploy made of this model. Its id shows it, whoever deployed it."""
     for model in models:
         spec = model.machine_spec
-        # Vertex may show settings that the deploy left to it.
+        # Vertex AI may also show settings that the deploy request left unset.
         chosen = {key: spec[key] for key in _MACHINE if key in spec}
         if model.id in (copy_id(deployed_model, spec), copy_id(deployed_model, chosen)):
             return model
@@ -147,8 +150,8 @@ def _deployment(model: Json, endpoint: Json) -> Deployment:
         resources = "automatic"
     spec = model.get(f"{resources}Resources") or {}
     # The API leaves out zeros. No maximum means the minimum if dedicated, and no bound otherwise.
-    floor = int(spec.get("minReplicaCount", 0))
-    ceiling = int(spec.get("maxReplicaCount", 0)) or (floor if resources == "dedicated" else None)
+    minimum = int(spec.get("minReplicaCount", 0))
+    maximum = int(spec.get("maxReplicaCount", 0)) or (minimum if resources == "dedicated" else None)
     targets = [
         int(metric.get("target") or DEFAULT_TARGET)
         for metric in spec.get("autoscalingMetricSpecs", ())
@@ -161,7 +164,7 @@ def _deployment(model: Json, endpoint: Json) -> Deployment:
         id=id,
         name=str(model.get("displayName") or model.get("id", "")),
         resources=resources,
-        replicas=Replicas(min=floor, max=ceiling),
+        replicas=Replicas(min=minimum, max=maximum),
         available=None if status is None else int(status.get("availableReplicaCount", 0)),
         machine_spec=spec.get("machineSpec", {}),
         target=min(targets, default=DEFAULT_TARGET) / 100,

@@ -1,4 +1,4 @@
-"""What every rerun's approver is told, whichever playbook planned it: its cost and its risks."""
+"""Adds the expected cost and the risks to the plan of a rerun, whichever playbook made it."""
 
 import re
 from collections.abc import Iterator
@@ -38,16 +38,16 @@ def with_estimates(
     before, ran = usd_per_hour(job, catalogue), hours_run(job)
 
     if evidence.workload is Workload.BATCH:
-        ahead = Outlook(Resume.NO, "every row is predicted again")
+        forecast = Outlook(Resume.NO, "every row is predicted again")
     else:
-        ahead = outlook(rerun, evidence.folders, settings)
-    length = expected_length(Rerun(plan, rerun, evidence, ahead), progress, known_fix)
+        forecast = outlook(rerun, evidence.folders, settings)
+    length = expected_length(Rerun(plan, rerun, evidence, forecast), progress, known_fix)
     usual = known_fix.hours if known_fix else None
     longest = max(length.hours or usual or 0, length.at_least or 0, ran or 0)
     reasons, notes = list(plan.needs_approval), list(plan.notes)
     reasons += filter(None, [length.warning])
-    resuming = f"{_RESUMES[ahead.resume]}: {ahead.why}."
-    if risk := _risk(ahead, ran or 0, longest, settings):
+    resuming = f"{_RESUMES[forecast.resume]}: {forecast.why}."
+    if risk := _risk(forecast, ran or 0, longest, settings):
         reasons.append(f"{resuming} {risk}")
     else:
         notes.append(resuming)
@@ -59,16 +59,16 @@ def with_estimates(
         hours_at_least=length.at_least,
         hours_done=hours_done(evidence, progress),
         usd_spent=_usd_spent(evidence, before, ran or 0) if Run.of(job).state or ran else None,
-        resume=ahead.resume,
+        resume=forecast.resume,
         needs_approval=sentences(reasons),
         notes=sentences([*notes, *_caveats(rerun, catalogue)]),
     )
 
 
-def _risk(ahead: Outlook, ran: float, expected: float, settings: ResumeSettings) -> str | None:
-    if ahead.endangers:
+def _risk(forecast: Outlook, ran: float, expected: float, settings: ResumeSettings) -> str | None:
+    if forecast.endangers:
         return OVERWRITES
-    if ahead.resume is Resume.YES or not expected or expected < settings.long_run_hours:
+    if forecast.resume is Resume.YES or not expected or expected < settings.long_run_hours:
         return None
     if ran and ran >= settings.long_run_hours:
         return f"That would repeat {span(ran)} of work."

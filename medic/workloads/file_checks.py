@@ -1,4 +1,4 @@
-"""Checks a file of the user's, which unlike an API reply may hold anything."""
+"""Validates a user's file, which unlike an API response may hold anything."""
 
 import re
 from datetime import datetime, timedelta
@@ -12,7 +12,7 @@ _NAME_LENGTH = 200
 MAX_VALUES = 500_000
 MAX_CHARACTERS = 1_000_000
 _HISTORY = ("jobDetail", "trials")
-"""What has happened in a run, as opposed to its spec."""
+"""The fields that record what happened in a run, as opposed to its spec."""
 
 PROGRESS = dict.fromkeys(("createTime", "startTime", "endTime", "updateTime"), datetime) | {
     "name": str,
@@ -24,7 +24,7 @@ PROGRESS = dict.fromkeys(("createTime", "startTime", "endTime", "updateTime"), d
 
 
 def check_size(resource: Json) -> None:
-    """Planning takes a few hundred bytes for each character of a command line."""
+    """Rejects a huge resource. Planning needs a few hundred bytes per command line character."""
     values = characters = 0
     waiting: list[tuple[object, int, bool]] = [(resource, 0, False)]
     while waiting:
@@ -46,7 +46,7 @@ def check_size(resource: Json) -> None:
 
 
 def check_json(document: Json) -> None:
-    """YAML has more to offer than JSON: dates, keys of any type, and aliases that never end."""
+    """Rejects what YAML allows but JSON does not: dates, non-string keys and recursive aliases."""
     check_size(document)
     _check_json(document, "")
 

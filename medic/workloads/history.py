@@ -1,4 +1,4 @@
-"""What a job's incident has been through before this failure."""
+"""Counts the fixes that a job's incident tried before this failure."""
 
 from collections.abc import Callable
 
@@ -7,17 +7,20 @@ from medic.workloads.jobs import ATTEMPT_LABEL
 
 
 def times_failed(evidence: Evidence, playbook: str, cause: Cause) -> int:
-    """How often the playbook is known to have answered this cause, only to see it come back."""
+    """Returns how often this cause is known to have recurred after a fix by this playbook."""
     return sum(each.cause is cause and playbook in each.plan.playbooks for each in evidence.tried)
 
 
 def times_recurred(evidence: Evidence, cause: Cause) -> int:
-    """The same, whichever playbook answered it."""
+    """Returns how often this cause recurred after a fix by any playbook."""
     return sum(each.cause is cause for each in evidence.tried)
 
 
 def reruns(evidence: Evidence, counts: Callable[[Tried], bool]) -> int:
-    """The earlier fixes that count. With no record of them, any that the job's label shows may."""
+    """Returns the number of earlier fixes for which `counts` is true.
+
+    Without a record of them, it returns the number in the job's attempt label, as any may count.
+    """
     if evidence.tried:
         return sum(map(counts, evidence.tried))
     label = str(((evidence.resource or {}).get("labels") or {}).get(ATTEMPT_LABEL, ""))

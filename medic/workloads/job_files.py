@@ -1,4 +1,4 @@
-"""Reads a job from a file of the user's, which unlike an API reply may hold anything."""
+"""Reads and validates a job of any kind from a user's file, which may hold anything."""
 
 from medic.model.base import Json
 from medic.model.signal import Kind

@@ -1,4 +1,4 @@
-"""A job's pools of machines, and the marks of a rerun."""
+"""Reads a job's worker pools, and the labels and name suffix that mark a rerun."""
 
 import re
 from dataclasses import dataclass
@@ -30,7 +30,7 @@ SET_BY_VERTEX = frozenset(
 """The output-only fields that every kind of run has."""
 _OUTPUT_ONLY = SET_BY_VERTEX | {
     "webAccessUris",
-    # Of a batch prediction.
+    # These fields belong to a batch prediction.
     "outputInfo",
     "completionStats",
     "partialFailures",
@@ -46,7 +46,7 @@ class Pool:
     position: int
     spec: Json
     service: Service = "training"
-    """A batch prediction's machines count as one pool."""
+    """It is "prediction" for a batch prediction, whose machines count as one pool."""
 
     def __str__(self) -> str:
         return f"workerpool{self.position}" if self.service == "training" else "the batch job"
@@ -81,7 +81,7 @@ class Pool:
 
     @property
     def replicas(self) -> int:
-        """The most that Vertex may bill for."""
+        """The most replicas that Vertex AI may bill for."""
         if self.service == "prediction" and not self.spec.get("startingReplicaCount"):
             # Vertex then chooses the count, up to the maximum.
             return int(self.spec.get("maxReplicaCount") or _DEFAULT_MAX_BATCH_REPLICAS)
@@ -96,7 +96,7 @@ class Pool:
 
 
 def pools(job: Json) -> list[Pool]:
-    """The pools that have replicas. The others only hold a position."""
+    """Returns the pools that have replicas. An empty pool is only a placeholder."""
     if machines := job.get("dedicatedResources"):
         return [Pool(0, machines, "prediction")]
     specs = (job.get("jobSpec") or {}).get("workerPoolSpecs") or ()
@@ -104,12 +104,12 @@ def pools(job: Json) -> list[Pool]:
 
 
 def hours_run(job: Json) -> float | None:
-    """For a job that has ended. Time in the queue does not count."""
+    """Returns how long an ended job ran, without its time in the queue."""
     return Run.of(job).hours() if job.get("endTime") else None
 
 
 def spec_digest(job: Json) -> str:
-    """Changes when what the job runs does, and not with its state, name or labels."""
+    """Returns a hash of what the job runs. Its state, name and labels do not affect the hash."""
     if kind_of(job) is Kind.BATCH:
         return digest(submittable(job) | {"displayName": None, "labels": None})
     return digest([job.get("jobSpec"), job.get("encryptionSpec")])

@@ -1,4 +1,4 @@
-"""Tells what kind of job a document describes."""
+"""Detects which kind of job a document describes."""
 
 from medic.model.base import Json
 from medic.model.signal import COLLECTIONS, Kind
@@ -12,7 +12,7 @@ _SIGNS = {
 
 
 def kind_of(job: Json) -> Kind:
-    """By its name or, for one that has never been submitted, by its fields."""
+    """Returns a job's kind, from its name or, if it was never submitted, from its fields."""
     for kind, fields in _SIGNS.items():
         if f"/{COLLECTIONS[kind]}/" in str(job.get("name")) or fields & job.keys():
             return kind

@@ -1,4 +1,4 @@
-"""Moving a pool to another machine: where it may go, the edits, and what the approver must know."""
+"""Moves a pool to another machine: the choices, the edits, and the notes for the approver."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -36,13 +36,13 @@ class MachineChange:
 
     @property
     def new_disk(self) -> str | None:
-        """The boot disk's type, if the new machine cannot start from the old one."""
+        """The new boot disk type, or None if the new machine can boot from the old type."""
         accepted = self.after.machine.boot_disks
         return None if self.old_disk in accepted else accepted[0]
 
     @property
     def changes_storage(self) -> bool:
-        """Whether it crosses between Persistent Disk and Hyperdisk, which has its own quota."""
+        """Whether it switches between Persistent Disk and Hyperdisk, which has its own quota."""
         return ("hyperdisk" in (self.new_disk or self.old_disk)) != ("hyperdisk" in self.old_disk)
 
     @property
@@ -65,7 +65,7 @@ class MachineChange:
                 put("machineSpec", "acceleratorCount", gpus.number),
             ]
             yield edits, line("GPUs", self.before.gpus, gpus)
-        # A batch prediction's disk is Vertex's to choose.
+        # Vertex AI chooses a batch prediction's disk.
         if (disk := self.new_disk) and self.pool.service == "training":
             yield [put("diskSpec", "bootDiskType", disk)], line("disk", self.old_disk, disk)
 
@@ -76,7 +76,7 @@ class MachineChange:
 
 
 def present_shape(job: Json, pool: Pool, catalogue: Catalogue) -> Shape:
-    """What the pool runs on, if it is free to move."""
+    """Returns the pool's machine and GPUs. Raises `NoFixError` if the bot cannot change them."""
     if on_persistent_resource(job):
         raise NoFixError(
             "The job runs on a persistent resource, whose machines are fixed: "
@@ -102,32 +102,34 @@ def present_shape(job: Json, pool: Pool, catalogue: Catalogue) -> Shape:
 
 
 def possible_changes(job: Json, pool: Pool, catalogue: Catalogue) -> list[MachineChange]:
-    """To every shape that Vertex would accept in this job, the present one included."""
+    """Returns a change to each shape that Vertex AI would accept, including the current one."""
     before = present_shape(job, pool, catalogue)
 
-    def accepted(move: MachineChange) -> bool:
+    def accepted(candidate: MachineChange) -> bool:
         # A job on a machine that needs Spot or a reservation has shown that it has them.
-        if move.after.machine.needs not in ("nothing", before.machine.needs):
+        if candidate.after.machine.needs not in ("nothing", before.machine.needs):
             return False
-        gpu = move.after.gpu_type
-        if move.new_gpus and gpu:
+        gpu = candidate.after.gpu_type
+        if candidate.new_gpus and gpu:
             return not gpu.retired and (gpu.flex_start or not on_flex_start(job))
         return True
 
-    moves = (MachineChange(pool, before, after) for after in catalogue.shapes(pool.service))
-    return list(filter(accepted, moves))
+    machine_changes = (
+        MachineChange(pool, before, after) for after in catalogue.shapes(pool.service)
+    )
+    return list(filter(accepted, machine_changes))
 
 
 def machine_change_plan(
     job: Json,
-    moves: Sequence[MachineChange],
+    machine_changes: Sequence[MachineChange],
     *,
     playbook: str,
     summary: str,
     needs_approval: Iterable[str],
     notes: Iterable[str],
 ) -> Plan:
-    changes = [change for move in moves for change in move.changes()]
+    changes = [change for candidate in machine_changes for change in candidate.changes()]
     return rerun_plan(
         job,
         [edit for edits, _ in changes for edit in edits],
@@ -135,5 +137,5 @@ def machine_change_plan(
         summary=summary,
         diff=[line for _, line in changes],
         needs_approval=needs_approval,
-        notes=[*notes, *(note for move in moves for note in move.notes())],
+        notes=[*notes, *(note for candidate in machine_changes for note in candidate.notes())],
     )

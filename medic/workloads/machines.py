@@ -24,14 +24,14 @@ __all__ = [
 
 PRICE_REGION = "us-central1"
 USABLE_VRAM = 0.9
-"""The share of the figure on the box that tensors can count on."""
+"""The share of a GPU's advertised memory that tensors can use."""
 
 
 @dataclass(frozen=True)
 class GpuType:
     vram_gb: float
     usd: Mapping[Service, float] = field(default_factory=dict)
-    """An hour of one GPU. Empty where it comes only as part of a machine."""
+    """The hourly price of one GPU. It is empty for a GPU that comes only as part of a machine."""
     retired: bool = False
     flex_start: bool = False
     """Whether a job on flex start may ask for it."""
@@ -54,7 +54,7 @@ class Machine:
     built_in: Gpus | None
     attachable: Sequence[Gpus]
     boot_disks: Sequence[str] = ("pd-ssd", "pd-standard")
-    """The types that it can start from, the usual one first."""
+    """The disk types that it can boot from, the usual one first."""
     needs: Literal["nothing", "spot", "reservation"] = "nothing"
 
     @property
@@ -64,12 +64,12 @@ class Machine:
 
 @dataclass(frozen=True)
 class Shape:
-    """What one replica runs on."""
+    """The machine type and the GPUs of one replica."""
 
     machine: Machine
     gpus: Gpus | None
     gpu_type: GpuType | None
-    """None without GPUs, and for GPUs that are not in the catalogue."""
+    """The type of its GPUs, or None if it has none or they are not in the catalogue."""
 
     def __str__(self) -> str:
         return f"{self.machine.name} with {self.gpus}" if self.gpus else self.machine.name
@@ -80,7 +80,7 @@ class Shape:
 
     @property
     def vram_gb(self) -> float:
-        """Of one GPU, or 0."""
+        """The memory of one GPU, or 0."""
         return self.gpu_type.vram_gb if self.gpu_type else 0
 
     def usd_per_hour(self, service: Service) -> float | None:
@@ -101,7 +101,7 @@ class Catalogue:
     ruled_out: frozenset[str] = frozenset()
 
     def shape(self, machine_spec: Json) -> Shape | None:
-        """What a MachineSpec asks for, or None if its machine is not in the catalogue."""
+        """Returns the shape of a MachineSpec, or None if its machine is not in the catalogue."""
         machine = self.machines.get(machine_spec.get("machineType") or "")
         if machine is None:
             return None
@@ -135,7 +135,7 @@ def catalogue(settings: CatalogueSettings) -> Catalogue:
 
 
 def choices(evidence: Evidence) -> Catalogue:
-    """The catalogue to pick a new machine from: without the shapes that cannot be had."""
+    """Returns the catalogue to pick a new machine from, without the shapes that are ruled out."""
     return replace(catalogue(evidence.catalogue), ruled_out=evidence.ruled_out)
 
 

@@ -1,4 +1,4 @@
-"""A whole spec with its secrets masked, and everything else exactly as it is."""
+"""Masks the secrets in a whole spec, and leaves everything else exactly as it is."""
 
 from typing import Any
 
@@ -14,7 +14,8 @@ def masked_spec(job: Json) -> Json:
     secrets = {value for value in secret_values(job) if value.lower() not in _SWITCHES}
 
     def line(text: str) -> str:
-        if text in secrets:  # `mask` leaves a short one alone, as it may be any word in a log.
+        # `mask` skips a short secret, because in a log it may be an ordinary word.
+        if text in secrets:
             return MASK
         shown = mask(text, MAX_LINE)
         indent = text[: len(text) - len(text.lstrip())]

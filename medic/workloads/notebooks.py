@@ -9,16 +9,16 @@ from medic.model.playbook import NoFixError
 from medic.workloads.machines import PRICE_REGION, Catalogue, Shape
 
 _FALLBACK_SERIES = "n2"
-"""It starts from the same disks as e2 and n1, and goes larger."""
+"""This series boots from the same disk types as e2 and n1, and has larger machines."""
 
 
 def machine_type(instance: Json) -> str:
-    """The bare name. The API gives a URL."""
+    """Returns the name of the machine type. The API gives it as a URL."""
     return str(dig(instance, "gceSetup.machineType") or "").rpartition("/")[2]
 
 
 def machine_spec(instance: Json) -> Json:
-    """Its machine and GPUs, as a Vertex MachineSpec."""
+    """Returns the instance's machine and GPUs as a Vertex AI MachineSpec."""
     spec: Json = {"machineType": machine_type(instance)}
     for gpus in (instance.get("gceSetup") or {}).get("acceleratorConfigs") or ():
         if gpus.get("type") and (count := int(gpus.get("coreCount") or 0)):
@@ -28,20 +28,23 @@ def machine_spec(instance: Json) -> Json:
 
 
 def _gpu_name(given: str | int, machine: str) -> str:
-    """The client gives a GPU that is newer than itself as a number, and Workbench spells one
-    differently from Vertex. All of these come built into a machine, which says what they are."""
+    """Returns Vertex AI's name for a Workbench GPU.
+
+    The client gives a number for a GPU that is newer than the client, and Workbench spells one GPU
+    differently from Vertex AI. All of these are built into a machine type, which identifies them.
+    """
     if isinstance(given, str) and given != "NVIDIA_RTX6000":
         return given
     return str(built_in()["machines"].get(machine, {}).get("gpu") or f"GPU type {given}")
 
 
 def state(instance: Json) -> str:
-    """An instance that does not say is taken to be active."""
+    """Returns the instance's state, or ACTIVE if it has none."""
     return mask(str(instance.get("state") or "ACTIVE"), 30)
 
 
 def active_name(instance: Json) -> str:
-    """Its full name, if it is there to be changed."""
+    """Returns the instance's full name. Raises `NoFixError` unless it has one and is active."""
     if not instance.get("name"):
         raise NoFixError("The instance has no name, so there is nothing to change.")
     if state(instance) != "ACTIVE":
@@ -55,7 +58,7 @@ def metadata(instance: Json, key: str) -> str | None:
 
 
 def place(instance: Json) -> tuple[str, str, str]:
-    """Its project, zone and name, or words that stand for them in a command."""
+    """Returns the instance's project, zone and name, or placeholders to show in a command."""
     word = r"([a-z0-9][a-z0-9.:-]*)"
     name = re.fullmatch(
         f"projects/{word}/locations/{word}/instances/{word}", str(instance.get("name"))
@@ -64,7 +67,7 @@ def place(instance: Json) -> tuple[str, str, str]:
 
 
 def usd_per_hour(instance: Json, catalogue: Catalogue) -> float | None:
-    """An estimate, without its disks: see `price_note`."""
+    """Returns the estimated hourly price, without disks. See `price_note`."""
     shape = catalogue.shape(machine_spec(instance))
     return price(shape) if shape else None
 
@@ -81,7 +84,7 @@ def price_note(catalogue: Catalogue) -> str:
 
 
 def resizes(shape: Shape, catalogue: Catalogue) -> list[Shape]:
-    """What it can become by a change of machine type alone, keeping its GPUs and its disks."""
+    """Returns the shapes that need only a new machine type, and keep the same GPUs and disks."""
     old = shape.machine
     offered = (*catalogue.shapes("training"), *catalogue.shapes("prediction"))
     return [

@@ -16,24 +16,29 @@ _OUTPUT = re.compile(
     r"|dirpath|aip_(model|checkpoint)_dir"
 )
 _INPUT = re.compile(r"(^|_)(input|load|init|pretrained|base|source|src|from|resume|teacher)_")
-_EITHER = re.compile(r"(model|checkpoint|ckpt)_?(dir|path|uri)|((bq|bigquery|target)_)?table(_id)?")
-"""A training job writes to its `model_dir`, and an evaluation reads it."""
+_INPUT_OR_OUTPUT = re.compile(
+    r"(model|checkpoint|ckpt)_?(dir|path|uri)|((bq|bigquery|target)_)?table(_id)?"
+)
+"""Matches names of inputs or outputs. Training writes to `model_dir`, and evaluation reads it."""
 _WRITES_A_TABLE = re.compile(r"(write|create)_disposition|if_exists|write_mode")
 _STORAGE = re.compile(r"(?:gs://|/gcs/)([a-z0-9][a-z0-9._-]*[a-z0-9])(/\S*)?")
 _TABLE = re.compile(r"(?:bq://)?(?:([a-z][\w-]*)[.:])?(\w+\.[\w-]+(?:\$[0-9]+)?)")
 _FILLED_IN_LATER = re.compile(r"\$(?![0-9])|\{|%[A-Za-z]")
-"""Such a place, like one with $CLOUD_ML_JOB_ID in it, is another one for each run."""
+"""Matches a path with a variable such as $CLOUD_ML_JOB_ID, which differs for each run."""
 
 
 def outputs(job: Json) -> list[str]:
-    """Each as a `gs://` or `bq://` address. A table's project is left out, as it often is."""
+    """Returns `gs://` and `bq://` addresses.
+
+    A table's project is left out, as specs often omit it.
+    """
     if pipelines.is_pipeline(job):
         return _distinct(each for task in pipelines.task_inputs(job) for each in _written(task))
     launches = (Launch(pool) for pool in pools(job))
     named = ([(s.name, launch.expanded(s)) for s in launch.settings] for launch in launches)
     places = [place for settings in named for place in _written(settings)]
     base = _place("", str(dig(job, "jobSpec.baseOutputDirectory.outputUriPrefix") or ""))
-    # The jobs of a sweep may share it, and each be given a folder of its own in it.
+    # The jobs of a sweep may share the base directory, each with its own folder in it.
     if base and not any(place.startswith(f"{base}/") for place in places):
         places += [base] if base in places else [f"{base}/model", f"{base}/checkpoints"]
     # A batch prediction makes a new folder or table for itself, unless it is given a table.
@@ -42,12 +47,12 @@ def outputs(job: Json) -> list[str]:
 
 
 def shared_place(ours: Iterable[str], theirs: Iterable[str]) -> str | None:
-    """One of ours that is one of theirs, lies inside one, or holds one."""
+    """Returns a location in `ours` that equals, contains or lies inside one in `theirs`."""
     others = list(theirs)
-    return next((a for a in ours if any(_holds(a, b) or _holds(b, a) for b in others)), None)
+    return next((a for a in ours if any(_contains(a, b) or _contains(b, a) for b in others)), None)
 
 
-def _holds(outer: str, inner: str) -> bool:
+def _contains(outer: str, inner: str) -> bool:
     is_whole_bucket = outer.count("/") == 2
     return inner == outer or (not is_whole_bucket and inner.startswith((f"{outer}/", f"{outer}$")))
 
@@ -57,7 +62,7 @@ def _written(settings: Iterable[tuple[str, str]]) -> Iterator[str]:
     sure = [name for name in values if _OUTPUT.fullmatch(name) and not _INPUT.search(name)]
     writes_a_table = any(map(_WRITES_A_TABLE.fullmatch, values))
     for name, value in values.items():
-        is_likely = _EITHER.fullmatch(name) and (
+        is_likely = _INPUT_OR_OUTPUT.fullmatch(name) and (
             writes_a_table if "table" in name else name.endswith("dir") and not sure
         )
         if (name in sure or is_likely) and (place := _place(name, value)):

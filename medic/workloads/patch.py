@@ -10,7 +10,7 @@ from medic.model.changes import Edit, Splice
 def patched(source: Json, patch: Iterable[Edit]) -> Json:
     """An edited copy that shares nothing with the source."""
     result: Json = _copy(source)
-    # From the right, so that no splice moves the text that another one points at.
+    # Splices are applied from right to left, so that none moves the text that another points at.
     for edit in sorted(patch, key=lambda edit: -edit.start if isinstance(edit, Splice) else 0):
         *parents, key = edit.path
         holder: Any = result
@@ -28,7 +28,7 @@ def patched(source: Json, patch: Iterable[Edit]) -> Json:
 
 
 def _copy(value: Any) -> Any:
-    # deepcopy would keep pools that a YAML alias has joined as one object, and edit it twice.
+    # With deepcopy, pools that share a YAML alias would stay one object, and be edited twice.
     if isinstance(value, dict):
         return {key: _copy(item) for key, item in value.items()}
     if isinstance(value, list):

@@ -1,4 +1,4 @@
-"""Which of Vertex AI's quotas a change draws on, and how much."""
+"""Works out which of Vertex AI's quotas a change uses, and how much of each."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -19,17 +19,17 @@ DEFAULT_DISK_GB = 100
 
 _GPU_NAMES = {"h100_80gb": "h100", "h100_mega_80gb": "h100_mega", "h200_141gb": "h200"}
 _TRAINING_CPUS = {"n1": "cpus", "e2": "cpus"} | {s: f"{s}_cpus" for s in ("n2", "n4", "c2", "m1")}
-"""Google lists no limit on the CPUs of the series that have GPUs built in."""
+"""The CPU quota of each series. Google lists none for the series that have GPUs built in."""
 
 
 class Machines(NamedTuple):
-    """Replicas that are all alike."""
+    """A group of identical replicas."""
 
     shape: Shape
     replicas: int
     service: Service
     is_preemptible: bool
-    """Spot and flex start share quotas of their own."""
+    """Whether they are on Spot or flex start, which share separate quotas."""
     is_new: bool = False
     """Whether the change moves them to this shape."""
     reservation: str | None = None
@@ -37,7 +37,10 @@ class Machines(NamedTuple):
 
     @property
     def leaves_reservation(self) -> bool:
-        """A reservation holds one shape. With no match, `ANY_RESERVATION` runs on demand."""
+        """Whether they lose their reservation, which holds only one shape.
+
+        With no matching reservation, `ANY_RESERVATION` runs on demand.
+        """
         return self.is_new and self.reservation == "ANY_RESERVATION"
 
     def each_takes(self) -> dict[str, int]:
@@ -80,7 +83,7 @@ def machines_of(change: Change, evidence: Evidence) -> list[Machines]:
 
 
 def reservations_left(change: Change, evidence: Evidence) -> list[str]:
-    """Why a person must approve a move away from reserved machines."""
+    """Returns the reasons why a person must approve a move away from reserved machines."""
     moved = (each.shape for each in machines_of(change, evidence) if each.leaves_reservation)
     return [
         f"On {shape} it leaves its reservation, which is still billed. Unless that shape is "
@@ -108,7 +111,7 @@ def needs_of(change: Change, evidence: Evidence) -> tuple[Need, ...]:
 
 
 def shapes_taking(least: float, metric: str, like: Machines, known: Catalogue) -> Iterator[Shape]:
-    """The shapes of which one replica would take at least so much of a quota."""
+    """Yields the shapes of which one replica would use at least `least` of a quota."""
     for shape in known.shapes(like.service):
         if like._replace(shape=shape).each_takes().get(metric, 0) >= least:
             yield shape
@@ -122,7 +125,7 @@ def _total(every: list[Machines]) -> Counter[str]:
 
 
 def _job_machines(job: Json, known: Catalogue) -> dict[int, Machines]:
-    """By the position of their pool. A persistent resource has its machines already."""
+    """Returns a job's machines by pool position. A persistent resource needs no new machines."""
     is_preemptible = on_spot(job) or on_flex_start(job)
     return {
         pool.position: Machines(

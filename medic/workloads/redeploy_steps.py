@@ -1,15 +1,18 @@
-"""The steps of a redeploy, in order. The bot and the script on a card both take these."""
+"""The steps of a redeploy, in order. The bot and the script on a card both follow them."""
 
 from datetime import timedelta
 from enum import Enum
 
 HEALTHY_WITHIN = timedelta(minutes=30)
 TRIAL = timedelta(minutes=30)
-"""How long a smaller machine has the traffic before the old one is undeployed."""
+"""How long a smaller machine serves the traffic before the old deployment is undeployed."""
 
 
 class RedeployStep(Enum):
-    """An incident stores the name, in lower case. People read the value."""
+    """A step of a redeploy.
+
+    An incident stores its name in lower case, and a card shows its value.
+    """
 
     DEPLOY = "Deploying a copy on the new machine"
     WARM = "Giving the copy as many replicas as are running"
@@ -24,7 +27,7 @@ class RedeployStep(Enum):
 
 
 WAY_BACK = (RedeployStep.MOVE_BACK, RedeployStep.DISCARD)
-"""For when a step fails after the deploy, unless it is the last."""
+"""The steps to take if a step between the deploy and the last step fails."""
 
 
 def way_forward(*, is_cut: bool) -> list[RedeployStep]:

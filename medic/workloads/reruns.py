@@ -1,4 +1,4 @@
-"""What every playbook that resubmits a job shares: the refusals, and the plan's form."""
+"""Helpers for playbooks that resubmit a job: the check that it can be rerun, and the plan."""
 
 from collections.abc import Iterable
 
@@ -14,11 +14,11 @@ RERUN_PERMISSIONS = frozenset(
     for collection in ("customJobs", "pipelineJobs", "batchPredictionJobs")
     for verb in ("create", "cancel", "get", "list")
 )
-"""Whoever may submit a rerun must be able to stop it at its ceiling."""
+"""The permissions include cancel, because the bot must be able to stop a rerun at its ceiling."""
 
 _MAX_LABELS = 64
 _PIPELINE_LABELS = frozenset({"vertex-ai-pipelines-run-billing-id", "vertex_pipelines"})
-_NEVER_ALONE = {
+_NOT_RERUNNABLE = {
     Kind.TUNING: "A trial cannot be rerun alone: change trialJobSpec and start a new tuning job.",
     Kind.TRAINING_PIPELINE: (
         "A copy of the job behind a TrainingPipeline would not upload the model: "
@@ -32,7 +32,7 @@ def in_pipeline(job: Json) -> bool:
 
 
 def rerunnable(job: Json | None) -> Json:
-    """The job, if a copy of it may be submitted on its own."""
+    """Returns the job if a copy of it can be submitted on its own, or raises `NoFixError`."""
     job = job or {}
     labels = set(job.get("labels") or ())
     if in_pipeline(job):
@@ -40,7 +40,7 @@ def rerunnable(job: Json | None) -> Json:
             "This job is a step of a pipeline, which a copy of it would not advance: "
             "change the step and rerun the pipeline."
         )
-    if refusal := _NEVER_ALONE.get(kind_of(job)):
+    if refusal := _NOT_RERUNNABLE.get(kind_of(job)):
         raise NoFixError(refusal)
     if len(labels | {INCIDENT_LABEL, ATTEMPT_LABEL}) > _MAX_LABELS:
         raise NoFixError(
@@ -64,7 +64,7 @@ def rerun_plan(
     needs_approval: Iterable[str] = (),
     notes: Iterable[str] = (),
 ) -> Plan:
-    """The plan to submit a patched copy of the job, masked. The engine adds its cost and risks."""
+    """Returns a masked plan to submit a patched copy. The engine adds its cost and risks."""
     change = CreateJob(
         source=job.get("name") or "", source_digest=spec_digest(job), patch=tuple(patch)
     )

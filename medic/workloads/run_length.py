@@ -1,6 +1,6 @@
-"""How long a rerun is expected to take.
+"""Estimates how long a rerun will take.
 
-A figure that is too low gets the rerun stopped, so a doubtful one is left out.
+An estimate that is too low gets the rerun stopped, so an uncertain one is not used.
 """
 
 import re
@@ -22,9 +22,9 @@ from medic.workloads.jobs import INCIDENT_LABEL, hours_run
 START_HOURS = 0.25
 """A run that ends sooner may not have begun its work."""
 FEWEST_ROWS = 0.05
-"""The share of a batch prediction's rows that must be done for their time to tell."""
+"""The share of a batch prediction's rows that must be done to estimate its length from them."""
 
-_BY_THE_LOG = "The job's log ends "
+_LOG_BASIS_PREFIX = "The job's log ends "
 _MAY_BE_LESS = "the rerun resumes, so it may take less"
 _SAVED_AT = {
     "step": re.compile(r"(?:checkpoint|ckpt|step|iter)[-_=]?([0-9]{1,12})|^([0-9]{1,12})$"),
@@ -37,16 +37,16 @@ class Length(NamedTuple):
     hours: float | None = None
     at_least: float | None = None
     warning: str = ""
-    """Set if the job's own timeout comes before its end."""
+    """A warning if the job's own timeout would stop it before it finishes."""
 
 
 @dataclass(frozen=True)
 class Rerun:
     draft: Plan
     job: Json
-    """The one that would be submitted."""
+    """The job that would be submitted."""
     evidence: Evidence
-    ahead: Outlook
+    forecast: Outlook
 
     @property
     def failed(self) -> Json:
@@ -54,11 +54,11 @@ class Rerun:
 
     @property
     def resumes(self) -> bool:
-        return self.ahead.resume is Resume.YES
+        return self.forecast.resume is Resume.YES
 
     @property
     def longest(self) -> float:
-        """For which this work has run without finishing."""
+        """The most hours for which this work has run without finishing."""
         earlier = (each.plan.hours_done for each in self.evidence.tried)
         return max(hours_done(self.evidence), self.draft.hours_at_least or 0, *earlier)
 
@@ -77,7 +77,10 @@ def expected_length(rerun: Rerun, progress: Progress | None, known_fix: KnownFix
 
 
 def hours_done(evidence: Evidence, progress: Progress | None = None) -> float:
-    """Only its steps show the work of a run from before the incident that this one resumed."""
+    """Returns the hours of work that are done, including those of resumed earlier attempts.
+
+    If the job resumed a run from before the incident, only its step count shows that run's work.
+    """
     hours = hours_run(evidence.resource or {}) or 0
     last = evidence.tried[-1].plan if evidence.tried else None
     hours += last.hours_done if last and last.resume is Resume.YES else 0
@@ -86,14 +89,14 @@ def hours_done(evidence: Evidence, progress: Progress | None = None) -> float:
 
 
 def without_log_text(basis: str) -> str:
-    is_quoted = basis.startswith(_BY_THE_LOG)
+    is_quoted = basis.startswith(_LOG_BASIS_PREFIX)
     return "The length comes from the progress that the job's log shows." if is_quoted else basis
 
 
 def _by_progress(rerun: Rerun, progress: Progress) -> Length:
     unit, ran = progress.unit, hours_run(rerun.failed)
     reached = f"at step {progress.reached:,.0f}" if unit == "step" else _epoch(progress.reached)
-    seen = f"{_BY_THE_LOG}{reached} of {progress.total:,.10g}"
+    seen = f"{_LOG_BASIS_PREFIX}{reached} of {progress.total:,.10g}"
     seen += f" after {span(ran)}" if ran else ""
     if start := _saved_at(rerun, progress):
         basis = f"{seen}, and the rerun resumes from {unit} {start:,.0f}."
@@ -102,7 +105,7 @@ def _by_progress(rerun: Rerun, progress: Progress) -> Length:
         Resume.YES: f". This is the length of a whole run; {_MAY_BE_LESS}",
         Resume.NO: ", and the rerun starts from the beginning",
         Resume.UNKNOWN: ", and the rerun may start from the beginning",
-    }[rerun.ahead.resume]
+    }[rerun.forecast.resume]
     return Length(f"{seen}{then}.", progress.hours_from(0))
 
 
@@ -111,13 +114,14 @@ def _epoch(reached: float) -> str:
 
 
 def _saved_at(rerun: Rerun, progress: Progress) -> float:
-    """The step or epoch that the rerun resumes from, or 0 if the checkpoint's name cannot tell."""
-    name = (rerun.ahead.checkpoint or "").rpartition("/")[2]
+    """Returns the step or epoch to resume from, or 0 if the checkpoint's name does not show it."""
+    name = (rerun.forecast.checkpoint or "").rpartition("/")[2]
     if not (rerun.resumes and (found := _SAVED_AT[progress.unit].search(name))):
         return 0
     if progress.unit == "step" and samples_per_step(rerun.job) != samples_per_step(rerun.failed):
         return 0
-    # The last steps before a save may not have been logged. A far higher number is another count.
+    # The last steps before a save may not have been logged. A far higher number counts something
+    # else.
     saved = int(found[1] or found[2])
     return (
         min(saved, progress.reached) if saved <= min(1.1 * progress.reached, progress.total) else 0
@@ -125,7 +129,7 @@ def _saved_at(rerun: Rerun, progress: Progress) -> float:
 
 
 def _by_rows(rerun: Rerun) -> Length | None:
-    """Rows can fail in no time, so only those that succeeded show the pace."""
+    """Estimates from a batch prediction's successful rows only, as a row can fail in no time."""
     done, failed, left = (
         int(str(dig(rerun.failed, f"completionStats.{name}Count") or 0))
         for name in ("successful", "failed", "incomplete")
@@ -139,7 +143,7 @@ def _by_rows(rerun: Rerun) -> Length | None:
 
 
 def _by_last_rerun(rerun: Rerun) -> Length | None:
-    """A rerun that died before it showed any progress does not undo what was known before it."""
+    """Reuses the last rerun's estimate, if that rerun failed before it showed any progress."""
     last = rerun.evidence.tried[-1].plan if rerun.evidence.tried else None
     if not (last and last.hours and last.hours_basis):
         return None
@@ -150,7 +154,7 @@ def _by_last_rerun(rerun: Rerun) -> Length | None:
 
 
 def _by_successes(rerun: Rerun, known_fix: KnownFix | None) -> Length | None:
-    """The longest that did the same work, unless the failed run has already outlasted it."""
+    """Uses the longest successful run of the same work, unless the failed run took longer."""
     same = {work_of(rerun.failed), work_of(rerun.job)}
     if known_fix and known_fix.hours and known_fix.work in same:
         hours = known_fix.hours
@@ -190,7 +194,7 @@ def _not_known(rerun: Rerun) -> Length:
     if rerun.resumes or rerun.longest < START_HOURS:
         why = "how much of the work is left" if rerun.resumes else "how much work the job has to do"
         return Length(f"The length is not known, because nothing shows {why}.")
-    when = "" if rerun.ahead.resume is Resume.NO else " if the rerun starts from the beginning"
+    when = "" if rerun.forecast.resume is Resume.NO else " if the rerun starts from the beginning"
     return Length(
         f"The length is not known. It is at least {span(rerun.longest)}{when}, because the job "
         "did not finish in that time.",

@@ -1,4 +1,4 @@
-"""The terms on which a job has its machines."""
+"""Reads how a job gets its machines: on Spot, on flex start or from a persistent resource."""
 
 from medic.model.base import Json, dig
 

@@ -1,27 +1,27 @@
-"""Refuses a plan that would be reported as one thing and carried out as another."""
+"""Refuses a plan that changes another resource, or a field that a rerun must not change."""
 
 from medic.model.base import Json
 from medic.model.changes import Change, CreateJob
 from medic.model.playbook import NoFixError
 from medic.workloads.jobs import ATTEMPT_LABEL, INCIDENT_LABEL, submittable
 
-_SUBJECT_FIELDS = ("source", "job", "endpoint", "instance")
-_PLACES = frozenset({"name", "parent", "project", "location", "region"})
+_TARGET_FIELDS = ("source", "job", "endpoint", "instance")
+_LOCATION_FIELDS = frozenset({"name", "parent", "project", "location", "region"})
 _OWN_LABELS = (("labels", INCIDENT_LABEL), ("labels", ATTEMPT_LABEL))
 
 
 def check_scope(playbook: str, change: Change, resource: Json) -> None:
-    if fault := _fault(change, resource):
-        raise NoFixError(f"The bot cannot carry out the fix of {playbook}, which {fault}.")
+    if violation := _violation(change, resource):
+        raise NoFixError(f"The bot cannot carry out the fix of {playbook}, which {violation}.")
 
 
-def _fault(change: Change, resource: Json) -> str | None:
-    subject = next(getattr(change, each) for each in _SUBJECT_FIELDS if hasattr(change, each))
-    if subject != (resource.get("name") or ""):
-        return f"is for {subject}. A fix can only change the resource that was diagnosed"
+def _violation(change: Change, resource: Json) -> str | None:
+    target = next(getattr(change, each) for each in _TARGET_FIELDS if hasattr(change, each))
+    if target != (resource.get("name") or ""):
+        return f"is for {target}. A fix can only change the resource that was diagnosed"
     for edit in change.patch if isinstance(change, CreateJob) else ():
         field = str(edit.path[0]) if edit.path else "name"
-        if field in _PLACES:
+        if field in _LOCATION_FIELDS:
             return (
                 f"changes the job's `{field}`. A rerun always runs in the same project and "
                 "region, and Vertex AI gives it its name"

@@ -8,18 +8,18 @@ from medic.workloads.machines import USABLE_VRAM, Catalogue, Gpus, Shape
 
 SMALL_GPUS = ("NVIDIA_TESLA_T4", "NVIDIA_L4")
 HEADROOM = 1.25
-"""Over the most memory that was measured."""
-_BUSIEST = 0.7
-"""How busy the measured peak may leave a smaller machine."""
-_UNUSED = 0.01
-"""A peak duty cycle so low that a CPU may do the work."""
+"""The factor by which a new machine's memory must exceed the highest measured use."""
+_MAX_UTILISATION = 0.7
+"""The highest utilisation that a smaller machine may have at the measured peak."""
+_UNUSED_DUTY_CYCLE = 0.01
+"""The peak GPU duty cycle at or below which a CPU may be enough."""
 _SPEED_BY_MEMORY = ((80, 8), (40, 5), (24, 2))
-"""Roughly how many T4s a GPU with so many GB is worth. These are guesses, not benchmarks."""
+"""Pairs of a GPU's memory in GB and its speed in T4s. These are guesses, not benchmarks."""
 _SPEED = {"NVIDIA_TESLA_T4": 1, "NVIDIA_TESLA_P4": 1, "NVIDIA_A100_80GB": 5}
 
 
 class PeakUse(NamedTuple):
-    """The most that one replica used. None where it was not measured."""
+    """The most that one replica used. A field is None if it was not measured."""
 
     cores: float | None
     ram_gb: float | None
@@ -32,7 +32,7 @@ def price(shape: Shape) -> float:
 
 
 def machine_spec(shape: Shape, old: Json) -> Json:
-    """`old`, moved to this shape."""
+    """Returns the MachineSpec `old`, changed to this shape."""
     spec = {key: value for key, value in old.items() if not key.startswith("accelerator")}
     spec["machineType"] = shape.machine.name
     if shape.gpus:
@@ -47,28 +47,34 @@ def is_large(shape: Shape) -> bool:
 
 
 def cheapest_with(known: Catalogue, gpu: str, old: Shape) -> Shape | None:
-    """With one such GPU, and no less RAM."""
+    """Returns the cheapest shape that has one such GPU, and at least the old RAM."""
     shapes = (shape for shape in _offered(known) if shape.gpus == Gpus(gpu, 1))
     return _cheapest(shape for shape in shapes if shape.machine.ram_gb >= old.machine.ram_gb)
 
 
 def with_more_ram(known: Catalogue, old: Shape, least_gb: float) -> list[Shape]:
-    """With the same GPUs and no fewer vCPUs. Its own series comes first: others' CPUs differ."""
+    """Returns shapes with more RAM, the same GPUs and at least as many vCPUs.
+
+    A shape of the same series comes first, because other series have different CPUs.
+    """
     shapes = [
         shape
         for shape in _offered(known)
         if shape.machine.ram_gb >= least_gb and shape.machine.vcpus >= old.machine.vcpus
     ]
     same = [shape for shape in shapes if shape.gpus == old.gpus]
-    if not same and old.gpus:  # Some machines grow only with their GPUs.
+    if not same and old.gpus:  # Some machines have more RAM only with more GPUs.
         same = [s for s in shapes if s.gpu_count >= old.gpu_count and s.vram_gb >= old.vram_gb]
-    kin = (shape for shape in same if shape.machine.series == old.machine.series)
-    nearest, cheapest = _cheapest(kin), _cheapest(same)
+    same_series = (shape for shape in same if shape.machine.series == old.machine.series)
+    nearest, cheapest = _cheapest(same_series), _cheapest(same)
     return [shape for shape in (nearest, None if cheapest == nearest else cheapest) if shape]
 
 
 def with_more_vram(known: Catalogue, old: Shape, least_gb: float, use: PeakUse) -> list[Shape]:
-    """The cheapest with as many GPUs, each larger: a model does not spread over more by itself."""
+    """Returns the cheapest shape with the same number of GPUs, each with more memory.
+
+    More GPUs would not help, because a model does not spread over them by itself.
+    """
     ram_gb = old.machine.ram_gb if use.ram_gb is None else use.ram_gb * HEADROOM
     best = _cheapest(
         shape
@@ -82,7 +88,7 @@ def with_more_vram(known: Catalogue, old: Shape, least_gb: float, use: PeakUse) 
 
 
 def smaller(known: Catalogue, old: Shape, use: PeakUse) -> list[Shape]:
-    """The cheaper shapes that fit the measured use: small GPUs by price, and then a CPU."""
+    """Returns cheaper shapes that fit the measured use: small GPUs by price, and then no GPU."""
     if use.duty is None or use.vram_gb is None:
         return []
     ram_gb = old.machine.ram_gb if use.ram_gb is None else use.ram_gb * HEADROOM
@@ -92,7 +98,7 @@ def smaller(known: Catalogue, old: Shape, use: PeakUse) -> list[Shape]:
         for shape in _offered(known)
         if price(shape) < price(old) and shape.machine.vcpus >= _vcpus(old, use)
     ]
-    # Whether the metric is one GPU's or all of theirs is not documented, so one must hold it.
+    # Google does not say whether the metric covers one GPU or all, so one GPU must hold it all.
     with_gpus = [
         _cheapest(
             shape
@@ -100,17 +106,17 @@ def smaller(known: Catalogue, old: Shape, use: PeakUse) -> list[Shape]:
             if shape.gpus == Gpus(gpu, old.gpu_count)
             and shape.machine.ram_gb >= max(ram_gb, vram_gb)  # The weights pass through RAM.
             and shape.vram_gb * USABLE_VRAM >= vram_gb
-            and work / _speed(shape) <= _BUSIEST
+            and work / _speed(shape) <= _MAX_UTILISATION
         )
         for gpu in (SMALL_GPUS if is_large(old) else ())
     ]
     cpus = (s for s in shapes if not s.gpus and s.machine.ram_gb >= ram_gb + vram_gb)
-    without = _cheapest(cpus) if use.duty <= _UNUSED else None
+    without = _cheapest(cpus) if use.duty <= _UNUSED_DUTY_CYCLE else None
     return [*sorted(filter(None, with_gpus), key=price), *filter(None, [without])]
 
 
 def _vcpus(old: Shape, use: PeakUse) -> float:
-    return old.machine.vcpus if use.cores is None else use.cores / _BUSIEST
+    return old.machine.vcpus if use.cores is None else use.cores / _MAX_UTILISATION
 
 
 def _speed(shape: Shape) -> float:

@@ -1,4 +1,4 @@
-"""How large a plan's machines are. The engine works it out, so no playbook can understate it."""
+"""Works out the size of a plan's machines, so that no playbook can understate it."""
 
 from collections.abc import Sequence
 
@@ -22,10 +22,11 @@ def size_of(plan: Plan, evidence: Evidence) -> Size:
         return _size([{"machineType": change.after}], 1, known)
     if isinstance(change, Redeploy):
         return _size([change.after], change.replicas.min, known)
-    # A ceiling that the bot leaves as it is was somebody else's decision.
-    ceiling = change.after.max if change.after.max != change.before.max else None
-    replicas = ceiling or change.after.min
-    if change.resources == "automatic":  # The machines are Vertex's own, and no limit's business.
+    # A maximum replica count that the bot does not change was somebody else's decision.
+    new_maximum = change.after.max if change.after.max != change.before.max else None
+    replicas = new_maximum or change.after.min
+    # Vertex AI chooses these machines, so no size limit applies to them.
+    if change.resources == "automatic":
         return Size(vcpus=0, ram_gb=0, gpus=0, replicas=replicas)
     return _size([deployments(resource)[change.deployed_model].machine_spec], replicas, known)
 
@@ -36,7 +37,7 @@ def job_size(job: Json, known: Catalogue) -> Size:
 
 
 def largest(sizes: Sequence[Size]) -> Size:
-    """In each measure. One machine that is not known makes them all unknown."""
+    """Returns the maximum of each measure. One unknown machine makes the machine size unknown."""
     replicas = max(each.replicas for each in sizes)
     if any(each.vcpus is None for each in sizes):
         return Size(replicas=replicas)

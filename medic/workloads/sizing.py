@@ -1,4 +1,4 @@
-"""Chooses among a pool's possible moves, when it has too little RAM or GPU memory."""
+"""Chooses a machine for a pool that has too little RAM or GPU memory."""
 
 from collections.abc import Iterable, Sequence
 
@@ -7,63 +7,70 @@ from medic.workloads.machines import Shape
 
 
 def more_ram(
-    moves: Iterable[MachineChange], *, wanted_gb: float, above_gb: float
+    changes: Iterable[MachineChange], *, wanted_gb: float, above_gb: float
 ) -> MachineChange | None:
-    """The least disruptive move to more RAM than both the pool has and `above_gb`.
+    """Returns the least disruptive change to more RAM than both the pool has and `above_gb`.
 
-    Keeping the GPUs matters most, then keeping the series. Within those, the choice is the
-    cheapest shape that has `wanted_gb`, or else the one that comes nearest.
+    Keeping the GPUs matters most, then keeping the series. Within those, the choice is the cheapest
+    shape that has `wanted_gb`, or else the one that comes nearest.
     """
 
-    def suits(move: MachineChange) -> bool:
-        old, new = move.before.machine, move.after.machine
+    def suits(change: MachineChange) -> bool:
+        old, new = change.before.machine, change.after.machine
         return (
             new.ram_gb > max(old.ram_gb, above_gb)
             and new.vcpus >= old.vcpus
-            and (move.after.gpus == move.before.gpus or _outdoes(move.after, move.before))
+            and (
+                change.after.gpus == change.before.gpus
+                or _has_better_gpus(change.after, change.before)
+            )
         )
 
-    def disruption(move: MachineChange) -> tuple[float, ...]:
+    def disruption(change: MachineChange) -> tuple[float, ...]:
         return (
-            move.after.gpus != move.before.gpus,
-            move.after.machine.series != move.before.machine.series,
-            move.changes_storage,
-            max(wanted_gb - move.after.machine.ram_gb, 0),
-            move.usd_per_hour,
+            change.after.gpus != change.before.gpus,
+            change.after.machine.series != change.before.machine.series,
+            change.changes_storage,
+            max(wanted_gb - change.after.machine.ram_gb, 0),
+            change.usd_per_hour,
         )
 
-    return min(filter(suits, moves), key=disruption, default=None)
+    return min(filter(suits, changes), key=disruption, default=None)
 
 
 def more_vram(pools: Sequence[Sequence[MachineChange]], *, least_gb: float) -> list[MachineChange]:
-    """The least disruptive way to put pools on one type of GPU that has `least_gb`, if any.
+    """Returns the least disruptive changes that put all pools on one GPU type with `least_gb`.
 
-    `pools` holds the possible moves of each.
+    `pools` holds each pool's possible changes. The result is empty if no GPU type suits them all.
     """
-    ways = []
+    candidates = []
     types = (m.after.gpus.type for m in pools[0] if m.after.gpus and m.after.vram_gb >= least_gb)
     for gpu in dict.fromkeys(types):
-        options = [[m for m in moves if m.new_gpus and m.new_gpus.type == gpu] for moves in pools]
+        options = [
+            [m for m in changes if m.new_gpus and m.new_gpus.type == gpu] for changes in pools
+        ]
         if all(options):
-            ways.append([min(moves, key=_upheaval) for moves in options])
+            candidates.append([min(changes, key=_gpu_disruption) for changes in options])
     return min(
-        ways, key=lambda way: list(map(sum, zip(*map(_upheaval, way), strict=True))), default=[]
+        candidates,
+        key=lambda candidate: list(map(sum, zip(*map(_gpu_disruption, candidate), strict=True))),
+        default=[],
     )
 
 
-def _upheaval(move: MachineChange) -> tuple[float, ...]:
-    """What a move to other GPUs costs, the gravest first."""
-    old, new = move.before, move.after
+def _gpu_disruption(change: MachineChange) -> tuple[float, ...]:
+    """Returns a sort key for a change of GPUs, with the most serious drawback first."""
+    old, new = change.before, change.after
     return (
         abs(new.gpu_count - old.gpu_count),
         max(old.machine.ram_gb - new.machine.ram_gb, 0),
         new.machine.vcpus < old.machine.vcpus,
-        move.changes_storage,
-        move.usd_per_hour,
+        change.changes_storage,
+        change.usd_per_hour,
     )
 
 
-def _outdoes(new: Shape, old: Shape) -> bool:
+def _has_better_gpus(new: Shape, old: Shape) -> bool:
     """Whether `new` has more of the same GPU, or at least as many of a larger one."""
     if new.gpus is None or old.gpus is None or new.gpu_count < old.gpu_count:
         return False

@@ -17,20 +17,22 @@ from medic.workloads.pipelines.task_jobs import task_jobs
 from medic.workloads.pipelines.tasks import STEP_JOB, Task, tasks
 
 BATCH_WAIT = timedelta(minutes=15)
-"""How long a batch prediction that reports no use of machines is taken to wait for them."""
+"""The assumed wait for machines of a batch prediction that reports no replica hours."""
 
 _ENDED = ("SUCCEEDED", "PARTIALLY_SUCCEEDED", "FAILED", "CANCELLED", "EXPIRED")
 
 
 class Spending(NamedTuple):
-    """A machine that has no price in the catalogue counts as free."""
+    """The cost so far. A machine that has no price in the catalogue counts as free."""
 
     usd: float
     usd_per_hour: float
-    """The most that it can be spending now, even if it still waits for machines. 0 once it has
-    ended. For a pipeline this covers the tasks that have started and the jobs that still run."""
+    """The most that it can be spending now, even if it is still waiting for machines.
+
+    It is 0 once it has ended. For a pipeline it covers the started tasks and the running jobs.
+    """
     hours: float
-    """How long it has run. For a pipeline, since the run started."""
+    """The hours that it has run. For a pipeline, they count from the start of the run."""
 
 
 def spending(job: Json, catalogue: Catalogue, now: datetime, jobs: Sequence[Json] = ()) -> Spending:
@@ -47,7 +49,7 @@ def spending(job: Json, catalogue: Catalogue, now: datetime, jobs: Sequence[Json
         return Spending(round(usd, 4), round(price, 4), _hours_run(job, now))
 
     price, hours = _price(job, catalogue), _hours_run(job, now)
-    usd, hours = _of_batch(job, price, now) if kind is Kind.BATCH else (price * hours, hours)
+    usd, hours = _batch_spending(job, price, now) if kind is Kind.BATCH else (price * hours, hours)
     return Spending(round(usd, 4), 0 if _has_ended(job) else round(price, 4), hours)
 
 
@@ -72,8 +74,11 @@ def _hours_run(job: Json, now: datetime) -> float:
     return _hours(run.started_at, run.ended_at if _has_ended(job) else now)
 
 
-def _of_batch(batch: Json, price: float, now: datetime) -> tuple[float, float]:
-    """Its dollars and hours. It is RUNNING while it waits too, so Vertex's own count is best."""
+def _batch_spending(batch: Json, price: float, now: datetime) -> tuple[float, float]:
+    """Returns a batch prediction's dollars and hours.
+
+    Its state is RUNNING while it waits for machines too, so Vertex AI's replica hours are best.
+    """
     run, replicas = Run.of(batch), sum(pool.replicas for pool in pools(batch)) or 1
     hours = _hours_run(batch, now)
     if reported := float(str(dig(batch, "resourcesConsumed.replicaHours") or 0)):
@@ -99,7 +104,7 @@ def _tasks_without_jobs(
     launched.sort(key=lambda job: instant(job["createTime"]))
 
     for task in sorted(started, key=lambda task: task.time("endTime") or now):
-        # Tasks that share a display name cannot be told apart, so the dearest of them counts.
+        # Tasks that share a display name cannot be told apart, so the most expensive one counts.
         planned = [
             task_jobs(node, catalogue, task.metadata) for node in task.nodes if node.container
         ]
@@ -108,21 +113,21 @@ def _tasks_without_jobs(
             missing.append([each.own for each in planned])
         if task.launches_job and not _take_launched(task, launched, now):
             missing.append([each.launched or {} for each in planned])
-        price = sum(_dearest(each, catalogue) for each in missing)
+        price = sum(_highest_price(each, catalogue) for each in missing)
         hours = _hours(task.time("startTime"), task.time("endTime") or now)
-        if own:  # It launches nothing while it waits for its own machine.
+        if own:  # A launcher starts nothing while it waits for its own machine.
             hours = _hours_run(own, now)
         yield Spending(price * hours, 0 if has_ended or task.time("endTime") else price, hours)
 
 
 def _has_started(task: Task) -> bool:
-    """SKIPPED is a cache hit, which is free."""
+    """Returns whether a task has started to run. SKIPPED is a cache hit, which is free."""
     was_skipped = task.detail.get("state") in ("SKIPPED", "NOT_TRIGGERED")
     return bool(task.time("startTime")) and not was_skipped
 
 
 def _take_launched(task: Task, launched: list[Json], now: datetime) -> bool:
-    """Remove the first job that was created while the task ran. False if there is none."""
+    """Removes the first job that was created while the task ran. Returns False if none was."""
     start, end = task.time("startTime") or now, task.time("endTime") or now
     job = next((job for job in launched if start <= instant(job["createTime"]) <= end), None)
     if job:
@@ -130,5 +135,5 @@ def _take_launched(task: Task, launched: list[Json], now: datetime) -> bool:
     return job is not None
 
 
-def _dearest(jobs: Iterable[Json], catalogue: Catalogue) -> float:
+def _highest_price(jobs: Iterable[Json], catalogue: Catalogue) -> float:
     return max((_price(job, catalogue) for job in jobs), default=0)

@@ -1,4 +1,4 @@
-"""A resumed Hugging Face Trainer takes its batch size from the checkpoint, not from its flag."""
+"""Detects a resumed Hugging Face Trainer, which uses its checkpoint's batch size, not its flag."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -15,11 +15,11 @@ _CHECKPOINT = re.compile(r"(^|/)checkpoint-[0-9]+(/|$)")
 class Resumption(NamedTuple):
     flag: str
     has_checkpoint: bool | None
-    """None where no folder was listed."""
+    """Whether there is a checkpoint, or None if no folder was listed."""
 
 
 def resumption(found: Sequence[Batch], folders: Mapping[str, Sequence[str]]) -> Resumption | None:
-    """How the job resumes, if it looks like a Trainer that has been told to."""
+    """Returns how the job resumes, if it looks like a Trainer with its resume flag on."""
     for batch in found:
         if not _BATCH.fullmatch(leaf(batch.name)):
             continue

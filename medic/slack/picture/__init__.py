@@ -1,4 +1,4 @@
-"""Draws a chart as a PNG, to be read on a phone. Importing this loads Pillow."""
+"""Renders a chart as a PNG that is readable on a phone. Importing this module loads Pillow."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -7,7 +7,7 @@ from medic.model.chart import Chart, Panel, figure
 from medic.slack.picture.canvas import GREY, Box, Canvas, fit, spell, width_of
 from medic.slack.picture.ticks import time_label, time_ticks, value_ticks
 
-# These stay apart for the colour-blind, and only the threshold is dashed.
+# Colour-blind readers can tell these colours apart. Only the threshold is dashed.
 LINES = ("#1264a3", "#e69f00", "#8d8d8d", "#7b3294")
 THRESHOLD = "#d6204b"
 MARK = "#007a5a"
@@ -19,12 +19,12 @@ _MARGIN = 28
 _LEFT, _RIGHT = 116, 848
 _TITLE_SIZE = 40
 _HEADING, _TAGS, _LABEL, _FOOT = 112, 46, 72, 108
-"""Heights: of the title and the name, the marks' tags, a panel's label, and the time axis."""
+"""The heights of the title and name, the marks' tags, a panel's label, and the time axis."""
 
 
 @dataclass(frozen=True)
 class Plot:
-    """Where a panel's times and values fall in the picture."""
+    """Maps a panel's times and values to positions in the picture."""
 
     chart: Chart
     panel: Panel
@@ -97,7 +97,7 @@ def _data(canvas: Canvas, plot: Plot) -> None:
     if level := panel.threshold:
         y = plot.y(level.value)
         canvas.dashes(box.left, box.right + 8, y, THRESHOLD)
-        # Beside the plot, where no data can hide it.
+        # The label goes beside the plot, where no data can hide it.
         middle, room = min(y, box.bottom - 16), WIDTH - box.right - 20
         for text, shift in ((level.name, -15), (panel.amount(level.value), 15)):
             canvas.text((box.right + 16, middle + shift), fit(text, room), colour=THRESHOLD)
@@ -123,7 +123,7 @@ def _times(canvas: Canvas, plot: Plot) -> None:
 
 
 def _tags(canvas: Canvas, plot: Plot) -> None:
-    """Each mark's name, above it. Where they crowd, the earlier ones move aside."""
+    """Draws each mark's name above it. If names would overlap, the earlier ones move left."""
     edge, bottom = WIDTH - _MARGIN, plot.box.top - 16
     for mark in reversed(plot.chart.marks):
         text = f"{mark.name} at {mark.at:%H:%M}" if len(plot.chart.marks) == 1 else mark.name

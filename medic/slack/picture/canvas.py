@@ -1,4 +1,4 @@
-"""Text, rules and smooth curves on a white sheet."""
+"""Draws text, straight lines and smooth curves on a white image."""
 
 import unicodedata
 from collections.abc import Sequence
@@ -11,10 +11,10 @@ from PIL import Image, ImageDraw, ImageFont
 INK = "#1d1c1d"
 GREY = "#616061"
 SIZE = 28
-"""A phone shows the picture at about a third of its size."""
+"""The default font size. A phone shows the picture at about a third of its size."""
 
-_CURVE = 5
-_FINE = 2
+_CURVE_WIDTH = 5
+_SUPERSAMPLING = 2
 """Pillow does not smooth a line, so curves are drawn this much larger and then reduced."""
 _DASH = 12
 
@@ -50,18 +50,21 @@ class Canvas:
         self.text(((box.left + box.right) / 2, (box.top + box.bottom) / 2), text, "mm", "white")
 
     def curves(self, box: Box, curves: Sequence[Sequence[Spot]], colour: str) -> None:
-        """Each ends in a dot, so one of a single spot shows too."""
-        left, top = box.left - _CURVE * 2, box.top - _CURVE * 2
-        width, height = box.right + _CURVE * 2 - left, box.bottom + _CURVE * 2 - top
-        stencil = Image.new("L", (width * _FINE, height * _FINE))
-        pen = ImageDraw.Draw(stencil)
+        """Draws curves. Each ends in a dot, so that a curve with only one point is visible too."""
+        left, top = box.left - _CURVE_WIDTH * 2, box.top - _CURVE_WIDTH * 2
+        width, height = box.right + _CURVE_WIDTH * 2 - left, box.bottom + _CURVE_WIDTH * 2 - top
+        mask = Image.new("L", (width * _SUPERSAMPLING, height * _SUPERSAMPLING))
+        pen = ImageDraw.Draw(mask)
         for curve in curves:
-            spots = [(round((x - left) * _FINE), round((y - top) * _FINE)) for x, y in curve]
-            pen.line(spots, 255, _CURVE * _FINE)
-            for spot in spots:
-                pen.circle(spot, _CURVE * _FINE / 2 - 1, 255)
-            pen.circle(spots[-1], _CURVE * _FINE, 255)
-        self._image.paste(colour, (left, top), stencil.reduce(_FINE))
+            points = [
+                (round((x - left) * _SUPERSAMPLING), round((y - top) * _SUPERSAMPLING))
+                for x, y in curve
+            ]
+            pen.line(points, 255, _CURVE_WIDTH * _SUPERSAMPLING)
+            for point in points:
+                pen.circle(point, _CURVE_WIDTH * _SUPERSAMPLING / 2 - 1, 255)
+            pen.circle(points[-1], _CURVE_WIDTH * _SUPERSAMPLING, 255)
+        self._image.paste(colour, (left, top), mask.reduce(_SUPERSAMPLING))
 
     def png(self) -> bytes:
         encoded = BytesIO()
@@ -74,7 +77,7 @@ def width_of(text: str, size: int = SIZE) -> int:
 
 
 def fit(text: str, width: int, size: int = SIZE) -> str:
-    """Cut in the middle, as the names of a family differ at their ends."""
+    """Shortens text by removing its middle, because related names differ at their ends."""
     kept, fitted = min(len(text), width // (size // 4)), text[: width + 1]
     while kept and width_of(fitted, size) > width:
         kept -= 1 + kept // 20
@@ -83,7 +86,10 @@ def fit(text: str, width: int, size: int = SIZE) -> str:
 
 
 def spell(text: str) -> str | None:
-    """On one line and without accents, if that is then ASCII: Pillow's font has little else."""
+    """Returns the text on one line without accents, or None if the result is not ASCII.
+
+    Pillow's font has few other characters.
+    """
     letters = unicodedata.normalize("NFKD", " ".join(text.split()))
     plain = "".join(each for each in letters if not unicodedata.combining(each))
     return plain if plain.isascii() and plain.isprintable() else None

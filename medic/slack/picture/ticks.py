@@ -11,7 +11,10 @@ _DAY = 24 * 60
 
 
 def value_ticks(highest: float) -> list[float]:
-    """From zero to `highest` or just beyond. From 2 up they are whole, as replicas are."""
+    """Returns ticks from zero to `highest` or just beyond.
+
+    If `highest` is 2 or more, the ticks are whole numbers, which suits replica counts.
+    """
     highest = round(highest, 9)
     power = 10.0 ** math.floor(math.log10(highest / MOST_STEPS))
     sizes = (1, 2, 2.5, 5, 10) if power >= 10 else (1, 2, 5, 10)
@@ -21,7 +24,7 @@ def value_ticks(highest: float) -> list[float]:
 
 
 def time_ticks(start: datetime, end: datetime) -> list[tuple[datetime, str]]:
-    """In UTC. Midnight is labelled with its date."""
+    """Returns the ticks of the time axis and their labels, in UTC. Midnight shows its date."""
     span = (end - start) / timedelta(minutes=1)
     minutes = next((each for each in _MINUTES if each * MOST_TIMES >= span), None)
     step = timedelta(minutes=minutes or _DAY * math.ceil(span / _DAY / MOST_TIMES))

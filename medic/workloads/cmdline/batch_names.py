@@ -1,4 +1,4 @@
-"""Tells from its name what a setting has to do with the training batch."""
+"""Works out from a setting's name how it relates to the training batch size."""
 
 import re
 from collections.abc import Collection
@@ -8,16 +8,16 @@ from enum import Enum, auto
 
 class SettingRole(Enum):
     CONFIGURED = auto()
-    """A batch by a name from the team's own config."""
+    """A batch size whose name the team has listed in medic.yaml."""
     PER_DEVICE = auto()
     PLAIN = auto()
-    """The per-device batch if it stands alone, but a total if it stands beside one."""
+    """The per-device batch size if it is the only one, but a total if there is a per-device one."""
     OTHER_UNIT = auto()
     """A batch in tokens or seconds, under a name that some programs use for other things."""
     TOTAL = auto()
     ACCUMULATION = auto()
     AUTOMATIC = auto()
-    """A switch that has the program find its own batch size."""
+    """A switch that makes the program find its own batch size."""
 
 
 _BATCH = r"(micro_?)?(batch_?size|batch|bsz?)"
@@ -49,7 +49,7 @@ _TRAINS = re.compile(r"train(?!ed|(ing)?_(data|set))|(?<![a-z])(fit|fine_?tune)(
 
 @dataclass(frozen=True)
 class BatchNames:
-    """The usual spellings, with a team's own on top."""
+    """Recognises the usual names of batch settings, and a team's own names."""
 
     batch: Collection[str] = ()
     accumulation: Collection[str] = ()
@@ -76,12 +76,15 @@ def leaf(name: str) -> str:
 
 
 def not_for_training(name: str) -> bool:
-    # verl files its training settings under this prefix too.
+    # verl puts its training settings under this prefix too.
     return bool(_NOT_TRAINING.search(plain(name).removeprefix("actor_rollout_ref.")))
 
 
 def trains(*names: str) -> bool | None:
-    """By the first name that tells: False for the likes of `evaluate.py`, None for `main.py`."""
+    """Returns whether a command trains, judging by the first of its names that shows it.
+
+    The result is False for a name such as `evaluate.py`, and None for `main.py`.
+    """
     for name in map(plain, names):
         if _TRAINS.search(name):
             return True

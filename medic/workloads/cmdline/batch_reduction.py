@@ -1,4 +1,4 @@
-"""How far to divide a batch, and what that does to the effective batch."""
+"""Chooses what to divide a batch size by, and works out how the effective batch size changes."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -25,8 +25,8 @@ class Cut:
         return self.batch.steps * self.divisor if self.batch.steps else None
 
     @property
-    def drift(self) -> str | None:
-        """How the effective batch would change, unless it is kept."""
+    def effective_batch_change(self) -> str | None:
+        """A sentence on how the effective batch size would change, or None if it stays the same."""
         batch = self.batch
         if batch.steps and self.steps:
             before, after = batch.size * batch.steps, self.size * self.steps
@@ -46,22 +46,23 @@ class Cut:
         )
 
 
-def divisor_for(found: Sequence[Batch], least: int) -> int:
-    """`least`, or a somewhat larger one if that divides every batch exactly.
+def divisor_for(found: Sequence[Batch], minimum: int) -> int:
+    """Returns `minimum`, or a somewhat larger divisor if that divides every batch size exactly.
 
-    One for all, as commands may share the variable that holds a batch or its accumulation.
+    All commands get the same divisor, because they may share the variable that holds a batch size
+    or its accumulation steps.
     """
     common = gcd(*(batch.size for batch in found))
     can_keep = any(batch.steps or batch.total for batch in found)
-    tried = range(least, 4 * least if can_keep else 2 * least - 1)
-    return next((divisor for divisor in tried if common % divisor == 0), least)
+    tried = range(minimum, 4 * minimum if can_keep else 2 * minimum - 1)
+    return next((divisor for divisor in tried if common % divisor == 0), minimum)
 
 
 def least_divisor(size: int, diagnosis: Diagnosis, evidence: Evidence) -> int:
-    """Two, unless the error shows that half a batch of `size` cannot fit.
+    """Returns 2, or more if the error shows that half a batch of `size` cannot fit.
 
-    No error says how much of the memory in use is the batch's. Taking all of it to be rules out
-    only the sizes that are sure to fail.
+    No error says how much of the memory in use belongs to the batch. Assuming that all of it does
+    rules out only the sizes that are sure to fail.
     """
     asked_gb = failed_allocation_gb(diagnosis.evidence)
     if torch := torch_memory(diagnosis.evidence):
@@ -70,22 +71,22 @@ def least_divisor(size: int, diagnosis: Diagnosis, evidence: Evidence) -> int:
                 f"Something outside PyTorch held {torch.total - torch.within_reach:.0f} of the "
                 f"GPU's {torch.total:.0f} GB: look for a second process or framework on it."
             )
-        held_gb, room_gb = torch.allocated, torch.within_reach
+        held_gb, capacity_gb = torch.allocated, torch.within_reach
     elif tpu := tpu_memory(diagnosis.evidence):
-        held_gb, (asked_gb, room_gb) = 0, tpu
+        held_gb, (asked_gb, capacity_gb) = 0, tpu
     else:
-        held_gb, room_gb = 0, _room_gb(diagnosis.cause, evidence)
-    least = int((held_gb + asked_gb) / room_gb) + 1
-    if least > size:
+        held_gb, capacity_gb = 0, _capacity_gb(diagnosis.cause, evidence)
+    minimum = int((held_gb + asked_gb) / capacity_gb) + 1
+    if minimum > size:
         raise NoFixError(
             f"The job asked for {asked_gb:,.0f} GB at once, which would not fit even at a batch "
             "of 1: look at the shape of that tensor."
         )
-    return max(least, 2)
+    return max(minimum, 2)
 
 
-def _room_gb(cause: Cause, evidence: Evidence) -> float:
-    """The most of the memory that ran out that any replica has."""
+def _capacity_gb(cause: Cause, evidence: Evidence) -> float:
+    """Returns the most GPU memory or RAM, whichever ran out, that any replica has."""
     known = catalogue(evidence.catalogue)
     shapes = [known.shape(pool.machine_spec) for pool in pools(evidence.resource or {})]
     sizes = [

@@ -1,4 +1,4 @@
-"""Finds a pool's training batch and the accumulation that goes with it, and rewrites them."""
+"""Finds and rewrites a pool's training batch size and its gradient accumulation steps."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -35,9 +35,9 @@ class Batch:
     """Each place that sets the size. The last one counts."""
     accumulations: Sequence[Setting]
     total: Setting | None
-    """A batch over all devices and steps, from which the program works out its accumulation."""
+    """The batch size over all devices and steps, from which the program derives accumulation."""
     doubt: str | None
-    """Why this might not be the batch at all."""
+    """The reason why this setting might not be the batch size, or None."""
 
     @property
     def name(self) -> str:
@@ -63,7 +63,7 @@ class Batch:
                 )
 
     def side_effects(self) -> Iterator[str]:
-        """What else a rewrite may change, or fail to."""
+        """Yields a warning for each thing that a rewrite may also change, or may fail to change."""
         for setting in *self.sizes, *self.accumulations:
             if self.launch.may_be_skipped(setting):
                 yield f"The script may pass {setting.name} only under some condition."
@@ -75,7 +75,7 @@ class Batch:
                     yield f"The script also uses ${variable.name} elsewhere, which changes too."
 
     def _place(self, setting: Setting, may_change: Sequence[Setting]) -> Setting:
-        """Where to write a new value: in its variable, unless something else reads that too."""
+        """Returns where to write a new value: in its variable, unless something else reads that."""
         links = {link for each in may_change for link in each.chain}
         others = [other for other in self.launch.settings if other not in links]
         while (variable := setting.variable) and not any(other.reads(variable) for other in others):
@@ -84,7 +84,7 @@ class Batch:
 
 
 def batches(pools: Sequence[Pool], names: BatchNames) -> list[Batch]:
-    """One for each training command that shows its batch. In a job with none, for each command."""
+    """Returns the batch of each training command, or of each command if none seems to train."""
 
     def is_trainer(command: ProgramCommand) -> bool:
         verdict = trains(*command.names)
@@ -105,13 +105,13 @@ def batches(pools: Sequence[Pool], names: BatchNames) -> list[Batch]:
 def _batches(
     pool: Pool, launch: Launch, commands: Sequence[ProgramCommand], names: BatchNames
 ) -> list[Batch]:
-    # A variable that carries a value to a known flag means what the flag does, whatever its name.
-    carriers = {
+    # A variable that is passed to a known flag has the flag's meaning, whatever its own name.
+    passed_to_flags = {
         setting.variable
         for setting in launch.settings
         if names.role(setting.name) or not_for_training(setting.name)
     }
-    variables = [variable for variable in launch.variables if variable not in carriers]
+    variables = [variable for variable in launch.variables if variable not in passed_to_flags]
     groups = [
         [*variables, *command.settings]
         for command in commands
@@ -123,12 +123,12 @@ def _batches(
 def _batch(pool: Pool, launch: Launch, group: Sequence[Setting], names: BatchNames) -> Batch | None:
     found: dict[SettingRole | None, list[Setting]] = {role: [] for role in (*SettingRole, None)}
     # Hydra fills these in from another override, so they follow it unedited.
-    echoes = {f"${{{each.name.lstrip('+')}}}" for each in group if "." in each.name}
+    interpolations = {f"${{{each.name.lstrip('+')}}}" for each in group if "." in each.name}
     for setting in group:
         role = names.role(setting.name)
         if role is SettingRole.AUTOMATIC and setting.value.lower() not in _OFF:
             raise _automatic(setting)
-        if setting.value and setting.value not in echoes:
+        if setting.value and setting.value not in interpolations:
             found[role].append(setting)
 
     role = next((role for role in _BEST_FIRST if found[role]), None)
@@ -143,25 +143,25 @@ def _batch(pool: Pool, launch: Launch, group: Sequence[Setting], names: BatchNam
             "lower it where it is set."
         )
 
-    accumulations = _in_force(found[SettingRole.ACCUMULATION])
+    accumulations = _effective(found[SettingRole.ACCUMULATION])
     totals = found[SettingRole.TOTAL] + [
         s for s in found[SettingRole.PLAIN] if _is_total(s, beside=chosen)
     ]
-    rivals = [s for s in found[role] if plain(s.name) != plain(chosen.name)]
+    competing = [s for s in found[role] if plain(s.name) != plain(chosen.name)]
     fairseq = any(leaf(s.name) == "update_freq" for s in accumulations)
     if fairseq and role is not SettingRole.OTHER_UNIT:
-        # Its batch ends at whichever limit it reaches first, sentences or tokens.
-        rivals += found[SettingRole.OTHER_UNIT]
+        # fairseq ends a batch at whichever limit it reaches first, sentences or tokens.
+        competing += found[SettingRole.OTHER_UNIT]
     doubt = None
-    if rivals:
-        doubt = f"Both {rivals[-1].name} and {chosen.name} look like the batch size."
+    if competing:
+        doubt = f"Both {competing[-1].name} and {chosen.name} look like the batch size."
     elif role is SettingRole.OTHER_UNIT and not fairseq:
         doubt = f"{chosen.name} is taken for the batch size, but may mean something else."
     return Batch(
         pool=pool,
         launch=launch,
         size=chosen.number,
-        sizes=_in_force(found[role]),
+        sizes=_effective(found[role]),
         accumulations=accumulations,
         total=totals[-1] if totals and role is SettingRole.PER_DEVICE else None,
         doubt=doubt,
@@ -171,13 +171,13 @@ def _batch(pool: Pool, launch: Launch, group: Sequence[Setting], names: BatchNam
 def _is_total(setting: Setting, *, beside: Setting) -> bool:
     if leaf(setting.name) == "train_batch_size":
         return True
-    # A batch that is split into micro batches is the whole of them.
+    # A batch size that is a multiple of a micro batch size is the total of the micro batches.
     split = setting.number and beside.number and setting.number % beside.number == 0
     return bool(split) and "micro" in leaf(beside.name)
 
 
-def _in_force(settings: Sequence[Setting]) -> list[Setting]:
-    """The last, which overrides the rest, and any that agree with it and should still."""
+def _effective(settings: Sequence[Setting]) -> list[Setting]:
+    """Returns the last setting, which overrides the rest, and any others with the same number."""
     return [each for each in settings if each.number == settings[-1].number]
 
 

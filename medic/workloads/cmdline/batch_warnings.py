@@ -1,4 +1,4 @@
-"""Why a smaller batch with more accumulation may not train as the failed job would have."""
+"""Warns when a smaller batch with more accumulation may train differently from the failed job."""
 
 import re
 from collections.abc import Iterator
@@ -16,12 +16,15 @@ _COUNTS_STEPS = re.compile(r"(max|num|total)_(train(ing)?_)?(steps|iters|updates
 
 
 def later_config(batch: Batch) -> Setting | None:
-    """LightningCLI and other users of jsonargparse let a config file override earlier flags."""
+    """Returns a config file flag that comes after the batch flags, if there is one.
+
+    LightningCLI and other users of jsonargparse let a config file override earlier flags.
+    """
     changed = [batch.sizes[-1], *batch.accumulations[-1:]]
     settings = _command(batch).settings
     flags = (at for at, each in enumerate(settings) if each in changed and each.name[0] == "-")
     later = settings[next(flags, len(settings)) :]
-    # `--data data.yaml` sets all that begins with `--data.`.
+    # `--data data.yaml` sets every option that begins with `--data.`.
     groups = {each.name.rpartition(".")[0] for each in changed}
     configs = (
         each
@@ -32,8 +35,8 @@ def later_config(batch: Batch) -> Setting | None:
     return next((each for each in configs if each not in _command(batch).launcher_settings), None)
 
 
-def unkept(cut: Cut) -> Iterator[str]:
-    batch, command = cut.batch, _command(cut.batch)
+def unkept(reduction: Cut) -> Iterator[str]:
+    batch, command = reduction.batch, _command(reduction.batch)
     if config := later_config(batch):
         yield (
             f"{config.name} comes after the flags that change. If its file sets them too, it may "
@@ -56,11 +59,15 @@ def unkept(cut: Cut) -> Iterator[str]:
             continue
         if _COUNTS_BATCHES.fullmatch(leaf(limit.name)):
             yield f"{limit.name} counts batches, so the rerun may train on fewer rows."
-        elif cut.drift and not batch.accumulations and _COUNTS_STEPS.fullmatch(leaf(limit.name)):
+        elif (
+            reduction.effective_batch_change
+            and not batch.accumulations
+            and _COUNTS_STEPS.fullmatch(leaf(limit.name))
+        ):
             yield f"{limit.name} stays the same, so the rerun trains on fewer rows."
 
 
 def _command(batch: Batch) -> ProgramCommand:
-    """An empty one where the batch size is a variable that the program reads for itself."""
+    """Returns the command that sets the batch size, or an empty one if only a variable sets it."""
     commands = (each for each in batch.launch.commands if batch.sizes[-1] in each.settings)
     return next(commands, ProgramCommand("", (), ()))

@@ -1,4 +1,4 @@
-"""DeepSpeed's config has batch settings of its own, and it stops if they disagree with others."""
+"""Warns about DeepSpeed, which stops if its config's batch settings disagree with the flags."""
 
 import re
 from collections.abc import Iterator
@@ -16,7 +16,7 @@ def notes(batch: Batch) -> Iterator[str]:
         yield 'The DeepSpeed config must leave batch size and accumulation at "auto".'
 
 
-def doubts(batch: Batch) -> Iterator[str]:
+def warnings(batch: Batch) -> Iterator[str]:
     configs = _configs(batch)
     if pinned := _PINNED.search(" ".join(each.value for each in configs)):
         yield f"The DeepSpeed config fixes {pinned[1]}, and may refuse the new batch size."

@@ -1,4 +1,4 @@
-"""How many processes a job asks to load its data, where its spec shows."""
+"""Finds the number of data loader workers in a job's spec."""
 
 import re
 

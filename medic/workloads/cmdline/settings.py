@@ -27,10 +27,10 @@ _NOT_PROGRAMS = frozenset({"echo", "printf", "dd", "sed", "grep", "test", "[", "
 @dataclass(frozen=True, eq=False)
 class Setting:
     name: str
-    """As written, like `--batch-size`, `data.batch_size` or `BATCH_SIZE`."""
+    """The name as written, like `--batch-size`, `data.batch_size` or `BATCH_SIZE`."""
     written: Word
     variable: "Setting | None" = None
-    """Where the value comes from, if what is written only refers to it."""
+    """The variable that holds the value, if `written` only refers to it."""
     bare: bool = False
     """Whether it is a flag with nothing after it, as opposed to an empty value."""
     several: bool = False
@@ -67,9 +67,9 @@ class ProgramCommand:
     """The first script or module that it names, if any."""
     settings: Sequence[Setting]
     names: Sequence[str]
-    """What may tell its purpose, the most telling first: its mode, subcommand and program."""
+    """The names that may show its purpose, most reliable first: mode, subcommand and program."""
     launcher_settings: Sequence[Setting] = ()
-    """Those of its settings that `accelerate launch` takes for itself, and does not pass on."""
+    """The settings that `accelerate launch` reads itself, and does not pass on."""
 
 
 class Launch:
@@ -80,7 +80,7 @@ class Launch:
         self.commands: list[ProgramCommand] = []
         self._scope: dict[str, Setting | None] = {}
         self._appended: dict[str, list[Word]] = {}
-        self._unsure: list[Word] = []
+        self._conditional: list[Word] = []
         self._branched = False
         self._messages: list[Word] = []
 
@@ -105,7 +105,7 @@ class Launch:
         return self.variables + [each for command in self.commands for each in command.settings]
 
     def expanded(self, setting: Setting) -> str:
-        """Its value with the variables filled in that the spec shows."""
+        """Returns a setting's value, with the variables that the spec defines filled in."""
         text = setting.value
         for _ in range(_MAX_NESTING):
             text = _REFERENCE.sub(
@@ -115,7 +115,10 @@ class Launch:
         return text
 
     def used_elsewhere(self, variable: Setting) -> bool:
-        """Whether it is read outside any setting or message, as in a path or a here-document."""
+        """Returns whether the script reads a variable outside of settings and printed messages.
+
+        It may do so in a path or a here-document, for example.
+        """
         known = [*(each.written for each in self.settings), *self._messages]
         name = re.escape(variable.name)
         # `N=${N:-8}` only gives it a default.
@@ -127,8 +130,8 @@ class Launch:
         )
 
     def may_be_skipped(self, setting: Setting) -> bool:
-        """Whether it was added to a list of arguments after the script began to branch."""
-        return any(map(setting.written.overlaps, self._unsure))
+        """Returns whether the script adds the setting to an argument list after a branch."""
+        return any(map(setting.written.overlaps, self._conditional))
 
     def _read_script(self, script: Word, arguments: Sequence[Word], depth: int) -> None:
         for command in commands(script):
@@ -169,7 +172,7 @@ class Launch:
             self._read_script(words[at], words[at + 1 :], depth + 1)
 
     def _expand(self, word: Word, arguments: Sequence[Word]) -> Sequence[Word]:
-        """The words that `"$@"`, or a variable that holds several, stands for."""
+        """Returns the words that `"$@"`, or a variable that holds several words, expands to."""
         if word.text in ("$@", "${@}", "$*"):
             return arguments[1:]
         if word.text == "$0":
@@ -217,18 +220,18 @@ class Launch:
         else:
             self._define(name, piece)
         if self._branched:
-            self._unsure.append(piece)
+            self._conditional.append(piece)
 
     def _define(self, name: str, written: Word) -> None:
         setting = self._setting(name, written)
         self.variables.append(setting)
         # Which of two values a variable has may depend on a branch, so neither is trusted.
-        rivalled = name in self._scope and self._scope[name] not in setting.chain
-        self._scope[name] = None if rivalled else setting
+        is_ambiguous = name in self._scope and self._scope[name] not in setting.chain
+        self._scope[name] = None if is_ambiguous else setting
 
 
 def _script_position(words: Sequence[Word]) -> int | None:
-    """Where the script is in a command like `bash -e -c SCRIPT`."""
+    """Returns the index of the script in a command like `bash -e -c SCRIPT`."""
     shell = next((at for at, word in enumerate(words) if _SHELL.fullmatch(word.text)), len(words))
     expected = False
     for at in range(shell + 1, len(words)):
@@ -241,7 +244,7 @@ def _script_position(words: Sequence[Word]) -> int | None:
 
 
 def _launcher_end(words: Sequence[Word]) -> int:
-    """Where the program is that `accelerate launch` starts. With no such launcher, 0."""
+    """Returns the index of the program that `accelerate launch` starts, or 0 if it is not used."""
     start = next((at + 1 for at, word in enumerate(words) if _LAUNCHER.fullmatch(word.text)), None)
     if start is None:
         return 0

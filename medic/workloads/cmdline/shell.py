@@ -1,6 +1,6 @@
-"""Splits a shell script into commands and words, remembering where each character was written.
+"""Splits a shell script into commands and words, and records where each character was written.
 
-It knows quoting, comments, continuations and here-documents. It runs and expands nothing.
+It handles quoting, comments, continuations and here-documents. It runs and expands nothing.
 """
 
 import re
@@ -25,12 +25,12 @@ _ANSI_QUOTES = re.compile(r"\$'(?:\\.|[^'\\])*'", re.DOTALL)
 
 @dataclass(frozen=True)
 class Word:
-    """Text as a program receives it, tied to the string of the job's spec that it came from."""
+    """A word as the program receives it, with the path of the spec's string that it came from."""
 
     text: str
     path: Path
     spans: Sequence[Span]
-    """Where each character of `text` is written in that string."""
+    """The position of each character of `text` in that string."""
     quoted: bool = False
 
     @classmethod
@@ -42,7 +42,7 @@ class Word:
 
     @property
     def unbroken(self) -> bool:
-        """Whether it can be replaced without taking a quote with it."""
+        """Whether it can be replaced without also removing a quotation mark."""
         return all(left[1] == right[0] for left, right in pairwise(self.spans))
 
     def overlaps(self, other: "Word") -> bool:
@@ -83,7 +83,7 @@ def commands(script: Word) -> Iterator[list[Word]]:
 
 
 def _word(script: Word, at: int) -> tuple[Word, int]:
-    """The word that starts at `at`, and where it ends."""
+    """Returns the word that starts at `at`, and the position of its end."""
     text, quote, quoted = script.text, "", False
     kept: list[tuple[str, Span]] = []
     while at < len(text):
@@ -108,7 +108,10 @@ def _word(script: Word, at: int) -> tuple[Word, int]:
 
 
 def _end_of_expansion(text: str, at: int, quote: str) -> int:
-    """Where `$(...)` or the like ends: its blanks and quotes are its own. Else the next place."""
+    """Returns the end of an expansion such as `$(...)` at `at`, or `at + 1` if there is none.
+
+    Spaces and quotes inside an expansion do not end the word.
+    """
     if text.startswith(("$(", "${"), at):
         depth = 0
         for match in _BRACKET.finditer(text, at):

@@ -1,4 +1,4 @@
-"""How much training a job's flags ask for."""
+"""Reads from a job's flags how many steps or epochs it should train for."""
 
 import math
 import re
@@ -10,7 +10,7 @@ from medic.workloads.cmdline.batch_names import BatchNames, SettingRole, plain
 from medic.workloads.cmdline.settings import Launch, Setting
 from medic.workloads.jobs import pools
 
-# A name like `lr_scheduler.max_steps` is not the training's.
+# A name like `lr_scheduler.max_steps` does not set the length of the training.
 _SECTION = r"(train(er|ing)?(_args)?\.)?"
 _STEPS = re.compile(rf"{_SECTION}((max|num|n|total)_)?(train(ing)?_)?(steps|iters|iterations)")
 _EPOCHS = re.compile(rf"{_SECTION}((max|num|n|total)_)?(train(ing)?_)?epochs")
@@ -29,7 +29,7 @@ def gpus_of(job: Json) -> int:
 
 
 def samples_per_step(job: Json) -> int:
-    """Only good for telling whether a step of one job is as much work as a step of another."""
+    """Returns a rough figure, which is only for comparing the work in two jobs' steps."""
     numbers = {BatchNames().role(each.name): each.number or 1 for each in settings_of(job)}
     if total := numbers.get(SettingRole.TOTAL):
         return total
@@ -41,7 +41,7 @@ def settings_of(job: Json) -> list[Setting]:
 
 
 def _only_value(settings: Sequence[Setting], name: re.Pattern[str]) -> float | None:
-    """None if there are several, as for a job that trains twice."""
+    """Returns the setting's value, or None if it has several, as in a job that trains twice."""
     texts = (each.value for each in settings if name.fullmatch(plain(each.name)))
     values = {float(text) for text in texts if _NUMBER.fullmatch(text)} - {0}
     return values.pop() if len(values) == 1 else None

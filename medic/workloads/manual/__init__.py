@@ -1,4 +1,4 @@
-"""How a person makes a change that the bot only proposes."""
+"""Builds the commands and Terraform values with which a person can make a change by hand."""
 
 from medic.workloads.manual.hcl import is_managed, terraform
 from medic.workloads.manual.script import commands

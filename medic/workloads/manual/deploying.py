@@ -1,4 +1,4 @@
-"""Deploying a model as it was, and undeploying one."""
+"""Builds the commands that deploy a model again as it was, and that undeploy one."""
 
 from shlex import join
 
@@ -9,7 +9,7 @@ from medic.workloads.endpoints import deploy_request, writable
 from medic.workloads.manual.rest import post
 
 _NAME_LENGTH = 128
-# Plain words only: at a zsh prompt, `#` does not begin a comment.
+# This text has no shell syntax, because `#` does not begin a comment at a zsh prompt.
 _RENAMED = "# The display name differs: part of it was unprintable or looked like a secret."
 
 
@@ -26,7 +26,7 @@ def undeploy(change: Undeploy) -> tuple[str, ...]:
 
 
 def shown_request(model: Json, split: dict[str, int]) -> tuple[list[str], Json]:
-    """The body that the bot would send, after a comment if a card cannot show all of it."""
+    """Returns comments and the request body. A comment warns if the display name was masked."""
     name = str(model.get("displayName") or "")
     shown = mask(name, _NAME_LENGTH)
     if shown == name:

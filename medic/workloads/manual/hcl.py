@@ -1,4 +1,4 @@
-"""The values to commit where Terraform manages a resource, so that no apply reverts a change."""
+"""Builds the values to commit if Terraform manages a resource, so that it keeps a change."""
 
 import json
 
@@ -34,7 +34,10 @@ def is_managed(resource: Json) -> bool:
 
 
 def terraform(change: Change, resource: Json) -> tuple[str, ...]:
-    """Empty unless Terraform manages the resource. The provider has no resource for a job."""
+    """Returns HCL lines if Terraform manages the resource.
+
+    The provider has no resource for jobs.
+    """
     if not is_managed(resource):
         return ()
     match change:

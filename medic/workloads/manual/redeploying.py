@@ -1,4 +1,7 @@
-"""A redeploy as a script for bash or zsh. Like the bot, it reads the endpoint before each step."""
+"""Builds a redeploy script for bash or zsh.
+
+Like the bot, it reads the endpoint before each step.
+"""
 
 from shlex import quote
 from typing import assert_never
@@ -30,7 +33,7 @@ _FUNCTIONS = (
     "drop() { run undeployModel '{\"deployedModelId\":\"'$1'\"}'; }",
 )
 _COUNTS = "'.dedicatedResources|[.minReplicaCount,.maxReplicaCount//.minReplicaCount]'"
-_ANY_FLOOR = 987654321
+_MIN_REPLICAS_PLACEHOLDER = 987654321
 
 
 def redeploy(change: Redeploy, endpoint: Json, *, is_cut: bool) -> tuple[str, ...]:
@@ -39,8 +42,10 @@ def redeploy(change: Redeploy, endpoint: Json, *, is_cut: bool) -> tuple[str, ..
         return ("# The model is not on the endpoint now, so there is nothing to copy.",)
     comments, body = shown_request(redeployed(models[change.deployed_model], change), {})
     replicas = change.replicas
-    scaling = change.scaling(replicas, Replicas(min=_ANY_FLOOR, max=replicas.max)).request
-    back = "; ".join(_command(step, change, body) for step in WAY_BACK)
+    scaling = change.scaling(
+        replicas, Replicas(min=_MIN_REPLICAS_PLACEHOLDER, max=replicas.max)
+    ).request
+    rollback = "; ".join(_command(step, change, body) for step in WAY_BACK)
 
     first, *middle, last = (_command(step, change, body) for step in way_forward(is_cut=is_cut))
     return (
@@ -50,15 +55,16 @@ def redeploy(change: Redeploy, endpoint: Json, *, is_cut: bool) -> tuple[str, ..
         f"OLD={quote(change.deployed_model)} NEW={change.replacement}",
         *_FUNCTIONS,
         f"floor() {{ run mutateDeployedModel {argument(scaling)}; }}".replace(
-            str(_ANY_FLOOR), "'$1'"
+            str(_MIN_REPLICAS_PLACEHOLDER), "'$1'"
         ),
         f'same() {{ [ "$(of $OLD {_COUNTS})" = "[{replicas.min},{replicas.max}]" ] '
         "|| { echo The model or its replicas have changed.; exit 1; }; }",
         first,
-        # A shell of their own, as zsh runs no EXIT trap when a function fails under `set -e`.
+        # These steps run in a subshell, because zsh runs no EXIT trap when a function fails under
+        # `set -e`.
         "set +e; (set -e",
         *middle,
-        f"); R=$?; set -e; if [ $R != 0 ]; then echo Going back.; {back}; exit 1; fi",
+        f"); R=$?; set -e; if [ $R != 0 ]; then echo Going back.; {rollback}; exit 1; fi",
         last,
         "echo Done.)",
     )
@@ -73,13 +79,13 @@ def moved(change: Redeploy, endpoint: Json) -> dict[str, int]:
 
 
 def _command(step: RedeployStep, change: Redeploy, body: Json) -> str:
-    floor = change.replicas.min
+    minimum = change.replicas.min
     match step:
         case RedeployStep.DEPLOY:
             return f'same; [ "$(of $NEW .id)" ] || run deployModel {argument(body)}'
         case RedeployStep.WARM:
             running = "N=$(of $OLD .status.availableReplicaCount//0)"
-            return f"{running}; [ $N -le {floor} ] || floor $N"
+            return f"{running}; [ $N -le {minimum} ] || floor $N"
         case RedeployStep.HEALTH:
             is_up = ".status.availableReplicaCount>=.dedicatedResources.minReplicaCount"
             tries = HEALTHY_WITHIN.seconds // _POLL_SECONDS
@@ -91,7 +97,7 @@ def _command(step: RedeployStep, change: Redeploy, body: Json) -> str:
             return "same; move $OLD $NEW"
         case RedeployStep.SETTLE:
             now = "$(of $NEW .dedicatedResources.minReplicaCount)"
-            return f'[ "{now}" = {floor} ] || floor {floor}'
+            return f'[ "{now}" = {minimum} ] || floor {minimum}'
         case RedeployStep.TRIAL:
             minutes = TRIAL.seconds // 60
             return (
@@ -99,7 +105,7 @@ def _command(step: RedeployStep, change: Redeploy, body: Json) -> str:
                 'echo Type yes to keep the smaller machine.; read A; [ "$A" = yes ]'
             )
         case RedeployStep.RETIRE:
-            # Vertex lets an endpoint's only model go, traffic and all.
+            # Vertex AI would undeploy an endpoint's only model even while it has traffic.
             return '[ "$(of $NEW .id)" ]; drop $OLD'
         case RedeployStep.MOVE_BACK:
             return '[ "$(of $OLD .id)" ]; move $NEW $OLD'

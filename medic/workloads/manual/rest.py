@@ -1,4 +1,4 @@
-"""Calls to Vertex's REST API, for what gcloud has no command or no flag."""
+"""Builds curl calls to Vertex AI's REST API, for changes that gcloud cannot make."""
 
 import json
 from shlex import quote
@@ -16,7 +16,7 @@ def root(version: str, name: str) -> str:
 
 
 def argument(body: Json) -> str:
-    """A card cannot show a backtick, and JSON has another way to write one."""
+    """Returns the body as a shell argument. Backticks are escaped, as a card cannot show them."""
     return quote(json.dumps(body, separators=(",", ":")).replace("`", "\\u0060"))
 
 

@@ -55,7 +55,8 @@ def commands(change: Change, resource: Json, *, is_cut: bool = False) -> tuple[s
 
 
 def _resize(change: ResizeNotebook, instance: Json) -> Iterator[str]:
-    # Not chained, so that the notebook starts again even if the new type is refused.
+    # The commands are not joined with `&&`, so that the notebook starts again even if the new
+    # machine type is refused.
     is_running = instance.get("state") != "STOPPED"
     if is_running:
         yield _workbench("stop", change.instance)

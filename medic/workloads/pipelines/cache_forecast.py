@@ -19,12 +19,12 @@ _MAX_LENGTH = 300
 @dataclass(frozen=True)
 class Forecast:
     again: Sequence[Node]
-    """Those that failed or were cancelled."""
+    """The tasks that failed or were cancelled."""
     repeated: Mapping[Node, str]
-    """Those that succeeded and will run all the same, with the reason."""
+    """The tasks that succeeded but will run again, each with the reason."""
     cached: Sequence[Node]
     new: Sequence[Node]
-    """Those that the failed run never started."""
+    """The tasks that the failed run never started."""
 
     def notes(self) -> Iterator[str]:
         yield f"Will run again: {listed(dict.fromkeys([*self.again, *self.repeated]))}."
@@ -40,9 +40,9 @@ class Forecast:
 
 
 def forecast(
-    readings: Mapping[Node, TaskReads], tasks: Iterable[Task], edited: Collection[Path]
+    reads_by_node: Mapping[Node, TaskReads], tasks: Iterable[Task], edited: Collection[Path]
 ) -> Forecast:
-    leaves = [node for node in readings if not node.is_dag]
+    leaves = [node for node in reads_by_node if not node.is_dag]
     succeeded, stopped = set[Node](), set[Node]()
     for task in tasks:
         if task.succeeded:
@@ -50,16 +50,16 @@ def forecast(
         elif task.failed or task.job:
             stopped.update(task.nodes)
 
-    keyed = [path for path in edited if path[4:6] != ("container", "resources")]
+    cache_key_edits = [path for path in edited if path[4:6] != ("container", "resources")]
     repeated = {
         node: why
         for node in leaves
         if node in succeeded
-        if (why := _miss(node, readings[node], keyed))
+        if (why := _cache_miss_reason(node, reads_by_node[node], cache_key_edits))
     }
     consumers: dict[Node, list[Node]] = {}
     for node in leaves:
-        for producer in readings[node].producers if node in succeeded else ():
+        for producer in reads_by_node[node].producers if node in succeeded else ():
             consumers.setdefault(producer, []).append(node)
     queue = list(repeated)
     for producer in queue:
@@ -80,7 +80,7 @@ def forecast(
 
 
 def listed(items: Iterable[object]) -> str:
-    """The first few, and a count of the rest."""
+    """Joins the first few items with commas, and adds a count of the rest."""
     names = [str(item) for item in items]
     shown = names[:_MAX_LISTED]
     while len(shown) > 1 and len(", ".join(shown)) > _MAX_LENGTH:
@@ -89,15 +89,15 @@ def listed(items: Iterable[object]) -> str:
     return ", ".join(shown) + (f" and {rest} more" if rest else "")
 
 
-def _miss(node: Node, reading: TaskReads, edited: Collection[Path]) -> str | None:
-    """Why a task that succeeded will not be found in the cache."""
+def _cache_miss_reason(node: Node, reads: TaskReads, edited: Collection[Path]) -> str | None:
+    """Returns why a task that succeeded will not be found in the cache, or None if it will be."""
     strategies = [dig(each.task, "triggerPolicy.strategy") for each in node.lineage]
     if "ALL_UPSTREAM_TASKS_COMPLETED" in strategies:
         return "it runs however other tasks end"
     if not dig(node.task, "cachingOptions.enableCache"):
         return "its caching is off"
-    if any(map(reading.includes, edited)):
+    if any(map(reads.includes, edited)):
         return "the change applies to every iteration" if node.in_loop else "its inputs change"
-    if reading.names_the_run:
+    if reads.names_the_run:
         return "its inputs name the run"
     return None

@@ -1,4 +1,4 @@
-"""How long a pipeline's tasks take, by the runs in which they have finished."""
+"""Estimates how long a pipeline's tasks take, from the runs in which they finished."""
 
 from collections.abc import Iterable
 from contextlib import suppress
@@ -10,36 +10,39 @@ from medic.workloads.pipelines.graph import Node, graph
 from medic.workloads.pipelines.runs import differing_inputs, section
 from medic.workloads.pipelines.tasks import Task, tasks
 
-_Place = tuple[str, ...]
+_TaskPath = tuple[str, ...]
 
 
 class Durations:
-    """A task's times include its wait for machines, so these err on the long side."""
+    """The expected hours of each task. They err on the long side, as they include queue time."""
 
     def __init__(self, failed: Json, successes: Iterable[Json]) -> None:
-        self._finished: dict[_Place, float] = {}
+        self._finished: dict[_TaskPath, float] = {}
         self._unfinished = _mean_hours(failed, ("FAILED", "CANCELLED"))
-        for run in (each for each in successes if _did_as_much(each, failed)):
-            for place, hours in _mean_hours(run, ("SUCCEEDED",)).items():
-                self._finished[place] = max(hours, self._finished.get(place, 0))
+        for run in (each for each in successes if _is_comparable(each, failed)):
+            for path, hours in _mean_hours(run, ("SUCCEEDED",)).items():
+                self._finished[path] = max(hours, self._finished.get(path, 0))
         self._finished |= _mean_hours(failed, ("SUCCEEDED",))
 
     def expected(self, node: Node) -> float | None:
-        """The hours of one iteration. None unless it has finished, and never outlasted that."""
-        hours = self._finished.get(_place(node))
+        """Returns one iteration's hours, or None if it never finished or has since run longer."""
+        hours = self._finished.get(_task_path(node))
         return hours if hours and hours >= self.at_least(node) else None
 
     def at_least(self, node: Node) -> float:
-        """How long it ran in the failed run without finishing."""
-        return self._unfinished.get(_place(node), 0)
+        """Returns how long the task ran in the failed run without finishing."""
+        return self._unfinished.get(_task_path(node), 0)
 
 
-def _place(node: Node) -> _Place:
+def _task_path(node: Node) -> _TaskPath:
     return tuple(each.key for each in node.lineage)
 
 
-def _did_as_much(run: Json, failed: Json) -> bool:
-    """Dates and paths differ from run to run. A number, like the epochs, may change the length."""
+def _is_comparable(run: Json, failed: Json) -> bool:
+    """Returns whether two runs do as much work, so that their times can be compared.
+
+    Dates and paths may differ. A different number, such as the epochs, may change the length.
+    """
     differing = differing_inputs(run, failed)
     values = [section(each, "runtimeConfig.parameterValues") for each in (run, failed)]
     return differing is not None and not any(
@@ -47,14 +50,17 @@ def _did_as_much(run: Json, failed: Json) -> bool:
     )
 
 
-def _mean_hours(run: Json, states: tuple[str, ...]) -> dict[_Place, float]:
-    """A task that came from the cache is SKIPPED, and says nothing."""
-    found: dict[_Place, list[float]] = {}
+def _mean_hours(run: Json, states: tuple[str, ...]) -> dict[_TaskPath, float]:
+    """Returns each task's mean hours.
+
+    A task from the cache has the state SKIPPED, and is left out.
+    """
+    found: dict[_TaskPath, list[float]] = {}
     with suppress(NoFixError):
         for task in tasks(run, graph(run)):
             if task.node and task.detail.get("state") in states and (hours := _hours(task)):
-                found.setdefault(_place(task.node), []).append(hours)
-    return {place: fmean(hours) for place, hours in found.items()}
+                found.setdefault(_task_path(task.node), []).append(hours)
+    return {path: fmean(hours) for path, hours in found.items()}
 
 
 def _hours(task: Task) -> float:

@@ -1,4 +1,4 @@
-"""Translates the edits of a stand-in job into edits of the pipeline run."""
+"""Translates the edits of a `StepAsJob` into edits of the pipeline run."""
 
 import json
 import re
@@ -26,47 +26,47 @@ _DISK_TYPE: Path = (*POOLS, 0, "diskSpec", "bootDiskType")
 class Carried:
     rewrites: list[Rewrite] = field(default_factory=list)
     limits: list[Difference] = field(default_factory=list)
-    """What changes in a plain step's limits, in place of its machine."""
+    """The changes to a plain step's resource limits, which it has instead of a machine type."""
     machine: str = ""
     """The machine that those limits describe."""
 
 
-def carry(
+def translate_edits(
     job: Json,
     patch: Sequence[Edit],
-    stand_in: StepAsJob,
+    step_job: StepAsJob,
     limits: StepLimits | None,
     others: Mapping[Node, TaskReads],
 ) -> Carried:
     after = patched(job, [edit for edit in patch if isinstance(edit, Put)])
     changes = dict(_changes((), job, after))
-    carried, wishes = Carried(), list[Wish]()
+    translated, text_edits = Carried(), list[Wish]()
     if limits and (resized := [path for path in changes if path[:4] == _MACHINE]):
         # Vertex picks a boot disk to suit the machine that it picks.
         changes = {path: new for path, new in changes.items() if path not in (*resized, _DISK_TYPE)}
-        carried, wishes = _resize(limits, job, after)
+        translated, text_edits = _resize(limits, job, after)
 
     for path, new in changes.items():
-        if new is not None and (text := stand_in.texts.get(path)):
-            wishes.append(Wish(str(path[-1]), text, 0, len(text.text), spelled(new)))
+        if new is not None and (text := step_job.texts.get(path)):
+            text_edits.append(Wish(str(path[-1]), text, 0, len(text.text), spelled(new)))
         else:
-            carried.rewrites.append(_addition(stand_in, path, new))
+            translated.rewrites.append(_addition(step_job, path, new))
     for edit in patch:
         if isinstance(edit, Splice):
-            if edit.path not in stand_in.texts:
-                raise _refusal(stand_in.node, edit.path, edit.text)
-            text = stand_in.texts[edit.path]
-            wishes.append(Wish(_name(stand_in, edit), text, edit.start, edit.end, edit.text))
+            if edit.path not in step_job.texts:
+                raise _refusal(step_job.node, edit.path, edit.text)
+            text = step_job.texts[edit.path]
+            text_edits.append(Wish(_name(step_job, edit), text, edit.start, edit.end, edit.text))
 
-    values = [*stand_in.texts.values(), *(limits.texts.values() if limits else ())]
-    carried.rewrites += rewrites(wishes, values, others)
-    carried.rewrites = list({repr(each.edit): each for each in carried.rewrites}.values())
-    _refuse_clashes(stand_in.node, [each.edit for each in carried.rewrites])
-    return carried
+    values = [*step_job.texts.values(), *(limits.texts.values() if limits else ())]
+    translated.rewrites += rewrites(text_edits, values, others)
+    translated.rewrites = list({repr(each.edit): each for each in translated.rewrites}.values())
+    _refuse_clashes(step_job.node, [each.edit for each in translated.rewrites])
+    return translated
 
 
 def _changes(path: Path, old: Any, new: Any) -> Iterator[tuple[Path, Any]]:
-    """The values that differ. One that is new comes whole, unless it is a section of settings."""
+    """Yields the values that differ. A new list item is yielded whole, and a new mapping by key."""
     if isinstance(new, dict) and (old is not None or isinstance(path[-1], str)):
         for key in (old or {}) | new:
             yield from _changes((*path, key), (old or {}).get(key), new.get(key))
@@ -88,27 +88,27 @@ def _resize(limits: StepLimits, job: Json, after: Json) -> tuple[Carried, list[W
     wanted = limits.wanted(old, new) if old and new else {}
     if not (wanted and new):
         raise _refusal(limits.node, _MACHINE, after["jobSpec"]["workerPoolSpecs"][0]["machineSpec"])
-    carried, wishes = Carried(machine=new.machine.name), []
+    translated, text_edits = Carried(machine=new.machine.name), []
     fixed = {limit: text for limit, text in wanted.items() if not limits.is_parameter(limit)}
     calls = "".join(call(limit, text) for limit, text in fixed.items())
     for limit, text in wanted.items():
-        carried.limits.append(limits.difference(limit, text))
+        translated.limits.append(limits.difference(limit, text))
         if limit in fixed:
             advice = f"call {calls} on task {limits.node}"
-            carried.rewrites += [Rewrite(put, advice) for put in limits.puts(limit, text)]
+            translated.rewrites += [Rewrite(put, advice) for put in limits.puts(limit, text)]
         else:
             now = limits.texts[limit]
-            wishes.append(Wish(limit.label, now, 0, len(now.text), text))
-    return carried, wishes
+            text_edits.append(Wish(limit.label, now, 0, len(now.text), text))
+    return translated, text_edits
 
 
-def _addition(stand_in: StepAsJob, path: Path, value: Any) -> Rewrite:
-    """Sets what the run has no value for, within the nearest mapping or list that it has."""
-    node = stand_in.node
-    length = next((n for n in range(len(path), 0, -1) if path[:n] in stand_in.holders), 0)
-    if value is None or not length or (stand_in.is_python and "args" in path):
+def _addition(step_job: StepAsJob, path: Path, value: Any) -> Rewrite:
+    """Returns an edit that adds a value which the run lacks, in its nearest existing container."""
+    node = step_job.node
+    length = next((n for n in range(len(path), 0, -1) if path[:n] in step_job.holders), 0)
+    if value is None or not length or (step_job.is_python and "args" in path):
         raise _refusal(node, path, value)
-    place, snake = stand_in.holders[path[:length]], _is_snake(stand_in.holders.get(path[:3]))
+    place, snake = step_job.holders[path[:length]], _is_snake(step_job.holders.get(path[:3]))
     for key in path[length:]:
         place = place[_snake(key) if snake and isinstance(key, str) else key]
     advice = setting(place, value)
@@ -126,12 +126,12 @@ def _snake(key: str) -> str:
     return re.sub("[A-Z]", lambda match: f"_{match[0].lower()}", key)
 
 
-def _name(stand_in: StepAsJob, edit: Splice) -> str:
-    """What the value that a splice changes is called: the word before it."""
+def _name(step_job: StepAsJob, edit: Splice) -> str:
+    """Returns a name for the value that a splice changes, which is the word before it."""
     *parents, key = edit.path
     sibling = key - 1 if isinstance(key, int) else "name"
-    before = stand_in.texts[edit.path].text[: edit.start]
-    before = before or stand_in.texts.get((*parents, sibling), Text()).text
+    before = step_job.texts[edit.path].text[: edit.start]
+    before = before or step_job.texts.get((*parents, sibling), Text()).text
     return next(reversed(re.findall(r"\w[\w.-]*", before[-200:])), "value")
 
 
@@ -151,7 +151,7 @@ def _refusal(node: Node, path: Path, value: Any) -> NoFixError:
 
 
 def _refuse_clashes(node: Node, edits: Sequence[Edit]) -> None:
-    """One value that the step uses twice cannot be changed in two ways."""
+    """Raises `NoFixError` if two edits would change the same value in different ways."""
     for at, a in enumerate(edits):
         for b in edits[:at]:
             shorter = min(len(a.path), len(b.path))

@@ -1,4 +1,4 @@
-"""Reads a PipelineJob from a file of the user's, which unlike an API reply may hold anything."""
+"""Validates a PipelineJob from a user's file, which may hold anything."""
 
 from medic.errors import InputError
 from medic.model.base import Json
@@ -70,7 +70,7 @@ _RUN = PROGRESS | {
 
 
 def is_pipeline(document: Json) -> bool:
-    """Whether it is meant as a pipeline, as `check_pipeline` then confirms or denies."""
+    """Returns whether the document looks like a pipeline. `check_pipeline` then validates it."""
     return kind_of(document) is Kind.PIPELINE or _is_only_a_spec(document)
 
 

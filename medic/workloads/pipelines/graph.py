@@ -1,4 +1,4 @@
-"""A KFP v2 spec as a tree of tasks, each of which knows where in the run's JSON it is defined."""
+"""Parses a KFP v2 spec into a tree of tasks, each with its path in the run's JSON."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -26,7 +26,7 @@ class Node:
     children: dict[str, "Node"] = field(default_factory=dict, repr=False)
 
     def __str__(self) -> str:
-        """Its name, after those of the inner pipelines that hold it."""
+        """Returns the task's name, after the names of the inner pipelines that contain it."""
         # The groups that KFP makes for loops, conditions and exit handlers mean little to people.
         names = [each.name for each in self.lineage[1:] if each is self or not each._is_group]
         return mask("/".join(names), 80)
@@ -37,7 +37,7 @@ class Node:
 
     @property
     def lineage(self) -> list["Node"]:
-        """From the pipeline down to this task."""
+        """The nodes from the pipeline's root down to this task."""
         return [*self.parent.lineage, self] if self.parent else [self]
 
     @property
@@ -58,12 +58,12 @@ class Node:
 
     @property
     def bindings(self) -> Json:
-        """What it is given, by the parameter's name."""
+        """The task's input parameters, by name."""
         return section(self.task, "inputs.parameters")
 
     @property
     def parameters(self) -> Json:
-        """What its component declares, by name."""
+        """The parameters that the task's component declares, by name."""
         return section(self.component, "inputDefinitions.parameters")
 
     @property
@@ -82,7 +82,7 @@ class Node:
 
     @property
     def launches(self) -> str | None:
-        """For one of Google's components that only starts other work, the type of that work."""
+        """The type of job that the task starts, if it is one of Google's launcher components."""
         argv = self.argv
         googles = any(word.startswith("google_cloud_pipeline_components.") for word in argv)
         if googles and {"--type", "--payload"} <= set(argv[:-1]):
@@ -90,7 +90,7 @@ class Node:
         return None
 
     def walk(self) -> Iterator["Node"]:
-        """This node and all within it."""
+        """Yields this node and all the nodes below it."""
         yield self
         for child in self.children.values():
             yield from child.walk()
@@ -101,7 +101,7 @@ class Node:
 
 
 def graph(pipeline: Json) -> Node:
-    """The root of the run's spec."""
+    """Parses the run's spec, and returns its root node."""
     spec = section(pipeline, "pipelineSpec")
     if not spec:
         raise NoFixError(

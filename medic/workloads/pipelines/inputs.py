@@ -9,17 +9,17 @@ from medic.workloads.pipelines.graph import Node
 from medic.workloads.pipelines.runs import section
 
 CHANNEL = "pipelinechannel--"
-"""Starts the name of an input that the compiler adds, to hand a value on to where it is used."""
+"""The prefix of an input that the compiler adds to pass a value down to an inner task."""
 
 
 @dataclass(frozen=True)
 class Place:
-    """A value that is written in the run, and how its author would find it in the source."""
+    """A value in the run's JSON, with its path and a description of where it is in the source."""
 
     path: Path
     value: Any
     scope: Node
-    """The task whose inputs its placeholders name."""
+    """The task whose inputs the value's placeholders refer to."""
     name: str
     owner: str
 
@@ -27,7 +27,7 @@ class Place:
         return f"{self.name} {self.owner}"
 
     def __getitem__(self, key: str | int) -> Self:
-        """The place of one of its items, which need not exist."""
+        """Returns the place of one of the value's items, which need not exist."""
         if isinstance(key, int):
             value = self.value[key] if key < len(self.value or ()) else None
         else:
@@ -43,13 +43,13 @@ class Place:
 @dataclass(frozen=True)
 class Trace:
     bindings: tuple[Place, ...]
-    """Where each task on the way is given the value, or could be. The innermost comes first."""
+    """The places where each enclosing task is or could be given the value, innermost first."""
     origin: Place | None = None
-    """None if it has no value, or gets one only as the pipeline runs."""
+    """The place that sets the value. It is None if there is none until the pipeline runs."""
     computed: str | None = None
-    """What gives it its value as the pipeline runs."""
+    """A description of what computes the value while the pipeline runs."""
     output: tuple[Node, str] | None = None
-    """The task and output that it comes from."""
+    """The task and the name of the output that the value comes from."""
 
 
 def trace(node: Node, name: str) -> Trace:

@@ -14,7 +14,7 @@ _JOB_ID = re.compile(r"/customJobs/([0-9]+)")
 
 
 def launched_job(pipeline: Json, task: Task, jobs: Iterable[Json]) -> Json | None:
-    """The one of the run's CustomJobs that the failed task launched. None unless that is clear."""
+    """Returns the CustomJob in `jobs` that the failed task launched, or None if that is unclear."""
     node = next((node for node in task.nodes if node.launches == "CustomJob"), None)
     if node is None:
         return None
@@ -36,10 +36,10 @@ def launched_job(pipeline: Json, task: Task, jobs: Iterable[Json]) -> Json | Non
     billing = section(pipeline, "labels").get(BILLING_LABEL)
 
     def fits(job: Json) -> bool:
-        run, called = Run.of(job), job.get("displayName") or ""
+        run, display_name = Run.of(job), job.get("displayName") or ""
         return (
             section(job, "labels").get(BILLING_LABEL) == billing
-            and (called == name if name else not called.startswith(STEP_JOB))
+            and (display_name == name if name else not display_name.startswith(STEP_JOB))
             and run.phase is not Phase.SUCCEEDED
             and not (start and run.created_at and run.created_at < start)
             and not (end and run.created_at and run.created_at > end)

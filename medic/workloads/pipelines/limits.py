@@ -1,4 +1,4 @@
-"""A plain step names no machine. It has limits, for which Vertex picks the closest machine."""
+"""Reads and changes a plain step's resource limits, from which Vertex AI picks its machine."""
 
 import re
 from dataclasses import dataclass, field, replace
@@ -63,13 +63,13 @@ class StepLimits:
         }
 
     def machine_spec(self) -> Json:
-        """The machine that Vertex is likely to have picked: the cheapest that meets the limits."""
+        """Returns the cheapest machine that meets the limits, which Vertex AI probably picked."""
         texts = {limit: self.texts[limit].text for limit in (CPU, MEMORY, GPU, GPUS)}
         count = int(GPUS.amount(texts[GPUS]) or 0)
         gpus = (texts[GPU], count) if texts[GPU] and count else None
         if not (texts[CPU] or texts[MEMORY] or gpus):
             return {"machineType": _DEFAULT_MACHINE}
-        # Where a limit is not set, a guess that is too small would make a fix that is no larger.
+        # If a limit is not set, a guess that is too small would lead to a fix that adds nothing.
         cpus, gb = CPU.amount(texts[CPU] or "4"), MEMORY.amount(texts[MEMORY] or "15G")
         fitting = [
             shape
@@ -133,5 +133,5 @@ class StepLimits:
 
 
 def call(limit: StepLimit, text: str) -> str:
-    """How KFP's Python sets a limit."""
+    """Returns the Python call that sets a limit in KFP."""
     return f".{limit.method}({text})" if limit is GPUS else f'.{limit.method}("{text}")'

@@ -1,4 +1,4 @@
-"""The other tasks that a new run will execute, which cost money too."""
+"""Adds the cost of the other tasks that a new pipeline run will execute."""
 
 import json
 from collections.abc import Iterable, Iterator, Mapping
@@ -18,17 +18,20 @@ from medic.workloads.sizes import job_size, largest
 
 CHEAP_USD_PER_HOUR = 2
 _SMALL_TASK_USD_PER_HOUR = 0.5
-"""Less than any machine with a GPU. Most such tasks take minutes."""
+"""This is less than the price of any machine with a GPU. Most tasks this small take minutes."""
 
 
 def with_others(
     plan: Plan, own: Node, executed: Iterable[Node], catalogue: Catalogue, durations: Durations
 ) -> Plan:
-    """The plan sized and charged for these tasks too. Any dearer than its own needs a person."""
+    """Adds the size and the cost of the other executed tasks to the plan.
+
+    The plan needs approval if they may cost more than the failed task, `own`.
+    """
     jobs = {node: _jobs(node, catalogue) for node in executed if node.container and node is not own}
     prices = {
-        node: _sum(usd_per_hour(job, catalogue) if job else None for job in its)
-        for node, its in jobs.items()
+        node: _sum(usd_per_hour(job, catalogue) if job else None for job in node_jobs)
+        for node, node_jobs in jobs.items()
     }
     prices[own] = plan.usd_per_hour_after or 0
     for node, usd in prices.items():
@@ -46,7 +49,7 @@ def with_others(
         for node, known in hours.items()
     )
     untimed = (prices[node] or 0 for node, known in hours.items() if known is None)
-    sizes = (job_size(job, catalogue) for its in jobs.values() for job in its if job)
+    sizes = (job_size(job, catalogue) for node_jobs in jobs.values() for job in node_jobs if job)
     return plan.but(
         size=largest([plan.size, *sizes]) if plan.size else None,
         usd_other_tasks=round(total, 4),
@@ -60,10 +63,10 @@ def with_others(
 def _risks(plan: Plan, prices: Mapping[Node, float | None]) -> Iterator[str]:
     known = sum(filter(None, prices.values()))
     if None in prices.values() or known > max(CHEAP_USD_PER_HOUR, plan.usd_per_hour_after or 0):
-        dearest = sorted(prices.items(), key=lambda each: -inf if each[1] is None else -each[1])
+        by_price = sorted(prices.items(), key=lambda each: -inf if each[1] is None else -each[1])
         named = (
             f"{node} (cost not known)" if usd is None else f"{node} (${usd:,.2f} an hour)"
-            for node, usd in dearest
+            for node, usd in by_price
             if usd != 0
         )
         yield f"The run also does work that may cost more than the failed task: {listed(named)}."
@@ -84,7 +87,7 @@ def _sum(prices: Iterable[float | None]) -> float | None:
 
 
 def _iterations(node: Node) -> int | None:
-    """How many times it runs. None where a loop is over what another task will give."""
+    """Returns how many times a task runs, or None if it loops over another task's output."""
     total = 1
     for loop in (each for each in node.lineage if each.iterator):
         items = dig(loop.iterator, "items.raw")
@@ -100,5 +103,5 @@ def _iterations(node: Node) -> int | None:
 
 
 def _jobs(node: Node, catalogue: Catalogue) -> list[Json]:
-    """Those that the task will run as. One that the spec does not show is empty."""
+    """Returns the jobs that the task will run as. A job that the spec does not show is empty."""
     return [job for job in task_jobs(node, catalogue) if job is not None]

@@ -1,8 +1,8 @@
-"""Keeps a rerun on the period that the failed run was to process.
+"""Makes a rerun process the same time period as the failed run.
 
-KFP has two placeholders for a time: the one for which a run is scheduled, and the one at which it
-was created. In a copy, the second would be later. The first would be in 1970, which is what
-Google's Agent Starter Pack tests for to tell that a run has no schedule.
+KFP has two placeholders for a time: the run's schedule time and its create time. In a copy, the
+create time would be later. The schedule time would be in 1970, which is what Google's Agent Starter
+Pack tests for to detect a run without a schedule.
 """
 
 import json
@@ -27,9 +27,9 @@ _MAX_LENGTH = 2000
 class Time(NamedTuple):
     placeholder: str
     value: str
-    """Empty if the run does not even say when it was created."""
+    """The time as text. It is empty if the run does not even show when it was created."""
     is_known: bool
-    """If not, the value is the time at which the run was created."""
+    """Whether the real value is known. If not, `value` is the time when the run was created."""
 
     @property
     def name(self) -> str:
@@ -37,7 +37,7 @@ class Time(NamedTuple):
 
 
 def times(pipeline: Json) -> list[Time]:
-    """Those that the run uses, and that would be different in a copy."""
+    """Returns the time placeholders that the run uses and that would differ in a copy."""
     text, created = json.dumps(submittable(pipeline)), str(pipeline.get("createTime") or "")
     created = created if re.fullmatch(_TIME, created) else ""
     changing = [SCHEDULE_TIME, CREATE_TIME] if pipeline.get("scheduleName") else [CREATE_TIME]
@@ -50,7 +50,7 @@ def times(pipeline: Json) -> list[Time]:
 
 
 def with_times_of(source: Json, run: Json) -> Json:
-    """The run with the source's times written out, wherever their placeholders are."""
+    """Returns `run` with its time placeholders replaced by the times of `source`."""
     values = [each for each in times(source) if each.value]
 
     def filled(value: Any) -> Any:
@@ -84,7 +84,7 @@ def notes(pipeline: Json) -> Iterator[str]:
 
 
 def _recorded(pipeline: Json, placeholder: str) -> Iterator[str]:
-    """What it stood for, in each input that a task's report shows filled in."""
+    """Yields the placeholder's real value, from each task input that recorded it."""
     with suppress(NoFixError):
         for task in tasks(pipeline, graph(pipeline)):
             if (node := task.node) is None:

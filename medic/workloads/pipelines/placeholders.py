@@ -1,4 +1,4 @@
-"""Fills in placeholders, remembering for each stretch of the result where it can be rewritten."""
+"""Fills in KFP placeholders, and records where each part of the result can be rewritten."""
 
 import json
 import re
@@ -17,16 +17,16 @@ _MAX_NESTING = 4
 
 
 class Way(Enum):
-    """How a stretch of text can be rewritten at a place."""
+    """The ways in which a part of a text can be rewritten at a `Place`."""
 
     VALUE = auto()
-    """By a new value for the whole place."""
+    """Replace the place's whole value."""
     BINDING = auto()
-    """By giving a task a constant, in place of what it is given now."""
+    """Give a task a constant instead of its current input."""
     LITERAL = auto()
-    """By changing any part of it, which is written out there."""
+    """Change any part of the text, which is written literally at the place."""
     PLACEHOLDER = auto()
-    """By writing it out in place of its placeholder."""
+    """Replace the text's placeholder with a literal."""
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Span:
     way: Way
     place: Place
     written: tuple[int, int] = (0, 0)
-    """Where a literal or a placeholder lies in the place's string."""
+    """The start and the end of the literal or the placeholder in the place's string."""
     escaped: bool = False
     """Whether the place's string is JSON, in which the text is quoted."""
     numeric: bool = False
@@ -46,9 +46,9 @@ class Span:
 class Text:
     text: str = ""
     spans: tuple[Span, ...] = ()
-    """Of those that cover the same stretch, the nearest to where it is set comes first."""
+    """The places where parts can be rewritten. For one part, the nearest to its origin is first."""
     computed: tuple[tuple[int, int, str], ...] = ()
-    """The stretches that get their value as the pipeline runs, and from what."""
+    """The start, end and source of each part that gets its value while the pipeline runs."""
 
     def __add__(self, other: "Text") -> "Text":
         by = len(self.text)
@@ -83,7 +83,7 @@ class Resolver:
         for binding in reversed(found.bindings):
             if not binding.name.startswith(CHANNEL):
                 given = given.also(Way.BINDING, binding, numeric=_is_number(found.origin.value))
-        # A component's default is part of its code. People override it where they call it.
+        # A component's default is part of its code, so people override it where they call it.
         first, second = (given, origin) if found.origin.is_component_default else (origin, given)
         return replace(origin, spans=first.spans + second.spans)
 
@@ -95,7 +95,7 @@ class Resolver:
         return Text(spelled(place.value)).also(Way.VALUE, place, numeric=_is_number(place.value))
 
     def arguments(self, place: Place) -> list[Text]:
-        """The words that one item of a container's command or arguments stands for."""
+        """Returns the words that one item of a container's command or arguments expands to."""
         if place.value.startswith(('{"Concat"', '{"IfPresent"')):
             with suppress(ValueError, TypeError, KeyError, AttributeError, RecursionError):
                 return list(self._expand(place, json.loads(place.value)))
@@ -120,7 +120,7 @@ class Resolver:
             yield from self._expand(place, choice.get(branch) or [])
 
     def _template(self, place: Place, template: str, at: int, escaped: bool, depth: int) -> Text:
-        """`template` is written in the place's string from position `at`."""
+        """Fills in `template`, which starts at position `at` of the place's string."""
 
         def written(start: int, end: int) -> Json:
             before, through = (len(quote(template[:i], escaped)) for i in (start, end))
@@ -145,7 +145,7 @@ def quote(text: str, escaped: bool) -> str:
 
 
 def spelled(value: object) -> str:
-    """As a command line shows it. A spec holds every number as a float."""
+    """Formats a value as a command line shows it. A spec holds every number as a float."""
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
     return value if isinstance(value, str) else json.dumps(value)

@@ -20,14 +20,14 @@ class Rewrite:
 
     edit: Put | Splice
     in_source: str = ""
-    """What to do in the pipeline's source to the same effect."""
+    """The instruction for making the same change in the pipeline's source."""
     spills: bool = False
-    """Whether it also changes something else that the step is given."""
+    """Whether the edit also changes another of the step's values."""
 
 
 @dataclass(frozen=True)
 class Wish:
-    """New text for a stretch of one of the step's values."""
+    """A request to replace a part of one of the step's values with new text."""
 
     name: str
     of: Text
@@ -37,29 +37,29 @@ class Wish:
 
 
 def rewrites(
-    wishes: Sequence[Wish], values: Collection[Text], others: Mapping[Node, TaskReads]
+    text_edits: Sequence[Wish], values: Collection[Text], others: Mapping[Node, TaskReads]
 ) -> Iterator[Rewrite]:
-    """Each change where its value is set, or nearer to the step if it is shared there."""
+    """Yields each edit where its value is set, or nearer to the step if others share it there."""
     uses = Counter(_site(span) for value in values for span in value.spans)
-    options = [list(_options(wish)) for wish in wishes]
-    votes = Counter((_site(span), repr(each.edit)) for row in options for span, each in row)
+    options = [list(_options(wanted)) for wanted in text_edits]
+    edit_counts = Counter((_site(span), repr(each.edit)) for row in options for span, each in row)
 
-    def harm(option: tuple[Span, Rewrite]) -> tuple[int, bool]:
+    def side_effects(option: tuple[Span, Rewrite]) -> tuple[int, bool]:
         span, rewrite = option
-        readers = sum(reading.includes(rewrite.edit.path) for reading in others.values())
-        return readers, votes[_site(span), repr(rewrite.edit)] < uses[_site(span)]
+        readers = sum(reads.includes(rewrite.edit.path) for reads in others.values())
+        return readers, edit_counts[_site(span), repr(rewrite.edit)] < uses[_site(span)]
 
-    for wish, row in zip(wishes, options, strict=True):
+    for wanted, row in zip(text_edits, options, strict=True):
         if not row:
             raise NoFixError(
-                mask(f"The step's {wish.name} is made of parts: set {wish.text} in the source.")
+                mask(f"The step's {wanted.name} is made of parts: set {wanted.text} in the source.")
             )
-        best = min(row, key=harm)
-        yield Rewrite(best[1].edit, best[1].in_source, spills=harm(best)[1])
+        best = min(row, key=side_effects)
+        yield Rewrite(best[1].edit, best[1].in_source, spills=side_effects(best)[1])
 
 
 def setting(place: Place, value: Any) -> str:
-    """How to give a place a value in the source."""
+    """Returns the instruction for setting a place's value in the pipeline's source."""
     if place.is_component_default and place.name.startswith("worker_pool_specs["):
         key = place.name.rpartition(".")[2].partition("[")[0]
         given = json.dumps([value] if place.name.endswith("]") else value)
@@ -71,41 +71,41 @@ def _site(span: Span) -> object:
     return span.way, span.place.path, span.written
 
 
-def _options(wish: Wish) -> Iterator[tuple[Span, Rewrite]]:
-    for start, end, source in wish.of.computed:
-        if start < wish.end and wish.start < end:
+def _options(wanted: Wish) -> Iterator[tuple[Span, Rewrite]]:
+    for start, end, source in wanted.of.computed:
+        if start < wanted.end and wanted.start < end:
             raise NoFixError(
                 mask(
-                    f"The step's {wish.name} is {source}, so the run's spec has no value to "
-                    f"change: make it {wish.text} there, in the pipeline's source."
+                    f"The step's {wanted.name} is {source}, so the run's spec has no value to "
+                    f"change: make it {wanted.text} there, in the pipeline's source."
                 )
             )
-    for span in wish.of.spans:
-        whole = (span.start, span.end) == (wish.start, wish.end)
-        within = span.start <= wish.start and wish.end <= span.end
+    for span in wanted.of.spans:
+        whole = (span.start, span.end) == (wanted.start, wanted.end)
+        within = span.start <= wanted.start and wanted.end <= span.end
         if span.way in (Way.VALUE, Way.BINDING):
             if whole:
-                yield span, _put(span, wish)
+                yield span, _put(span, wanted)
         elif whole or (within and span.way is Way.LITERAL):
-            yield span, _splice(span, wish)
+            yield span, _splice(span, wanted)
 
 
-def _put(span: Span, wish: Wish) -> Rewrite:
-    value: Any = int(wish.text) if span.numeric and wish.text.isdecimal() else wish.text
+def _put(span: Span, wanted: Wish) -> Rewrite:
+    value: Any = int(wanted.text) if span.numeric and wanted.text.isdecimal() else wanted.text
     stored = {"runtimeValue": {"constant": value}} if span.way is Way.BINDING else value
     return Rewrite(Put(path=span.place.path, value=stored), setting(span.place, value))
 
 
-def _splice(span: Span, wish: Wish) -> Rewrite:
+def _splice(span: Span, wanted: Wish) -> Rewrite:
     start, end = span.written
     if span.way is Way.LITERAL:
         start, end = (
-            span.written[0] + len(quote(wish.of.text[span.start : at], span.escaped))
-            for at in (wish.start, wish.end)
+            span.written[0] + len(quote(wanted.of.text[span.start : at], span.escaped))
+            for at in (wanted.start, wanted.end)
         )
-    edit = Splice(path=span.place.path, start=start, end=end, text=quote(wish.text, span.escaped))
+    edit = Splice(path=span.place.path, start=start, end=end, text=quote(wanted.text, span.escaped))
     if (start, end) == (0, len(span.place.value)):
-        return Rewrite(edit, setting(span.place, wish.text))
-    old = wish.of.text[wish.start : wish.end]
-    verb = f"change {old} to {wish.text} in" if old else f"add {wish.text} to"
+        return Rewrite(edit, setting(span.place, wanted.text))
+    old = wanted.of.text[wanted.start : wanted.end]
+    verb = f"change {old} to {wanted.text} in" if old else f"add {wanted.text} to"
     return Rewrite(edit, f"{verb} {span.place}")

@@ -1,13 +1,13 @@
-"""A pipeline run as a whole: what identifies it, and the copy of it that may be submitted."""
+"""Identifies and compares pipeline runs, and builds the copy of a run that can be submitted."""
 
 from medic.model.base import Json, dig, digest
 from medic.workloads.jobs import SET_BY_VERTEX
 
 BILLING_LABEL = "vertex-ai-pipelines-run-billing-id"
-"""Vertex gives it to a run and to every job that the run starts."""
+"""Vertex AI puts this label on a run and on every job that the run starts."""
 
 _OUTPUT_ONLY = SET_BY_VERTEX | {"jobDetail", "scheduleName", "templateMetadata"}
-# These would make the new run one of Vertex's own reruns, of a run before this one.
+# These fields would make the new run a Vertex AI rerun of some earlier run.
 _RERUN_FIELDS = frozenset({"originalPipelineJobId", "pipelineTaskRerunConfigs"})
 
 
@@ -28,7 +28,7 @@ def pipeline_name(pipeline: Json) -> str:
 
 
 def own_labels(pipeline: Json) -> dict[str, str]:
-    """The run's labels, less those that Google sets."""
+    """Returns the run's labels, without those that Google sets."""
     return {
         key: value
         for key, value in section(pipeline, "labels").items()
@@ -37,7 +37,7 @@ def own_labels(pipeline: Json) -> dict[str, str]:
 
 
 def submittable(pipeline: Json) -> Json:
-    """The run without what a create must not carry."""
+    """Returns the run without the fields that a create request must not have."""
     run = {key: value for key, value in pipeline.items() if key not in _OUTPUT_ONLY | _RERUN_FIELDS}
     if spec := run.get("pipelineSpec"):
         # Vertex derives deploymentConfig from deploymentSpec, so it would hold the old resources.
@@ -48,13 +48,13 @@ def submittable(pipeline: Json) -> Json:
 
 
 def pipeline_digest(pipeline: Json) -> str:
-    """Changes when what the run does changes, and not with its state, name or labels."""
+    """Returns a hash of what the run does. Its state, name and labels do not affect the hash."""
     run = submittable(pipeline)
     return digest({key: run[key] for key in run.keys() - {"displayName", "labels"}})
 
 
 def differing_inputs(a: Json, b: Json) -> set[str] | None:
-    """The values and artifacts in which two runs differ, or None for runs of two pipelines."""
+    """Returns the names of the inputs that differ, or None if the pipelines are not the same."""
     if not pipeline_name(a) or pipeline_name(a) != pipeline_name(b):
         return None
     pairs = zip(_inputs(a, b), _inputs(b, a), strict=True)
@@ -69,6 +69,6 @@ def _inputs(run: Json, other: Json) -> list[Json]:
     values |= section(run, "runtimeConfig.parameterValues")
     return [
         {name: value for name, value in values.items() if value is not None},
-        section(run, "runtimeConfig.parameters"),  # where KFP 1.8 put them
+        section(run, "runtimeConfig.parameters"),  # KFP 1.8 put the parameters here.
         section(run, "runtimeConfig.inputArtifacts"),
     ]

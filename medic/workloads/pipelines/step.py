@@ -17,7 +17,7 @@ from medic.workloads.manual.rerunning import rerun
 from medic.workloads.pipelines import periods
 from medic.workloads.pipelines.cache_forecast import forecast, listed
 from medic.workloads.pipelines.durations import Durations
-from medic.workloads.pipelines.edits import Carried, carry
+from medic.workloads.pipelines.edits import Carried, translate_edits
 from medic.workloads.pipelines.graph import Node, graph
 from medic.workloads.pipelines.limits import StepLimits
 from medic.workloads.pipelines.other_tasks import with_others
@@ -35,29 +35,29 @@ _ABOUT_THE_MACHINE = re.compile(r"workerpool0 .*(machine|GPU|disk)")
 class FailedStep:
     task: Task
     job: Json
-    """The stand-in. It is only for playbooks to read: it is never stored or submitted."""
+    """The step as a CustomJob. Playbooks read it, and it is never stored or submitted."""
     _tasks: Sequence[Task]
-    _stand_in: StepAsJob
+    _step_job: StepAsJob
     _limits: StepLimits | None
     _catalogue: Catalogue
     _durations: Callable[[], Durations]
 
     @classmethod
     def of(cls, evidence: Evidence) -> Self:
-        """The task that `evidence.child` ran, or else the first that failed."""
+        """Builds the step that `evidence.child` ran, or else the first step that failed."""
         pipeline, child = evidence.resource or {}, evidence.child or {}
         if Run.of(pipeline).is_under_way:
             raise NoFixError("The pipeline has not ended, and a second run would race with it.")
-        every = tasks(pipeline, graph(pipeline))
-        task, node = _failed(every, child)
+        all_tasks = tasks(pipeline, graph(pipeline))
+        task, node = _failed(all_tasks, child)
         if task.launches_job and task.was_run_by(child):
             child = {}
 
         resolver, known = Resolver(node, task.metadata), catalogue(evidence.catalogue)
-        stand_in = StepAsJob(node, resolver, child)
+        step_job = StepAsJob(node, resolver, child)
         limits = None if node.launches else StepLimits(node, resolver, known)
         if limits:
-            stand_in.spec["workerPoolSpecs"][0].setdefault("machineSpec", limits.machine_spec())
+            step_job.spec["workerPoolSpecs"][0].setdefault("machineSpec", limits.machine_spec())
         cancelled = Phase.CANCELLED in (Run.of(pipeline).phase, Run.of(child).phase)
         job = {
             "name": pipeline.get("name") or "",
@@ -65,15 +65,15 @@ class FailedStep:
             "labels": own_labels(pipeline),
             "state": "JOB_STATE_CANCELLED" if cancelled else "JOB_STATE_FAILED",
             "error": child.get("error") or {"message": task.error},
-            "jobSpec": stand_in.spec,
+            "jobSpec": step_job.spec,
             **_times(task, child),
         }
         durations = cache(lambda: Durations(pipeline, evidence.list_succeeded()))
-        return cls(task, job, every, stand_in, limits, known, durations)
+        return cls(task, job, all_tasks, step_job, limits, known, durations)
 
     def successes(self) -> list[Json]:
-        """The stand-in, as long as the task took when it last finished, if that is known."""
-        hours = self._durations().expected(self._stand_in.node)
+        """Returns the step as a successful job of its last known length, or an empty list."""
+        hours = self._durations().expected(self._step_job.node)
         if hours is None:
             return []
         start = datetime.fromtimestamp(0, UTC)
@@ -82,21 +82,23 @@ class FailedStep:
         return [spec | times | {"state": "JOB_STATE_SUCCEEDED"}]
 
     def carry(self, plan: Plan) -> Plan:
-        """The plan for a new run of the pipeline that does what `plan` does for the stand-in."""
+        """Translates a plan for the step's CustomJob into a plan for a new run of the pipeline."""
         if not isinstance(plan.change, CreateJob):
             raise NoFixError(f"The fix of {plan.playbook} does not apply to a pipeline.")
-        node = self._stand_in.node
-        readings = {each: task_reads(each) for each in node.lineage[0].walk()}
-        others = {each: read for each, read in readings.items() if each is not node}
-        carried = carry(self.job, plan.change.patch, self._stand_in, self._limits, others)
-        patch = tuple(each.edit for each in carried.rewrites)
-        runs = forecast(readings, self._tasks, [edit.path for edit in patch])
+        node = self._step_job.node
+        reads_by_node = {each: task_reads(each) for each in node.lineage[0].walk()}
+        others = {each: read for each, read in reads_by_node.items() if each is not node}
+        translated = translate_edits(
+            self.job, plan.change.patch, self._step_job, self._limits, others
+        )
+        patch = tuple(each.edit for each in translated.rewrites)
+        runs = forecast(reads_by_node, self._tasks, [edit.path for edit in patch])
         change = CreateJob(
             source=self.job["name"], source_digest=pipeline_digest(node.pipeline), patch=patch
         )
-        diff = list(self._diff(plan, carried))
+        diff = list(self._diff(plan, translated))
         summary = f"{plan.summary} (task {self.task.name}, in a new run of the pipeline)"
-        if carried.limits:
+        if translated.limits:
             settings = ", ".join(f"{line.field} {line.after}" for line in diff)
             summary = f"Rerun the pipeline, giving task {self.task.name} {settings}"
         executed = dict.fromkeys([*runs.again, *runs.repeated, *runs.new])
@@ -107,31 +109,38 @@ class FailedStep:
             commands=rerun(change),
             diff=tuple(line.but(field=mask(f"{self.task.name} {line.field}")) for line in diff),
             needs_approval=sentences(
-                [*plan.needs_approval, *runs.risks(), *self._risks(carried, others)]
+                [*plan.needs_approval, *runs.risks(), *self._risks(translated, others)]
             ),
             notes=sentences(
-                [*periods.notes(node.pipeline), *plan.notes, *runs.notes(), *self._notes(carried)]
+                [
+                    *periods.notes(node.pipeline),
+                    *plan.notes,
+                    *runs.notes(),
+                    *self._notes(translated),
+                ]
             ),
         )
 
-    def _diff(self, plan: Plan, carried: Carried) -> Iterator[Difference]:
-        kept = [d for d in plan.diff if not (carried.limits and _ABOUT_THE_MACHINE.match(d.field))]
-        for line in (*carried.limits, *kept):
+    def _diff(self, plan: Plan, translated: Carried) -> Iterator[Difference]:
+        kept = [
+            d for d in plan.diff if not (translated.limits and _ABOUT_THE_MACHINE.match(d.field))
+        ]
+        for line in (*translated.limits, *kept):
             name = line.field.removeprefix("workerpool0 ") if self._limits else line.field
-            name = name.replace("--", "", 1) if self._stand_in.is_python else name
+            name = name.replace("--", "", 1) if self._step_job.is_python else name
             yield Difference(field=name, before=mask(line.before), after=mask(line.after))
 
-    def _risks(self, carried: Carried, others: Mapping[Node, TaskReads]) -> Iterator[str]:
-        yield from periods.risks(self._stand_in.node.pipeline)
-        if self._stand_in.node.pipeline.get("pipelineTaskRerunConfigs"):
+    def _risks(self, translated: Carried, others: Mapping[Node, TaskReads]) -> Iterator[str]:
+        yield from periods.risks(self._step_job.node.pipeline)
+        if self._step_job.node.pipeline.get("pipelineTaskRerunConfigs"):
             yield (
                 "The failed run was itself a rerun, which skipped tasks or changed their inputs "
                 "(pipelineTaskRerunConfigs). The new run does not do that."
             )
-        paths = [each.edit.path for each in carried.rewrites]
+        paths = [each.edit.path for each in translated.rewrites]
         if sharers := [node for node, read in others.items() if any(map(read.includes, paths))]:
             yield f"What changes is shared, so it also changes for: {listed(sharers)}."
-        if any(each.spills for each in carried.rewrites):
+        if any(each.spills for each in translated.rewrites):
             yield f"Task {self.task.name} uses the changed value elsewhere too, so that changes."
         also = [task for task in failures(self._tasks) if task is not self.task]
         if any(task.node is self.task.node for task in also):
@@ -139,30 +148,30 @@ class FailedStep:
         if names := dict.fromkeys(task.name for task in also if task.node is not self.task.node):
             yield f"Other tasks failed too, and may fail again: {listed(names)}."
 
-    def _notes(self, carried: Carried) -> Iterator[str]:
-        each = "one iteration of " if self._stand_in.node.in_loop else ""
+    def _notes(self, translated: Carried) -> Iterator[str]:
+        each = "one iteration of " if self._step_job.node.in_loop else ""
         price = f"The hourly price is for {each}task {self.task.name} alone"
-        if carried.limits:
-            price += f", on {carried.machine}; Vertex picks the closest machine to the limits"
+        if translated.limits:
+            price += f", on {translated.machine}; Vertex picks the closest machine to the limits"
         yield f"{price}."
-        if advice := dict.fromkeys(rewrite.in_source for rewrite in carried.rewrites):
+        if advice := dict.fromkeys(rewrite.in_source for rewrite in translated.rewrites):
             yield f"To keep this fix, in the pipeline's source: {'; '.join(advice)}."
 
 
 def _times(task: Task, child: Json) -> Json:
-    """The job's own if it has been read, as a task's include the wait for machines."""
+    """Returns the job's own times if it was read, as a task's include the wait for machines."""
     if child.get("endTime"):
         return {key: child[key] for key in ("createTime", "startTime", "endTime") if key in child}
     keys = ("endTime",) if lacked_machines(task.error) else ("startTime", "endTime")
     return {key: task.detail[key] for key in keys if task.detail.get(key)}
 
 
-def _failed(every: Sequence[Task], child: Json) -> tuple[Task, Node]:
-    failed = failures(every)
+def _failed(all_tasks: Sequence[Task], child: Json) -> tuple[Task, Node]:
+    failed = failures(all_tasks)
     if not failed:
         raise NoFixError(
             "No task of the run failed, so there is no step to change: see the run's own error."
-            if every
+            if all_tasks
             else "The run shows no task. Either none started, or it was saved from a list, which "
             "leaves out jobDetail: get the run by its name."
         )

@@ -1,4 +1,4 @@
-"""The CustomJob that stands for a step, with the places in the run that its values come from."""
+"""Builds a CustomJob from a pipeline step, and records where in the run each value comes from."""
 
 import re
 from collections.abc import Iterator
@@ -33,7 +33,7 @@ class StepAsJob:
         self.texts: dict[Path, Text] = {}
         """Each value that the run sets, by its path in the job."""
         self.holders: dict[Path, Place] = {}
-        """Each of the job's mappings and lists that has a counterpart in the run."""
+        """The place in the run of each mapping and list of the job that has one."""
         self.is_python = False
         """Whether its flags are really the inputs of a Python component."""
         self._resolver = resolver
@@ -74,7 +74,7 @@ class StepAsJob:
             if name in self.node.parameters:
                 self.texts["jobSpec", *parents, key] = text
             value = text.text if text.text and "{{" not in text.text else ran.get(key)
-            # A directory that is named after the run is not the one that a rerun will write to.
+            # A directory that is named after the run will be different in a rerun.
             if value and not (name == "base_output_directory" and "{{$." in text.text):
                 (spec.setdefault(parents[0], {}) if parents else spec)[key] = value
         return spec
@@ -97,15 +97,15 @@ class StepAsJob:
                 }
         try:
             as_custom_job({"jobSpec": {"workerPoolSpecs": pools}})
-        except InputError as fault:
-            raise self._unreadable(f"cannot be read ({fault})") from None
+        except InputError as error:
+            raise self._unreadable(f"cannot be read ({error})") from None
         for at, pool in enumerate(pools):
             if program := pool.get("containerSpec"):
                 pool["containerSpec"] = self._as_flags((*POOLS, at, "containerSpec"), program)
         return pools
 
     def _copy(self, path: Path, place: Place) -> Any:
-        """The value at a place as the REST API would spell it, with placeholders filled in."""
+        """Returns the value at a place in the REST API's format, with placeholders filled in."""
         if len(path) > _MAX_DEPTH:
             raise self._unreadable("are nested too deeply")
         if isinstance(place.value, str) and (whole := PLACEHOLDER.fullmatch(place.value)):
@@ -129,7 +129,7 @@ class StepAsJob:
         return [word.text for word in words]
 
     def _as_flags(self, path: Path, program: Json) -> Json:
-        """A Python component gets its inputs as one JSON document. Playbooks look for flags."""
+        """Turns a Python component's JSON inputs into flags, because playbooks look for flags."""
         args = program.get("args") or []
         if "--function_to_execute" not in args[:-1]:
             return program

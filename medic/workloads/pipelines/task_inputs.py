@@ -12,7 +12,7 @@ from medic.workloads.pipelines.step_as_job import StepAsJob
 
 
 def task_inputs(pipeline: Json) -> Iterator[list[tuple[str, str]]]:
-    """For each task, its inputs and the settings on its command line, as names and values."""
+    """Yields each task's inputs and command line settings, as pairs of a name and a value."""
     with suppress(NoFixError):
         for node in (each for each in graph(pipeline).walk() if each.container):
             resolver = Resolver(node, {})

@@ -16,7 +16,7 @@ class TaskJobs(NamedTuple):
     own: Json
     """The CustomJob that runs the task's container."""
     launched: Json | None
-    """The job that the container starts, if any. Empty where the spec does not show it."""
+    """The job that the container starts, if any. It is empty if the spec does not show it."""
 
 
 def task_jobs(node: Node, catalogue: Catalogue, recorded: Json | None = None) -> TaskJobs:

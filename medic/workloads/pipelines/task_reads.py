@@ -11,7 +11,7 @@ from medic.workloads.pipelines.inputs import trace
 from medic.workloads.pipelines.placeholders import PLACEHOLDER, spelled
 from medic.workloads.pipelines.runs import section
 
-_OF_THE_RUN = ("{{$.pipeline_job_", "{{$.pipeline_task_uuid")
+_RUN_PLACEHOLDERS = ("{{$.pipeline_job_", "{{$.pipeline_task_uuid")
 
 
 @dataclass
@@ -26,7 +26,7 @@ class TaskReads:
 
 
 def task_reads(node: Node) -> TaskReads:
-    """What a task depends on. A DAG itself reads only its condition and the items of its loop."""
+    """Returns what a task depends on. A DAG reads only its condition and its loop's items."""
     found = TaskReads()
     if node.is_dag:
         control = spelled([node.task.get("triggerPolicy"), node.iterator.get("items")])
@@ -47,7 +47,7 @@ def task_reads(node: Node) -> TaskReads:
         if origin := traced.origin:
             found.paths.add(origin.path)
             text = spelled(origin.value)
-            found.names_the_run |= any(mark in text for mark in _OF_THE_RUN)
+            found.names_the_run |= any(mark in text for mark in _RUN_PLACEHOLDERS)
             inner = {(origin.scope, name) for name in PLACEHOLDER.findall(text)} - seen
             queue |= dict.fromkeys(inner)
             seen |= inner
@@ -68,7 +68,7 @@ def _artifact_producers(node: Node, name: str) -> Iterator[Node]:
 
 
 def _leaves(node: Node, output: str, kind: str) -> Iterator[Node]:
-    """The tasks that really make an output, which a DAG only hands on."""
+    """Yields the tasks that produce an output. A DAG only passes on its tasks' outputs."""
     if not node.is_dag:
         yield node
     for task, key in set(_selectors(section(node.component, f"dag.outputs.{kind}").get(output))):

@@ -1,4 +1,4 @@
-"""What became of a run's tasks, and which task of the spec each report is about."""
+"""Reads the state of a run's tasks, and matches each task's details to a task in the spec."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -11,18 +11,21 @@ from medic.workloads.pipelines.graph import Node, graph
 from medic.workloads.pipelines.runs import section
 
 STEP_JOB = "caip_pipelines_"
-"""How Vertex starts the display name of a job that runs a task."""
+"""The prefix that Vertex AI gives to the display name of a job that runs a task."""
 
 _NEVER = datetime.max.replace(tzinfo=UTC)
 
 
 @dataclass(frozen=True, eq=False)
 class Task:
-    """One execution of a task that holds no others."""
+    """One execution of a task that is not a DAG."""
 
     detail: Json = field(repr=False)
     nodes: Sequence[Node]
-    """The tasks of the spec that it may be. Usually one, but display names need not be unique."""
+    """The spec's tasks that it may be.
+
+    There can be several, as display names need not be unique.
+    """
 
     @property
     def node(self) -> Node | None:
@@ -34,7 +37,7 @@ class Task:
 
     @property
     def error(self) -> str:
-        """As Vertex gives it. Like a log, it is not masked."""
+        """The error message from Vertex AI. Like a log, it is not masked."""
         return str(dig(self.detail, "error.message") or "")
 
     @property
@@ -45,14 +48,16 @@ class Task:
         return str(name) if name else None
 
     def was_run_by(self, job: Json) -> bool:
-        """A task need not name its job. The job's display name ends with the task's id."""
+        """Matches a job by name or, if the task names none, by the task id in its display name."""
         if self.job:  # Names give the project by its id in one place, and its number in another.
             return self.job.rpartition("/")[2] == str(job.get("name")).rpartition("/")[2]
-        called = str(job.get("displayName"))
-        return called.startswith(STEP_JOB) and called.endswith(f"_{self.detail.get('taskId')}")
+        display_name = str(job.get("displayName"))
+        return display_name.startswith(STEP_JOB) and display_name.endswith(
+            f"_{self.detail.get('taskId')}"
+        )
 
     def job_among(self, jobs: Iterable[Json]) -> Json | None:
-        """The job of its last attempt, among those of its run."""
+        """Returns the job in `jobs` that ran the task's last attempt."""
         own = filter(self.was_run_by, jobs)
         return max(own, key=lambda job: instant(job["createTime"]), default=None)
 
@@ -82,7 +87,7 @@ class Task:
 
 
 def failed_tasks(pipeline: Json) -> list[Task]:
-    """The tasks that failed, the first to fail first, without the DAGs and loops around them."""
+    """Returns the failed tasks in the order in which they failed, without DAGs and loops."""
     try:
         root = graph(pipeline)
     except NoFixError:
