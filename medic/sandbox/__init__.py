@@ -1,4 +1,4 @@
-"""Stand-in Google Cloud and Slack on loopback."""
+"""A simulated Google Cloud and Slack, served on loopback."""
 
 from medic.sandbox.batches import BatchNeeds
 from medic.sandbox.box import Sandbox

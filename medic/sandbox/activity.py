@@ -1,7 +1,7 @@
 """The Admin Activity audit log of Vertex AI.
 
 The log's name and the method names are Google's. It is unconfirmed that `resourceName` is the
-parent and that `response` names the job, so an entry holds little else to lean on.
+parent and that `response` names the job, so an entry holds little else that code could rely on.
 """
 
 from medic.sandbox.logs import Logs

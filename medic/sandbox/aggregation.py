@@ -1,4 +1,4 @@
-"""Monitoring's two steps: each series is aligned to periods, and then series are reduced."""
+"""Monitoring's aggregation: each series is aligned to periods, and then the series are reduced."""
 
 import math
 import re
@@ -36,7 +36,7 @@ class ConstantSamples(NamedTuple):
 
 
 def field_name(text: str) -> str:
-    """Monitoring takes `label` for `labels`, and a key in quotes."""
+    """Normalises a field's name. Monitoring accepts `label` for `labels`, and a key in quotes."""
     return re.sub(r"^(metric|resource)\.label\.", r"\1.labels.", text.replace('"', ""))
 
 
@@ -57,7 +57,7 @@ def check_field(field: str, descriptor: Descriptor) -> None:
 
 
 class Aggregator:
-    """One request's aggregation. `kind` and `value_type` are those of what it gives."""
+    """One request's aggregation. `kind` and `value_type` describe its result."""
 
     def __init__(self, asked: Proto, descriptor: Descriptor) -> None:
         self.kind, self.value_type = descriptor.kind, descriptor.value_type
@@ -65,32 +65,32 @@ class Aggregator:
         self._reducer = Aggregation.Reducer(asked.cross_series_reducer).name.removeprefix("REDUCE_")
         self._group_by = [field_name(each) for each in asked.group_by_fields]
         self.period = 60
-        # Long steady stretches ask the same sum over and over.
-        self._combine = cache(self._work_out)
+        # The cache helps because a long constant series needs the same sum many times.
+        self._combine = cache(self._compute)
         if self._aligner != "NONE":
             self.period = asked.alignment_period.seconds
-            self._admit_aligner()
+            self._check_aligner()
         if self._reducer != "NONE":
-            self._admit_reducer()
+            self._check_reducer()
             for field in self._group_by:
                 check_field(field, descriptor)
 
     def earliest(self, start: int, end: int) -> int:
-        """What samples must come after. The oldest period is whole, so it may begin early."""
+        """Returns the time that samples must follow. The oldest period may begin before `start`."""
         if self._aligner == "NONE":
             return start
         return end - math.ceil((end - start) / self.period) * self.period
 
-    def align(self, stretches: Iterable[ConstantSamples], end: int) -> Points:
-        """Periods are counted back from the end of the interval, and stamped with their own end."""
+    def align(self, samples: Iterable[ConstantSamples], end: int) -> Points:
+        """Aligns samples to periods, counted back from `end`. Each is stamped with its own end."""
         if self._aligner == "NONE":
             return {
                 60 * minute: value
-                for first, last, value in stretches
+                for first, last, value in samples
                 for minute in range(first, last + 1)
             }
         periods: dict[int, list[tuple[Value, int]]] = defaultdict(list)
-        for first, last, value in stretches:
+        for first, last, value in samples:
             while first <= last:
                 stamp = end - (end - 60 * first) // self.period * self.period
                 following = min(last, stamp // 60) + 1
@@ -113,7 +113,7 @@ class Aggregator:
             for key, group in groups.items()
         ]
 
-    def _admit_aligner(self) -> None:
+    def _check_aligner(self) -> None:
         if not 60 <= self.period <= _LONGEST_PERIOD:
             raise InvalidArgument(
                 "aggregation.alignment_period must be at least 60 seconds, and at most 104 weeks."
@@ -132,7 +132,7 @@ class Aggregator:
             self.kind = "GAUGE"
         self._retype(self._aligner)
 
-    def _admit_reducer(self) -> None:
+    def _check_reducer(self) -> None:
         if self._aligner == "NONE":
             raise InvalidArgument("A cross-series reducer needs a per-series aligner.")
         if self._reducer not in _REDUCERS:
@@ -153,8 +153,8 @@ class Aggregator:
             f"applied to metrics with kind {self.kind} and value type {self.value_type}."
         )
 
-    def _work_out(self, how: str, parts: tuple[tuple[Any, int], ...]) -> Value:
-        """Each part is a value, and how many times it was seen."""
+    def _compute(self, how: str, parts: tuple[tuple[Any, int], ...]) -> Value:
+        """Combines values. Each part is a value and the number of times that it occurred."""
         count = sum(times for _, times in parts)
         if how == "COUNT":
             return count

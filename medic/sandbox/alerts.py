@@ -1,4 +1,4 @@
-"""The alert policies on an endpoint: its share of errors, and its latency."""
+"""The alert policies on an endpoint's share of errors and on its latency."""
 
 import json
 from collections.abc import Callable, Mapping
@@ -23,7 +23,10 @@ class Condition(NamedTuple):
     threshold: float
     query: Json
     measure: Callable[[list[ServedMinute], bool], float]
-    """Of a minute's outcomes, and whether Monitoring gives only the classes of their codes."""
+    """Computes the value from a minute's outcomes.
+
+    The flag says that codes come only as classes.
+    """
 
 
 def _selecting(metric: str) -> str:
@@ -84,7 +87,7 @@ class AlertPolicy:
         self._open: Json | None = None
 
     def observe(self, outcomes: list[ServedMinute], by_class: bool) -> None:
-        """Takes one minute of each deployed model, at the moment that Monitoring can see it."""
+        """Evaluates one minute of each deployed model, at the moment that Monitoring can see it."""
         now, value = int(self._world.now.timestamp()), self._condition.measure(outcomes, by_class)
         self._minutes_over = self._minutes_over + 1 if value > self._condition.threshold else 0
         if self._minutes_over == MINUTES_OVER:

@@ -1,4 +1,4 @@
-"""BatchPredictionJobs. No source shows their logs, or the wording of a row's error."""
+"""Simulates BatchPredictionJobs. No source shows their logs, or the wording of a row's error."""
 
 from copy import deepcopy
 from dataclasses import dataclass
@@ -39,7 +39,7 @@ _BAD_ROW = f"{_NO_PREDICTIONS} 400 (ValueError: could not convert string to floa
 
 @dataclass(frozen=True)
 class BatchNeeds:
-    """The truth about a model and its input. A share per row is paid for each row of a batch."""
+    """What a model and its input really need. A `per_row` amount is for each row of one batch."""
 
     minutes: float = 20
     ram_gb: float = 2
@@ -49,9 +49,10 @@ class BatchNeeds:
     rows: int = 10_000
     bad_rows: int = 0
     has_input: bool = True
-    # For machines.
+    # How long the job waits for machines.
     waits_minutes: float = 4
-    # What is logged, as `ml_job`. Only "all" has the service's last line, which the sink passes.
+    # What is logged, as `ml_job`. Only "all" includes the service's last line, which the sink
+    # passes.
     logs: Literal["none", "container", "all"] = "none"
 
     def __post_init__(self) -> None:
@@ -68,21 +69,21 @@ class Batches(Cancellable):
         self._models: dict[str, BatchNeeds] = {}
         self._billing = billing
         self._containers: dict[str, Json] = {}
-        self._lives: dict[str, Process] = {}
+        self._processes: dict[str, Process] = {}
 
-    # What a user does.
+    # These methods act as a user.
 
     def submit(
         self, region: str, batch_job: Json, needs: BatchNeeds | None = None, by: str = DEVELOPER
     ) -> str:
-        """Starts a job. `needs` then holds for every later job of the same model."""
+        """Starts a job. `needs` then applies to every later job of the same model."""
         job = self._parse(batch_job)
         with self._world.lock:
             self._start(self._world.location(region), job, needs, is_given=True)
-            return str(self._credit(job, by).name)
+            return str(self._audit_creation(job, by).name)
 
     def set_container(self, model: str, container_spec: Json) -> None:
-        """What the model was uploaded with. Any other model has a container with no settings."""
+        """Sets a model's container spec. Any other model has a container with no settings."""
         self._containers[model.partition("@")[0].rpartition("/")[2]] = container_spec
 
     def cancel(self, name: str) -> None:
@@ -91,13 +92,13 @@ class Batches(Cancellable):
             if job.HasField("end_time"):
                 raise FailedPrecondition(f"The BatchPredictionJob {name} has ended.")
             if job.state != JobState.JOB_STATE_CANCELLING:
-                self._lives[job.name].close()
+                self._processes[job.name].close()
                 self._world.run(self._wind_down(job))
 
-    # The API.
+    # These methods serve the API.
 
     def get_model(self, request: Proto) -> Proto:
-        """By the discovery document, the name may end with `@` and a version."""
+        """Serves GetModel. The discovery document lets the name end with `@` and a version."""
         self._world.require("aiplatform.models.get")
         name, _, version = request.name.partition("@")
         name = self._world.resolve(name, "/locations/*/models/*")
@@ -110,7 +111,7 @@ class Batches(Cancellable):
     def serve_create(self, request: Proto) -> Proto:
         job = deepcopy(request.batch_prediction_job)
         self._start(self._admit(request, job.service_account), job, needs=None, is_given=False)
-        return self._credit(job, self._world.caller)
+        return self._audit_creation(job, self._world.caller)
 
     def _start(self, parent: str, job: Proto, needs: BatchNeeds | None, is_given: bool) -> None:
         _check(job)
@@ -123,20 +124,23 @@ class Batches(Cancellable):
         key = model or job.unmanaged_container_model.container_spec.image_uri
         needs = self._models[key] = needs or self._models.get(key, BatchNeeds())
         self._add(parent, job)
-        self._lives[job.name] = self._live(job, needs)
-        self._world.run(self._lives[job.name])
+        self._processes[job.name] = self._simulate(job, needs)
+        self._world.run(self._processes[job.name])
 
     def _wind_down(self, job: Proto) -> Process:
-        """The discovery document gives a cancelled batch no error, and leaves its output."""
+        """Cancels a batch.
+
+        The discovery document says that it gets no error and keeps its output.
+        """
         self._report(job, JobState.JOB_STATE_CANCELLING)
         yield _TEAR_DOWN
         self._report(job, JobState.JOB_STATE_CANCELLED, job.end_time)
 
-    def _live(self, job: Proto, needs: BatchNeeds) -> Process:
-        # In recorded replies a batch is RUNNING from the first moment, and keeps that `startTime`.
+    def _simulate(self, job: Proto, needs: BatchNeeds) -> Process:
+        # In recorded responses, a batch is RUNNING from the start, and keeps that `startTime`.
         self._enter(job, JobState.JOB_STATE_RUNNING)
         start_early(job)
-        if not needs.has_input:  # The sentence and its code are recorded too.
+        if not needs.has_input:  # This message and its code are from a recording too.
             yield 2 * SECOND
             job.error.code = code_pb2.INVALID_ARGUMENT
             uri = job.input_config.gcs_source.uris[0]
@@ -168,7 +172,7 @@ class Batches(Cancellable):
             self._logs.write(job_id, "service", "INFO", line)
 
     def _work(self, job: Proto, length: timedelta) -> Process:
-        """The discovery document says that `resourcesConsumed` is given while the job runs."""
+        """Runs the job. The discovery document says that `resourcesConsumed` updates meanwhile."""
         self._billing.start(job, [(job.dedicated_resources.machine_spec, _replicas(job))])
         while length:
             step = min(length, _REPORT_EVERY)
@@ -183,7 +187,10 @@ class Batches(Cancellable):
 
 
 def _replicas(job: Proto) -> int:
-    """Without a starting count, Vertex "decides", up to the maximum. Here it takes them all."""
+    """Returns the replica count.
+
+    With no starting count Vertex decides, and this takes the maximum.
+    """
     machines = job.dedicated_resources
     return int(machines.starting_replica_count or machines.max_replica_count or 1)
 

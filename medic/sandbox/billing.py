@@ -1,6 +1,6 @@
 """What jobs really cost, by the sandbox's own clock and prices.
 
-The prices are those of Google's price page for us-central1, on demand and without disks. A job is
+The prices are from Google's price page for us-central1, on demand and without disks. A job is
 billed from when it has its machines until it ends. Nothing here is served through an API.
 """
 
@@ -12,10 +12,11 @@ from medic.sandbox.machines import gpu_of, offered
 from medic.sandbox.world import Proto, World
 
 BILLING_ID = "vertex-ai-pipelines-run-billing-id"
-"""The label by which Google's page on the costs of a pipeline run finds its jobs in a bill."""
+"""The label that identifies a pipeline run's jobs in a bill, from Google's page on pipeline costs.
+"""
 
 _HOUR = timedelta(hours=1)
-# An hour of one vCPU with its memory, for training and for prediction.
+# The hourly price of one vCPU with its memory, for training and for prediction.
 _VCPU = {
     "n1-standard": (0.054625, 0.05475),
     "n1-highmem": (0.068025, 0.0685),
@@ -34,7 +35,7 @@ _VCPU = {
     "m1-megamem": (0.127604, 0),
     "g2-standard": (0.04222, 0.04222),
 }
-# An hour of one GPU. For the series that are not above, with its share of the machine.
+# The hourly price of one GPU. For a series not listed above, it includes its share of the machine.
 _GPU = {
     "NVIDIA_TESLA_T4": (0.4025, 0.402),
     "NVIDIA_TESLA_P4": (0.69, 0.69),
@@ -54,7 +55,10 @@ _WHOLE_MACHINE = {"a2-megagpu-16g": (65.7073, 64.1021)}
 
 
 def usd_per_hour(machine_spec: Proto, *, trains: bool) -> float:
-    """Of one replica. A TPU has no price here, nor has a machine that Vertex chooses."""
+    """Returns one replica's price.
+
+    A TPU has no price here, nor has a machine that Vertex chooses.
+    """
     name, column = machine_spec.machine_type, 0 if trains else 1
     if name in _WHOLE_MACHINE:
         return _WHOLE_MACHINE[name][column]
@@ -83,13 +87,13 @@ class Billing:
             return sum(each.usd_per_hour * self._hours(each, since, until) for each in items)
 
     def usd_per_hour(self, name: str, at: datetime | None = None) -> float:
-        """How fast it was spending at one time, which by default is now."""
+        """Returns what a job was spending per hour at one time, which by default is now."""
         with self._world.lock:
             at = at or self._world.now
             items = self._items_of(name)
             return sum(each.usd_per_hour for each in items if each.start <= at < _end(each))
 
-    # What other services do.
+    # Other simulated services call these methods.
 
     def start(self, job: Proto, machines: Iterable[tuple[Proto, int]]) -> None:
         """Bills for each MachineSpec and its replicas, from now until the job's `end_time`."""

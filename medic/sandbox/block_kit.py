@@ -1,4 +1,4 @@
-"""What Slack refuses in a message's blocks and metadata."""
+"""Validates a message's blocks and metadata as Slack does."""
 
 import json
 import re
@@ -14,7 +14,7 @@ _CONTROLS = ("button", "static_select", "overflow")
 
 
 class SlackError(Exception):
-    """Reported as HTTP 200 with `ok: false`."""
+    """An error that Slack reports as HTTP 200 with `ok: false`."""
 
     def __init__(self, error: str, detail: str = "") -> None:
         super().__init__(error)
@@ -29,7 +29,7 @@ def controls(block: Json) -> list[Json]:
 
 
 def images(block: Json) -> list[Json]:
-    """The block itself if it is an image, or the images in it."""
+    """Returns the block itself if it is an image, or else the images in it."""
     inner = block["elements"] if block["type"] == "context" else controls(block)
     return [each for each in (block, *inner) if each["type"] == "image"]
 

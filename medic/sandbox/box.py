@@ -1,4 +1,4 @@
-"""The services put together, and the controls of their clock."""
+"""Puts the simulated services together, and controls their clock."""
 
 from collections.abc import Set
 from contextlib import ExitStack
@@ -114,7 +114,7 @@ class Sandbox:
 
     @property
     def changes(self) -> list[Change]:
-        """Each create and mutation that the API accepted, even if its answer was then lost."""
+        """Each create and mutation that the API accepted, even if its response was then lost."""
         with self._world.lock:
             return list(self._journal.changes)
 
@@ -129,7 +129,7 @@ class Sandbox:
 
     @property
     def caller(self) -> str:
-        """Whom the audit log names for a call to Google's APIs."""
+        """The account that the audit log names for a call to Google's APIs."""
         return self._world.caller
 
     @caller.setter
@@ -138,7 +138,7 @@ class Sandbox:
 
     @property
     def user(self) -> str | None:
-        """Whom `identity_url` names. None is a token that Google does not know."""
+        """The account that `identity_url` returns. None means a token that Google does not know."""
         return self._world.user
 
     @user.setter
@@ -159,7 +159,7 @@ class Sandbox:
             self._world.advance(span)
 
     def tick(self, minutes: int = 1) -> None:
-        """For each minute: lets it pass, publishes Cloud Scheduler's message, and settles."""
+        """Advances minute by minute. Each time, it publishes Cloud Scheduler's tick and settles."""
         for _ in range(minutes):
             self.skip(MINUTE)
             self.pubsub.publish(self.pubsub.work_topic, b"tick")

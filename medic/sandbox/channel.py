@@ -21,16 +21,16 @@ class Message:
     metadata: Json | None = None
     replies: list["Message"] = field(default_factory=list)
     file_replies: list["Message"] = field(default_factory=list)
-    """The rest of its thread: the messages that only share a file."""
+    """The other messages in its thread, which only share a file."""
     channel: str = DEFAULT_CHANNEL
     shared: list[File] = field(default_factory=list)
-    """The files whose upload made this message."""
+    """The files whose upload created this message."""
     images: list[File] = field(default_factory=list)
     """The files that its image blocks show now."""
 
     @property
     def files(self) -> list[File]:
-        """Every file that the message shows, in either way. Its replies have their own."""
+        """Every file that the message shares or shows as an image, without those of its replies."""
         return self.shared + self.images
 
     @property
@@ -84,7 +84,7 @@ class Channel:
         text, blocks, metadata = content(arguments)
         if len(text) > 4000:
             raise SlackError("msg_too_long")
-        # An edit shares no file: the call succeeds, and people see a broken image. See
+        # An edit cannot share a new file. The call succeeds, but people see a broken image. See
         # github.com/slackapi/java-slack-sdk/issues/1441 and slackapi/bolt-python/issues/1295.
         message.images = [each for each in self._uploads.shown_by(blocks) if each in self._visible]
         message.text = text
@@ -150,7 +150,7 @@ def content(arguments: Json) -> tuple[str, list[Json], Json | None]:
 
 
 def nested(value: Any, error: str) -> Any:
-    """In a form, a structured argument is a JSON string."""
+    """Decodes a structured argument, which is a JSON string when it is sent in a form."""
     try:
         return json.loads(value) if isinstance(value, str) else value
     except ValueError:

@@ -1,4 +1,4 @@
-"""Where a program saves its progress, and whether it takes it up again."""
+"""Simulates where a program saves its checkpoints, and whether it resumes from them."""
 
 import json
 import re
@@ -14,7 +14,7 @@ STEP = MINUTE / 100
 
 
 class StartingPoint(NamedTuple):
-    """Where a run begins."""
+    """The checkpoint, if any, from which a run begins."""
 
     path: str = ""
     done: timedelta = timedelta(0)
@@ -78,6 +78,6 @@ class Checkpoints:
 
 
 def _in_bucket(path: str) -> str:
-    """The gs:// form of a path, or nothing if it is not in a bucket."""
+    """Returns the gs:// form of a path, or an empty string if it is not in a bucket."""
     found = re.fullmatch(r"(?:gs://|/gcs/)([^/].*?)/*", path)
     return f"gs://{found[1]}" if found else ""

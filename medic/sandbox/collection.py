@@ -1,4 +1,4 @@
-"""The Get and the List that every kind of Vertex AI job shares."""
+"""The Get and List methods that every kind of Vertex AI job shares."""
 
 import re
 from abc import ABC, abstractmethod
@@ -17,7 +17,7 @@ from medic.sandbox.paging import Pages
 from medic.sandbox.world import Json, Proto, World
 
 # The discovery document's examples of a job list's filter show none of these forms, and no source
-# says whether Vertex takes them. So a test can have them taken or refused.
+# says whether Vertex accepts them. So a test can choose whether they are accepted or refused.
 UNDOCUMENTED = {
     "parentheses": r"\(",
     "quoted_label": r'labels\.[\w-]+\s*=\s*"',
@@ -47,20 +47,20 @@ class Collection:
         "state": _state,
         "create_time": timestamp,
     }
-    # Fields that only a Get gives.
+    # The fields that Get returns and List leaves out.
     unlisted: tuple[str, ...] = ()
 
     def __init__(self, world: World, logs: Logs) -> None:
         self.list_lag = timedelta(0)
         self.refuses: set[str] = set()
-        """Keys of `UNDOCUMENTED`, and `nested_mask`: the forms that a list is refused for."""
+        """The forms that a list refuses: keys of `UNDOCUMENTED`, or `nested_mask`."""
         self._world = world
         self._logs = logs
         self._plural = f"{self.kind[0].lower()}{self.kind[1:]}s"
         self._stored: dict[str, Proto] = {}
         self._pages = Pages[Proto](default_size=100, max_size=100)
 
-    # What a user does.
+    # These methods act as a user.
 
     def get(self, name: str) -> Json:
         with self._world.lock:
@@ -70,7 +70,7 @@ class Collection:
         with self._world.lock:
             return [MessageToDict(job) for job in self._stored.values()]
 
-    # The API.
+    # These methods serve the API.
 
     def serve_get(self, request: Proto) -> Proto:
         self._world.require(f"aiplatform.{self._plural}.get")
@@ -122,10 +122,10 @@ class Collection:
         return parse(job, self._type())
 
     def _admit(self, request: Proto, service_account: str) -> str:
-        """Checks the right to create, and gives the parent's name."""
+        """Checks the permission to create a job, and returns the parent's name."""
         self._world.require(f"aiplatform.{self._plural}.create")
         if service_account and not self._world.grants("iam.serviceAccounts.actAs"):
-            # Not PERMISSION_DENIED, and the permission goes unnamed.
+            # Vertex does not use PERMISSION_DENIED here, and does not name the permission.
             raise InvalidArgument(
                 f"You do not have permission to act as service_account: {service_account}. "
                 "(or it may not exist)."
@@ -137,8 +137,8 @@ class Collection:
         job.create_time.FromDatetime(self._world.now)
         self._stored[job.name] = job
 
-    def _credit(self, job: Proto, by: str) -> Proto:
-        """Writes the audit entry of a job's creation, and gives the job."""
+    def _audit_creation(self, job: Proto, by: str) -> Proto:
+        """Writes the audit entry of a job's creation, and returns the job."""
         log_creation(self._world, self._logs, job, by)
         return job
 
@@ -164,7 +164,7 @@ class Collection:
 
 
 class Cancellable(Collection, ABC):
-    """The discovery document says of each kind that its cancellation is asynchronous."""
+    """Jobs that can be cancelled. The discovery document says that cancelling is asynchronous."""
 
     @abstractmethod
     def cancel(self, name: str) -> None: ...

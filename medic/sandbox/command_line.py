@@ -9,7 +9,7 @@ from medic.sandbox.world import Proto
 
 
 def flag_value(pool: Proto, flag: str) -> str | None:
-    """The value of `--flag`, or of the parameter that a KFP component is given by that name."""
+    """Returns the value of `--flag`, or of a KFP component's parameter with that name."""
     found = _last_flag(pool, flag)
     if found is None and (executor_input := _last_flag(pool, "executor_input")):
         try:
@@ -20,7 +20,7 @@ def flag_value(pool: Proto, flag: str) -> str | None:
 
 
 def variable(pool: Proto, name: str) -> str:
-    """An environment variable. What a shell script sets overrides the spec."""
+    """Returns an environment variable. A value set in a shell script overrides the spec."""
     values = [
         e.value for e in (*pool.container_spec.env, *pool.python_package_spec.env) if e.name == name
     ]
@@ -30,7 +30,7 @@ def variable(pool: Proto, name: str) -> str:
 
 
 def _last_flag(pool: Proto, flag: str) -> str | None:
-    """As in argparse, the last one wins."""
+    """Returns the flag's last value, as argparse would."""
     spellings = {f"--{flag.lstrip('-').replace(a, b)}" for a, b in ("_-", "-_")}
     words = _words(pool)
     found = None
@@ -54,7 +54,8 @@ def _script(container: Proto) -> list[str]:
         case [shell, option, script, *rest] if re.fullmatch(
             r"(\S*/)?(ba)?sh -[a-z]*c[a-z]*", f"{shell} {option}"
         ):
-            # What follows the script becomes $0, $1, ...: the program sees it only through "$@".
+            # Arguments after the script become $0, $1, ..., so the program sees them only through
+            # "$@".
             script = script.replace('"$@"', shlex.join(rest[1:])).replace("\\\n", "")
             return _split(
                 Template(script).safe_substitute({e.name: e.value for e in container.env})

@@ -1,4 +1,4 @@
-"""What a serving container prints as it dies, and what Vertex AI says of a failed deploy."""
+"""What a serving container logs when it crashes, and Vertex AI's errors for a failed deploy."""
 
 from collections.abc import Mapping
 
@@ -19,14 +19,14 @@ class ContainerLog:
         self._resource = dict(resource)
         self._resource["resource_container"] = self._resource.pop("project_id")
         self._deployed = deployed
-        self._deaths = 0
+        self._crashes = 0
 
     def die(self, trouble: Trouble, fit: Fit, replicas: int) -> None:
-        """The replicas take turns. Everything is on stderr, so everything is ERROR."""
+        """Logs a crash, of each replica in turn. All lines go to stderr, so all are ERROR."""
         if self._deployed.disable_container_logging:
             return
-        replica = f"predictor-{self._deaths % max(replicas, 1)}"
-        for line in _last_words(trouble, fit, pid=8 + 7 * self._deaths):
+        replica = f"predictor-{self._crashes % max(replicas, 1)}"
+        for line in _crash_lines(trouble, fit, pid=8 + 7 * self._crashes):
             entry = {
                 "resource": {"type": ENDPOINT, "labels": dict(self._resource)},
                 "labels": {"deployed_model_id": self._deployed.id, "replica_id": replica},
@@ -34,10 +34,10 @@ class ContainerLog:
                 "jsonPayload": {"message": line},
             }
             self._logs.add(_LOG_ID, entry, trouble="out of memory" in line or "KV cache" in line)
-        self._deaths += 1
+        self._crashes += 1
 
 
-def _last_words(trouble: Trouble, fit: Fit, pid: int) -> list[str]:
+def _crash_lines(trouble: Trouble, fit: Fit, pid: int) -> list[str]:
     booting = f"[1] [INFO] Booting worker with pid: {pid + 7}"
     if trouble == "ram":
         return [f"[1] [ERROR] Worker (pid:{pid}) was sent SIGKILL! Perhaps out of memory?", booting]

@@ -1,4 +1,4 @@
-"""One deployed model and its replicas, minute by minute."""
+"""Simulates one deployed model and its replicas, minute by minute."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -22,13 +22,13 @@ from medic.sandbox.world import MINUTE, Proto, World
 
 _SHORTEST_MUTATION = 2 * MINUTE
 _WAIT_FOR_MACHINES = 12 * MINUTE
-_BETWEEN_DEATHS = 3 * MINUTE
+_BETWEEN_CRASHES = 3 * MINUTE
 _DEFAULT_TARGET = 60
 
 
 @dataclass(frozen=True)
 class Platform:
-    """What every endpoint runs on."""
+    """The services that every endpoint uses."""
 
     world: World
     metrics: Metrics
@@ -63,7 +63,7 @@ class FakeDeployment:
         self._log = ContainerLog(platform.logs, resource, deployed)
         self._autoscaler = Autoscaler(0, platform.world.now)
         self._mutation: tuple[Proto, FakeOperation] | None = None
-        self._next_death = platform.world.now
+        self._next_crash = platform.world.now
         self._parent = platform.world.location(resource["location"])
         self._counted = 0
         self._recounts: list[datetime] = []
@@ -84,7 +84,7 @@ class FakeDeployment:
         return serving(self.deployed.dedicated_resources, replicas)
 
     def count(self, replicas: int) -> None:
-        """From now on, so many replicas count against the quota."""
+        """Counts this many replicas against the quota from now on."""
         if replicas == self._counted:
             return
         self._counted = replicas
@@ -95,7 +95,7 @@ class FakeDeployment:
         )
 
     def try_loading(self) -> None:
-        """Raises what a deploy's operation fails with, if no replica can come up."""
+        """Raises the error that the deploy operation fails with, if no replica can start."""
         wanted = self.demand(max(1, bounds(self.deployed)[0]))
         self._platform.quotas.admit_replicas(self._parent, wanted)
         if not self._in_stock():
@@ -131,14 +131,14 @@ class FakeDeployment:
         return serve(requests, traffic, self.fit, self._autoscaler.ready, cold)
 
     def live(self, minute: datetime, outcome: ServedMinute, reports: bool) -> bool:
-        """Lives through a minute, and says whether the same minute again would change nothing."""
+        """Simulates one minute, and returns whether an identical minute would change nothing."""
         if reports:
             self.meter.record(minute, outcome, self._autoscaler.target)
         else:
             self.meter.go_silent(minute)
-        if outcome.trouble and minute >= self._next_death:
+        if outcome.trouble and minute >= self._next_crash:
             self._log.die(outcome.trouble, self.fit, outcome.replicas)
-            self._next_death = minute + _BETWEEN_DEATHS
+            self._next_crash = minute + _BETWEEN_CRASHES
 
         wanted = mutated(self._mutation[0], self.deployed) if self._mutation else self.deployed
         pressure, quiet = self._pressure(outcome), not outcome.requests
@@ -165,7 +165,7 @@ class FakeDeployment:
             self._mutation = None
 
     def _pressure(self, outcome: ServedMinute) -> float:
-        """Use over its target: of the whole machine's CPU, or of the GPU if that is higher."""
+        """Returns the higher of CPU and GPU utilisation, each divided by its target."""
         specs = self.deployed.dedicated_resources.autoscaling_metric_specs
         targets = {"accelerator" in spec.metric_name: spec.target for spec in specs}
         uses = {False: outcome.cores / self._fit.node.vcpus, True: outcome.duty_cycle}

@@ -19,9 +19,9 @@ RESOURCE_LABELS = {
     "gce_instance": ("project_id", "instance_id", "zone"),
     "consumer_quota": ("project_id", "service", "location"),
 }
-"""The labels of a series. A recorded series of an endpoint has `project_id`, with the plain id."""
+"""The resource labels of a series. A recorded endpoint series has the plain id in `project_id`."""
 OTHER_LABELS = {ENDPOINT: ("resource_container",)}
-"""What a query may name as well. It is the name in Google's list of monitored resources."""
+"""Other labels that a query may name. These are from Google's list of monitored resources."""
 
 
 class Descriptor(NamedTuple):

@@ -11,7 +11,7 @@ from medic.sandbox.world import Json
 
 _GROWTH = 1.4
 _FINITE_BUCKETS = 40
-# The first bucket is for what is under 1, and the last for what is over every bound.
+# The first bucket holds the values under 1, and the last those over every bound.
 _BOUNDS = [0.0, *(_GROWTH**power for power in range(_FINITE_BUCKETS + 1))]
 
 
@@ -21,7 +21,7 @@ class Distribution(NamedTuple):
 
     @classmethod
     def merged(cls, parts: Sequence[tuple[Self, int]]) -> Self:
-        """The sum of each part, taken so many times."""
+        """Returns the sum of the distributions, each counted the given number of times."""
         rows = ([count * times for count in part.counts] for part, times in parts)
         counts = tuple(map(sum, zip(*rows, strict=True)))
         return cls(counts, sum(part.total * times for part, times in parts))
@@ -31,7 +31,7 @@ class Distribution(NamedTuple):
         return self.total / sum(self.counts)
 
     def percentile(self, percent: int) -> float:
-        """Interpolated within its bucket, so it can exceed every value that was measured."""
+        """Interpolates within a bucket, so the result can exceed every measured value."""
         rank = sum(self.counts) * percent / 100
         for count, (low, high) in zip(self.counts, pairwise(_BOUNDS), strict=False):
             if count >= rank:
@@ -52,7 +52,7 @@ class Distribution(NamedTuple):
 
 @lru_cache(maxsize=4096)
 def log_normal(count: int, median: float, sigma: float) -> Distribution:
-    """`count` values around `median`, with the long tail that latencies have."""
+    """Returns `count` values around `median`, with the long tail that latencies have."""
     curve = NormalDist(math.log(median), sigma)
     below = [0, *(round(count * curve.cdf(math.log(bound))) for bound in _BOUNDS[1:]), count]
     counts = tuple(more - fewer for fewer, more in pairwise(below))

@@ -1,7 +1,7 @@
-"""One endpoint: its models, its traffic split, and its passage through time.
+"""Simulates one endpoint over time, with its models and its traffic split.
 
-An endpoint is stepped a minute at a time only while something about it is changing. Once it is
-steady it sleeps, until its traffic moves or somebody touches it.
+An endpoint is advanced a minute at a time only while something about it is changing. Once it is
+steady it sleeps, until its traffic changes or somebody modifies it.
 """
 
 from collections.abc import Mapping
@@ -20,7 +20,7 @@ from medic.sandbox.models import RegisteredModel
 from medic.sandbox.serving import ServedMinute, Traffic
 from medic.sandbox.world import MINUTE, Proto, whole_minute
 
-# Alerts of before this are over and done with when an endpoint with a past is made.
+# When an endpoint is created with a history, only this last part of the history can send alerts.
 RECENT = 15 * MINUTE
 _ALERT_DELAY = DESCRIPTORS[ONLINE + "response_count"].delay
 
@@ -42,7 +42,7 @@ class Endpoint:
         self.name: str = message.name
         self.location = self.name.partition("/endpoints/")[0]
         self.message = message
-        """All but its deployed models."""
+        """The Endpoint message, without its deployed models."""
         *_, region, _, endpoint_id = self.name.split("/")
         self._resource = {
             "project_id": platform.world.project,
@@ -59,7 +59,7 @@ class Endpoint:
         self._revision = 0
         self._due: datetime | None = None
         self._outcomes: list[ServedMinute] = []
-        self._minutes_alike = 0
+        self._identical_minutes = 0
 
     def describe(self) -> Proto:
         described = deepcopy(self.message)
@@ -84,7 +84,10 @@ class Endpoint:
         return deployment
 
     def _counts(self) -> Counts:
-        """Google documents the private metrics for an endpoint on a peered network."""
+        """Returns which metrics count requests.
+
+        Google documents private ones for peered networks.
+        """
         message = self.message
         if message.network:
             return "private"
@@ -95,14 +98,14 @@ class Endpoint:
     def add(
         self, deployment: FakeDeployment, split: Mapping[str, int], ready_since: datetime
     ) -> None:
-        """An empty `split` leaves the endpoint's alone."""
+        """Adds a deployed model. An empty `split` leaves the traffic split as it is."""
         check_split(split, [*self.deployments, deployment.deployed.id])
         deployment.start(ready_since)
         self.deployments[deployment.deployed.id] = deployment
         self.set_split(split or dict(self.message.traffic_split))
 
     def split_without(self, model_id: str, split: Mapping[str, int]) -> dict[str, int]:
-        """The split that an undeploy would leave, or the refusal of it."""
+        """Returns the split that an undeploy would leave, or raises the API's error."""
         self.find(model_id)
         check_split(split, self.deployments)
         left = dict(split or self.message.traffic_split)
@@ -125,14 +128,14 @@ class Endpoint:
         self.touch()
 
     def touch(self) -> None:
-        """To be called after any change to the resource."""
+        """Updates the etag and the update time. Call it after any change to the resource."""
         self._revision += 1
         self.message.update_time.FromDatetime(self._world.now)
         self.wake()
 
     def wake(self) -> None:
-        """To be called after any change to what the next minute would bring."""
-        self._minutes_alike = 0
+        """Schedules the next minute. Call it after any change that would affect that minute."""
+        self._identical_minutes = 0
         self._check_served(self._world.now)
         self._schedule(self._next_minute())
 
@@ -145,16 +148,16 @@ class Endpoint:
             for model_id, outcome in zip(self.deployments, self._serve(now), strict=True)
         )
 
-    def live_since(self, birth: datetime) -> None:
-        """Gives a new endpoint its past."""
-        minute: datetime | None = whole_minute(birth)
+    def live_since(self, created: datetime) -> None:
+        """Simulates the history of a new endpoint, from `created` until now."""
+        minute: datetime | None = whole_minute(created)
         while minute and minute < self._alerts_from:
-            minute = self._live(minute)
-        minute, self._minutes_alike = max(self._alerts_from, whole_minute(birth)), 0
+            minute = self._simulate_minute(minute)
+        minute, self._identical_minutes = max(self._alerts_from, whole_minute(created)), 0
         while minute and minute <= self._world.now:
-            minute = self._live(minute)
+            minute = self._simulate_minute(minute)
         self.was_left_unserved = False
-        self.message.update_time.FromDatetime(birth)
+        self.message.update_time.FromDatetime(created)
 
     def _next_minute(self) -> datetime:
         return moment_of(minute_of(self._world.now) + 1)
@@ -165,10 +168,10 @@ class Endpoint:
             self._world.at(minute, self._step)
 
     def _step(self) -> None:
-        # An appointment that was brought forward is still in the world's agenda.
+        # A step that was moved to an earlier time is still scheduled at its old time, so skip that.
         if self._due == self._world.now:
             self._due = None
-            self._schedule(self._live(self._world.now))
+            self._schedule(self._simulate_minute(self._world.now))
 
     def _serve(self, minute: datetime) -> list[ServedMinute]:
         requests, split = self.traffic.requests(minute), self.message.traffic_split
@@ -177,8 +180,8 @@ class Endpoint:
             for model_id, each in self.deployments.items()
         ]
 
-    def _live(self, minute: datetime) -> datetime | None:
-        """Lives through a minute, and gives the next that could differ from it."""
+    def _simulate_minute(self, minute: datetime) -> datetime | None:
+        """Simulates one minute, and returns the next minute that could differ from it."""
         self._check_served(minute)
         outcomes, settled = self._serve(minute), True
         for each, outcome in zip(self.deployments.values(), outcomes, strict=True):
@@ -190,14 +193,14 @@ class Endpoint:
             by_class = self._platform.metrics.code_classes and self._counts() == "public"
             for policy in self._policies:
                 self._world.at(minute + _ALERT_DELAY, partial(policy.observe, outcomes, by_class))
-        self._minutes_alike = self._minutes_alike + 1 if outcomes == self._outcomes else 1
+        self._identical_minutes = self._identical_minutes + 1 if outcomes == self._outcomes else 1
         self._outcomes = outcomes
-        if settled and self._minutes_alike >= MINUTES_OVER:
+        if settled and self._identical_minutes >= MINUTES_OVER:
             return self.traffic.next_change(minute)
         return minute + MINUTE
 
     def _check_served(self, moment: datetime) -> None:
-        takers = [key for key, percent in self.message.traffic_split.items() if percent]
-        is_served = takers and all(self.deployments[key].ready for key in takers)
+        with_traffic = [key for key, percent in self.message.traffic_split.items() if percent]
+        is_served = with_traffic and all(self.deployments[key].ready for key in with_traffic)
         if not is_served and self.traffic.requests(moment):
             self.was_left_unserved = True

@@ -1,4 +1,4 @@
-"""What Vertex AI refuses in a deployed model, a mutation or a traffic split."""
+"""Validates a deployed model, a mutation or a traffic split as Vertex AI does."""
 
 import re
 from collections.abc import Collection, Mapping, Sequence
@@ -41,7 +41,7 @@ def check_bounds(deployed: Proto) -> None:
 
 
 def check_neighbours(endpoint: Proto, models: Sequence[Proto]) -> None:
-    """The limits of Scale To Zero, from Google's page on autoscaling."""
+    """Checks the limits of Scale To Zero, from Google's page on autoscaling."""
     if all(bounds(each)[0] or not each.HasField("dedicated_resources") for each in models):
         return
     if len(models) > 1:
@@ -93,7 +93,7 @@ def mutated(request: Proto, deployed: Proto) -> Proto:
 
 
 def check_split(split: Mapping[str, int], ids: Collection[str]) -> None:
-    """An empty split is allowed: it is how an endpoint takes no traffic."""
+    """Validates a traffic split. An empty one is allowed, and means that no model gets traffic."""
     if unknown := set(split) - set(ids):
         raise InvalidArgument(f"traffic_split names {min(unknown)!r}, which is no DeployedModel.")
     if split and (sum(split.values()) != 100 or min(split.values()) < 0):

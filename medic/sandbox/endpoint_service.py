@@ -35,9 +35,12 @@ class EndpointService:
         self.operations_hang = False
         """A mutation, deploy or undeploy begun while this is true never ends, and does nothing."""
         self.empty_pages = 1
-        """How many pages of each list come empty, with a token, before the first endpoint."""
+        """How many empty pages, each with a token, a list returns before the first endpoint."""
         self.sold_out = platform.sold_out
-        """Add machine types or GPUs: deploys on them fail, and no new replica of them comes up."""
+        """The machine types and GPUs that are sold out.
+
+        Deploys and new replicas cannot get them.
+        """
         self._platform = platform
         self._world = platform.world
         self._registry = Registry(platform.world)
@@ -159,7 +162,7 @@ class EndpointService:
         return self._operations[name].message
 
     def list_operations(self, request: Proto) -> Proto:
-        """`endpoints.operations.list` of the discovery document, which promises no order."""
+        """Serves `endpoints.operations.list`. The discovery document promises no order."""
         self._world.require("aiplatform.operations.list")
         prefix = f"{self._find(request.name).name}/operations/"
 
@@ -183,7 +186,7 @@ class EndpointService:
         deployment.count(0)
 
     def _end_flex_start(self, endpoint: Endpoint, deployed: Proto) -> None:
-        """Vertex undeploys a model on flex start when its time is up."""
+        """Schedules the undeploy that Vertex makes when a model's flex start time is up."""
 
         def end() -> None:
             if deployed.id in endpoint.deployments:
@@ -205,7 +208,10 @@ class EndpointService:
     def _finish_after(
         self, span: timedelta, operation: FakeOperation, work: Callable[[], None]
     ) -> None:
-        """By then the endpoint may have changed, so what was accepted can still fail."""
+        """Ends the operation after `span`.
+
+        It can still fail if the endpoint has changed by then.
+        """
 
         def finish() -> None:
             if not operation.running:

@@ -1,7 +1,7 @@
-"""`box.endpoints`: what a test does to endpoints, and asks of them, beside the API.
+"""`box.endpoints`, with which a test changes and inspects endpoints without the API.
 
-None of it needs a permission or shows in `box.changes`. Where `model_id` may be left out, the
-endpoint's oldest deployed model is meant.
+Nothing here needs a permission or shows in `box.changes`. If `model_id` is left out, the endpoint's
+oldest deployed model is used.
 """
 
 from collections.abc import Mapping
@@ -47,15 +47,15 @@ class FakeEndpoints(EndpointService):
         latency_alert_ms: float | None = None,
         alert_on_429: bool = False,
     ) -> str:
-        """Makes an endpoint with one model, which has served `traffic` for `age`. Gives its name.
+        """Creates an endpoint whose one model has served `traffic` for `age`. Returns its name.
 
         - `automatic` resources hide their machine. With `min_replicas=0` they stop after 15
           quiet minutes, and then answer 429 for the 5 or 6 that a replica takes to come up.
         - `accelerator` is a name such as `NVIDIA_L4`.
         - `autoscaling_target` is a percentage, of the GPU if there is one and else of the CPU.
-        - `fields` are any more of the DeployedModel's, such as `{"enable_access_logging": True}`.
+        - `fields` are more DeployedModel fields, such as `{"enable_access_logging": True}`.
         - With no requests there are no counts or latencies. Whether Google then still reports
-          replicas, CPU and memory is not known, so `reports_when_idle` gives either.
+          replicas, CPU and memory is not known, so `reports_when_idle` lets a test choose.
         - An alert on 5xx is always set. `latency_alert_ms` adds one on the 95th percentile, and
           `alert_on_429` one on the share of 429.
         """
@@ -116,9 +116,9 @@ class FakeEndpoints(EndpointService):
         version: int = 1,
         fields: Json | None = None,
     ) -> str:
-        """Deploys another model, which is ready at once and has no past. Gives its id.
+        """Deploys another model, which is ready at once and has no history. Returns its id.
 
-        In `split`, "0" is the new model. Without one it gets no traffic. See `deploy` too.
+        In `split`, "0" is the new model. Without a split, it gets no traffic. See `deploy` too.
         """
         gpus = {"accelerator_type": accelerator, "accelerator_count": accelerator_count}
         machine = vertex.MachineSpec.pb()(machine_type=machine_type, **gpus if accelerator else {})
@@ -160,9 +160,10 @@ class FakeEndpoints(EndpointService):
             return self._find(name).error_share()
 
     def was_left_unserved(self, name: str) -> bool:
-        """Whether, for even an instant since `deploy`, requests had no ready replica to go to.
+        """Whether requests ever had no ready replica, even for an instant, since `deploy`.
 
-        That is an empty split, or a share for a model that cannot load or is scaled to zero.
+        That happens with an empty split, or when a model with traffic cannot load or is scaled to
+        zero.
         """
         with self._world.lock:
             return self._find(name).was_left_unserved
@@ -174,7 +175,7 @@ class FakeEndpoints(EndpointService):
             endpoint.wake()
 
     def set_needs(self, name: str, needs: ModelNeeds, model_id: str = "") -> None:
-        """Changes the model itself, wherever it is deployed: as when its inputs grow."""
+        """Changes a model's needs wherever it is deployed, as when its inputs grow."""
         with self._world.lock:
             model = self._deployment(name, model_id).model
             model.needs = needs
@@ -188,9 +189,10 @@ class FakeEndpoints(EndpointService):
             self._deployment(name, model_id).model.default_version += 1
 
     def scale(self, name: str, min_replicas: int, max_replicas: int, model_id: str = "") -> None:
-        """Somebody else's change. The bounds change at once; the replicas follow in time.
+        """Changes the replica counts as somebody else would. The replicas follow in time.
 
-        Only `mutateDeployedModel` can make it, so it leaves an operation as that call does.
+        Only `mutateDeployedModel` can make this change, so it leaves an operation as that call
+        does.
         """
         with self._world.lock:
             deployed = self._deployment(name, model_id).deployed
@@ -205,7 +207,7 @@ class FakeEndpoints(EndpointService):
     def undeploy(
         self, name: str, model_id: str = "", split: Mapping[str, int] | None = None
     ) -> None:
-        """Somebody else's undeploy, done at once. An operation running on the model fails."""
+        """Undeploys a model at once, as somebody else would. An operation running on it fails."""
         with self._world.lock:
             deployment = self._deployment(name, model_id)
             self._remove(self._find(name), deployment.deployed.id, split or {})
@@ -213,12 +215,12 @@ class FakeEndpoints(EndpointService):
                 deployment.operation.fail(Aborted("The DeployedModel was undeployed."))
 
     def set_split(self, name: str, split: Mapping[str, int]) -> None:
-        """Somebody else's change: percentages by the ids of deployed models."""
+        """Sets the traffic split as somebody else would, in percent by deployed model id."""
         with self._world.lock:
             self._find(name).set_split(split)
 
     def relabel(self, name: str, labels: Mapping[str, str]) -> None:
-        """Somebody else's change, which replaces every label."""
+        """Replaces every label, as somebody else would."""
         with self._world.lock:
             endpoint = self._find(name)
             endpoint.message.labels.clear()

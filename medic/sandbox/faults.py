@@ -1,4 +1,4 @@
-"""Failures that a test asks for."""
+"""Injects the faults that a test asks for."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -13,7 +13,7 @@ T = TypeVar("T")
 
 @dataclass
 class InjectedError(Exception):
-    """Each server reports this in its own protocol."""
+    """An injected fault. Each server reports it in its own protocol."""
 
     error: str
     message: str
@@ -53,7 +53,7 @@ class Faults:
             self._next.clear()
 
     def hold(self, method: str, meanwhile: Callable[[], object]) -> None:
-        """The next call takes effect, but is not answered until `meanwhile` has returned."""
+        """Lets the next call take effect, but delays its response until `meanwhile` returns."""
         self._holds[method] = meanwhile
 
     def around(self, method: str, call: Callable[[], T]) -> T:

@@ -1,4 +1,4 @@
-"""The part of Google's filter language that is modelled: comparisons, AND, OR, NOT, brackets."""
+"""Parses part of Google's filter language: comparisons, AND, OR, NOT and parentheses."""
 
 import operator
 import re
@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 from google.api_core.exceptions import InvalidArgument
 
-# For each pattern of field names, what turns a filter's text into a value of that field.
+# For each pattern of field names, the function that converts a filter's text to that field's type.
 Schema: TypeAlias = Mapping[str, Callable[[str], Any]]
 _Test: TypeAlias = Callable[[Mapping[str, Any]], bool]
 
@@ -41,7 +41,7 @@ class Comparison(NamedTuple):
         return self.field in fields and self._matches(fields[self.field])
 
     def _matches(self, held: Any) -> bool:
-        """In a payload, it is the value held that gives a comparison its type."""
+        """Compares one value. In a payload, the stored value decides the type of the comparison."""
         wanted = self.value
         if isinstance(held, list):
             return any(self._matches(each) for each in held)
@@ -58,9 +58,10 @@ class Comparison(NamedTuple):
 
 
 class Filter:
-    """As in Google's filters, and unlike most languages, OR binds tighter than AND.
+    """A parsed filter. As in Google's filters, OR binds tighter than AND.
 
-    `functions` allows Monitoring's, such as `one_of`. `spelling` gives a field's usual name.
+    `functions` allows Monitoring's functions, such as `one_of`. `spelling` normalises a field's
+    name.
     """
 
     def __init__(
@@ -100,11 +101,11 @@ class Filter:
             self._expect(r"\)")
             return inner
         if "logName" in self._schema and (call := self._take(r'log_id\(\s*"([^"\\]*)"\s*\)')):
-            # The id is given plain: one that is URL-encoded already finds nothing.
+            # The id must be plain. One that is already URL-encoded finds nothing.
             ending = f"/logs/{quote(call[1], safe='')}"
             return lambda fields: fields["logName"].endswith(ending)
         if "logName" in self._schema and (search := self._take(_QUOTED)):
-            # Text alone is looked for in every field.
+            # Text with no field name is searched for in every field.
             words = _unquoted(search).lower()
             return lambda fields: any(
                 words in held.lower() for held in fields.values() if isinstance(held, str)

@@ -38,7 +38,7 @@ class Method(NamedTuple):
     request_type: Any
     answer: Callable[[Proto], Proto]
     is_listed: bool = True
-    """Whether `Sandbox.calls` lists it."""
+    """Whether calls to this method are recorded in `Sandbox.calls`."""
 
     @property
     def name(self) -> str:
@@ -66,7 +66,10 @@ def _notebook_methods(notebooks: NotebookApi) -> Iterator[Method]:
 
 
 def _pubsub_methods(pubsub: PubSub) -> Iterator[Method]:
-    """`PubSub.published` lists what was sent, which is mostly the bot's messages to itself."""
+    """Yields Pub/Sub's methods, which are left out of `Sandbox.calls`.
+
+    They mostly carry the bot's messages to itself, which `PubSub.published` lists.
+    """
     method = partial(Method, is_listed=False)
     subscriber = "google.pubsub.v1.Subscriber"
     yield method("google.pubsub.v1.Publisher", pubsub_v1.PublishRequest, pubsub.serve_publish)
@@ -120,7 +123,7 @@ def methods(
 def routes(
     table: list[Method], faults: Faults, calls: list[tuple[str, Any]], journal: Journal
 ) -> dict[tuple[str, str], Route]:
-    """What answers each method of each service."""
+    """Returns the handler of each method of each service."""
 
     def handle(method: Method, is_v1: bool, data: bytes, context: grpc.ServicerContext) -> bytes:
         kind = method.request_type
@@ -135,7 +138,7 @@ def routes(
                 v1.check(request)
             answer = method.answer(request)
             journal.note(method.name, request, answer)
-            # Serialised under the lock, as an answer may be a service's live state.
+            # Serialise under the lock, because the answer may be a service's live state.
             return v1.reply(answer) if is_v1 else bytes(answer.SerializeToString())
 
         try:

@@ -98,7 +98,10 @@ class Routes:
             return _injected(fault)
 
     def _upload(self, file_id: str, data: bytes) -> tuple[int, str]:
-        """Not the Web API: it takes no token, answers in plain text, and fails by its status."""
+        """Receives a file.
+
+        Unlike the Web API, it takes no token, and uses plain text and statuses.
+        """
         self.calls.append(("upload_url", {"file_id": file_id, "length": len(data)}))
         if self.slack.down:
             return 503, "Service Unavailable"
@@ -161,7 +164,7 @@ def _arguments(query: str, headers: Headers, body: bytes) -> Json:
 
 
 class _Server(ThreadingTCPServer):
-    """Not an HTTPServer, which asks DNS for its own name."""
+    """This is not an HTTPServer, because that looks up its own name in DNS."""
 
     daemon_threads = True
     request_queue_size = 128
@@ -212,7 +215,8 @@ def serve(routes: Routes) -> Iterator[str]:
         try:
             yield f"{HOST}:{port}"
         finally:
-            # A last connection wakes the thread at once; serve_forever would wait out a poll.
+            # A last connection wakes the thread at once. `serve_forever` would wait for its next
+            # poll.
             stopping.set()
             socket.create_connection((HOST, port)).close()
             thread.join()

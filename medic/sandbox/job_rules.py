@@ -1,4 +1,4 @@
-"""What Vertex AI refuses in a new job."""
+"""Validates a new job as Vertex AI does."""
 
 import re
 from collections.abc import Set
@@ -17,12 +17,12 @@ _LABEL_VALUE = re.compile(r"[a-z0-9_-]{0,63}")
 
 
 def pools(job: Proto) -> dict[int, Proto]:
-    """The worker pools by position, less the `{}` placeholders."""
+    """Returns the worker pools by position, without the `{}` placeholders."""
     return {i: pool for i, pool in enumerate(job.job_spec.worker_pool_specs) if pool.ListFields()}
 
 
 def check_common(job: Proto, output_only: Set[str] = frozenset()) -> None:
-    """The rules of every kind of job. `output_only` names the kind's further such fields."""
+    """Checks the rules for every kind of job. `output_only` adds this kind's output-only fields."""
     kind = job.DESCRIPTOR.name
     for field, _ in job.ListFields():
         if field.name in _OUTPUT_ONLY or field.name in output_only:

@@ -31,18 +31,20 @@ class FakeJobs(Cancellable):
         self._runs: dict[str, FakeRun] = {}
         self._programs: dict[tuple[str, str], Program] = {}
 
-    # What a user does.
+    # These methods act as a user.
 
     def submit(
         self, region: str, custom_job: Json, needs: Needs | None = None, by: str = DEVELOPER
     ) -> str:
-        """Starts a job. `needs` then holds for every later job that runs the same program."""
+        """Starts a job. `needs` then applies to every later job that runs the same program."""
         job = self._parse(custom_job)
         with self._world.lock:
             job_rules.check(job)
             if needs:
                 self._programs[_identity(job)] = Program(needs)
-            return str(self._credit(self.launch(self._world.location(region), job).job, by).name)
+            return str(
+                self._audit_creation(self.launch(self._world.location(region), job).job, by).name
+            )
 
     def cancel(self, name: str) -> None:
         with self._world.lock:
@@ -59,7 +61,10 @@ class FakeJobs(Cancellable):
             del self._runs[name], self._stored[name]
 
     def alert_on_low_gpu(self, below: float = 0.3, minutes: int = 30) -> None:
-        """Makes an alert policy on each replica's accelerators. It knows nothing of warm-ups."""
+        """Creates an alert policy on each replica's accelerators.
+
+        It does not allow for warm-ups.
+        """
         name = "Accelerator utilization"
         threshold = Threshold(10, "Training GPU", ACCELERATOR, name, below, False, minutes)
         policy = ThresholdPolicy(self._world, self._site.pubsub, threshold)
@@ -68,7 +73,7 @@ class FakeJobs(Cancellable):
             self._world.run(policy.watch(lambda: (p for run in runs for p in run.accelerators)))
 
     def would_succeed(self, custom_job: Json, needs: Needs) -> bool:
-        """The truth about a job if it started now, once the program's troubles have passed."""
+        """Whether the job would succeed if it started now, leaving aside `Needs.troubles`."""
         try:
             job = self._parse(custom_job)
             job_rules.check(job)
@@ -77,18 +82,18 @@ class FakeJobs(Cancellable):
         job.name = self._world.location("anywhere")
         with self._world.lock:
             start = Checkpoints(self._site.storage, job, needs).start()
-        fate = RunResult(job, replace(needs, troubles=()), start)
-        return not (fate.failure or fate.timed_out)
+        result = RunResult(job, replace(needs, troubles=()), start)
+        return not (result.failure or result.timed_out)
 
-    # The API.
+    # These methods serve the API.
 
     def serve_create(self, request: Proto) -> Proto:
         job = request.custom_job
         parent = self._admit(request, job.job_spec.service_account)
         run = self.launch(parent, deepcopy(job), is_given=False)
-        return self._credit(run.job, self._world.caller)
+        return self._audit_creation(run.job, self._world.caller)
 
-    # What other services do.
+    # Other simulated services call these methods.
 
     def launch(
         self,
@@ -100,9 +105,10 @@ class FakeJobs(Cancellable):
         *,
         is_given: bool = True,
     ) -> FakeRun:
-        """Without `program`, the job runs the one known by its image and module.
+        """Starts a job. Without `program`, it runs the program known by its image and module.
 
-        One that `is_given` comes from a test, and not through the API, so it has its quota.
+        `is_given` means that a test set the job up without the API, so it is granted the quota that
+        it needs.
         """
         job_rules.check(job)
         for pool in job_rules.pools(job).values():

@@ -1,4 +1,4 @@
-"""What was changed through the API, whatever the caller was told or has recorded."""
+"""Records what was really changed through the API, whatever response the caller got."""
 
 from datetime import datetime
 from typing import NamedTuple
@@ -15,7 +15,7 @@ class Change(NamedTuple):
     at: datetime
     method: str
     name: str
-    """The job, the endpoint or the notebook."""
+    """The full name of the job, endpoint or notebook."""
     request: Json
 
 
@@ -26,7 +26,7 @@ class Journal:
         self._notebook_operations: set[str] = set()
 
     def note(self, method: str, request: Proto, reply: Proto) -> None:
-        """Takes every call that succeeded, and keeps those that changed Vertex AI."""
+        """Records a successful call if it changed Vertex AI."""
         if method.startswith(("Create", "Mutate", "Deploy", "Undeploy", "UpdateEndpoint")):
             name = reply.name.partition("/operations/")[0]
             self.changes.append(Change(self._world.now, method, name, MessageToDict(request)))

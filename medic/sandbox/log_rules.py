@@ -1,4 +1,4 @@
-"""What Cloud Logging fills in, and what it refuses, in what is sent to it."""
+"""Validates log entries and fills in their defaults, as Cloud Logging does."""
 
 import re
 from copy import deepcopy
@@ -23,7 +23,7 @@ _RESOURCES = {
 
 
 def admit(world: World, request: Proto, sent: Proto) -> Json:
-    """One entry of `request` as it is stored, with the defaults of the request and the service."""
+    """Returns one entry of `request` as it is stored, with all defaults filled in."""
     entry = deepcopy(sent)
     entry.log_name = _log_name(world, entry.log_name or request.log_name)
     if not entry.HasField("resource"):
@@ -45,7 +45,7 @@ def admit(world: World, request: Proto, sent: Proto) -> Json:
 
 
 def only_job(text: str) -> str | None:
-    """The job to which a valid filter plainly confines a read, so that it can use an index."""
+    """Returns the job id that a valid filter is clearly limited to, so a read can use an index."""
     text = re.sub(r'("\d+")|"(?:[^"\\]|\\.)*"', lambda quoted: quoted[1] or '""', text)
     while "(" in text:
         text = re.sub(r"\([^()]*\)", "_", text)

@@ -69,12 +69,12 @@ class Logs:
 
     @property
     def written(self) -> list[Json]:
-        """What came through WriteLogEntries, in order, indexed yet or not. Repeats show once."""
+        """The entries sent to WriteLogEntries, in order and without repeats, indexed or not."""
         with self._world.lock:
             return deepcopy(self._written)
 
     def lose(self, name: str) -> None:
-        """The sink delivers nothing more about this job or pipeline run. Its log stays readable."""
+        """Stops the sink from delivering entries about this job or run. Its log stays readable."""
         with self._world.lock:
             self._lost.add(name.rpartition("/")[2])
 
@@ -93,7 +93,7 @@ class Logs:
             self.add(task, entry, trouble=False)
 
     def add(self, log_id: str, entry: Json, trouble: bool) -> None:
-        """Logs any entry. `trouble` says whether the narrow sink passes it."""
+        """Logs any entry. `trouble` says whether the bot's own sink passes it."""
         with self._world.lock:
             # Lines printed in one instant still have an order.
             self._last_line = moment = max(self._world.now, self._last_line + timedelta.resolution)
@@ -162,11 +162,11 @@ class Logs:
         return f"{len(self._stored):010x}"
 
     def _ingest(self, entry: Json, trouble: bool) -> bool:
-        """Says whether the entry is new. A sink passes a repeat too."""
+        """Stores an entry, and returns whether it is new. A sink passes a repeated entry too."""
         now, moment = self._world.now, timestamp(entry["timestamp"])
         severity = LogSeverity.Value(entry.get("severity", "DEFAULT"))
-        # Exporting on the minute keeps the gap before indexing visible to a clock that
-        # moves by minutes.
+        # Export on the whole minute, so that a clock that moves by minutes can still see the delay
+        # before indexing.
         exported = whole_minute(now)
         if {"medic": trouble, "errors": severity >= LogSeverity.ERROR, "all": True}[self.sink]:
             self._world.at(exported, lambda: self._export(entry))

@@ -1,4 +1,4 @@
-"""The sandbox's only way out: a POST to this machine."""
+"""Sends a POST to loopback, which is the only kind of request that the sandbox makes."""
 
 from collections.abc import Mapping
 from contextlib import closing

@@ -8,7 +8,7 @@ from google.cloud.aiplatform_v1beta1 import AcceleratorType
 
 from medic.sandbox.world import Proto
 
-# What CUDA reports as the total, which is less than the figure on the box.
+# The total memory that CUDA reports, which is less than the advertised figure.
 _VRAM_GIB = {
     "NVIDIA_TESLA_P4": 7.43,
     "NVIDIA_TESLA_T4": 14.58,
@@ -25,7 +25,7 @@ _VRAM_GIB = {
     "NVIDIA_GB200": 184.0,
 }
 
-# Series: GB per vCPU, sizes for training, sizes for prediction.
+# For each series: the GB per vCPU, the sizes for training, and the sizes for prediction.
 _SERIES: dict[str, tuple[float, tuple[int, ...], tuple[int, ...]]] = {
     "n1-standard": (3.75, (4, 8, 16, 32, 64, 96), (2, 4, 8, 16, 32)),
     "n1-highmem": (6.5, (2, 4, 8, 16, 32, 64, 96), (2, 4, 8, 16, 32)),
@@ -53,7 +53,7 @@ class OfferedMachine(NamedTuple):
 
 
 class Hardware(NamedTuple):
-    """What one replica can really use."""
+    """The resources that one replica can really use."""
 
     vcpus: int
     ram_gb: float
@@ -84,7 +84,7 @@ def _n1_gpu_counts(name: str, vcpus: int) -> dict[str, tuple[int, ...]]:
 
 
 def _gpu_machines() -> Iterator[tuple[str, int, int, str, int]]:
-    """Name, vCPUs, RAM, GPU and count of each machine whose GPUs are built in."""
+    """Yields the name, vCPUs, RAM, GPU and GPU count of each machine with built-in GPUs."""
     for vcpus, count in {4: 1, 8: 1, 12: 1, 16: 1, 24: 2, 32: 1, 48: 4, 96: 8}.items():
         yield f"g2-standard-{vcpus}", vcpus, 4 * vcpus, "NVIDIA_L4", count
     for n in (1, 2, 4, 8):
@@ -117,7 +117,7 @@ SHARE_LEFT_BY_SYSTEM_AGENTS = 0.94
 
 
 def offered(name: str) -> OfferedMachine | None:
-    """A machine type that either training or prediction has."""
+    """Returns a machine type if either training or prediction offers it."""
     return _MACHINES["training"].get(name) or _MACHINES["prediction"].get(name)
 
 
@@ -127,7 +127,7 @@ def gpu_of(spec: Proto) -> str:
 
 
 def provision(spec: Proto, service: Literal["training", "prediction"]) -> Hardware:
-    """What a MachineSpec gives, or the service's refusal of it."""
+    """Returns the hardware that a MachineSpec provides, or raises the API's error."""
     name, count = spec.machine_type, spec.accelerator_count
     if service == "training" and name in _TPU_HOSTS and not (spec.accelerator_type or count):
         return _TPU_HOSTS[name]
@@ -150,7 +150,7 @@ def provision(spec: Proto, service: Literal["training", "prediction"]) -> Hardwa
 
 
 def smallest(vcpus: float, ram_gb: float, gpu: str, gpus: int) -> str:
-    """The machine for a pipeline step's limits. Google says only that it is the closest match."""
+    """Returns the machine for a pipeline step's limits. Google says only that it is the closest."""
 
     def price(name: str) -> float:
         machine = _MACHINES["training"][name]

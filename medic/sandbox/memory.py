@@ -1,4 +1,4 @@
-"""A replica's use of host memory over a run."""
+"""Simulates a replica's use of RAM over a run."""
 
 import math
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ _RISE = 2 * MINUTE
 
 @dataclass(frozen=True)
 class Memory:
-    """It rises quickly to a plateau, and again at `peak` if more is needed. A leak adds to it."""
+    """RAM use rises quickly to a plateau, and again at `peak` if needed. A leak adds to it."""
 
     needs: Needs
     usable_gb: float
@@ -25,11 +25,11 @@ class Memory:
         return min(self.needs.ram_gb, 0.8 * self.usable_gb)
 
     def runs_out(self) -> timedelta | None:
-        """How long after the start, if ever."""
-        early = self._leaks_away(self._plateau_gb)
+        """Returns how long after the start the RAM runs out, or None if it never does."""
+        early = self._time_until_full(self._plateau_gb)
         if early is not None and early < self.peak:
             return early
-        late = self._leaks_away(self.needs.ram_gb + self.needs.array_gb)
+        late = self._time_until_full(self.needs.ram_gb + self.needs.array_gb)
         return None if late is None else max(late, self.peak)
 
     def utilization(self, after: timedelta) -> float:
@@ -41,7 +41,7 @@ class Memory:
         wobble = 0.004 * math.sin(after / MINUTE * 2.4)
         return min(1, 1 - SHARE_LEFT_BY_SYSTEM_AGENTS * (1 - used / self.usable_gb) + wobble)
 
-    def _leaks_away(self, held_gb: float) -> timedelta | None:
+    def _time_until_full(self, held_gb: float) -> timedelta | None:
         spare, leak = self.usable_gb - held_gb, self.needs.ram_leak_gb_per_hour
         if spare < 0:
             return timedelta(0)

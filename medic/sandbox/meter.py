@@ -19,14 +19,17 @@ _IDLE_CORES = 0.01
 _REQUEST_BYTES, _RESPONSE_BYTES = 2000, 500
 
 
-class _Reading(NamedTuple):
+class _Sample(NamedTuple):
     outcome: ServedMinute
     target: int
 
 
 @lru_cache(maxsize=4096)
 def latencies(outcome: ServedMinute, latency_type: str) -> Distribution | None:
-    """Of the requests that were answered or timed out. A timeout is put down to the slower part."""
+    """Returns the latencies of answered and timed-out requests.
+
+    Timeouts count for the slower part.
+    """
     answered, timed_out = outcome.count("200") + outcome.count("400"), outcome.count("504")
     if not answered + timed_out:
         return None
@@ -39,7 +42,7 @@ def latencies(outcome: ServedMinute, latency_type: str) -> Distribution | None:
 
 
 def _successful(outcome: ServedMinute) -> Distribution | None:
-    """Google's page on private endpoints says that their latency is of successful requests only."""
+    """Returns the latencies of successful requests, which Google says private endpoints report."""
     return latencies(outcome._replace(requests=outcome.count("200"), errors=()), "total")
 
 
@@ -53,12 +56,12 @@ class Meter:
         has_gpu: bool,
     ) -> None:
         self.counts: Callable[[], Counts] = lambda: "public"
-        """Which metrics have its requests. It is asked when they are read."""
+        """Returns which metrics count this model's requests. It is called when they are read."""
         self._metrics = metrics
         self._resource = resource
         self._has_gpu = has_gpu
         self._minutes: list[int] = []
-        self._readings: list[_Reading | None] = []
+        self._samples: list[_Sample | None] = []
         self._replicas_watched = 0
         self._labels = {
             "deployed_model_id": deployed.id,
@@ -69,8 +72,8 @@ class Meter:
         )
 
     def record(self, minute: datetime, outcome: ServedMinute, target: int) -> None:
-        """The reading holds until the next one."""
-        self._append(minute, _Reading(outcome, target))
+        """Records a sample, which holds until the next one."""
+        self._append(minute, _Sample(outcome, target))
         while self._replicas_watched < outcome.replicas:
             self._watch_replica(self._replicas_watched)
             self._replicas_watched += 1
@@ -78,10 +81,10 @@ class Meter:
     def go_silent(self, minute: datetime) -> None:
         self._append(minute, None)
 
-    def _append(self, minute: datetime, reading: _Reading | None) -> None:
-        if self._readings[-1:] != [reading]:
+    def _append(self, minute: datetime, sample: _Sample | None) -> None:
+        if self._samples[-1:] != [sample]:
             self._minutes.append(minute_of(minute))
-            self._readings.append(reading)
+            self._samples.append(sample)
 
     def _watch_model(self, **names: str) -> None:
         watch = partial(self._watch, **names)
@@ -143,7 +146,7 @@ class Meter:
     def _watch(
         self,
         metric: str,
-        read: Callable[[_Reading], Value | None],
+        read: Callable[[_Sample], Value | None],
         exists: Callable[[], bool] = lambda: True,
         /,
         **labels: str,
@@ -155,8 +158,8 @@ class Meter:
             for index in range(
                 max(bisect_right(minutes, first) - 1, 0), bisect_right(minutes, last)
             ):
-                reading = self._readings[index]
-                if reading and (value := read(reading)) is not None:
+                sample = self._samples[index]
+                if sample and (value := read(sample)) is not None:
                     end = minutes[index + 1] - 1 if index + 1 < len(minutes) else last
                     yield ConstantSamples(max(minutes[index], first), min(end, last), value)
 

@@ -1,4 +1,4 @@
-"""Cloud Monitoring: series whose points are worked out when asked for, and ListTimeSeries."""
+"""Simulates Cloud Monitoring's ListTimeSeries. Points are computed only when they are read."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -30,7 +30,7 @@ from medic.sandbox.filters import Filter, Schema, dotted
 from medic.sandbox.paging import Pages
 from medic.sandbox.world import MINUTE, Proto, World, whole_minute
 
-# What a series holds from one minute to another, both included.
+# Returns a series' samples from one minute to another, both included.
 Source: TypeAlias = Callable[[int, int], Iterable[ConstantSamples]]
 
 Counts: TypeAlias = Literal["public", "private", "nowhere"]
@@ -51,17 +51,21 @@ def moment_of(minute: int) -> datetime:
 class Metrics:
     def __init__(self, world: World) -> None:
         self.series_billed = 0
-        """Those returned, and one for each call that found none."""
+        """The number of series returned, plus one for each call that found none."""
         self.refused: set[str] = set()
-        """The metrics for which every query is refused, as one that names a wrong label is."""
+        """The metrics for which every query is refused, as a query with a wrong label is."""
         self.failing: set[str] = set()
-        """Those for which every query ends in an internal error."""
+        """The metrics for which every query ends in an internal error."""
         self.code_classes = False
-        """Whether the public `response_code` is like `4xx`, as its descriptor has it, or like
-        `429`, as users report. No recording settles it."""
+        """Whether the public `response_code` is a class like `4xx`, or a code like `429`.
+
+        Its descriptor says the first, and users report the second. No recording settles it.
+        """
         self.dedicated_counts: Counts = "public"
-        """Where dedicated and Private Service Connect endpoints count their requests, if at all.
-        No source settles it."""
+        """Which metrics count the requests of dedicated and Private Service Connect endpoints.
+
+        No source says which do, or whether any does.
+        """
         self._world = world
         self._series: dict[str, list[tuple[Fields, Source]]] = defaultdict(list)
         self._pages = Pages[tuple[Fields, int, Value]](default_size=100_000, max_size=100_000)
@@ -78,10 +82,11 @@ class Metrics:
     ) -> None:
         """Adds a series of `metric`, which is a key of `DESCRIPTORS`.
 
-        It has a point at each whole minute from `since` to before `until()`, which is None while
-        the series goes on. `value_at` is asked only when the points are read, so it must answer
-        for the past; None is no point. A value is taken to hold for `steady`, counted from
-        `since`, which makes days cheap to read. Series with equal labels are read as one.
+        The series has a point at each whole minute from `since` to before `until()`, which is None
+        while the series goes on. `value_at` is called only when the points are read, so it must
+        work for past times. It returns None for no point. Each value is assumed to hold for
+        `steady`, counted from `since`, which makes long periods cheap to read. Series with equal
+        labels are read as one.
         """
         origin, step = minute_of(whole_minute(since)), steady // MINUTE
 
@@ -100,7 +105,7 @@ class Metrics:
     def add(
         self, metric: str, resource: Mapping[str, str], labels: Mapping[str, str], source: Source
     ) -> None:
-        """Like `watch`, for a series that knows its own steady stretches."""
+        """Like `watch`, for a source that yields its own runs of constant samples."""
         fields = {
             "metric.type": metric,
             "resource.type": DESCRIPTORS[metric].resource_type,
@@ -184,7 +189,7 @@ def _labels(fields: Fields, owner: str) -> dict[str, str]:
 
 @lru_cache(maxsize=2**15)
 def _encoded(seconds: int, value_type: str, end: int, value: Value) -> bytes:
-    """A series of this one point. Joining such bytes is much faster than adding points."""
+    """Serialises a series with one point. Joining such bytes is much faster than adding points."""
     series = TimeSeries.pb()()
     point = series.points.add()
     point.interval.start_time.seconds = end - seconds

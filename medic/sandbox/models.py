@@ -12,7 +12,7 @@ from medic.sandbox.world import Proto, World
 Trouble: TypeAlias = Literal["ram", "vram", "kv_cache", "no_gpu"]
 
 _RESERVED_SHARE = 0.9
-# Inference throughput against a T4's. Rough, but in the right order.
+# Inference throughput relative to a T4. The figures are rough, but in the right order.
 _GPU_SPEED = {
     "NVIDIA_TESLA_P4": 0.5,
     "NVIDIA_TESLA_T4": 1,
@@ -27,37 +27,47 @@ _NEWER_GPU_SPEED = 10
 
 @dataclass(frozen=True)
 class ModelNeeds:
-    """What a model asks of a replica. The API never shows it; it decides what happens.
+    """What a model needs from a replica. The API never shows this, but it decides what happens.
 
-    A replica that cannot hold the weights never becomes ready. One that holds them, but not the
-    working memory of its load too, is killed again and again, and answers 502 and 503.
+    A replica that cannot hold the weights never becomes ready. One that holds the weights, but not
+    also the working memory for its load, is killed repeatedly and answers 502 and 503.
     """
 
     ram_gb: float = 1
-    """RAM once loaded. A machine gives 94% of what it has."""
+    """The RAM in use once the model is loaded. 94% of a machine's RAM is usable."""
     busy_ram_gb: float = 0
-    """Further RAM at full capacity. At half of its capacity a replica takes half of this."""
+    """The extra RAM in use at full capacity.
+
+    At half of its capacity, a replica uses half of this.
+    """
     vram_gib: float = 0
-    """GPU memory once loaded. Zero is a model that leaves any GPU unused."""
+    """The GPU memory in use once the model is loaded. Zero means that the model uses no GPU."""
     busy_vram_gib: float = 0
     cpu_slowdown: float = 20
     """How many times slower a GPU model is on 4 vCPUs than on a T4. Its weights then take RAM."""
     reserves_gpu: bool = False
-    """Like vLLM: it takes 90% of the GPU's memory at start. It does not start without a GPU, nor
-    if the 90% cannot hold `vram_gib` and the KV cache, which is `busy_vram_gib`."""
+    """Whether the server takes 90% of the GPU's memory when it starts, as vLLM does.
+
+    It then needs a GPU whose 90% can hold `vram_gib` and the KV cache, which is `busy_vram_gib`.
+    """
     single_threaded: bool = False
-    """It uses one core, so more vCPUs do not help and the autoscaler may see no load."""
+    """Whether the server uses one core.
+
+    More vCPUs do not help, and the autoscaler may see no load.
+    """
     sheds_load: bool = False
-    """What is beyond its capacity gets 429 at once, not 504 after a minute."""
+    """Whether requests beyond its capacity get 429 at once, instead of 504 after a minute."""
     model_ms: float = 40
-    """The median time in the container, on its first machine, when not busy. Whatever passes
-    60 s in all gets 504: some from a median of about 25 s."""
+    """The median time in the container, on the model's first machine, when it is not busy.
+
+    A request that takes over 60 s in all gets 504. Some do once the median is about 25 s.
+    """
     overhead_ms: float = 5
     """The median time outside the container."""
     warm_up: timedelta = timedelta(0)
     """For this long, a replica that has just become ready answers 503."""
     capacity_per_replica: int | None = None
-    """In place of that of the endpoint's `Traffic`."""
+    """If set, this replaces the `capacity_per_replica` of the endpoint's `Traffic`."""
 
 
 class ReplicaMachine(NamedTuple):
@@ -69,7 +79,7 @@ class ReplicaMachine(NamedTuple):
     gpu: str
     gpus: int
     vram_gib: float
-    """Of all its GPUs together."""
+    """The memory of all its GPUs together."""
 
     @classmethod
     def of(cls, spec: Proto) -> Self:
@@ -83,12 +93,15 @@ class RegisteredModel:
     name: str
     needs: ModelNeeds
     home: ReplicaMachine
-    """Where it was first deployed, and so where its stated capacity and latency hold."""
+    """The machine on which the model was first deployed.
+
+    Its capacity and latency are for this one.
+    """
     default_version: int = 1
 
 
 class Fit:
-    """One model on one kind of machine."""
+    """How one model performs on one kind of machine."""
 
     def __init__(self, model: RegisteredModel, node: ReplicaMachine) -> None:
         self.needs = needs = model.needs
@@ -101,7 +114,7 @@ class Fit:
         self.trouble_loading = self._trouble_loading()
 
     def memory(self, load: float) -> tuple[float, float, Trouble | None]:
-        """The RAM and GPU memory that a replica shows in use, and which of them runs out."""
+        """Returns the RAM and the GPU memory that a replica uses, and which of them runs out."""
         needs, node = self.needs, self.node
         ram = needs.ram_gb + load * needs.busy_ram_gb
         vram = needs.vram_gib + load * needs.busy_vram_gib

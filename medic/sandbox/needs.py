@@ -1,4 +1,4 @@
-"""The truth about a program, which no API reveals."""
+"""What a simulated training program really needs and does, which no API reveals."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -10,7 +10,7 @@ OomStyle: TypeAlias = Literal["low_on_memory", "exit_137", "sigkill", "allocatio
 
 @dataclass(frozen=True)
 class Crash:
-    """A bug that no hardware cures. It strikes half-way through the run."""
+    """A bug that no hardware fixes. It ends the run half-way through."""
 
     lines: Sequence[str] = ()
     exit_code: int = 1
@@ -18,9 +18,9 @@ class Crash:
 
 @dataclass(frozen=True)
 class Needs:
-    """With the defaults, a program that is healthy in its logs and in every metric."""
+    """A program's needs. With the defaults, it is healthy in its logs and in every metric."""
 
-    # At full speed, and without the warm-up.
+    # The length of a run at full speed, without the warm-up.
     minutes: float = 20
     ram_gb: float = 4
     ram_pool: int = 0
@@ -33,44 +33,50 @@ class Needs:
     noise: Sequence[str] = ()
     crash: Crash | None = None
 
-    # When all of `ram_gb`, and `array_gb` on top, are first needed. By default, 30% of the way.
+    # The minute at which all of `ram_gb`, plus `array_gb`, is first needed. By default, it is 30%
+    # of the way through.
     ram_peak_minute: float | None = None
     array_gb: float = 0
     ram_leak_gb_per_hour: float = 0
-    # Lost unless PyTorch's expandable segments are on.
+    # The GPU memory lost to fragmentation, unless PyTorch's expandable segments are on.
     gpu_fragmented_gb: float = 0
 
-    # What the first runs meet, one each, whatever their spec.
+    # The problems that the first runs meet, one for each run, whatever their spec.
     troubles: Sequence[Trouble] = ()
-    # Holds for every Spot run, and for no other.
+    # This applies to every Spot run, and to no other.
     preempted_after_minutes: float | None = None
 
     checkpoint_every_minutes: float | None = None
     resumes_itself: bool = False
-    # Hugging Face's, which on resuming takes its batch size from the checkpoint.
+    # Whether the program uses Hugging Face's Trainer, which on resuming takes its batch size from
+    # the checkpoint.
     trainer: bool = False
 
-    # Before the first step: the GPU is near zero, the CPU fairly busy, and nothing is logged.
+    # The time before the first step. The GPU is near zero, the CPU is fairly busy, and nothing is
+    # logged.
     warm_up_minutes: float = 0
-    # What the input pipeline needs. With fewer the CPU is pegged, and the GPU's use and the speed
-    # fall in proportion: 32 on a machine of 8 vCPUs and one GPU gives a quarter of each.
+    # The vCPUs that the input pipeline needs. With fewer, the CPU is fully used, and the GPU's use
+    # and the speed fall in proportion: 32 on a machine of 8 vCPUs and one GPU gives a quarter of
+    # each.
     vcpus_per_gpu: float = 0
-    # The share of full speed that storage can feed. GPU and CPU are both low, on any machine.
+    # The share of full speed that storage allows. GPU and CPU use are both low, on any machine.
     io_limit: float = 1
-    # If not, the GPU is at zero, the CPU is pegged, and the job takes ten times as long.
+    # If False, the GPU is at zero, the CPU is fully used, and the job takes ten times as long.
     sees_gpu: bool = True
-    # From this minute of every run GPU, CPU and log are still, until it is cancelled or times out.
+    # From this minute of every run, the GPU, the CPU and the log show no activity until the run is
+    # cancelled or times out.
     hangs_at_minute: float | None = None
     # Evaluations or checkpoints: the GPU is near zero for the last `dip_minutes` of each period.
     dip_every_minutes: float | None = None
     dip_minutes: float = 3
     # The cores that a replica with no accelerator keeps busy. By default, about half of them.
     busy_cores: float | Literal["all"] | None = None
-    # Between progress lines. By default a minute, or longer so that a run has at most 240.
-    # Lines are most of what a running job costs to simulate, so give a large fleet 60 or more.
+    # The time between progress lines. By default it is a minute, or longer so that a run has at
+    # most 240 lines. Lines are most of the cost of simulating a job, so give a large fleet 60 or
+    # more.
     log_every_minutes: float | None = None
 
-    # The output parameters of a pipeline's step. Whoever reads a missing one uses its default.
+    # The output parameters of a pipeline's step. A task that reads a missing one uses its default.
     outputs: Mapping[str, Any] = field(default_factory=dict, hash=False)
 
     def __post_init__(self) -> None:
@@ -91,14 +97,14 @@ class Needs:
 
 
 class Program:
-    """Needs that outlast a run."""
+    """A program whose needs carry over from one run to the next."""
 
     def __init__(self, needs: Needs) -> None:
         self.outputs = needs.outputs
         self._needs = needs
 
     def next_run(self) -> Needs:
-        """The needs of one more run, which uses up the first of the troubles."""
+        """Returns the needs of the next run, which uses up the first of `Needs.troubles`."""
         needs = self._needs
         self._needs = replace(needs, troubles=needs.troubles[1:])
         return needs

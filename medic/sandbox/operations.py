@@ -32,7 +32,10 @@ class FakeOperation:
         self._stamp()
 
     def _stamp(self) -> None:
-        """By the discovery document, a finished operation's `update_time` is when it finished."""
+        """Updates the metadata.
+
+        The discovery document says that the last `update_time` is the end.
+        """
         metadata = getattr(vertex, f"{self._method}OperationMetadata").pb()()
         metadata.generic_metadata.create_time.FromDatetime(self.began)
         metadata.generic_metadata.update_time.FromDatetime(self._world.now)

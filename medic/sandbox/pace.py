@@ -1,4 +1,4 @@
-"""How fast a program goes on the hardware that it is given, and how busy that keeps it."""
+"""Simulates how fast a program runs on its hardware, and how busy that hardware is."""
 
 import math
 from collections.abc import Mapping
@@ -9,14 +9,14 @@ from medic.sandbox.machines import Hardware
 from medic.sandbox.needs import Needs
 from medic.sandbox.world import MINUTE
 
-_FED_GPU = 0.93
-_PEGGED = 0.98
+_BUSY_GPU = 0.93
+_FULL_CPU = 0.98
 _SPEED_WITHOUT_GPU = 0.1
 _BYTES_A_MINUTE = 3e9
 
 
 class ReplicaMinute(NamedTuple):
-    """One replica's minute. The first two are fractions of all its accelerators and vCPUs."""
+    """One replica's use in one minute. `accelerator` and `cpu` are fractions of all that it has."""
 
     accelerator: float
     cpu: float
@@ -24,7 +24,7 @@ class ReplicaMinute(NamedTuple):
 
 
 class Pace:
-    """Replicas step together, so the slowest pool sets the speed of all."""
+    """The speed of a run. Replicas step together, so the slowest pool sets the speed of all."""
 
     def __init__(self, needs: Needs, hardware: Mapping[int, Hardware]) -> None:
         self._needs, self._hardware = needs, hardware
@@ -35,7 +35,7 @@ class Pace:
         self._at_work = {pool: self._working(each) for pool, each in hardware.items()}
 
     def time_for(self, work: timedelta) -> timedelta:
-        """How far into a run it has done what takes `work` at full speed."""
+        """Returns the time into a run at which it has done what takes `work` at full speed."""
         return self.warm_up + work / self.speed
 
     def work_by(self, after: timedelta) -> timedelta:
@@ -64,13 +64,13 @@ class Pace:
     def _working(self, hardware: Hardware) -> ReplicaMinute:
         needs, received = self._needs, _BYTES_A_MINUTE * self.speed
         if hardware.accelerators and not needs.sees_gpu:
-            return ReplicaMinute(0, _PEGGED, received)
+            return ReplicaMinute(0, _FULL_CPU, received)
         if hardware.accelerators:
             cores = needs.vcpus_per_gpu * hardware.accelerators
         else:
             cores = math.inf if needs.busy_cores == "all" else needs.busy_cores or 0
             cores = min(cores, hardware.vcpus)
-        # An ordinary program is clear of both limits: it uses over one core, and far from all.
+        # By default a program uses over one core but far from all, so it trips neither CPU rule.
         cores = cores or max(0.45 * hardware.vcpus, 1.4)
-        cpu = _PEGGED * min(1, cores * self.speed / hardware.vcpus)
-        return ReplicaMinute(_FED_GPU * self.speed, cpu, received)
+        cpu = _FULL_CPU * min(1, cores * self.speed / hardware.vcpus)
+        return ReplicaMinute(_BUSY_GPU * self.speed, cpu, received)

@@ -1,4 +1,4 @@
-"""Page tokens. A read sees what there was at its first page."""
+"""Splits results into pages. Later pages show the state at the time of the first page."""
 
 from collections.abc import Callable
 from typing import Generic, TypeVar

@@ -46,7 +46,7 @@ class PubSub:
         self.work_topic = f"projects/{world.project}/topics/medic-work"
         self.dead_letter_subscription = f"projects/{world.project}/subscriptions/medic-dead-letters"
         self.dead_letters: dict[str, tuple[bytes, dict[str, str]]] = {}
-        """What a pull finds: the data and the attributes, by ack id. Only a test fills it."""
+        """The data and attributes that a pull returns, by ack id. Only a test adds to it."""
         self.repeat = False
         self.reorder = False
         self.published: list[Published] = []
@@ -63,7 +63,7 @@ class PubSub:
         target: str | Callable[[Json], object],
         attributes: Callable[[dict[str, str]], bool] | None = None,
     ) -> None:
-        """Pushes later messages to a URL or a function, if `attributes` accepts theirs."""
+        """Pushes later messages to a URL or a function. `attributes` can filter them."""
         if isinstance(target, str):
             loopback.check(target)
         with self._world.lock:
@@ -101,7 +101,7 @@ class PubSub:
         return Empty()
 
     def serve_permissions(self, request: Proto) -> Proto:
-        """Pub/Sub's discovery document: an unknown resource gives no permission, and no error."""
+        """Serves TestIamPermissions. As documented, an unknown resource gives an empty list."""
         topics = (self.alert_topic, self.log_topic, self.work_topic)
         is_known = request.resource in (*topics, self.dead_letter_subscription)
         return TestIamPermissionsResponse(permissions=request.permissions if is_known else [])
@@ -170,7 +170,7 @@ def _checked(message: Published) -> Published:
 
 
 def _push(delivery: _Delivery) -> str | Exception | None:
-    """Delivers, and returns what made it a nack."""
+    """Delivers a message, and returns the error that made it a nack, if any."""
     target = delivery.subscription.target
     try:
         if callable(target):

@@ -1,8 +1,8 @@
 """Vertex AI's quotas for machines: their limits in Service Usage, and their use in Monitoring.
 
-The defaults are those of Google's page "Quotas and limits", of October 2026. It gives none for
-Spot, so the sandbox has the same there. That training reports its use as serving does, that a
-batch prediction counts as serving, and the names of quotas not seen in errors are unconfirmed.
+The defaults are from Google's page "Quotas and limits", of October 2026. It gives none for Spot, so
+the sandbox uses the same ones there. Three things are unconfirmed: that training reports its use as
+serving does, that a batch prediction counts as serving, and the names of quotas not seen in errors.
 """
 
 import re
@@ -26,7 +26,10 @@ PATH = rf"serviceusage/v1beta1/(projects/[^/]+)/services/{SERVICE}/consumerQuota
 _USAGE = "serviceruntime.googleapis.com/quota/allocation/usage"
 _MINUTES_A_DAY = 24 * 60
 _REGIONS = ("us-central1", "europe-west4", "europe-west2")
-"""Any other region is like the first. None is "Not available", and -1 is "Unlimited"."""
+"""The columns of `_DEFAULTS`. Any other region is like the first.
+
+In that table, None is "Not available", and -1 is "Unlimited".
+"""
 _DEFAULTS: dict[str, tuple[int | None, ...]] = {
     "training_cpus": (2200, 2200, 2200),
     **dict.fromkeys(("training_n2_cpus", "training_n4_cpus", "training_c2_cpus"), (450, 450, 20)),
@@ -72,7 +75,7 @@ _GPUS = {
 
 
 def demand(spec: Proto, replicas: int, *, trains: bool, preemptible: bool) -> Counter[str]:
-    """What so many machines of a MachineSpec take, by metric."""
+    """Returns the quota that this many machines of a MachineSpec use, by metric."""
     prefix = f"custom_model_{'training' if trains else 'serving'}_{'preemptible_' * preemptible}"
     series = spec.machine_type.partition("-")[0]
     cpus = f"{series}_cpus" if trains and series not in ("n1", "e2") else "cpus"
@@ -84,7 +87,7 @@ def demand(spec: Proto, replicas: int, *, trains: bool, preemptible: bool) -> Co
 
 
 def serving(resources: Proto, replicas: int) -> Counter[str]:
-    """The same for the dedicated resources of a model or a batch prediction."""
+    """Like `demand`, for the dedicated resources of a model or a batch prediction."""
     is_preemptible = resources.spot or resources.HasField("flex_start")
     return demand(resources.machine_spec, replicas, trains=False, preemptible=is_preemptible)
 
@@ -103,7 +106,7 @@ class _Holding:
 class FakeQuotas:
     def __init__(self, world: World, metrics: Metrics) -> None:
         self.limits: dict[str, int] = {}
-        """Limits that the team has had set, by metric, in every region. -1 is no limit."""
+        """The team's own limits, by metric, which apply in every region. -1 is no limit."""
         self.is_unlimited = False
         """Whether every other limit has been lifted."""
         self._world = world
@@ -112,7 +115,7 @@ class FakeQuotas:
         self._holdings: dict[tuple[str, str], list[_Holding]] = defaultdict(list)
 
     def grant(self, parent: str, taken: Counter[str]) -> None:
-        """What a test sets up stands for what a team has, so the team has the quota for it."""
+        """Raises the quota to cover what a test sets up, since a real team would have it."""
         self._granted.update({(_region(parent), metric): n for metric, n in taken.items()})
 
     def start_job(self, parent: str, job: Proto, wanted: Counter[str], *, is_given: bool) -> None:
@@ -129,13 +132,13 @@ class FakeQuotas:
         self.hold(parent, wanted, ended_at)
 
     def admit_replicas(self, parent: str, wanted: Counter[str]) -> None:
-        """Users' reports show that this refusal gives quota ids, not metrics."""
+        """Refuses replicas that exceed a quota. Users report that the error gives quota ids."""
         if metrics := self._exceeded(parent, wanted):
             names = ",".join(map(_quota_id, metrics))
             raise ResourceExhausted(f"The following quotas are exceeded: {names}")
 
     def hold(self, parent: str, taken: Counter[str], until: Callable[[], datetime | None]) -> None:
-        """Counts these as in use from now, for as long as `until` gives None."""
+        """Counts these amounts as in use from now, for as long as `until` returns None."""
         region = _region(parent)
         for metric, amount in taken.items():
             if (region, metric) not in self._holdings:
@@ -149,7 +152,7 @@ class FakeQuotas:
             self._holdings[region, metric].append(_Holding(amount, self._world.now, until))
 
     def describe(self, path: str, query: str) -> Json:
-        """Service Usage's `consumerQuotaMetrics.get`, as its discovery document has it."""
+        """Serves Service Usage's `consumerQuotaMetrics.get`, as its discovery document has it."""
         found = re.fullmatch(PATH, path)
         assert found, "the router has matched it"
         self._world.resolve(found[1], "")
@@ -194,7 +197,7 @@ class FakeQuotas:
         return granted if granted and 0 <= (default or 0) < granted else default
 
     def _points(self, holdings: list[_Holding], first: int, last: int) -> Iterator[ConstantSamples]:
-        """One at each change, and one a day: gcloud looks back 25 hours to be sure of a point."""
+        """Yields a point at each change, and one a day. gcloud reads 25 hours to be sure of one."""
         changes = Counter[int]()
         for each in holdings:
             changes[minute_of(whole_minute(each.since))] += each.amount

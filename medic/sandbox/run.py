@@ -1,4 +1,4 @@
-"""The life of one CustomJob: its states, and what it logs, saves and measures on the way."""
+"""Simulates one CustomJob: its states, its log, its checkpoints and its metrics."""
 
 import heapq
 import math
@@ -18,7 +18,7 @@ from medic.sandbox.site import Script, Site, Trial
 from medic.sandbox.thresholds import Probe
 from medic.sandbox.world import MINUTE, SECOND, Process, Proto
 
-# Each line, and the seconds that follow it.
+# Each line that Vertex logs during start-up, and the seconds until the next.
 _START_UP = {
     "Vertex AI is provisioning job running framework.": 100,
     "Vertex AI is setting up this job.": 60,
@@ -32,7 +32,7 @@ _TASK_TYPES = ("master", "worker", "ps", "evaluator")
 
 
 EARLY_START = timedelta(milliseconds=130)
-"""Recorded replies give a job a `startTime` this long after its `createTime`, while it waits."""
+"""In recorded responses, a waiting job has a `startTime` this long after its `createTime`."""
 
 
 def start_early(job: Proto) -> None:
@@ -41,7 +41,10 @@ def start_early(job: Proto) -> None:
 
 class FakeRun:
     overwrites_start_time = True
-    """Recorded jobs that ran have a later one, in whole seconds. No document promises that."""
+    """Whether a job that runs gets a later `startTime`, in whole seconds.
+
+    Recorded jobs do, but no document promises it.
+    """
 
     def __init__(
         self,
@@ -60,8 +63,8 @@ class FakeRun:
         self._id, self._trial_id = trial or Trial(job.name.rpartition("/")[2], "")
         self._checkpoints = Checkpoints(site.storage, job, needs)
         self._checkpoints.make_buckets()
-        self._life = self._live(stockout_minutes * MINUTE, script)
-        self._world.run(self._life)
+        self._process = self._simulate(stockout_minutes * MINUTE, script)
+        self._world.run(self._process)
 
     @property
     def ended(self) -> bool:
@@ -76,28 +79,28 @@ class FakeRun:
         return bool(self.job.state == JobState.JOB_STATE_SUCCEEDED)
 
     def wait(self) -> Process:
-        """Until the job has succeeded, or has said why not."""
+        """Waits until the job has succeeded, or has an error."""
         while not (self.succeeded or self.job.error.code):
             yield 10 * SECOND
 
     def cancel(self) -> None:
         if not (self.ended or self.job.state == JobState.JOB_STATE_CANCELLING):
-            self._life.close()
-            self._life = self._wind_down()
-            self._world.run(self._life)
+            self._process.close()
+            self._process = self._wind_down()
+            self._world.run(self._process)
 
-    def _live(self, wait: timedelta, script: Script | None) -> Process:
+    def _simulate(self, wait: timedelta, script: Script | None) -> Process:
         self._enter(JobState.JOB_STATE_PENDING)
         self._announce("Waiting for job to be provisioned.")
-        yield SECOND  # The reply to a create has no `startTime` yet.
+        yield SECOND  # The response to a create has no `startTime` yet.
         start_early(self.job)
         yield 4 * SECOND
-        hopeless = "stockout" in self._needs.troubles[:1]
-        if wait or hopeless:
+        never_starts = "stockout" in self._needs.troubles[:1]
+        if wait or never_starts:
             shortage = stockout(self.job, wait or _LONGEST_STOCKOUT)
             self._announce(shortage.message, "ERROR")
             yield shortage.after
-            if hopeless:
+            if never_starts:
                 yield from self._fail(shortage)
                 return
         for line, seconds in _START_UP.items():
@@ -123,15 +126,15 @@ class FakeRun:
         start = self._checkpoints.start()
         if start.done:
             self._print("INFO", [f"Resuming from {start.path}"])
-        fate = RunResult(self.job, self._needs, start)
-        self._measure(fate)
-        yield from self._train(fate, start.done)
+        result = RunResult(self.job, self._needs, start)
+        self._measure(result)
+        yield from self._train(result, start.done)
 
-        yield from self._wind_down() if fate.timed_out else self._finish(fate.failure)
+        yield from self._wind_down() if result.timed_out else self._finish(result.failure)
 
     def _finish(self, failure: RunFailure | None) -> Process:
         if failure:
-            yield from self._die(failure)
+            yield from self._log_failure(failure)
         self._announce("Tearing down training program.")
         yield _TEAR_DOWN
         self._announce("Finished tearing down training program.")
@@ -140,9 +143,9 @@ class FakeRun:
         else:
             self._end(JobState.JOB_STATE_SUCCEEDED, "Job completed successfully.")
 
-    def _train(self, fate: RunResult, done: timedelta) -> Process:
-        needs, pace = self._needs, fate.pace
-        working = fate.works - pace.warm_up
+    def _train(self, result: RunResult, done: timedelta) -> Process:
+        needs, pace = self._needs, result.pace
+        working = result.works - pace.warm_up
 
         def every(minutes: float | None, event: str) -> Iterator[tuple[timedelta, str]]:
             if minutes:
@@ -160,18 +163,18 @@ class FakeRun:
             if event == "line":
                 loss = 0.3 + 6 / (progress / MINUTE + 2)
                 self._print("INFO", [f"step {progress // STEP}/{steps} loss={loss:.4f}"])
-            elif moment < fate.works:
-                self._checkpoints.save(progress, fate.batch(0))
-        yield fate.lasts - elapsed
+            elif moment < result.works:
+                self._checkpoints.save(progress, result.batch(0))
+        yield result.lasts - elapsed
 
-    def _measure(self, fate: RunResult) -> None:
+    def _measure(self, result: RunResult) -> None:
         for pool, replica in self._replicas():
             task = {"task_type": _TASK_TYPES[pool], "task_index": str(replica)}
             labels = task | {"trial_id": self._trial_id}
-            if probe := measure(self._site, self.job, self._id, fate, pool, labels):
+            if probe := measure(self._site, self.job, self._id, result, pool, labels):
                 self.accelerators.append(probe)
 
-    def _die(self, failure: RunFailure) -> Process:
+    def _log_failure(self, failure: RunFailure) -> Process:
         if failure.pool is not None:
             self._print("ERROR", failure.stderr, failure.pool)
         yield SECOND
@@ -187,15 +190,15 @@ class FakeRun:
 
     def _fail(self, failure: RunFailure) -> Process:
         self._end(JobState.JOB_STATE_FAILED, "Job failed.")
-        yield from self._explain(failure.code, failure.message)
+        yield from self._set_error_later(failure.code, failure.message)
 
     def _wind_down(self) -> Process:
         self._enter(JobState.JOB_STATE_CANCELLING)
         yield _TEAR_DOWN
         self._end(JobState.JOB_STATE_CANCELLED, "Job cancelled.")
-        yield from self._explain(code_pb2.CANCELLED, "CANCELED")
+        yield from self._set_error_later(code_pb2.CANCELLED, "CANCELED")
 
-    def _explain(self, code: int, message: str) -> Process:
+    def _set_error_later(self, code: int, message: str) -> Process:
         yield MINUTE
         self.job.error.code, self.job.error.message = code, message
         self.job.update_time.FromDatetime(self._world.now)

@@ -1,4 +1,4 @@
-"""How a run of a program ends, on the hardware that it is given."""
+"""Works out how a run of a program ends on the hardware that it is given."""
 
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
@@ -23,7 +23,7 @@ _SPOT = (Scheduling.Strategy.SPOT, Scheduling.Strategy.LOW_COST)
 
 class RunFailure(NamedTuple):
     after: timedelta
-    # Whose first replica died. None if the platform ended them all.
+    # The pool whose first replica failed. None if the platform ended all of them.
     pool: int | None
     stderr: Sequence[str]
     message: str
@@ -31,7 +31,10 @@ class RunFailure(NamedTuple):
 
 
 class RunResult:
-    """Every span counts from the start of this run, which may be part of the way through."""
+    """How a run ends.
+
+    Durations count from the start of this run, which may resume an earlier one.
+    """
 
     def __init__(self, job: Proto, needs: Needs, start: StartingPoint) -> None:
         self._job, self._needs, self._start = job, needs, start
@@ -53,12 +56,12 @@ class RunResult:
         in_time = [failure for failure in failures if failure.after <= stops]
         self.failure = min(in_time, key=lambda failure: failure.after, default=None)
         self.timed_out = not self.failure and (hangs or remainder > limit)
-        # A run that hangs lasts longer than it works.
+        # A run that hangs stops working before it ends.
         self.works = self.failure.after if self.failure else stops
         self.lasts = limit if self.timed_out else self.works
 
     def batch(self, pool: int) -> int:
-        """Zero if the program cannot make sense of its flag."""
+        """Returns the batch size, or zero if the program cannot parse its flag."""
         text = flag_value(self._pools[pool], self._needs.batch_flag)
         asked = self._needs.default_batch if text is None else int(text) if text.isdecimal() else 0
         return asked and (self._start.batch or asked)
@@ -70,7 +73,10 @@ class RunResult:
         return Memory(needs, self.hardware[pool].ram_gb, peak)
 
     def gpu_memory(self, pool: int) -> float:
-        """The share of it that is held. A program that states no need holds an ordinary one."""
+        """Returns the share of GPU memory in use.
+
+        A program that states no need uses a typical one.
+        """
         needs = self._needs
         held = needs.gpu_base_gb + needs.gpu_gb_per_sample * self.batch(pool)
         share = min(1, held / self.hardware[pool].vram_gib) if held else 0.7
@@ -155,7 +161,7 @@ class RunResult:
 
 
 def stockout(job: Proto, after: timedelta) -> RunFailure:
-    """A preemption reads the same."""
+    """Returns the failure for a lack of machines. A preemption has the same message."""
     message = f"Resources are insufficient in region: {job.name.split('/')[3]}."
     return RunFailure(after, None, (), message, code_pb2.UNAVAILABLE)
 

@@ -1,4 +1,4 @@
-"""Traffic, what a model needs to serve it, and what comes of one minute on some replicas."""
+"""Describes traffic, and simulates one minute of serving it on some replicas."""
 
 import math
 from collections.abc import Callable
@@ -12,7 +12,8 @@ from medic.sandbox.world import MINUTE
 
 TIMEOUT_MS = 60_000
 LATENCY_SIGMA = 0.35
-# Between two kills a container answers. Then it drops what was in flight, and is down a while.
+# The shares of requests that fail while a container is being killed repeatedly. Each time, it drops
+# the requests in flight and is down for a while.
 _WHILE_CRASHING = {"502": 0.1, "503": 0.3}
 
 
@@ -23,14 +24,19 @@ class Traffic:
     per_minute: int | Callable[[datetime], float] = 600
     """A number, or a function of the time, such as `daily(...)` or `bursts(...)`."""
     capacity_per_replica: int = 1000
-    """Requests a minute that one replica answers on the machine where its model was first
-    deployed. On another machine it answers more or fewer."""
+    """The requests a minute that one replica answers, on the model's first machine.
+
+    On another machine it answers more or fewer.
+    """
     slow_share: float = 0
-    """The share that times out (504) however many replicas there are, leaving them not busy."""
+    """The share that times out (504) however many replicas there are.
+
+    The replicas stay lightly used.
+    """
     client_error_share: float = 0
     """The share that is malformed, and gets 400."""
     holds: timedelta = MINUTE
-    """How long each value of a function holds. An hour makes weeks of a fleet cheap."""
+    """How long each value of a function holds. An hour makes weeks of a fleet cheap to simulate."""
 
     def requests(self, minute: datetime) -> int:
         if not callable(self.per_minute):
@@ -45,7 +51,7 @@ class Traffic:
 
 
 def daily(low: float, high: float, peak_hour: float = 14) -> Callable[[datetime], float]:
-    """A wave that is `high` at `peak_hour`, UTC, and `low` twelve hours later."""
+    """Returns a wave that is `high` at `peak_hour`, UTC, and `low` twelve hours later."""
 
     def per_minute(moment: datetime) -> float:
         angle = math.tau * (moment.hour + moment.minute / 60 - peak_hour) / 24
@@ -57,16 +63,19 @@ def daily(low: float, high: float, peak_hour: float = 14) -> Callable[[datetime]
 def bursts(
     high: float, every: timedelta, lasting: timedelta, low: float = 0
 ) -> Callable[[datetime], float]:
-    """`high` for the first part of each period. Periods that divide a day begin at 00:00 UTC."""
+    """Returns traffic that is `high` at the start of each period, and otherwise `low`.
+
+    Periods that divide a day begin at 00:00 UTC.
+    """
     return lambda moment: high if timedelta(seconds=moment.timestamp()) % every < lasting else low
 
 
 class ServedMinute(NamedTuple):
-    """One minute of one deployed model. What is in use is that of each replica."""
+    """One minute of one deployed model. The figures for resource use are per replica."""
 
     requests: int
     errors: tuple[tuple[str, float], ...]
-    """The share of the requests that got each code but 200."""
+    """For each response code other than 200, the share of the requests that got it."""
     replicas: int
     trouble: Trouble | None = None
     cores: float = 0
@@ -89,7 +98,10 @@ class ServedMinute(NamedTuple):
 
 
 def serve(requests: int, traffic: Traffic, fit: Fit, replicas: int, cold: int) -> ServedMinute:
-    """`cold` of the replicas are still warming up: they get their share, and fail it."""
+    """Simulates one minute.
+
+    `cold` replicas are warming up, and fail their share of the requests.
+    """
     if trouble := fit.trouble_loading:
         return ServedMinute(requests, (("503", 1),) if requests else (), 0, trouble)
     if not replicas:

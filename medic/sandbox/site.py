@@ -1,4 +1,4 @@
-"""What a run is given, beside its job."""
+"""The services and other inputs that a simulated run needs, apart from its job."""
 
 from collections.abc import Generator
 from datetime import timedelta
@@ -11,12 +11,12 @@ from medic.sandbox.pubsub import PubSub
 from medic.sandbox.storage import FakeStorage
 from medic.sandbox.world import World
 
-# A program that the platform supplies. It returns the error that it dies of, if any.
+# A program that the platform supplies. It returns the error that it fails with, if any.
 Script: TypeAlias = Generator[timedelta, None, str]
 
 
 class Site(NamedTuple):
-    """The services that a run, or a notebook, touches."""
+    """The services that a run or a notebook uses."""
 
     world: World
     logs: Logs

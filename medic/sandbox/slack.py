@@ -34,7 +34,7 @@ _DEADLINE_SECONDS = 3
 # Tier 2, which Slack's reference gives for usergroups.users.list.
 _GROUP_READS_A_MINUTE = 20
 
-# Takes a request's body and headers. Gives the status of its answer, or the status and the body.
+# Takes a request's body and headers. Returns the response's status, or its status and body.
 App: TypeAlias = Callable[[bytes, dict[str, str]], int | tuple[int, str]]
 
 
@@ -42,7 +42,7 @@ App: TypeAlias = Callable[[bytes, dict[str, str]], int | tuple[int, str]]
 class _ResponseUrl:
     channel: Channel
     message: Message | None
-    """What was clicked. A slash command has none."""
+    """The message that was clicked. A slash command has none."""
     user: str
     expires: datetime
     uses_left: int = 5
@@ -54,7 +54,7 @@ class FakeSlack:
         self.signing_secret = "sandbox-signing-secret"
         self.channel = DEFAULT_CHANNEL
         self.team = "T0SANDBOX"
-        # Set it to put the workspace in an Enterprise Grid organisation.
+        # Set this to put the workspace in an Enterprise Grid organisation.
         self.enterprise: str | None = None
         self.origin = ""
         self.interactivity: str | App | None = None
@@ -64,7 +64,7 @@ class FakeSlack:
         self.groups: dict[str, list[str]] = {}
         self.retry_after = 1
         self.down = False
-        # What the token may do. Discard one, and its methods answer `missing_scope`.
+        # The token's scopes. Remove one, and its methods answer `missing_scope`.
         self.scopes = {*_SCOPES.values(), "commands", "groups:history"}
         # The public channels that the app has been removed from.
         self.removed_from: set[str] = set()
@@ -74,7 +74,7 @@ class FakeSlack:
         self._response_urls: dict[str, _ResponseUrl] = {}
         self._group_reads: list[datetime] = []
 
-    # What a person does.
+    # These methods act as a person in Slack.
 
     def add_channel(self, channel: str) -> None:
         """Makes a channel with this id, and invites the app."""
@@ -135,10 +135,10 @@ class FakeSlack:
                 "user_name": user.lower(),
                 "is_enterprise_install": "false",
                 "token": "sandbox-verification-token",
-                **self._way_back(where, None, user),
+                **self._response_fields(where, None, user),
             }
         status, body = self._send(form)
-        # Unlike a click's, the body of a command's acknowledgement is shown.
+        # Slack shows the body of the response to a command, but not of the response to a click.
         if status == 200 and (response := _acknowledgement(body)):
             with self._world.lock:
                 self._show(where, user, response)
@@ -153,7 +153,7 @@ class FakeSlack:
             "X-Slack-Signature": f"v0={digest.hex()}",
         }
 
-    # The API.
+    # These methods serve the API.
 
     def call(self, method: str, token: str, arguments: Json) -> Json:
         if token != self.token:
@@ -186,7 +186,7 @@ class FakeSlack:
         return _CHANNEL_METHODS[method](channel, arguments)
 
     def respond(self, key: str, response: Json) -> Json:
-        """Takes a post to the `response_url` of a click or a command."""
+        """Handles a post to the `response_url` of a click or a command."""
         url = self._response_urls.get(key)
         if url is None or self._world.now > url.expires:
             raise SlackError("expired_url")
@@ -202,7 +202,10 @@ class FakeSlack:
         return {}
 
     def _complete_upload(self, arguments: Json) -> Json:
-        """With no channel the files stay private, until a new message shows them."""
+        """Completes an upload.
+
+        With no channel, files stay private until a new message shows them.
+        """
         wanted = arguments.get("channel_id") or arguments.get("channels")
         channel = self._find(wanted, by_name=False) if wanted else None
         files = self.uploads.complete(nested(arguments.get("files"), "invalid_arguments"))
@@ -252,7 +255,9 @@ class FakeSlack:
             raise TimeoutError(f"The app took {seconds:.1f} s; Slack waits {_DEADLINE_SECONDS} s")
         return answer if isinstance(answer, tuple) else (answer, "")
 
-    def _way_back(self, channel: Channel, message: Message | None, user: str) -> dict[str, str]:
+    def _response_fields(
+        self, channel: Channel, message: Message | None, user: str
+    ) -> dict[str, str]:
         key = self._world.new_id()
         expires = self._world.now + 30 * MINUTE
         self._response_urls[key] = _ResponseUrl(channel, message, user, expires)
@@ -285,12 +290,12 @@ class FakeSlack:
             },
             "message": message.as_json(),
             "actions": [action],
-            **self._way_back(channel, message, user),
+            **self._response_fields(channel, message, user),
         }
 
 
 def _acknowledgement(body: str) -> Json | None:
-    """The message in the answer to a command, which is JSON or plain text, if there is one."""
+    """Returns the message, if any, in the response to a command, which is JSON or plain text."""
     try:
         response = json.loads(body)
     except ValueError:

@@ -1,4 +1,4 @@
-"""What a dying program prints."""
+"""The error output of a program that fails."""
 
 GPU_FAULT = (
     "NVRM: Xid (PCI:0000:00:04): 48, pid=212, name=python3, An uncorrectable double bit error "
@@ -22,7 +22,10 @@ def traceback(statement: str, error: str, *library_frames: str) -> list[str]:
 
 
 def cuda_oom(total: float, weights: float, activations: float, fragmented: float = 0) -> list[str]:
-    """PyTorch names only the one tensor that did not fit, never the whole shortfall."""
+    """Returns PyTorch's error.
+
+    It names only the tensor that did not fit, not the whole shortfall.
+    """
     layers = 24
     loading = weights > total
     start, tensor = (0, weights / layers) if loading else (weights, activations / layers)

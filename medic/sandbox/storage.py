@@ -26,7 +26,7 @@ class FakeStorage:
         self._buckets: dict[str, dict[str, _Object]] = {}
         self._metadata: dict[str, Json] = {}
 
-    # What a user or a program does.
+    # These methods act as a user or a program.
 
     def create_bucket(
         self,
@@ -54,7 +54,10 @@ class FakeStorage:
             self._metadata[name] = metadata
 
     def put(self, uri: str, data: bytes = b"") -> None:
-        """Writes an object, and makes its bucket if need be. `gs://BUCKET` makes only that."""
+        """Writes an object, and creates its bucket if needed.
+
+        `gs://BUCKET` creates only the bucket.
+        """
         bucket, name = split(uri)
         with self._world.lock:
             if bucket not in self._buckets:
@@ -63,7 +66,7 @@ class FakeStorage:
                 self._buckets[bucket][name] = _Object(data, self._world.now)
 
     def under(self, directory: str) -> dict[str, bytes]:
-        """The contents of each object in a directory, by its path from there."""
+        """Returns the contents of each object in a directory, by its relative path."""
         bucket, prefix = split(f"{directory.rstrip('/')}/")
         with self._world.lock:
             return {
@@ -72,7 +75,7 @@ class FakeStorage:
                 if name.startswith(prefix)
             }
 
-    # The API.
+    # These methods serve the API.
 
     def get_bucket(self, bucket: str) -> Json:
         self._world.require("storage.buckets.get")

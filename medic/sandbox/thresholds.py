@@ -1,4 +1,4 @@
-"""An alert policy that holds each series of one gauge against a threshold."""
+"""An alert policy that compares each series of one gauge with a threshold."""
 
 import json
 from collections import Counter
@@ -35,7 +35,10 @@ class Threshold:
 
 
 class ThresholdPolicy:
-    """An incident whose data stops stays open, as it does for days in Monitoring."""
+    """A threshold alert policy.
+
+    An incident whose data stops stays open, as Monitoring's do for days.
+    """
 
     def __init__(self, world: World, pubsub: PubSub, threshold: Threshold) -> None:
         self._world = world

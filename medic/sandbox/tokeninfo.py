@@ -1,4 +1,7 @@
-"""Google's `tokeninfo`. The sandbox is shown no real token, so any token is the user's."""
+"""Google's `tokeninfo`.
+
+The sandbox never gets a real token, so it takes any token as the user's.
+"""
 
 from medic.sandbox.world import Json, World
 
@@ -12,7 +15,7 @@ def tokeninfo(world: World, token: str) -> tuple[int, Json]:
         return 400, {"error": "invalid_token", "error_description": missing}
     if world.user is None:
         return 400, {"error": "invalid_token", "error_description": "Invalid Value"}
-    # Every value is a string, numbers and truths too.
+    # Every value is a string, including numbers and booleans.
     return 200, {
         "azp": _CLIENT,
         "aud": _CLIENT,

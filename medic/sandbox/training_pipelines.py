@@ -35,11 +35,11 @@ class TrainingPipelines(Collection):
             program = Program(needs) if needs else None
             run = self._jobs.launch(parent, parse(child, CustomJob.pb()), program)
             self._add(parent, pipeline)
-            self._credit(pipeline, by)
-            self._world.run(self._live(pipeline, run))
+            self._audit_creation(pipeline, by)
+            self._world.run(self._simulate(pipeline, run))
         return str(pipeline.name)
 
-    def _live(self, pipeline: Proto, run: FakeRun) -> Process:
+    def _simulate(self, pipeline: Proto, run: FakeRun) -> Process:
         pipeline.training_task_metadata.struct_value["backingCustomJob"] = run.job.name
         self._enter(pipeline, PipelineState.PIPELINE_STATE_RUNNING, pipeline.start_time)
         yield from run.wait()

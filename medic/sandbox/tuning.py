@@ -22,7 +22,10 @@ _State = vertex.Trial.State
 class TuningJobs(Collection):
     kind = "HyperparameterTuningJob"
     explains_trials = True
-    """No source shows a failed trial. If not, only its own CustomJob has its error and its log."""
+    """Whether the tuning job has a failed trial's error and log, or only the trial's CustomJob.
+
+    No source shows a failed trial, so a test can choose.
+    """
 
     def __init__(self, world: World, logs: Logs, jobs: FakeJobs) -> None:
         super().__init__(world, logs)
@@ -35,7 +38,10 @@ class TuningJobs(Collection):
         needs: Mapping[int, Needs] | None = None,
         by: str = DEVELOPER,
     ) -> str:
-        """Starts a job. `needs` goes by the trial's number, from 1; other trials need little."""
+        """Starts a job.
+
+        `needs` is keyed by the trial's number, from 1. Other trials need little.
+        """
         job = self._parse(tuning_job)
         job_rules.check_common(job, {"trials"})
         job_rules.check(_trial_job(job))
@@ -43,15 +49,15 @@ class TuningJobs(Collection):
             raise InvalidArgument("parallel_trial_count must be from 1 to max_trial_count.")
         with self._world.lock:
             self._add(self._world.location(region), job)
-            self._credit(job, by)
-            self._world.run(self._live(job, needs or {}))
+            self._audit_creation(job, by)
+            self._world.run(self._simulate(job, needs or {}))
         return str(job.name)
 
-    def _live(self, job: Proto, needs: Mapping[int, Needs]) -> Process:
+    def _simulate(self, job: Proto, needs: Mapping[int, Needs]) -> Process:
         def count(state: int) -> int:
             return sum(trial.state == state for trial in job.trials)
 
-        def lost() -> bool:
+        def too_many_failed() -> bool:
             return bool(
                 count(_State.INFEASIBLE) >= (job.max_failed_trial_count or job.max_trial_count)
             )
@@ -60,14 +66,16 @@ class TuningJobs(Collection):
         start_early(job)
         while True:
             room = job.parallel_trial_count - count(_State.ACTIVE)
-            for _ in range(0 if lost() else min(room, job.max_trial_count - len(job.trials))):
+            for _ in range(
+                0 if too_many_failed() else min(room, job.max_trial_count - len(job.trials))
+            ):
                 number = len(job.trials) + 1
                 self._world.run(self._trial(job, number, needs.get(number, Needs())))
             if not count(_State.ACTIVE):
                 break
             yield MINUTE
 
-        if lost():
+        if too_many_failed():
             job.error.code = code_pb2.INVALID_ARGUMENT
             job.error.message = f"The job failed because {count(_State.INFEASIBLE)} trials failed."
             state, line = JobState.JOB_STATE_FAILED, "Job failed."
@@ -111,7 +119,7 @@ def _trial_job(job: Proto) -> Proto:
 
 
 def _suggest(parameter: Proto, number: int, trials: int) -> str | float:
-    """Listed values in turn, and ranges in even steps."""
+    """Returns a trial's parameter value. Lists are used in turn, and ranges in even steps."""
     kind = parameter.WhichOneof("parameter_value_spec")
     space = getattr(parameter, kind)
     if hasattr(space, "values"):

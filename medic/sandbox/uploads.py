@@ -1,6 +1,7 @@
-"""Files sent to Slack in three steps: ask for a URL, post the bytes, complete.
+"""Simulates Slack's three steps for a file: get a URL, post the bytes, and complete the upload.
 
-That a step is refused is documented. The names of most of the errors are not, so are guesses.
+Slack documents when a step is refused. It does not name most of the errors, so those names are
+guesses.
 """
 
 from collections.abc import Iterator
@@ -11,7 +12,7 @@ from typing import Any
 from medic.sandbox.block_kit import SlackError, images
 from medic.sandbox.world import SECOND, Json, World
 
-# How a PNG, a JPEG and a GIF begin. An image block shows nothing else.
+# The first bytes of a PNG, a JPEG and a GIF. An image block shows no other format.
 _PICTURES = (b"\x89PNG\r\n\x1a\n", b"\xff\xd8\xff", b"GIF8")
 
 
@@ -23,7 +24,7 @@ class File:
     alt_text: str
     title: str = ""
     data: bytes = b""
-    """Empty until the bytes have been posted."""
+    """The file's content, which is empty until it has been posted."""
     completed: datetime | None = None
 
     def as_json(self) -> Json:
@@ -73,7 +74,7 @@ class Uploads:
         return files
 
     def shown_by(self, blocks: list[Json]) -> list[File]:
-        """The files in the images of valid blocks, or the refusal of one that cannot be shown."""
+        """Returns the files in the image blocks, or raises if one of them cannot be shown."""
         return [
             self._picture(image["slack_file"].get("id"))
             for block in blocks
@@ -89,7 +90,7 @@ class Uploads:
             and file.completed + self.processing <= self._world.now
             and file.data.startswith(_PICTURES)
         ):
-            # Slack does not say which: waiting cures only one of them.
+            # Slack does not say which of these is the cause, and waiting fixes only one.
             raise SlackError("invalid_blocks", "invalid slack file")
         return file
 

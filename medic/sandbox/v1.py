@@ -1,7 +1,7 @@
-"""Vertex AI's v1, served from state that is kept as v1beta1.
+"""Serves Vertex AI's v1 API from state that is kept as v1beta1.
 
-The two agree on the wire, but v1 has fewer fields. Whether it sends the others as unknown fields
-is not known, so the sandbox leaves them out.
+The two have the same wire format, but v1 has fewer fields. It is not known whether v1 sends the
+others as unknown fields, so the sandbox leaves them out.
 """
 
 from typing import Any
@@ -20,13 +20,13 @@ def request(data: bytes, kind: Any) -> Proto:
 
 
 def check(request: Proto) -> None:
-    """Only v1beta1 lets dedicated resources scale to zero."""
+    """Refuses dedicated resources that scale to zero, which only v1beta1 allows."""
     model = getattr(request, "deployed_model", None)
     if model is None or not model.HasField("dedicated_resources"):
         return
     mask = getattr(request, "update_mask", None)
-    sets_floor = mask is None or "dedicated_resources.min_replica_count" in mask.paths
-    if sets_floor and model.dedicated_resources.min_replica_count < 1:
+    sets_minimum = mask is None or "dedicated_resources.min_replica_count" in mask.paths
+    if sets_minimum and model.dedicated_resources.min_replica_count < 1:
         raise InvalidArgument("min_replica_count must be at least 1.")
 
 
@@ -37,7 +37,8 @@ def reply(message: Proto) -> bytes:
 
 
 def _known_to_v1(data: bytes, kind: Any) -> Proto:
-    from google.cloud import aiplatform_v1  # It takes most of a second, and the bot never calls v1.
+    # This import is late because it takes most of a second, and the bot never calls v1.
+    from google.cloud import aiplatform_v1
 
     message = getattr(aiplatform_v1, kind.DESCRIPTOR.name).pb().FromString(data)
     message.DiscardUnknownFields()

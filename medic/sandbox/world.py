@@ -1,4 +1,4 @@
-"""What every service shares: one project, its permissions, and a clock that is driven."""
+"""What every simulated service shares: one project, its permissions and a simulated clock."""
 
 import heapq
 import itertools
@@ -33,7 +33,7 @@ def whole_minute(moment: datetime) -> datetime:
 
 
 class World:
-    """Callers hold `lock`, which guards the state of every service."""
+    """The shared state. Callers must hold `lock`, which guards the state of every service."""
 
     def __init__(
         self, project: str, project_number: str, start: datetime, permissions: Set[str] | None
@@ -78,7 +78,7 @@ class World:
         return f"projects/{self.project_number}/locations/{region}"
 
     def resolve(self, name: str, shape: str) -> str:
-        """Checks `name` against `projects/*` + `shape`, and spells it as replies do: by number."""
+        """Checks `name` against `projects/*` + `shape`, and returns it with the project number."""
         pattern = shape.replace("*", "[^/]+")
         match = re.fullmatch(f"projects/([^/]+)({pattern})", name)
         if not match:

@@ -1,4 +1,4 @@
-"""The APIs that say how a project is set up. Each one's paths are served under its name."""
+"""The APIs that describe how a project is set up. Each API's paths are served under its name."""
 
 from medic.sandbox.admin.api import SERVICES, Admin
 from medic.sandbox.admin.series import InstallSeries

@@ -1,4 +1,4 @@
-"""Reads of projects, their services, policies and resources. A test sets them up, as data."""
+"""Serves reads of projects, services, policies and resources, which a test sets up as data."""
 
 import base64
 import json
@@ -20,12 +20,12 @@ _VERSIONS = {
     "monitoring": "v3",
 }
 SERVICES = tuple(_VERSIONS)
-_USUAL = (
+_DEFAULT_SERVICES = (
     *("aiplatform", "cloudresourcemanager", "iam", "logging", "monitoring", "notebooks"),
     *("compute", "serviceusage", "storage"),
 )
-_OF_THE_CALLER = ("cloudresourcemanager", "iam", "serviceusage")
-"""These must be enabled in the caller's project, whichever is asked about."""
+_ENABLED_IN_CALLERS_PROJECT = ("cloudresourcemanager", "iam", "serviceusage")
+"""These APIs must be enabled in the caller's project, whichever project the call is about."""
 _GCLOUDS_PROJECT = "764086051850"
 _LISTS = ("alertPolicies", "functions", "notificationChannels", "sinks", "views")
 _DEFAULT_SINK_FILTER = " AND ".join(
@@ -33,13 +33,16 @@ _DEFAULT_SINK_FILTER = " AND ".join(
     for log in ("activity", "system_event", "access_transparency")
     for origin in ("cloud", "external")
 )
-"""It leaves out what _Required keeps. See docs.cloud.google.com/logging/docs/routing/overview."""
+"""The _Default sink leaves out what _Required keeps.
+
+See docs.cloud.google.com/logging/docs/routing/overview.
+"""
 
 
 @dataclass
 class FakeProject:
     number: str
-    services: set[str] = field(default_factory=lambda: set(_USUAL))
+    services: set[str] = field(default_factory=lambda: set(_DEFAULT_SERVICES))
 
 
 class Admin:
@@ -47,10 +50,11 @@ class Admin:
         self._guest_attributes = guest_attributes
         self.projects = {world.project: FakeProject(world.project_number)}
         self.iam = FakeIam()
-        # By full name, as each one's API gives it. A secret holds its newest value as `latest`.
+        # The resources by full name, as their APIs return them. A secret holds its newest value as
+        # `latest`.
         self.resources: dict[str, Json] = {}
         self.series: dict[str, InstallSeries] = {}
-        """By metric."""
+        """The series about the bot's installation, by metric."""
         self.has_quota_project = True
         self._world = world
 
@@ -92,9 +96,9 @@ class Admin:
         raise NotFound(f"The sandbox does not serve {verb} {path}")
 
     def _admit(self, service: str, name: str) -> str:
-        """The project of the resource, if the API may be called about it."""
+        """Checks that the API may be called for the resource, and returns its project."""
         api = f"{service}.googleapis.com"
-        if not self.has_quota_project and service in _OF_THE_CALLER:
+        if not self.has_quota_project and service in _ENABLED_IN_CALLERS_PROJECT:
             raise _disabled(
                 "Your application is authenticating by using local Application Default "
                 f"Credentials. The {api} API requires a quota project, which is not set by "
@@ -106,7 +110,9 @@ class Admin:
         project = (named[1] or named[2]) if named else self._world.project
         if project not in self.projects:
             raise PermissionDenied("The caller does not have permission")
-        consumer = self.projects[self._world.project if service in _OF_THE_CALLER else project]
+        consumer = self.projects[
+            self._world.project if service in _ENABLED_IN_CALLERS_PROJECT else project
+        ]
         if service not in consumer.services:
             raise _disabled(
                 f"{api} has not been used in project {consumer.number} before or it is disabled.",

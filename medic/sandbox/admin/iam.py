@@ -6,7 +6,7 @@ from hashlib import sha256
 
 from medic.sandbox.world import Json
 
-# Each real role holds more than this.
+# The real predefined roles hold more permissions than these.
 _PREDEFINED = {
     "aiplatform.viewer": [
         f"aiplatform.{kind}.{verb}"
@@ -58,7 +58,10 @@ class FakeIam:
         ]
 
     def policy(self, resource: str, version: int) -> Json:
-        """Asked for an older version, IAM hides each condition in its role's name."""
+        """Returns a policy.
+
+        Below version 3, IAM replaces each condition with a suffix on the role.
+        """
         bindings = self.bindings[resource]
         if version < 3:
             bindings = [_without_condition(each) for each in bindings]

@@ -1,4 +1,4 @@
-"""Monitoring's series about the install itself, as its REST API gives them."""
+"""Monitoring's series about the bot's own installation, as its REST API returns them."""
 
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -14,7 +14,7 @@ _DELAY = 2 * MINUTE
 
 @dataclass
 class InstallSeries:
-    """It has one point each minute."""
+    """A series with one point each minute."""
 
     value: int
     resource: dict[str, str] = field(default_factory=dict)
@@ -24,7 +24,7 @@ class InstallSeries:
 def list_series(
     by_metric: dict[str, InstallSeries], query: dict[str, list[str]], now: datetime
 ) -> Json:
-    """The shape is that of ListTimeSeriesResponse in the discovery document."""
+    """Returns a ListTimeSeriesResponse, as the discovery document describes it."""
     wanted = Filter(query["filter"][0], {r"metric\.type|resource\.labels\.\w+": str})
     (metric,) = (each.value for each in wanted.comparisons if each.field == "metric.type")
     if metric not in by_metric:

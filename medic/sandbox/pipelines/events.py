@@ -1,4 +1,4 @@
-"""What a pipeline logs. Of the payload, only the keys known from real entries are given."""
+"""What a pipeline logs. The payload has only the keys that are known from real entries."""
 
 from google.cloud.aiplatform_v1beta1 import PipelineState
 

@@ -1,4 +1,4 @@
-"""The life of one PipelineJob: its tasks in order, each run as a CustomJob unless cached."""
+"""Simulates one PipelineJob. Its tasks run in order, each as a CustomJob unless it is cached."""
 
 from datetime import UTC, datetime
 from typing import NamedTuple
@@ -23,7 +23,7 @@ _SMALL = Needs(minutes=2, ram_gb=1)
 
 
 class History(NamedTuple):
-    """What the runs of one pipeline name share."""
+    """The programs and the cache that all runs of one pipeline name share."""
 
     programs: dict[str, Program]
     cache: dict[str, Json]
@@ -31,7 +31,7 @@ class History(NamedTuple):
 
 class PipelineRun:
     names_jobs = True
-    """Recorded tasks have an `executorDetail`, but the discovery document does not promise one."""
+    """Whether tasks have an `executorDetail`. Recorded ones do, but no document promises it."""
 
     def __init__(
         self,
@@ -44,8 +44,8 @@ class PipelineRun:
         is_given: bool,
         scheduled_for: datetime | None,
     ) -> None:
-        # KFP's dsl/__init__.py says what each means. Google's Agent Starter Pack parses the first
-        # as ISO 8601, and takes 1970 to mean that the run has no schedule.
+        # KFP's dsl/__init__.py defines these placeholders. Google's Agent Starter Pack parses the
+        # first as ISO 8601, and takes 1970 to mean that the run has no schedule.
         times = {
             "$.pipeline_job_schedule_time_utc": scheduled_for or datetime(1970, 1, 1, tzinfo=UTC),
             "$.pipeline_job_create_time_utc": job.create_time.ToDatetime(UTC),
@@ -56,7 +56,7 @@ class PipelineRun:
         self._job, self._spec, self._history = job, spec, history
         self._parent, _, self._id = job.name.partition("/pipelineJobs/")
         self._runs: list[FakeRun] = []
-        world.run(self._live())
+        world.run(self._simulate())
 
     def cancel(self) -> None:
         self._enter(PipelineState.PIPELINE_STATE_CANCELLING)
@@ -67,7 +67,7 @@ class PipelineRun:
     def _cancelling(self) -> bool:
         return bool(self._job.state == PipelineState.PIPELINE_STATE_CANCELLING)
 
-    def _live(self) -> Process:
+    def _simulate(self) -> Process:
         job, spec = self._job, self._spec
         self._enter(PipelineState.PIPELINE_STATE_PENDING)
         yield POLL
@@ -130,13 +130,17 @@ class PipelineRun:
         return "condition" not in policy or values.parse_condition(policy["condition"])(given)
 
     def _loop(self, task: TaskDetail, component: Json, given: Json, iterator: Json) -> Process:
-        turns = []
+        iterations = []
         for item in values.loop_items(iterator, given):
-            turns.append(task.child(task.detail.task_name, task.path))
-            self._world.run(self._dag(turns[-1], component, given | {iterator["itemInput"]: item}))
-        yield from task.end_after(turns)
-        names = {name for turn in turns for name in turn.outputs}
-        task.outputs = {name: [turn.outputs.get(name) for turn in turns] for name in names}
+            iterations.append(task.child(task.detail.task_name, task.path))
+            self._world.run(
+                self._dag(iterations[-1], component, given | {iterator["itemInput"]: item})
+            )
+        yield from task.end_after(iterations)
+        names = {name for iteration in iterations for name in iteration.outputs}
+        task.outputs = {
+            name: [iteration.outputs.get(name) for iteration in iterations] for name in names
+        }
 
     def _step(self, task: TaskDetail, component: Json, given: Json, cached: bool) -> Process:
         detail, history = task.detail, self._history

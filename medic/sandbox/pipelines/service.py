@@ -36,7 +36,7 @@ class Pipelines(Cancellable):
         self._runs: dict[str, PipelineRun] = {}
         self._histories: dict[str, History] = {}
 
-    # What a user does.
+    # These methods act as a user.
 
     def submit(
         self,
@@ -47,15 +47,15 @@ class Pipelines(Cancellable):
         by: str = DEVELOPER,
         scheduled_for: datetime | None = None,
     ) -> str:
-        """Starts a run. `needs` then holds for every later run of a pipeline of the same name.
+        """Starts a run. `needs` then applies to every later run of a pipeline of the same name.
 
-        A task goes by its path (`fit/train`), or else its key, or else its display name.
-        With `scheduled_for`, it is a schedule that starts the run.
+        A task is found in `needs` by its path (`fit/train`), or else its key, or else its display
+        name. `scheduled_for` makes it a run that a schedule has started.
         """
         job = self._parse(pipeline_job)
         with self._world.lock:
             self._start(self._world.location(region), job, job_id, needs or {}, True, scheduled_for)
-            return str(self._credit(job, by).name)
+            return str(self._audit_creation(job, by).name)
 
     def cancel(self, name: str) -> None:
         with self._world.lock:
@@ -64,13 +64,13 @@ class Pipelines(Cancellable):
                 raise FailedPrecondition(f"The PipelineJob {name} has ended.")
             self._runs[job.name].cancel()
 
-    # The API.
+    # These methods serve the API.
 
     def serve_create(self, request: Proto) -> Proto:
         job = deepcopy(request.pipeline_job)
         parent = self._admit(request, job.service_account)
         self._start(parent, job, request.pipeline_job_id, needs={}, is_given=False)
-        return self._credit(job, self._world.caller)
+        return self._audit_creation(job, self._world.caller)
 
     def _start(
         self,

@@ -1,4 +1,4 @@
-"""A compiled pipeline with its arguments, and what CreatePipelineJob refuses in them."""
+"""A compiled pipeline with its arguments, validated as CreatePipelineJob does."""
 
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
@@ -21,8 +21,8 @@ _TYPES: dict[str, tuple[type, ...]] = {
 
 class Spec:
     def __init__(self, job: Proto) -> None:
-        self._spec: Json = _whole(MessageToDict(job.pipeline_spec))
-        config = _whole(MessageToDict(job.runtime_config))
+        self._spec: Json = _with_ints(MessageToDict(job.pipeline_spec))
+        config = _with_ints(MessageToDict(job.runtime_config))
         self.arguments: Json = config.get("parameterValues", {})
         self.fails_fast = config.get("failurePolicy") == "PIPELINE_FAILURE_POLICY_FAIL_FAST"
         self.output_directory: str = config.get("gcsOutputDirectory", "").rstrip("/")
@@ -104,13 +104,13 @@ def _check_inputs(component: Json, given: Json, values: Json) -> None:
             raise InvalidArgument(f"The parameter {name!r} must be a {kind}.")
 
 
-def _whole(value: Any) -> Any:
-    """A Struct holds every number as a float, but a program is given 64 and not 64.0."""
+def _with_ints(value: Any) -> Any:
+    """Turns whole floats into ints. A Struct holds only floats, but a program gets 64, not 64.0."""
     match value:
         case dict():
-            return {key: _whole(each) for key, each in value.items()}
+            return {key: _with_ints(each) for key, each in value.items()}
         case list():
-            return [_whole(each) for each in value]
+            return [_with_ints(each) for each in value]
         case float() if value.is_integer():
             return int(value)
     return value

@@ -30,7 +30,7 @@ class TaskRun:
         self.artifacts = {
             name: f"{root}/{number}/{run_id}/{task_id}/{name}" for name in made.get("artifacts", {})
         }
-        # The machine is no part of it.
+        # The machine is not part of the cache key.
         self.cache_key = json.dumps(
             [values, made, *(container.get(key) for key in ("image", "command", "args", "env"))],
             sort_keys=True,
@@ -90,7 +90,7 @@ class TaskRun:
         return parse(job, CustomJob.pb())
 
     def launched_job(self) -> Proto:
-        """What CustomTrainingJobOp's launcher asks for. It keeps the name that its author gave."""
+        """Returns the job that CustomTrainingJobOp's launcher creates. It keeps its given name."""
         words = self._container["args"]
         try:
             payload = json.loads(words[words.index("--payload") + 1])
@@ -108,7 +108,7 @@ def _without_blanks(value: Any) -> Any:
 
 
 def _machine(resources: Json) -> Json:
-    """The compiler writes each limit twice. The newer field, which is text, is the one obeyed."""
+    """Returns a task's MachineSpec. The compiler writes each limit twice, and the text one wins."""
     cpus = _amount(resources.get("resourceCpuLimit"), _CPUS) or resources.get("cpuLimit")
     ram_gb = _amount(resources.get("resourceMemoryLimit"), _GB) or resources.get("memoryLimit")
     accelerator = resources.get("accelerator", {})

@@ -50,7 +50,7 @@ class TaskDetail:
         self.end(State.FAILED)
 
     def end_after(self, children: list["TaskDetail"]) -> Process:
-        """A DAG's error names the tasks that failed, and never says why."""
+        """Ends a DAG after its children. Its error names the failed tasks, but never says why."""
         while not all(child.ended for child in children):
             yield POLL
         details = [child.detail for child in children]

@@ -15,7 +15,7 @@ _SIGNS = {"==": "eq", "!=": "ne", "<": "lt", "<=": "le", ">": "gt", ">=": "ge"}
 
 
 def inputs(task: Json, outer: Json, outputs: Mapping[str, Json]) -> Json:
-    """Parameters, and artifacts as their URIs, from the enclosing DAG and from earlier tasks."""
+    """Returns a task's parameters and artifact URIs, from its DAG and from earlier tasks."""
     found = {}
     for kind in ("Parameter", "Artifact"):
         for name, source in task.get("inputs", {}).get(f"{kind.lower()}s", {}).items():
@@ -81,7 +81,7 @@ def fill(value: Any, known: Json) -> Any:
 
 
 def command(words: list[str], values: Json) -> Iterator[str]:
-    """Unfolds IfPresent and Concat, which the compiler writes as JSON inside one word."""
+    """Expands IfPresent and Concat, which the compiler writes as JSON inside one word."""
     for word in words:
         match json.loads(word) if word.startswith(('{"IfPresent"', '{"Concat"')) else None:
             case {"Concat": parts}:

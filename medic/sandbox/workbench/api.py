@@ -1,4 +1,4 @@
-"""Workbench's NotebookService, and its operations. The words of its refusals are invented."""
+"""Workbench's NotebookService and its operations. The wording of its errors is invented."""
 
 import re
 from collections.abc import Callable, Generator
@@ -32,7 +32,7 @@ _Steps: TypeAlias = Generator[timedelta, None, str | None]
 
 
 class NotebookApi:
-    """A stop takes 90 seconds, an update 30, and a start two minutes, or one to fail."""
+    """The Notebooks API. A stop takes 90 s, an update 30 s, and a start 120 s, or 60 s to fail."""
 
     def __init__(self, world: World, notebooks: FakeNotebooks) -> None:
         self._world = world
@@ -108,7 +108,10 @@ class NotebookApi:
         return operation
 
     def owns(self, operation: str) -> bool:
-        """Vertex AI's operations are named under their resource, and these under a zone."""
+        """Whether an operation is Workbench's.
+
+        Those are named under a zone, not under a resource.
+        """
         return bool(re.fullmatch(r"projects/[^/]+/locations/[^/]+-[a-z]/operations/.*", operation))
 
     def get_operation(self, request: Proto) -> Proto:
@@ -119,7 +122,7 @@ class NotebookApi:
         return operation
 
     def list_operations(self, request: Proto) -> Proto:
-        """`locations.operations.list` of the discovery document: those of a whole zone."""
+        """Serves `locations.operations.list`, which lists the operations of a whole zone."""
         self._world.require("notebooks.operations.list")
         prefix = f"{self._notebooks.canonical(request.name, '/locations/*')}/"
 
@@ -130,7 +133,7 @@ class NotebookApi:
         return ListOperationsResponse(operations=found, next_page_token=token)
 
     def _note_resize(self, vm: Vm) -> None:
-        """Somebody else's `UpdateInstance` leaves an operation too."""
+        """Records the operation that somebody else's `UpdateInstance` leaves."""
         operation, metadata = self._new_operation(vm, "update")
         metadata.end_time.FromDatetime(self._world.now)
         operation.metadata.Pack(metadata)

@@ -17,7 +17,8 @@ MEMORY = AGENT + "memory/percent_used"
 _Gauge: TypeAlias = Callable[[Uptime, datetime], float | None]
 # How the memory that programs do not use is divided.
 _SPARE_MEMORY = {"free": 0.55, "cached": 0.38, "buffered": 0.04, "slab": 0.03}
-# Beside the data disk: the boot disk, its EFI partition, and a read-only image that is always full.
+# The use of the other disks: the boot disk, its EFI partition, and a read-only image that is always
+# full.
 _OTHER_DISKS = {"/dev/sda1": 0.42, "/dev/sda15": 0.09, "/dev/loop0": 1.0}
 _DATA_DISK = "/dev/sdb"
 _STEADY_MINUTES = 10
@@ -25,35 +26,35 @@ _STEADY_MINUTES = 10
 
 class Gauges:
     def __init__(
-        self, metrics: Metrics, resource: Mapping[str, str], spells: Sequence[Uptime]
+        self, metrics: Metrics, resource: Mapping[str, str], uptimes: Sequence[Uptime]
     ) -> None:
         self._metrics = metrics
         self._resource = resource
-        self._spells = spells
+        self._uptimes = uptimes
         self._gpus: set[tuple[str, int]] = set()
 
     def watch_cpu(self, instance_name: str) -> None:
-        def cpu(spell: Uptime, at: datetime) -> float:
-            return spell.cpu(at) * (1 + 0.015 * math.sin(minute_of(at)))
+        def cpu(uptime: Uptime, at: datetime) -> float:
+            return uptime.cpu(at) * (1 + 0.015 * math.sin(minute_of(at)))
 
         self._add(COMPUTE + "cpu/utilization", cpu, instance_name=instance_name)
         self._add(
             COMPUTE + "cpu/reserved_cores",
-            lambda spell, _: spell.shape.vcpus,
+            lambda uptime, _: uptime.shape.vcpus,
             instance_name=instance_name,
         )
 
     def watch_memory(self) -> None:
-        def spare(share: float, spell: Uptime, at: datetime) -> float:
-            return 100 * share * (1 - spell.memory(at))
+        def spare(share: float, uptime: Uptime, at: datetime) -> float:
+            return 100 * share * (1 - uptime.memory(at))
 
-        self._add(MEMORY, lambda spell, at: 100 * spell.memory(at), state="used")
+        self._add(MEMORY, lambda uptime, at: 100 * uptime.memory(at), state="used")
         for state, share in _SPARE_MEMORY.items():
             self._add(MEMORY, partial(spare, share), state=state)
 
     def watch_disks(self, data_disk_gb: int) -> None:
-        def percent(device: str, state: str, spell: Uptime, _: datetime) -> float:
-            used = _OTHER_DISKS.get(device, min(1, spell.needs.disk_gb / data_disk_gb))
+        def percent(device: str, state: str, uptime: Uptime, _: datetime) -> float:
+            used = _OTHER_DISKS.get(device, min(1, uptime.needs.disk_gb / data_disk_gb))
             return 100 * {"used": used, "free": 1 - used, "reserved": 0}[state]
 
         for device in (*_OTHER_DISKS, _DATA_DISK):
@@ -64,9 +65,9 @@ class Gauges:
     def watch_gpus(self, shape: VmShape) -> None:
         """Adds a series for each GPU that the VM has not had before."""
 
-        def percent(number: int, spell: Uptime, at: datetime) -> float | None:
-            is_attached = spell.shape.gpu == shape.gpu and number < spell.shape.gpus
-            return 100 * spell.gpu(at) if is_attached else None
+        def percent(number: int, uptime: Uptime, at: datetime) -> float | None:
+            is_attached = uptime.shape.gpu == shape.gpu and number < uptime.shape.gpus
+            return 100 * uptime.gpu(at) if is_attached else None
 
         for number in range(shape.gpus):
             if (shape.gpu, number) not in self._gpus:
@@ -80,13 +81,13 @@ class Gauges:
                 )
 
     def _add(self, metric: str, gauge: _Gauge, **labels: str) -> None:
-        self._metrics.add(metric, self._resource, labels, partial(self._stretches, gauge))
+        self._metrics.add(metric, self._resource, labels, partial(self._samples, gauge))
 
-    def _stretches(self, gauge: _Gauge, first: int, last: int) -> Iterator[ConstantSamples]:
-        for spell in self._spells:
-            start = max(first, minute_of(whole_minute(spell.since)))
-            end = min(last, minute_of(whole_minute(spell.until)) - 1) if spell.until else last
-            step = _STEADY_MINUTES if spell.fits else 1
+    def _samples(self, gauge: _Gauge, first: int, last: int) -> Iterator[ConstantSamples]:
+        for uptime in self._uptimes:
+            start = max(first, minute_of(whole_minute(uptime.since)))
+            end = min(last, minute_of(whole_minute(uptime.until)) - 1) if uptime.until else last
+            step = _STEADY_MINUTES if uptime.fits else 1
             for minute in range(start - start % step, end + 1, step) if start <= end else ():
-                if (value := gauge(spell, moment_of(minute))) is not None:
+                if (value := gauge(uptime, moment_of(minute))) is not None:
                     yield ConstantSamples(max(minute, start), min(minute + step - 1, end), value)

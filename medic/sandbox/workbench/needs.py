@@ -1,4 +1,4 @@
-"""The truth about what somebody does in a notebook, which no API reveals."""
+"""What somebody really does in a simulated notebook, which no API reveals."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -6,18 +6,18 @@ from datetime import datetime
 
 @dataclass(frozen=True)
 class NotebookNeeds:
-    """With the defaults, steady work that suits a machine of 4 vCPUs and 15 GB."""
+    """A notebook's load. The defaults are steady work that suits 4 vCPUs and 15 GB."""
 
-    # With more than the machine has, memory fills and the kernel is killed ten minutes into the
-    # work. The user runs it again five minutes later, and so on.
+    # If this is more than the machine has, the kernel is killed ten minutes into the work. The user
+    # runs it again five minutes later, and so on.
     ram_gb: float = 4
-    # As many as the machine has, or more, peg its CPU.
+    # The CPU is fully used if this is at least the machine's number of vCPUs.
     busy_cores: float = 1.6
-    # From 0 to 1, of each GPU that there is.
+    # The utilisation of each GPU, from 0 to 1.
     gpu_busy: float = 0.6
-    # What is kept on the data disk, in use or not.
+    # The space used on the data disk, even while the notebook is idle.
     disk_gb: float = 20
-    # If not, the instance is idle: no kernel runs.
+    # If False, the instance is idle and no kernel runs.
     in_use: bool = True
     # The hours of the day (UTC) from which and until which it is in use. (22, 6) is the night.
     hours: tuple[int, int] | None = None

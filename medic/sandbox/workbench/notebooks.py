@@ -17,14 +17,14 @@ from medic.sandbox.world import DEVELOPER, Json, Proto
 
 
 class FakeNotebooks:
-    """What a user does here takes no time, and is not among the sandbox's `changes`."""
+    """Acts as the instances' users. Their actions take no time, and are not in `box.changes`."""
 
     def __init__(self, site: Site) -> None:
         # A start through the API fails with a stockout on these machine types.
         self.sold_out: set[str] = set()
-        # An operation begun while this is true never ends, and the instance stays as it then is.
         self.on_resize: Callable[[Vm], None] = lambda vm: None
-        """Told of somebody else's resize."""
+        """Called when somebody else resizes an instance."""
+        # An operation begun while this is true never ends, and the instance stays as it then is.
         self.operations_hang = False
         # A list of every zone leaves these out, and names them as unreachable.
         self.unreachable: set[str] = set()
@@ -49,9 +49,9 @@ class FakeNotebooks:
         metadata: Mapping[str, str] | None = None,
         creator: str = DEVELOPER,
     ) -> str:
-        """Makes an instance that has run with `needs` for `age`, and gives its full name.
+        """Creates an instance that has run with `needs` for `age`, and returns its full name.
 
-        Its metrics reach back that far; its log begins now. Without the monitoring `agent` it has
+        Its metrics go back that far, but its log begins now. Without the monitoring `agent`, it has
         only its CPU metric. `idle-timeout-seconds` in `metadata` is shown, but stops nothing.
         """
         world = self._world
@@ -69,7 +69,7 @@ class FakeNotebooks:
                 raise AlreadyExists(f"Resource {name!r} already exists.")
             instance = Instance.pb()(
                 name=name,
-                # Not the VM's number, which metrics and alerts carry.
+                # This is not the VM's number, which metrics and alerts carry.
                 id=str(uuid.uuid5(uuid.NAMESPACE_OID, world.new_id())),
                 gce_setup=setup,
                 creator=creator,
@@ -87,7 +87,7 @@ class FakeNotebooks:
             return MessageToDict(self.find(name).instance)
 
     def machine_type(self, name: str) -> str:
-        """Its short name, such as `e2-standard-4`."""
+        """Returns the machine type's short name, such as `e2-standard-4`."""
         with self._world.lock:
             return self.find(name).shape.machine_type
 
@@ -102,7 +102,7 @@ class FakeNotebooks:
             return self.find(name).killed_busy_kernel
 
     def set_needs(self, name: str, needs: NotebookNeeds) -> None:
-        """What the user does from now on. The metrics of the past stay as they were."""
+        """Sets what the user does from now on. Past metrics stay as they were."""
         with self._world.lock:
             self.find(name).work(needs)
 
@@ -113,7 +113,7 @@ class FakeNotebooks:
             vm.enter(State.STOPPED)
 
     def start(self, name: str) -> None:
-        """As after any start, the user is back at work five minutes later."""
+        """Starts an instance. As after any start, the user is back at work five minutes later."""
         with self._world.lock:
             if not (vm := self.free(name)).is_running:
                 vm.boot()
@@ -149,10 +149,10 @@ class FakeNotebooks:
         with self._world.lock:
             self._world.run(policy.watch(lambda: (vm.memory for vm in self.vms.values())))
 
-    # What the API does too.
+    # The API uses these too.
 
     def guest_attributes(self, name: str, path: str) -> Json:
-        """The answer of Compute Engine's `instances.getGuestAttributes`.
+        """Serves Compute Engine's `instances.getGuestAttributes`.
 
         Google's page "Idle shutdown" says that Workbench uses guest attributes, which are on by
         default. The key and its form are from public programs that read and set it.
@@ -167,7 +167,7 @@ class FakeNotebooks:
         return {"queryPath": path, "queryValue": {"items": [item]}}
 
     def canonical(self, name: str, shape: str) -> str:
-        """A name as Workbench gives it: unlike the rest of Vertex AI, by the project's id."""
+        """Returns a name with the project's id. Unlike the rest of Vertex AI, Workbench uses it."""
         world = self._world
         return world.resolve(name, shape).replace(world.project_number, world.project, 1)
 
@@ -178,7 +178,7 @@ class FakeNotebooks:
         return vm
 
     def free(self, name: str) -> Vm:
-        """The instance's VM, unless an operation on it is under way."""
+        """Returns the instance's VM, or raises if an operation on it is running."""
         vm = self.find(name)
         if vm.operation_pending:
             raise Aborted(f"Unable to queue the operation: another is in progress on {name!r}.")

@@ -8,7 +8,7 @@ from google.cloud.notebooks_v2 import AcceleratorConfig
 from medic.sandbox.machines import OfferedMachine, offered
 from medic.sandbox.world import Proto
 
-# For each GPU that an n1 takes: the most vCPUs that each count of it allows.
+# For each GPU that an n1 accepts, the most vCPUs that each number of GPUs allows.
 _N1_VCPUS = {
     "NVIDIA_TESLA_T4": {1: 48, 2: 48, 4: 96},
     "NVIDIA_TESLA_P4": {1: 24, 2: 48, 4: 96},
@@ -27,7 +27,7 @@ class VmShape(NamedTuple):
 
 
 def shape_of(setup: Proto) -> VmShape:
-    """What a GceSetup gives, or the service's refusal of it."""
+    """Returns the hardware that a GceSetup provides, or raises the API's error."""
     name = setup.machine_type.rpartition("/")[2]
     machine = offered(name) or _TOO_SMALL_FOR_VERTEX.get(name)
     if machine is None:

@@ -1,4 +1,4 @@
-"""A stretch of a running VM's life, and how busy it is at each moment of it."""
+"""One period in which a VM runs, and how busy it is at each moment."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -7,7 +7,7 @@ from medic.sandbox.workbench.needs import NotebookNeeds
 from medic.sandbox.workbench.shapes import VmShape
 from medic.sandbox.world import MINUTE
 
-# Work that does not fit: how long a try lasts, and how often the user makes one.
+# For work that does not fit in RAM: how long each try lasts, and how often the user tries.
 KILLED_AFTER = 10 * MINUTE
 TRIED_EVERY = 15 * MINUTE
 _SYSTEM_GB = 0.8
@@ -16,12 +16,12 @@ _FULL = 0.97
 
 @dataclass
 class Uptime:
-    """The machine and the work stay the same throughout. Every use is a fraction."""
+    """A period with the same machine and the same work. Every utilisation is a fraction."""
 
     shape: VmShape
     needs: NotebookNeeds
     since: datetime
-    # Tries are counted from here, backwards too for an instance that is made with a past.
+    # Tries are counted from this time, and also backwards for an instance created with a history.
     began: datetime
     until: datetime | None = None
 

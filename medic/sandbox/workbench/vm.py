@@ -1,4 +1,4 @@
-"""The VM behind an instance: when it ran, on what machine, and what became of its kernels."""
+"""The VM behind an instance: when it ran, on what machine, and what happened to its kernels."""
 
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -19,7 +19,7 @@ _SERIAL_LOG = "serialconsole.googleapis.com%2Fserial_port_1_output"
 
 class Vm:
     def __init__(self, site: Site, instance: Proto, needs: NotebookNeeds) -> None:
-        """Has been running since the instance's `create_time`."""
+        """Creates a VM that has been running since the instance's `create_time`."""
         self.instance = instance
         self.id = site.world.new_id()
         _, project, _, self.zone, _, self._name = instance.name.split("/")
@@ -28,9 +28,9 @@ class Vm:
         self._site = site
         self._world = site.world
         self._needs = needs
-        self._spells: list[Uptime] = []
+        self._uptimes: list[Uptime] = []
         self._resource = {"project_id": project, "instance_id": self.id, "zone": self.zone}
-        self._gauges = Gauges(site.metrics, self._resource, self._spells)
+        self._gauges = Gauges(site.metrics, self._resource, self._uptimes)
         self._has_agent = instance.gce_setup.metadata.get("install-monitoring-agent") == "TRUE"
         self.configure(instance.gce_setup)
         self._gauges.watch_cpu(self._name)
@@ -44,17 +44,17 @@ class Vm:
 
     @property
     def is_running(self) -> bool:
-        return self._spells[-1].until is None
+        return self._uptimes[-1].until is None
 
     @property
     def last_activity(self) -> datetime:
         """When the user last worked, to within an hour, or else when the VM was made."""
-        for spell in reversed(self._spells):
-            end = spell.until or self._world.now
+        for uptime in reversed(self._uptimes):
+            end = uptime.until or self._world.now
             for at in (end - hours * 60 * MINUTE for hours in range(24)):
-                if at >= spell.since and spell.needs.at_work(at):
+                if at >= uptime.since and uptime.needs.at_work(at):
                     return at
-        return self._spells[0].since
+        return self._uptimes[0].since
 
     def enter(self, state: int) -> None:
         self.instance.state = state
@@ -62,7 +62,7 @@ class Vm:
         self.instance.update_time.FromDatetime(self._world.now)
 
     def configure(self, setup: Proto) -> None:
-        """Takes the machine and the GPUs of a GceSetup, for the next boot."""
+        """Sets the machine and the GPUs from a GceSetup, for the next boot."""
         self.shape = shape_of(setup)
         configs = [
             {"type_": c.type_, "core_count": c.core_count} for c in setup.accelerator_configs
@@ -89,32 +89,32 @@ class Vm:
 
     def halt(self) -> None:
         if self.is_running:
-            self.killed_busy_kernel |= self._spells[-1].is_busy(self._world.now)
-            self._spells[-1].until = self._world.now
+            self.killed_busy_kernel |= self._uptimes[-1].is_busy(self._world.now)
+            self._uptimes[-1].until = self._world.now
 
     def work(self, needs: NotebookNeeds) -> None:
         self._needs = needs
         if self.is_running:
-            self._spells[-1].until = self._world.now
+            self._uptimes[-1].until = self._world.now
             self._begin(needs)
 
     def _begin(self, needs: NotebookNeeds) -> Uptime:
-        spell = Uptime(self.shape, needs, since=self._world.now, began=self._world.now)
-        self._spells.append(spell)
-        if needs.in_use and not spell.fits:
-            self._world.run(self._run_out_of_memory(spell))
-        return spell
+        uptime = Uptime(self.shape, needs, since=self._world.now, began=self._world.now)
+        self._uptimes.append(uptime)
+        if needs.in_use and not uptime.fits:
+            self._world.run(self._run_out_of_memory(uptime))
+        return uptime
 
-    def _run_out_of_memory(self, spell: Uptime) -> Process:
+    def _run_out_of_memory(self, uptime: Uptime) -> Process:
         yield KILLED_AFTER
-        while spell.until is None:
-            if spell.needs.at_work(self._world.now):
-                self._log_kill(spell)
+        while uptime.until is None:
+            if uptime.needs.at_work(self._world.now):
+                self._log_kill(uptime)
             yield TRIED_EVERY
 
-    def _log_kill(self, spell: Uptime) -> None:
-        uptime = (self._world.now - spell.since).total_seconds()
-        pid, held_kb = 2000 + int(uptime) % 30_000, int(spell.shape.ram_gb * 0.93 * 2**20)
+    def _log_kill(self, uptime: Uptime) -> None:
+        seconds = (self._world.now - uptime.since).total_seconds()
+        pid, held_kb = 2000 + int(seconds) % 30_000, int(uptime.shape.ram_gb * 0.93 * 2**20)
         for line in (
             "python invoked oom-killer: gfp_mask=0x100cca(GFP_HIGHUSER_MOVABLE), order=0",
             f"Out of memory: Killed process {pid} (python) total-vm:{held_kb * 5 // 4}kB, "
@@ -125,12 +125,12 @@ class Vm:
                 "resource": {"type": "gce_instance", "labels": self._resource},
                 "labels": {"compute.googleapis.com/resource_name": self._name},
                 "severity": "INFO",
-                "textPayload": f"[{uptime:12.6f}] {line}\r\n",
+                "textPayload": f"[{seconds:12.6f}] {line}\r\n",
             }
             self._site.logs.add(_SERIAL_LOG, entry, trouble=line.startswith("Out of memory"))
 
     def _memory_percent(self, at: datetime) -> float | None:
-        for spell in reversed(self._spells) if self._has_agent else ():
-            if spell.since <= at and (spell.until is None or at < spell.until):
-                return 100 * spell.memory(at)
+        for uptime in reversed(self._uptimes) if self._has_agent else ():
+            if uptime.since <= at and (uptime.until is None or at < uptime.until):
+                return 100 * uptime.memory(at)
         return None
