@@ -41,7 +41,8 @@ def page() -> Iterator[str]:
             advice = " ".join(advice_for(cause))
             yield f"| {symptoms} | `{cause}`: {title(cause)} | {fixes} | {advice} |"
 
-    yield "\n## Signatures\n\nThe names that [`signatures.silence`](diagnosis.md#signatures) takes.\n"
+    yield "\n## Signatures\n"
+    yield "The names that [`signatures.silence`](diagnosis.md#signatures) takes.\n"
     yield "| Cause | Signatures |\n|---|---|"
     for cause, found in signs.items():
         yield f"| `{cause}` | {_names(each.name for each in found)} |"
