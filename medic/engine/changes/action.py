@@ -84,7 +84,7 @@ class Step(NamedTuple):
     is_repeatable: bool = True
     """Whether a call that got no clear answer and left no trace can be sent again without harm."""
     is_under_way: Callable[[], bool] = lambda: False
-    """Whether such a call may have begun an operation, which the resource does not show yet."""
+    """Whether such a call may have begun an operation that has not ended yet."""
     overwrote: Callable[[], str] = lambda: ""
     """Asked once it is done: a sentence, if its call has replaced somebody's change."""
     is_handed_on: bool = False

@@ -41,9 +41,8 @@ class CancelAction(Procedure):
 
     def check(self) -> Checked:
         if self.state not in _LIVE:
-            if (
-                self.incident.target != self.incident.resource
-            ):  # No other incident hears of its end.
+            # No other incident is told when one of the bot's reruns ends.
+            if self.incident.target != self.incident.resource:
                 raise OutdatedError("The job has ended.")
             raise StaleError(State.SUPERSEDED, "The job is no longer running.")
         require_cause(self.ctx, self.incident, self.job)
@@ -51,7 +50,15 @@ class CancelAction(Procedure):
 
     @property
     def steps(self) -> Sequence[Step]:
-        return [Step("cancel", "Cancelling the job", self._find, self._prepare)]
+        return [
+            Step(
+                "cancel",
+                "Cancelling the job",
+                self._find,
+                self._prepare,
+                is_under_way=lambda: self.state == "CANCELLING",
+            )
+        ]
 
     @property
     def status_text(self) -> str:

@@ -79,6 +79,7 @@ class _NotebookAction(Procedure):
             "Stopping the notebook",
             lambda: done_if(self.state == STOPPED),
             prepare,
+            is_under_way=lambda: self.state == "STOPPING",
             is_followed_if_late=True,
             # Nothing on a stopped notebook shows whether its user or a late call has stopped it.
             waits_for_silent_worker=True,
@@ -91,6 +92,7 @@ class _NotebookAction(Procedure):
             "Starting the notebook",
             lambda: done_if(self.state == ACTIVE),
             lambda: start if self.state == STOPPED else None,
+            is_under_way=lambda: self.state not in (ACTIVE, STOPPED),
         )
 
 

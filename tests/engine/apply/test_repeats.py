@@ -5,6 +5,7 @@ from datetime import timedelta
 import pytest
 
 from medic.cloud.calls import CHANGE_PERMISSIONS, OWN_PERMISSIONS, READ_PERMISSIONS
+from medic.engine.advance import advance
 from medic.sandbox import Traffic
 from tests.engine.apply.test_steps import EACH_CALL, PROCEDURES, acting, applied, approve, at_step
 
@@ -144,3 +145,26 @@ def test_a_label_that_opts_out_after_the_intent_keeps_the_call_from_being_sent(t
     team.after_step("sending", lambda: team.box.endpoints.relabel(name, {"medic": "watch"}))
     team.click()
     assert (team.sent, team.incident.state) == ([], "advised")
+
+
+@pytest.mark.parametrize("trouble", ["starved_job", "hung_job"])
+def test_a_cancel_whose_answer_was_lost_is_awaited_while_the_job_is_cancelling(
+    team, troubles, trouble
+):
+    getattr(troubles, trouble)()
+    team.box.faults.inject("CancelCustomJob", after=True)
+    approve(team)
+    team.box.skip(timedelta(seconds=30))
+    advance(team.bot.context, acting(team).id)
+    applied(team)
+    assert (team.sent, acting(team).attempt.was_made) == (PROCEDURES[trouble], True)
+
+
+def test_so_is_the_start_of_a_notebook(team, troubles):
+    troubles.idle_notebook()
+    approve(team)
+    team.until("fixed")
+    team.box.faults.inject("StartInstance", after=True)
+    team.click("Undo")
+    team.box.tick(4)
+    assert team.incident.state == "undone"
