@@ -11,7 +11,7 @@ from handlers import gc_tuning
 from medic.app.own_log import credentials_in_one_line
 from medic.app.wiring import running_bot
 
-gc_tuning.hold_back()
+gc_tuning.suspend()
 
 
 @functions_framework.cloud_event

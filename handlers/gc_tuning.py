@@ -6,7 +6,7 @@ from functools import cache
 _DEFAULT_THRESHOLDS = gc.get_threshold()
 
 
-def hold_back() -> None:
+def suspend() -> None:
     """Makes collections rare, because imports create and keep hundreds of thousands of objects."""
     gc.set_threshold(500_000)
 

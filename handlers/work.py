@@ -10,14 +10,14 @@ from handlers.payloads.envelope import Delivery, open_envelope
 from handlers.payloads.published_signals import read_published
 from handlers.payloads.resources import IgnoredError
 from handlers.signals import watched
-from medic.app.wiring import Bot, sources
+from medic.app.wiring import Bot, cloud_context
 from medic.engine.advance import advance
 from medic.engine.audit.outbox import copy_chain
 from medic.engine.check_ceiling import check_ceiling
 from medic.engine.commands.clicks import count_click
 from medic.engine.commands.slash import run_command, run_diagnose_command
 from medic.engine.intake.intake import IncidentOpener, redacted_signal
-from medic.engine.intake.log_quotes import quotable
+from medic.engine.intake.log_quotes import masked_signal
 from medic.engine.notify.cards import redraw
 from medic.engine.notify.charts import make_chart
 from medic.engine.notify.digest import post_digest
@@ -63,7 +63,7 @@ def work(bot: Bot, envelope: Any) -> Exception | None:
     elif isinstance(task, Click):
         work_items = [(Work.INCIDENT, id) for id in count_click(bot.context, task)]
     elif isinstance(task, Signal):
-        masked = partial(quotable, sources(bot.config, bot.clients))
+        masked = partial(masked_signal, cloud_context(bot.config, bot.clients))
         incident = IncidentOpener(bot.store, bot.clock, masked).file(
             redacted_signal(task, bot.config)
         )

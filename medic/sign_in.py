@@ -30,7 +30,7 @@ def refused() -> CredentialsError:
     return sign_in_again("Google refused your credentials, which may have expired")
 
 
-def credentials_fault(error: BaseException | str) -> CredentialsError | None:
+def credentials_error(error: BaseException | str) -> CredentialsError | None:
     """Returns a `CredentialsError` if the error is about credentials, or else None.
 
     The result never quotes the error, which can hold a token server's whole response.

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from pydantic import Field
 
-from medic.diagnosis.serving.failures import strained
+from medic.diagnosis.serving.failures import failing_minutes_with_load
 from medic.diagnosis.serving.starts import starts
 from medic.diagnosis.serving.traffic import RecentTraffic, traffic_of
 from medic.model import (
@@ -23,7 +23,7 @@ from medic.model.masking import mask
 from medic.workloads.endpoints import Deployment, deployments
 from medic.workloads.scaling import scaled
 
-LEAN = 0.85
+CHEAPER_PLAN_UTILISATION = 0.85
 """The utilisation of each replica that the cheaper plan aims for."""
 MAX_GROWTH = 4
 """The most that one fix multiplies the replicas by.
@@ -62,7 +62,7 @@ class RaiseReplicas(Playbook[RaiseReplicasOptions]):
         limit = min(self._max_replicas(running, evidence), running * MAX_GROWTH)
         demand, is_measured = _demand(traffic, running)
         full = max(math.ceil(min(demand / model.target, limit)), traffic.wanted or 0)
-        cheaper = math.ceil(min(demand / max(model.target, LEAN), limit))
+        cheaper = math.ceil(min(demand / max(model.target, CHEAPER_PLAN_UTILISATION), limit))
         peak = max((traffic.responses[at].total for at in traffic.minutes), default=0)
         share = round(peak * model.target / demand, 2) if demand else 0
         for minimum in dict.fromkeys(
@@ -113,7 +113,9 @@ class RaiseReplicas(Playbook[RaiseReplicasOptions]):
 
 def _demand(traffic: RecentTraffic, running: int) -> tuple[float, bool]:
     """Returns the replicas that the busiest recent minute needed, and whether load was measured."""
-    measured = traffic.demand(strained(traffic) or traffic.latest(traffic.loads, 3))
+    measured = traffic.demand(
+        failing_minutes_with_load(traffic) or traffic.latest(traffic.loads, 3)
+    )
     minute = max(measured, key=lambda at: (measured[at], at), default=None)
     busy = measured[minute] if minute else running
     responses = traffic.during([minute] if minute else traffic.minutes[-1:])

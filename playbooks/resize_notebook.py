@@ -31,7 +31,7 @@ class ResizeNotebookOptions(Options):
     """How many times its RAM, or its vCPUs, the notebook should get."""
 
 
-class Lack(NamedTuple):
+class LackingResources(NamedTuple):
     ram: bool
     cpu: bool
 
@@ -56,7 +56,7 @@ class ResizeShortNotebook(Playbook[ResizeNotebookOptions]):
         name, old = active_name(usage.instance), _present_shape(usage)
         cpu = bool(short_of_cpu(usage))
         ram = diagnosis.cause is Cause.HOST_OOM or bool(short_of_memory(usage)) or not cpu
-        lack = Lack(ram, cpu)
+        lack = LackingResources(ram, cpu)
         # A machine that was already tried either did not start or was too small.
         changes = (each.plan.change for each in evidence.tried)
         tried = {each.after for each in changes if isinstance(each, ResizeNotebook)}
@@ -93,7 +93,7 @@ class ResizeShortNotebook(Playbook[ResizeNotebookOptions]):
             )
 
     def _larger(
-        self, choices: Sequence[Shape], old: Machine, lack: Lack, least_gb: float
+        self, choices: Sequence[Shape], old: Machine, lack: LackingResources, least_gb: float
     ) -> Shape | None:
         """Returns the cheapest shape that is large enough, or else the nearest.
 

@@ -23,9 +23,9 @@ from medic.model.base import dig
 from medic.model.masking import mask
 from medic.workloads.cmdline import deepspeed
 from medic.workloads.cmdline.batch_names import BatchNames
-from medic.workloads.cmdline.batch_reduction import Cut, divisor_for, least_divisor
+from medic.workloads.cmdline.batch_reduction import BatchReduction, divisor_for, least_divisor
 from medic.workloads.cmdline.batch_size import Batch, batches
-from medic.workloads.cmdline.batch_warnings import later_config, unkept
+from medic.workloads.cmdline.batch_warnings import later_config, training_warnings
 from medic.workloads.history import times_failed, times_recurred
 from medic.workloads.jobs import pools
 from medic.workloads.reruns import RERUN_PERMISSIONS, rerun_plan, rerunnable
@@ -97,7 +97,7 @@ class SmallerBatch(Playbook[SmallerBatchOptions]):
             if predicts and divisor <= size:
                 yield self._prediction_plan(job, size // divisor)
             elif found and (divisor == first or all(b.size % divisor == 0 for b in found)):
-                reductions = [Cut(batch, divisor) for batch in found]
+                reductions = [BatchReduction(batch, divisor) for batch in found]
                 # A Trainer that keeps its checkpoint's batch would still accumulate for longer.
                 plan = self._training_plan(
                     job, reductions, bool(resumption(found, evidence.folders))
@@ -122,7 +122,9 @@ class SmallerBatch(Playbook[SmallerBatchOptions]):
             diff=[Difference(field="batchSize", before=str(_rows(job)), after=str(rows))],
         ).but(setting=rows)
 
-    def _training_plan(self, job: Json, reductions: Sequence[Cut], resumes: bool) -> Plan:
+    def _training_plan(
+        self, job: Json, reductions: Sequence[BatchReduction], resumes: bool
+    ) -> Plan:
         patch: list[Splice] = []
         diffs: dict[str, list[Difference]] = {}
         for reduction in reductions:
@@ -171,12 +173,12 @@ class SmallerBatch(Playbook[SmallerBatchOptions]):
         return plan.but(needs_approval=(*warnings, *plan.needs_approval), long_shot=long_shot)
 
 
-def _risks(reduction: Cut) -> list[str | None]:
+def _risks(reduction: BatchReduction) -> list[str | None]:
     batch = reduction.batch
     return [
         reduction.effective_batch_change,
         batch.doubt,
-        *unkept(reduction),
+        *training_warnings(reduction),
         *batch.side_effects(),
         *deepspeed.warnings(batch),
     ]
@@ -186,7 +188,7 @@ def _rows(job: Json) -> int:
     return int(str(dig(job, ".".join(_ROWS)) or _DEFAULT_ROWS))
 
 
-def _summary(reductions: Sequence[Cut], resumes: bool) -> str:
+def _summary(reductions: Sequence[BatchReduction], resumes: bool) -> str:
     sizes = list(dict.fromkeys(str(reduction.size) for reduction in reductions))
     steps = {reduction.steps for reduction in reductions}
     summary = f"Rerun with batch size{'s' if sizes[1:] else ''} {' and '.join(sizes)}"

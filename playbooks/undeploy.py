@@ -27,7 +27,7 @@ from medic.workloads.endpoints import (
 )
 from medic.workloads.machines import catalogue
 
-MOST_KEPT = 20_000
+MAX_SETTINGS_BYTES = 20_000
 """The most bytes of a deployment's settings to save. An incident's record holds several copies."""
 _NEW_ADDRESSES = (
     "Private Service Connect removes the endpoint's IP addresses with its last model. "
@@ -49,7 +49,7 @@ class UndeployIdleModel(Playbook[Options]):
         if (model := models.get(diagnosis.deployed_model or "")) is None:
             raise NoFixError("No metrics show which model is idle.")
         kept = writable(described(endpoint, model.id))
-        if len(json.dumps(kept)) > MOST_KEPT:
+        if len(json.dumps(kept)) > MAX_SETTINGS_BYTES:
             raise NoFixError(
                 "The deployment's settings are too large for the bot to keep: save what `gcloud "
                 "ai endpoints describe` prints, and undeploy it by hand."

@@ -123,7 +123,7 @@ class Bot:
 
         slack = self.slack
         return Context(
-            **vars(replace(sources(self.config, self.clients), clock=self.clock)),
+            **vars(replace(cloud_context(self.config, self.clients), clock=self.clock)),
             playbooks=configured_playbooks(self.config),
             store=self.store,
             slack=slack or Slack("", self.config.endpoints.slack),
@@ -154,7 +154,7 @@ class Bot:
             raise InputError(f"{self.config_path}: {key} is missing: {fix}")
 
 
-def sources(config: Config, clients: Clients | None = None) -> CloudContext:
+def cloud_context(config: Config, clients: Clients | None = None) -> CloudContext:
     from medic.cloud.inventory import Inventory
     from medic.cloud.jobs import Jobs
     from medic.cloud.log_reader import LogReader

@@ -14,7 +14,7 @@ from medic.errors import InputError, PermanentError, TemporaryError
 
 app = typer.Typer(
     help="Finds why a Vertex AI job or endpoint broke, says so in Slack, and fixes it on a click.",
-    cls=overview.InSteps,
+    cls=overview.GroupedCommands,
     callback=overview.options,
     epilog=overview.EXAMPLES,
     no_args_is_help=True,
@@ -47,7 +47,7 @@ def demo(
     ] = False,
 ) -> None:
     """Play five incidents, or any story, against a simulated cloud, with no credentials."""
-    from medic.cli.demo import list_stories, perform
+    from medic.cli.demo import list_stories, play_stories
     from medic.cli.demo.stories import STORIES, named
 
     if bool(names) + listing + everything > 1:
@@ -62,7 +62,7 @@ def demo(
         show([named(each) for each in names or ()], port or 0, opens_browser=not no_browser)
     elif listing:
         list_stories()
-    elif not perform(STORIES if everything else [named(each) for each in names or ()], charts):
+    elif not play_stories(STORIES if everything else [named(each) for each in names or ()], charts):
         raise typer.Exit(1)
 
 
@@ -75,7 +75,7 @@ def main() -> None:
     try:
         app()
     except (PermanentError, TemporaryError) as error:
-        from medic.cli.output import complain
+        from medic.cli.output import print_error
 
-        complain(error)
+        print_error(error)
         sys.exit(2)

@@ -10,7 +10,7 @@ from medic.app.config.warnings import config_warnings
 from medic.app.documents import FileError
 from medic.app.playbook_registry import known_playbooks, playbook_modes
 from medic.cli.options import DEFAULT_CONFIG
-from medic.cli.output import complain, print_json, say
+from medic.cli.output import print_error, print_json, say
 from medic.model.base import Json
 from medic.model.masking import mask
 from medic.model.playbook import Mode
@@ -34,7 +34,7 @@ def check(
         print_json({"file": str(file), "valid": not errors, **lists, "modes": modes})
     else:
         for error in errors:
-            complain(error)
+            print_error(error)
         for warning in warnings:
             say(f"warning: {warning}")
         if not errors:

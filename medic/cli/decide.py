@@ -10,8 +10,8 @@ from medic.app.wiring import Bot
 from medic.cli.connect import actor, find_incident, open_bot
 from medic.cli.local import has_stopped
 from medic.cli.options import DEFAULT_CONFIG, ConfigFile, IncidentId
-from medic.cli.output import complain, print_labelled, say
-from medic.cli.plans import active_change_lines, offer_lines, outlook, scripts, terraform_lines
+from medic.cli.output import print_error, print_labelled, say
+from medic.cli.plans import active_change_lines, expiry_text, offer_lines, scripts, terraform_lines
 from medic.errors import InputError
 from medic.model.changes import CreateJob, SetReplicas
 from medic.model.incident import ActiveChange, Incident, Offer, State
@@ -135,7 +135,7 @@ def keep(
         else ""
     )
     keeping = ("Keep", f"Leave the replicas at {undo_plan.change.before}{price}")
-    print_labelled([*_names(incident), keeping, ("Otherwise", outlook(active_change.expiry))])
+    print_labelled([*_names(incident), keeping, ("Otherwise", expiry_text(active_change.expiry))])
     if not yes:
         confirm(f"Keep them as {who}?", "kept")
     _record_decision(bot, "keep", who, incident, incident.digest_of(undo_plan))
@@ -264,5 +264,5 @@ def _record_decision(
 
 
 def refuse(why: str) -> NoReturn:
-    complain(why)
+    print_error(why)
     raise typer.Exit(1)

@@ -12,7 +12,7 @@ from handlers.payloads.resources import IgnoredError
 from handlers.signals import read_signal, watched
 from medic.app.config import load_config
 from medic.app.documents import MAX_SAVED_BYTES, parse, read_text
-from medic.cli.output import complain, print_json
+from medic.cli.output import print_error, print_json
 from medic.engine.intake.intake import redacted_signal
 from medic.errors import InputError
 from medic.model.base import Json
@@ -38,7 +38,7 @@ def event(
         try:
             text = read_text(Path("/dev/stdin" if file == "-" else file), MAX_SAVED_BYTES)
         except InputError as error:
-            complain(error)
+            print_error(error)
             unreadable = True
             continue
         for verdict in _verdicts(text, settings):

@@ -14,7 +14,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from medic.app.playbook_registry import known_playbooks
 from medic.cli.options import DEFAULT_CONFIG
-from medic.cli.output import complain, say
+from medic.cli.output import print_error, say
 from medic.errors import InputError
 from medic.model.names import ChannelId, ProjectId, Region
 
@@ -95,7 +95,7 @@ def _ask(kind: Any, question: str, default: str = "", most: int | None = None) -
         try:
             return _checked(kind, [answer], most=most)
         except InputError as error:
-            complain(error)
+            print_error(error)
 
 
 def _checked(

@@ -34,7 +34,7 @@ def say(text: str) -> None:
     print(mask(text, _MAX_SHOWN), flush=True)
 
 
-def complain(error: Exception | str) -> None:
+def print_error(error: Exception | str) -> None:
     print(f"medic: {mask(str(error), _MAX_SHOWN)}", file=sys.stderr)
 
 

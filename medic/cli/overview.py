@@ -26,7 +26,7 @@ Examples:
 """
 
 
-class InSteps(TyperGroup):
+class GroupedCommands(TyperGroup):
     """Lists the commands in the order in which a team comes to need them."""
 
     def __init__(self, **settings: Any) -> None:

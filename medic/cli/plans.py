@@ -89,7 +89,7 @@ def active_change_lines(incident: Incident, active_change: ActiveChange) -> tupl
     first = _first_approver(incident, digest)
     lines = (
         *plan_lines(active_change.undo),
-        outlook(expiry) if expiry else f"It can be undone until {when(active_change.until)}",
+        expiry_text(expiry) if expiry else f"It can be undone until {when(active_change.until)}",
         f"Kept by {active_change.kept_by}" if active_change.kept_by else "",
         f"Undo asked by {first}, and waiting for a second approver" if first else "",
         f"Digest {digest}",
@@ -97,7 +97,7 @@ def active_change_lines(incident: Incident, active_change: ActiveChange) -> tupl
     return tuple(filter(None, lines))
 
 
-def outlook(expiry: Expiry) -> str:
+def expiry_text(expiry: Expiry) -> str:
     if expiry.remind_at:
         return "The replicas may be committed to Terraform, so the bot asks daily to keep or undo"
     if expiry.is_held:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, ParamSpec, TypeVar
 from medic.errors import BusyError, NotFoundError, PermanentError, RejectedError, TemporaryError
 from medic.model.base import Json
 from medic.model.masking import mask
-from medic.sign_in import credentials_fault
+from medic.sign_in import credentials_error
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -65,7 +65,7 @@ def _translate_errors(
             return call(*args, **kwargs)
         except (GoogleAPIError, GoogleAuthError, OSError) as error:
             status = getattr(error, "code", None)
-            if auth_error := credentials_fault(error):
+            if auth_error := credentials_error(error):
                 raise (
                     PermanentError(str(auth_error)) if status in permanent else auth_error
                 ) from None

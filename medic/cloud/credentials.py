@@ -12,7 +12,7 @@ from google.auth.exceptions import GoogleAuthError, TransportError
 from google.auth.transport.requests import Request
 
 from medic.errors import CredentialsError, TemporaryError
-from medic.sign_in import KEY_FILE, credentials_fault, refused, sign_in_again
+from medic.sign_in import KEY_FILE, credentials_error, refused, sign_in_again
 
 _CLOUD_PLATFORM = ("https://www.googleapis.com/auth/cloud-platform",)
 _TIMEOUT_SECONDS = 10
@@ -49,7 +49,7 @@ def refresh(found: Credentials) -> None:
         is_unreachable = any(isinstance(each, TransportError) for each in (error, error.__cause__))
         if is_unreachable or getattr(error, "retryable", False):
             raise TemporaryError("Google did not answer when asked for a token") from None
-        raise credentials_fault(error) or refused() from None
+        raise credentials_error(error) or refused() from None
 
 
 def lacks_quota_project(found: Credentials) -> bool:

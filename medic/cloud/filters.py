@@ -15,7 +15,7 @@ from medic.model.base import Json
 IS_RUNNING = 'state="JOB_STATE_RUNNING"'
 
 
-class Unconfirmed(NamedTuple):
+class UndocumentedCondition(NamedTuple):
     """A condition in a form that Google's documentation does not show."""
 
     text: str
@@ -25,7 +25,7 @@ class Unconfirmed(NamedTuple):
     """A function that returns whether a listed resource meets `text`."""
 
 
-Condition = str | Unconfirmed
+Condition = str | UndocumentedCondition
 
 
 def forms(
@@ -40,7 +40,9 @@ def forms(
 
 def meets(resource: Json, conditions: Iterable[Condition]) -> bool:
     """Checks the undocumented conditions locally, so that both filters give the same list."""
-    return all(each.holds(resource) for each in conditions if isinstance(each, Unconfirmed))
+    return all(
+        each.holds(resource) for each in conditions if isinstance(each, UndocumentedCondition)
+    )
 
 
 def created(comparison: str, at: datetime) -> str:
@@ -58,7 +60,7 @@ def in_state(prefix: str, states: Sequence[str]) -> Condition:
     if len(names) == 1:
         return either
     plainer = "" if "SUCCEEDED" in states else f'state!="{prefix}_STATE_SUCCEEDED"'
-    return Unconfirmed(f"({either})", plainer, lambda job: job.get("state") in names)
+    return UndocumentedCondition(f"({either})", plainer, lambda job: job.get("state") in names)
 
 
 def with_labels(labels: Mapping[str, str]) -> list[Condition]:
@@ -66,7 +68,9 @@ def with_labels(labels: Mapping[str, str]) -> list[Condition]:
         quoted, bare = f"labels.{key}={json.dumps(value)}", f"labels.{key}={value}"
         is_a_word = value.replace("-", "").replace("_", "").isalnum()
         plainer = bare if is_a_word else quoted
-        return Unconfirmed(quoted, plainer, lambda job: job.get("labels", {}).get(key) == value)
+        return UndocumentedCondition(
+            quoted, plainer, lambda job: job.get("labels", {}).get(key) == value
+        )
 
     return [one(*label) for label in labels.items()]
 
@@ -74,7 +78,7 @@ def with_labels(labels: Mapping[str, str]) -> list[Condition]:
 def label_absent_or(key: str, values: Iterable[str]) -> Condition:
     allowed = list(dict.fromkeys(values))
     either = [f"NOT labels.{key}:*", *(f"labels.{key}={json.dumps(each)}" for each in allowed)]
-    return Unconfirmed(
+    return UndocumentedCondition(
         f"({' OR '.join(either)})",
         "",
         lambda job: job.get("labels", {}).get(key) in (None, *allowed),

@@ -30,7 +30,7 @@ class IamRole(NamedTuple):
     is_deleted: bool
 
 
-class Holding(NamedTuple):
+class HeldPermissions(NamedTuple):
     held: frozenset[str]
     doubts: tuple[str, ...]
     """The reasons why the account may hold more permissions than `held` shows."""
@@ -51,7 +51,7 @@ class Iam:
 
     def theirs(
         self, member: str, wanted: Set[str], resources: Sequence[str], met: str | None = None
-    ) -> Holding:
+    ) -> HeldPermissions:
         """Returns the wanted permissions that the resources' own policies grant to `member`.
 
         `met` is an IAM condition that is known to be true. Groups, folders, the organisation and
@@ -74,7 +74,7 @@ class Iam:
                     held |= given
                 elif given:
                     doubts.append(f"Its role {role} has a condition: {condition}")
-        return Holding(frozenset(held), tuple(doubts))
+        return HeldPermissions(frozenset(held), tuple(doubts))
 
     def _granted(self, name: str) -> frozenset[str]:
         role = self.role(name)

@@ -15,7 +15,7 @@ from google.pubsub_v1 import PublisherClient
 
 from medic.cloud.credentials import credentials
 from medic.errors import TemporaryError
-from medic.sign_in import credentials_fault
+from medic.sign_in import credentials_error
 
 PERMISSION = "pubsub.topics.publish"
 MOST_MESSAGES = 1000
@@ -71,7 +71,7 @@ class Connection:
                 # The old channel is not closed, because another request may still be using it.
                 self._client = self._connect()
                 limit = deadline - time.monotonic() - pause
-                if limit <= 0 or credentials_fault(error):
+                if limit <= 0 or credentials_error(error):
                     raise
             time.sleep(pause)
         return send(self._client, limit)
@@ -134,7 +134,7 @@ def explained(error: exceptions.GoogleAPICallError, doing: str, permission: str)
     Do not chain `error` to the result, because it can hold the whole response of a token server.
     """
     needs = "" if isinstance(error, _TEMPORARY) else f", which takes {permission}"
-    return credentials_fault(error) or TemporaryError(f"{doing}{needs}: {str(error)[:300]}")
+    return credentials_error(error) or TemporaryError(f"{doing}{needs}: {str(error)[:300]}")
 
 
 def _batches(messages: Sequence[PubSubMessage]) -> Iterator[list[PubSubMessage]]:

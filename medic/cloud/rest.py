@@ -12,7 +12,7 @@ from google.auth.transport.requests import AuthorizedSession
 from medic.errors import NotFoundError, PermanentError, TemporaryError
 from medic.model.base import Json
 from medic.model.masking import mask
-from medic.sign_in import credentials_fault
+from medic.sign_in import credentials_error
 
 TIMEOUT_SECONDS = 10
 
@@ -70,7 +70,7 @@ class Rest:
             )
         except (requests.RequestException, GoogleAuthError) as error:
             no_answer = TemporaryError(f"{host} did not answer ({type(error).__name__}).")
-            self._unreachable[service] = credentials_fault(error) or no_answer
+            self._unreachable[service] = credentials_error(error) or no_answer
             raise self._unreachable[service] from None
         try:
             answer = reply.json()
@@ -89,7 +89,7 @@ class Rest:
 
 def _classify_error(status: int, error: Json, needs: str, resource: str, host: str) -> Exception:
     message = str(error.get("message", ""))
-    if auth_error := credentials_fault(message):
+    if auth_error := credentials_error(message):
         return auth_error
     for detail in error.get("details", ()):
         metadata = detail.get("metadata", {})

@@ -13,9 +13,9 @@ from medic.model.thresholds import Thresholds
 from medic.workloads.endpoints import deployments
 
 _QUERIES = {
-    Workload.ENDPOINT: serving.readings,
-    Workload.TRAINING: training.readings,
-    Workload.NOTEBOOK: notebooks.readings,
+    Workload.ENDPOINT: serving.queries_for,
+    Workload.TRAINING: training.queries_for,
+    Workload.NOTEBOOK: notebooks.queries_for,
 }
 _RULES = {
     Workload.ENDPOINT: serving.diagnose_serving,
@@ -34,7 +34,9 @@ _NEEDED = {
 """The metrics that each cause needs, for jobs and notebooks."""
 
 
-def readings(workload: Workload, thresholds: Thresholds, *, long: bool) -> tuple[MetricQuery, ...]:
+def queries_for(
+    workload: Workload, thresholds: Thresholds, *, long: bool
+) -> tuple[MetricQuery, ...]:
     """Returns the queries for the recent check, which finds problems, or for the long one.
 
     The long check finds waste. One `Evidence` holds the results of only one of the two.
@@ -47,7 +49,7 @@ def diagnose_metrics(evidence: Evidence) -> Diagnosis | None:
     return _RULES[evidence.workload](evidence)
 
 
-def answered(
+def with_query_results(
     evidence: Evidence, queries: Sequence[MetricQuery], refused: Mapping[str, str]
 ) -> Evidence:
     """Returns the evidence with a record of which metrics were read and which were not.

@@ -48,7 +48,7 @@ class Cause(StrEnum):
     """There is a problem, but no cause was found."""
 
     @property
-    def is_a_call(self) -> bool:
+    def is_judgement(self) -> bool:
         """Whether this cause is the bot's own judgement, which may be wrong."""
         return self not in (Cause.NONE, Cause.UNKNOWN, Cause.NO_MODEL, Cause.BUDGET)
 

@@ -408,7 +408,7 @@ class Incident(Record):
     def disputable(self) -> Cause | None:
         """The cause that can be marked as wrong, which is done once for an incident."""
         cause = self.diagnosis.cause if self.diagnosis and not self.dispute else None
-        return cause if cause and cause.is_a_call else None
+        return cause if cause and cause.is_judgement else None
 
     @property
     def is_at_rest(self) -> bool:

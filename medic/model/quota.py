@@ -46,7 +46,7 @@ class Quota(NamedTuple):
     is_offered: bool = True
 
 
-class Room(NamedTuple):
+class QuotaHeadroom(NamedTuple):
     """How much of one quota is free for a change."""
 
     free: float | None
@@ -61,7 +61,7 @@ class Room(NamedTuple):
         return self.free is not None and need.amount > self.free
 
 
-QuotaCheck = Callable[[Need], Room]
+QuotaCheck = Callable[[Need], QuotaHeadroom]
 
 
 class Shortage(Model):

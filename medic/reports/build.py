@@ -31,7 +31,7 @@ SUMMARY_LENGTH = 1000
 
 
 @dataclass(frozen=True)
-class Material:
+class ReportInput:
     incidents: Sequence[Incident]
     """This includes incidents from before the period whose changes may still have been active."""
     surveys: Mapping[tuple[str, str], Survey | None]
@@ -54,7 +54,7 @@ class _Rows:
     waste: list[WasteRow] = field(default_factory=list)
 
 
-def build(data: Material, query: ReportQuery) -> Report:
+def build(data: ReportInput, query: ReportQuery) -> Report:
     period, projects = query.period, query.selector.project
     surveys = {at: it for at, it in data.surveys.items() if not projects or at[0] in projects}
     surveyed = {each.project for each in surveys.values() if each}

@@ -39,7 +39,7 @@ def entries(incidents: Sequence[Incident], period: Period, now: datetime) -> lis
     return [_entry(some, period) for some in parts.values()]
 
 
-def reaches(incident: Incident, period: Period, now: datetime) -> bool:
+def may_affect(incident: Incident, period: Period, now: datetime) -> bool:
     """Whether an earlier incident's changes can affect the period. Most reruns do not."""
     # The net cost of a lasting change depends on the changes before it.
     is_lasting = any(

@@ -57,7 +57,7 @@ def by_diagnosis(incidents: Iterable[Incident]) -> tuple[DiagnosisRow, ...]:
     found = defaultdict(list)
     for each in incidents:
         cause = each.dispute.cause if each.dispute else cause_of(each)
-        if cause and cause.is_a_call:
+        if cause and cause.is_judgement:
             found[cause].append(each)
     rows = (_diagnosis_row(cause, some) for cause, some in found.items())
     return tuple(sorted(rows, key=lambda row: (-row.marked_wrong, -row.calls, row.cause)))

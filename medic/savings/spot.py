@@ -11,7 +11,7 @@ from medic.model.survey import Waste, WasteKind
 from medic.savings.estimates import SPOT_OFF, SPOT_WORDS, between, paid
 from medic.savings.job_runs import LOOK_BACK, JobRun
 from medic.savings.observations import item_of, waste
-from medic.workloads.checkpoints import checkpoint_folders, has_resume_rule, outlook
+from medic.workloads.checkpoints import checkpoint_folders, forecast_resume, has_resume_rule
 from medic.workloads.jobs import pools
 from medic.workloads.scheduling import on_spot
 
@@ -67,7 +67,7 @@ def _would_resume(job: Json, settings: ResumeSettings) -> bool:
     Buckets are not listed, because a finished run may have deleted its checkpoints.
     """
     supposed = dict.fromkeys(checkpoint_folders(job, settings), ("last.ckpt",))
-    return outlook(job, supposed, settings).resume is Resume.YES
+    return forecast_resume(job, supposed, settings).resume is Resume.YES
 
 
 def _has_somewhere_to_save(job: Json, settings: ResumeSettings) -> bool:

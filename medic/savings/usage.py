@@ -20,7 +20,7 @@ from medic.workloads.machines import Catalogue
 
 HOUR = timedelta(hours=1)
 HOURS_A_WEEK = WEEK // HOUR
-READINGS = tuple(
+HOURLY_QUERIES = tuple(
     MetricQuery(metric, WEEK, HOUR, "ALIGN_SUM", "REDUCE_SUM", keep=(MODEL,))
     for metric in RESPONSES
 )

@@ -14,15 +14,15 @@ from medic.model.masking import mask
 from medic.model.plan import Difference
 from medic.model.playbook import Mode
 from medic.model.signal import PACE, Resource, Signal, Source
-from medic.reports.scan.scan import Fix, ScanVerdict, Trouble
+from medic.reports.scan.scan import Fix, ScanProblem, ScanVerdict
 from medic.scan.failed_jobs import NAME_LENGTH
 
 _VERDICTS: dict[Mode, ScanVerdict] = {Mode.AUTO: "automatic", Mode.APPROVE: "approval"}
 
 
-def judge(
+def propose_fixes(
     ctx: Context, resource: Resource, region: str, found: Diagnosis, evidence: Evidence
-) -> Trouble:
+) -> ScanProblem:
     now, symptom = ctx.clock(), f"{PACE} {found.cause}"
     signal = Signal(resource=resource, source=Source.PATROL, at=now, summary="")
     incident = Incident(
@@ -38,7 +38,7 @@ def judge(
     assert diagnosis
     # A scan does not wait for quota.
     why = NO_QUOTA if incident.awaits_quota_until else incident.note
-    return Trouble(
+    return ScanProblem(
         resource=str(resource),
         kind=resource.kind,
         region=region,

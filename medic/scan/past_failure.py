@@ -16,7 +16,7 @@ from medic.model.evidence import Evidence
 from medic.model.signal import Kind
 from medic.reports.scan.scan import Failure, LogState
 from medic.scan.failed_jobs import FailedJob, failed_job_of
-from medic.scan.offers import captured_warnings, judge
+from medic.scan.offers import captured_warnings, propose_fixes
 
 JOB_ENTRIES = 'resource.type="ml_job"'
 USUAL_RETENTION = timedelta(days=30)
@@ -74,7 +74,7 @@ def examined(
         may_rerun = any(diagnosis.cause in playbook.causes for playbook in ctx.playbooks)
         folders = list_folders(ctx, shown_job(evidence)) if may_rerun else {}
         evidence = replace(evidence, folders=folders, doubts=doubts)
-        found = judge(ctx, resource, resource.location or "", diagnosis, evidence)
+        found = propose_fixes(ctx, resource, resource.location or "", diagnosis, evidence)
     # The job's log may have shown that it ran, which changes its hours.
     failed = failed_job_of(ctx, resource, evidence.resource or job)
     return Failure(

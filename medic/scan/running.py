@@ -9,7 +9,7 @@ from medic import savings
 from medic.diagnosis.rules import diagnose
 from medic.engine.context import Context
 from medic.engine.gather.running_job import add_job_context
-from medic.engine.patrol.checks import appraised, lately
+from medic.engine.patrol.checks import recent_jobs_filter, with_saving_plan
 from medic.engine.patrol.evaluator import Evaluator, has_opted_out
 from medic.engine.patrol.run import PatrolRun
 from medic.model.base import Json, Model
@@ -19,16 +19,16 @@ from medic.model.patrol import CheckType, Patrol, PatrolTask
 from medic.model.signal import Kind, Resource
 from medic.model.survey import Waste, WasteKind
 from medic.reports.build import SUMMARY_LENGTH
-from medic.reports.scan.scan import Saving, Trouble
+from medic.reports.scan.scan import Saving, ScanProblem
 from medic.savings import Observation
-from medic.scan.offers import captured_warnings, judge
+from medic.scan.offers import captured_warnings, propose_fixes
 
 _NOTHING = (Cause.NONE, Cause.UNKNOWN)
 _FROM_FINDINGS = (WasteKind.IDLE, WasteKind.OVERSIZED, WasteKind.SLOW_JOB)
 
 
 class CurrentFindings(Model):
-    findings: tuple[Trouble, ...] = ()
+    findings: tuple[ScanProblem, ...] = ()
     waste: tuple[Saving, ...] = ()
     gaps: tuple[str, ...] = ()
 
@@ -46,7 +46,7 @@ def check_running(ctx: Context, project: str, region: str, kind: Kind) -> Curren
     run = _UnlimitedRun(ctx, Patrol(id="", project=project, seen_to=now, due_at=None))
     task = PatrolTask(region=region, look=CheckType.LONG, kind=kind, at=now, since=now)
     with captured_warnings() as gaps:
-        pages = list(run.pages(task, [lately(now)] if kind.runs else []))
+        pages = list(run.pages(task, [recent_jobs_filter(now)] if kind.runs else []))
         listed = [each for page in pages for each in page.items if not has_opted_out(each)]
         unreachable = tuple(zone for page in pages for zone in page.unreachable)
         whole = pages[-1]._replace(items=listed, unreachable=unreachable)
@@ -59,7 +59,7 @@ def check_running(ctx: Context, project: str, region: str, kind: Kind) -> Curren
             gaps += evaluator.gaps
         findings = _findings(ctx, run.place(task), [each for some in seen for each in some])
         jobs: list[Json] = listed if kind.runs else []
-        priced = [appraised(run, each) for each in seen[0]]
+        priced = [with_saving_plan(run, each) for each in seen[0]]
         waste = savings.waste_of(project, priced, jobs, ctx.config, now)
     return CurrentFindings(
         findings=tuple(findings),
@@ -68,8 +68,10 @@ def check_running(ctx: Context, project: str, region: str, kind: Kind) -> Curren
     )
 
 
-def _findings(ctx: Context, place: Resource, observations: Sequence[Observation]) -> list[Trouble]:
-    found: dict[tuple[str, Cause], Trouble] = {}
+def _findings(
+    ctx: Context, place: Resource, observations: Sequence[Observation]
+) -> list[ScanProblem]:
+    found: dict[tuple[str, Cause], ScanProblem] = {}
     for observation in observations:
         diagnosis, evidence = observation.diagnosis, observation.evidence
         if diagnosis is None or diagnosis.cause in _NOTHING:
@@ -80,11 +82,11 @@ def _findings(ctx: Context, place: Resource, observations: Sequence[Observation]
             diagnosis = diagnose(evidence)
         key = str(resource), diagnosis.cause
         if diagnosis.cause not in _NOTHING and key not in found:
-            found[key] = judge(ctx, resource, place.location or "", diagnosis, evidence)
+            found[key] = propose_fixes(ctx, resource, place.location or "", diagnosis, evidence)
     return list(found.values())
 
 
-def _saving(waste: Waste, findings: Sequence[Trouble]) -> Saving:
+def _saving(waste: Waste, findings: Sequence[ScanProblem]) -> Saving:
     resource = str(waste.resource)
     causes = (f for f in findings if f.cause.is_waste or f.cause.is_slowness)
     own = (each for each in causes if each.resource == resource and waste.kind in _FROM_FINDINGS)

@@ -9,7 +9,7 @@ from pydantic import AwareDatetime
 
 from medic.errors import PermanentError, TemporaryError
 from medic.model.base import Model
-from medic.model.masking.known import fit_to_log
+from medic.model.masking.known import masked_exception
 from medic.scan.cache import Cache, ModelT
 
 RESUMED_WITHIN = timedelta(days=1)
@@ -75,7 +75,7 @@ class Session:
             value = on_error(error)
         except Exception as error:
             # The bug would happen again on every run, and must not stop the rest of the scan.
-            logger.error("cannot make sense of %s", key, exc_info=fit_to_log(error))
+            logger.error("cannot make sense of %s", key, exc_info=masked_exception(error))
             return on_error(PermanentError(f"A bug: {type(error).__name__}."))
         self._cache.keep((_LASTING if lasts(value) else _OWN) + key, value)
         return value

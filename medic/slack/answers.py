@@ -29,11 +29,11 @@ _HELP = """*Any member*
 `/medic unsnooze WINDOW` ends that early"""
 
 
-def draw_help() -> SlackMessage:
+def render_help() -> SlackMessage:
     return SlackMessage(_HELP, [blocks.markup(_HELP)])
 
 
-def draw_status(status: Json) -> SlackMessage:
+def render_status(status: Json) -> SlackMessage:
     """`status` is what `medic status --json` prints."""
     headline, why = "✅ Not paused", []
     if pause := status["pause"]:
@@ -66,7 +66,7 @@ def draw_status(status: Json) -> SlackMessage:
     return SlackMessage(headline, parts)
 
 
-def draw_history(incidents: Sequence[Incident], scope: str) -> SlackMessage:
+def render_history(incidents: Sequence[Incident], scope: str) -> SlackMessage:
     """`scope` says which incidents were searched. It must not contain a user's text."""
     shown = incidents[:INCIDENTS_SHOWN]
     headline = "The latest incidents" if shown else "No incidents found"
@@ -84,7 +84,7 @@ def draw_history(incidents: Sequence[Incident], scope: str) -> SlackMessage:
     return SlackMessage(headline, [*parts, blocks.context([scope, *more])])
 
 
-def draw_diagnosis(
+def render_diagnosis(
     job: Resource, name: str, diagnosis: Diagnosis, plans: Sequence[Plan]
 ) -> SlackMessage:
     headline = ", ".join(filter(None, (f"{title(diagnosis.cause)}: {name}", diagnosis.task)))

@@ -20,7 +20,7 @@ from medic.slack.ceilings import ceiling
 from medic.slack.clicks import ButtonAction, button
 from medic.slack.disputes import dispute_button, disputes
 from medic.slack.links import logs_url, page_url
-from medic.slack.offers import offers, shortages, standings
+from medic.slack.offers import active_change_blocks, offers, shortages
 
 ATTEMPTS_SHOWN_IN_FULL = 3
 OWNERS_SHOWN = 20
@@ -72,7 +72,7 @@ class CardContext(NamedTuple):
     """An image block."""
 
 
-def draw(incident: Incident, context: CardContext) -> SlackMessage:
+def render_card(incident: Incident, context: CardContext) -> SlackMessage:
     card, now, owners = context.card, context.now, context.owners
     problem = title(incident.diagnosis.cause) if incident.diagnosis else "Trouble reported"
     headline = f"{problem}: {incident.display_name or incident.resource.id}"
@@ -87,16 +87,16 @@ def draw(incident: Incident, context: CardContext) -> SlackMessage:
         status += f" (quiet until {when(incident.quiet_until)})"
     parts = [
         blocks.header(headline),
-        blocks.context([*whereabouts(incident), *map(blocks.mention, owners)]),
+        blocks.context([*header_details(incident), *map(blocks.mention, owners)]),
         blocks.text(f"{status}. {incident.note}" if incident.note else status, 700),
-        *findings(incident),
+        *evidence_blocks(incident),
         *disputes([incident]),
         *filter(None, [context.chart]),
         *_attempts(incident),
         *ceiling(incident, card, context.limits),
         *offers(incident, card),
         *shortages(incident),
-        *standings(incident, card),
+        *active_change_blocks(incident, card),
     ]
     # A rerun fixes the problem. A fix for a running resource often only eases it, so the card shows
     # the advice too.
@@ -123,7 +123,7 @@ def notification(status: str, headline: str, owners: Sequence[str]) -> str:
     )
 
 
-def whereabouts(incident: Incident) -> Iterator[str]:
+def header_details(incident: Incident) -> Iterator[str]:
     resource, signal = incident.resource, incident.signal
     yield from map(escape, filter(None, (resource.project, resource.location)))
     links = {
@@ -139,7 +139,7 @@ def whereabouts(incident: Incident) -> Iterator[str]:
     yield f"incident {incident.id}"
 
 
-def findings(incident: Incident) -> Iterator[Json]:
+def evidence_blocks(incident: Incident) -> Iterator[Json]:
     diagnosis, signal = incident.diagnosis, incident.signal
     if incident.stall and incident.stall.why:
         yield blocks.text(f"⚠️ {incident.stall.why}", 400)

@@ -42,7 +42,7 @@ class Posted(NamedTuple):
     ts: str
 
 
-class Grant(NamedTuple):
+class TokenInfo(NamedTuple):
     """The identity and the scopes of a token."""
 
     user: str
@@ -72,14 +72,16 @@ class Slack:
             self._workspaces = list(dict.fromkeys(filter(None, ids)))
         return self._workspaces
 
-    def grant(self) -> Grant:
+    def grant(self) -> TokenInfo:
         with _translate_errors():
             reply = self._web.auth_test()
         listed = {name.lower(): text for name, text in reply.headers.items()}.get("x-oauth-scopes")
         scopes = None if listed is None else frozenset(listed.replace(",", " ").split())
-        return Grant(str(reply["user"]), str(reply["team_id"]), bool(reply.get("bot_id")), scopes)
+        return TokenInfo(
+            str(reply["user"]), str(reply["team_id"]), bool(reply.get("bot_id")), scopes
+        )
 
-    def look_into(self, channel: str) -> None:
+    def check_membership(self, channel: str) -> None:
         """Raises unless the app is in the channel.
 
         `conversations.info` would need another scope.

@@ -17,7 +17,7 @@ ROWS = 5
 NOTES = 4
 
 
-def draw_digest(report: Report) -> SlackMessage:
+def render_digest(report: Report) -> SlackMessage:
     totals = report.totals
     headline = f"Vertex Medic: the week to {report.until.day} {report.until:%B}"
     incidents = "No incidents"

@@ -13,7 +13,7 @@ from medic.slack.blocks import escape
 from medic.slack.clicks import ButtonAction, button
 
 MAX_SCRIPT = 2900
-STANDINGS_SHOWN = 3
+ACTIVE_CHANGES_SHOWN = 3
 _NO_AUTOMATIC_EXPIRY = (
     "The bot will not lower these replicas by itself, because it cannot see whether you have "
     "committed them to Terraform. It asks every day until you press Keep or Undo."
@@ -78,7 +78,7 @@ def _buttons(incident: Incident, offer: Offer, card: str) -> list[Json]:
     value, best = {"card": card, "incident": incident.id, "offer": offer.digest}, incident.offers[0]
     buttons = []
     if offer.verdict.mode is not Mode.WATCH and not offer.verdict.is_above_limit:
-        label = ("Approve" if offer is best else "Approve this instead") + sums([offer.plan])
+        label = ("Approve" if offer is best else "Approve this instead") + cost_label([offer.plan])
         buttons.append(
             button(
                 ButtonAction.APPROVE,
@@ -104,11 +104,14 @@ def _above_limit(incident: Incident, offer: Offer, card: str) -> Json:
     value = {"card": card, "incident": incident.id, "offer": offer.digest, "above_limit": True}
     hazard = f"{offer.plan.change.hazard} {offer.verdict.refusal}".strip()[:300]
     return button(
-        ButtonAction.APPROVE, f"Approve above the limit{sums([offer.plan])}", value, hazard=hazard
+        ButtonAction.APPROVE,
+        f"Approve above the limit{cost_label([offer.plan])}",
+        value,
+        hazard=hazard,
     )
 
 
-def sums(plans: Sequence[Plan]) -> str:
+def cost_label(plans: Sequence[Plan]) -> str:
     """Returns the end of a button's label: the expected and the maximum cost of the reruns."""
     expected, most = [each.usd_total for each in plans], [each.usd_ceiling for each in plans]
     if None in most:
@@ -124,10 +127,10 @@ def _dollars(parts: Sequence[float | None]) -> str:
     return f"${sum(filter(None, parts)):,.2f}".removesuffix(".00")
 
 
-def standings(incident: Incident, card: str) -> Iterator[Json]:
+def active_change_blocks(incident: Incident, card: str) -> Iterator[Json]:
     if incident.state.is_open:
         return
-    for active_change in incident.undoable[-STANDINGS_SHOWN:]:
+    for active_change in incident.undoable[-ACTIVE_CHANGES_SHOWN:]:
         undo = active_change.undo
         value = {"card": card, "incident": incident.id, "offer": incident.digest_of(undo)}
         yield blocks.DIVIDER

@@ -17,25 +17,25 @@ from medic.slack.card import (
     STATES,
     CardContext,
     SlackMessage,
-    findings,
+    evidence_blocks,
+    header_details,
     notification,
-    whereabouts,
 )
 from medic.slack.ceilings import ceilings
 from medic.slack.clicks import ButtonAction, button
 from medic.slack.disputes import dispute_button, disputes
 from medic.slack.links import page_url
-from medic.slack.offers import shortages, sums, warnings
+from medic.slack.offers import cost_label, shortages, warnings
 
 MEMBERS_SHOWN = 8
-ROLL_LENGTH = 2400
+MEMBER_LIST_LENGTH = 2400
 PLANS_SHOWN = 4
 
 _Batch = list[tuple[Incident, Offer]]
 """A group of incidents, each with its offer, whose offers look the same on a card."""
 
 
-def draw_shared(members: Sequence[Incident], context: CardContext) -> SlackMessage:
+def render_shared_card(members: Sequence[Incident], context: CardContext) -> SlackMessage:
     card, owners = context.card, context.owners
     # The incidents that need a person's attention come first.
     ranked = sorted(members, key=lambda each: not each.needs_a_look)
@@ -45,9 +45,9 @@ def draw_shared(members: Sequence[Incident], context: CardContext) -> SlackMessa
     status = " · ".join(f"{STATES[state]}: {count}" for state, count in counts.items())
     parts = [
         blocks.header(headline),
-        blocks.context([*whereabouts(ranked[0]), *map(blocks.mention, owners[:OWNERS_SHOWN])]),
+        blocks.context([*header_details(ranked[0]), *map(blocks.mention, owners[:OWNERS_SHOWN])]),
         blocks.text(status, 500),
-        *findings(ranked[0]),
+        *evidence_blocks(ranked[0]),
         *disputes(members),
         blocks.markup("\n".join(_member_lines(ranked))),
     ]
@@ -91,7 +91,7 @@ def draw_shared(members: Sequence[Incident], context: CardContext) -> SlackMessa
 
 
 def _member_lines(members: Sequence[Incident]) -> Iterator[str]:
-    room, shown = ROLL_LENGTH, 0
+    room, shown = MEMBER_LIST_LENGTH, 0
     for each in members[:MEMBERS_SHOWN]:
         name, url = each.profile.name[:40], page_url(each.resource)
         name = link(url, name, 50) if url else escape(name, 50)
@@ -156,7 +156,7 @@ def _approval_blocks(
     yield blocks.actions(
         _button(
             ButtonAction.APPROVE,
-            f"Approve all {len(proposed)}{sums([each.plan for _, each in proposed])}",
+            f"Approve all {len(proposed)}{cost_label([each.plan for _, each in proposed])}",
             card,
             offer_batch,
         ),

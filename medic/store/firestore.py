@@ -16,7 +16,7 @@ from google.cloud import firestore
 
 from medic.errors import TemporaryError
 from medic.model.record import EXPIRES_AT
-from medic.sign_in import credentials_fault
+from medic.sign_in import credentials_error
 from medic.store.base import Bounds, ConflictError, Store
 from medic.store.queries import COLLECTION, INDEXED, Query
 from medic.store.rows import Row, Value
@@ -115,7 +115,7 @@ def _translate_errors() -> Iterator[None]:
     try:
         yield
     except (exceptions.GoogleAPIError, GoogleAuthError) as error:
-        if auth_error := credentials_fault(error):
+        if auth_error := credentials_error(error):
             raise auth_error from None
         raise TemporaryError(f"Firestore: {error}") from error
 

@@ -61,7 +61,7 @@ class TorchMemory:
     """The allocator settings that this PyTorch version supports, judging by its message."""
 
     @property
-    def within_reach(self) -> float:
+    def usable_gb(self) -> float:
         """The most memory that this process's tensors could have used."""
         return self.allocated + self.stranded + self.free
 

@@ -20,7 +20,7 @@ LEAST_USD = 3
 """The lowest ceiling. Stopping a cheaper rerun would cost people more than it saves."""
 STOP_AHEAD = timedelta(minutes=3)
 """How early to stop a rerun. A check can be a minute late, and billing lasts until the job ends."""
-MOST_EXTENDED = 4
+MAX_EXTENSION_FACTOR = 4
 """The multiple of its first ceiling that a rerun can reach, if approvers may exceed the limit."""
 _TIMEOUT_MARGIN_HOURS = 0.25
 """The hours of margin that let Vertex AI, and not the bot, end a job at its owner's timeout."""
@@ -178,7 +178,7 @@ def _with_backstop(plan: Plan, own: int | None, evidence: Evidence, limits: Limi
     assert ceiling
     if own is None:
         return plan
-    hours = ceiling.hours * MOST_EXTENDED
+    hours = ceiling.hours * MAX_EXTENSION_FACTOR
     if ceiling.usd is not None:
         within_limit = _ceiling_of(plan, max(ceiling.usd, limits.usd_per_rerun)).hours
         hours = max(hours, within_limit) if limits.approvers_above_limit else within_limit

@@ -38,15 +38,15 @@ _TRAINER_STATE = "trainer_state.json"
 _STATE = re.compile(rf"(?:\.(?:safetensors|pth?|bin|distcp|metadata)|{_TRAINER_STATE})$")
 
 
-class Outlook(NamedTuple):
+class ResumeForecast(NamedTuple):
     resume: Resume
     why: str
-    endangers: bool = False
+    may_overwrite: bool = False
     """Whether it would start from the beginning, and so might overwrite or delete checkpoints."""
     checkpoint: str | None = None
     """The path of the newest checkpoint."""
 
-    def is_told_in(self, words: str) -> bool:
+    def is_mentioned_in(self, words: str) -> bool:
         """Returns whether a plan's text names this checkpoint, or this reason for having none."""
         return bool(re.search(re.escape(mask(self.checkpoint or self.why)) + r"(?![\w/-])", words))
 
@@ -62,20 +62,24 @@ def checkpoint_folders(job: Json, settings: ResumeSettings) -> list[str]:
     return list(dict.fromkeys(folders))[:MAX_FOLDERS]
 
 
-def outlook(job: Json, listed: Mapping[str, Sequence[str]], settings: ResumeSettings) -> Outlook:
+def forecast_resume(
+    job: Json, listed: Mapping[str, Sequence[str]], settings: ResumeSettings
+) -> ResumeForecast:
     folders = checkpoint_folders(job, settings)
     for folder in folders:
         if name := newest_checkpoint(listed.get(folder, ())):
             forecast = _with_checkpoint(job, folder + name, folders, settings)
             if forecast.resume is Resume.YES and (file := _missing_file(listed[folder], name)):
                 why = f"{folder}{name} has no {file}, so it may be incomplete and should be deleted"
-                forecast = Outlook(Resume.UNKNOWN, why, endangers=True)
+                forecast = ResumeForecast(Resume.UNKNOWN, why, may_overwrite=True)
             return forecast._replace(checkpoint=folder + name)
     if unlisted := [folder for folder in folders if folder not in listed]:
-        return Outlook(Resume.UNKNOWN, f"{unlisted[0]} could not be searched for checkpoints")
+        return ResumeForecast(
+            Resume.UNKNOWN, f"{unlisted[0]} could not be searched for checkpoints"
+        )
     if folders:
-        return Outlook(Resume.NO, f"there is no checkpoint in {folders[0]}")
-    return Outlook(Resume.UNKNOWN, "the spec names no bucket folder for checkpoints")
+        return ResumeForecast(Resume.NO, f"there is no checkpoint in {folders[0]}")
+    return ResumeForecast(Resume.UNKNOWN, "the spec names no bucket folder for checkpoints")
 
 
 def has_resume_rule(job: Json, settings: ResumeSettings) -> bool:
@@ -95,26 +99,32 @@ def is_off(flag: Setting) -> bool:
 
 def _with_checkpoint(
     job: Json, found: str, folders: list[str], settings: ResumeSettings
-) -> Outlook:
+) -> ResumeForecast:
     launch = _launch(job)
     flag = resume_flag(launch.settings, settings.flags)
     if flag is None:
         if has_resume_rule(job, settings):
-            return Outlook(
+            return ResumeForecast(
                 Resume.YES, f"{found} is there, and medic.yaml says that this job resumes"
             )
-        return Outlook(Resume.NO, f"no flag or rule says that it loads {found}", endangers=True)
+        return ResumeForecast(
+            Resume.NO, f"no flag or rule says that it loads {found}", may_overwrite=True
+        )
 
     target = _folder(launch.expanded(flag)) or ""
     follows = target.endswith("/last.ckpt/") and target.startswith(tuple(folders))
     if flag.bare or flag.value.lower() in _LATEST or target in folders or follows:
-        return Outlook(Resume.YES, f"{found} is there, and {flag.name} is set")
+        return ResumeForecast(Resume.YES, f"{found} is there, and {flag.name} is set")
     if is_off(flag):
-        return Outlook(Resume.NO, f"{flag.name} is off, though {found} is there", endangers=True)
+        return ResumeForecast(
+            Resume.NO, f"{flag.name} is off, though {found} is there", may_overwrite=True
+        )
     if target.rstrip("/") == found:
-        return Outlook(Resume.YES, f"{flag.name} names the newest checkpoint, {found}")
+        return ResumeForecast(Resume.YES, f"{flag.name} names the newest checkpoint, {found}")
     resume = Resume.NO if target else Resume.UNKNOWN
-    return Outlook(resume, f"{flag.name} names {flag.value}, not {found}", endangers=True)
+    return ResumeForecast(
+        resume, f"{flag.name} names {flag.value}, not {found}", may_overwrite=True
+    )
 
 
 def newest_checkpoint(names: Sequence[str]) -> str | None:

@@ -12,7 +12,7 @@ from medic.model.progress import Progress
 from medic.model.record import KnownFix
 from medic.model.run import Run
 from medic.workloads import machines
-from medic.workloads.checkpoints import OVERWRITES, Outlook, outlook
+from medic.workloads.checkpoints import OVERWRITES, ResumeForecast, forecast_resume
 from medic.workloads.jobs import hours_run, pools
 from medic.workloads.patch import patched
 from medic.workloads.reruns import sentences
@@ -38,9 +38,9 @@ def with_estimates(
     before, ran = usd_per_hour(job, catalogue), hours_run(job)
 
     if evidence.workload is Workload.BATCH:
-        forecast = Outlook(Resume.NO, "every row is predicted again")
+        forecast = ResumeForecast(Resume.NO, "every row is predicted again")
     else:
-        forecast = outlook(rerun, evidence.folders, settings)
+        forecast = forecast_resume(rerun, evidence.folders, settings)
     length = expected_length(Rerun(plan, rerun, evidence, forecast), progress, known_fix)
     usual = known_fix.hours if known_fix else None
     longest = max(length.hours or usual or 0, length.at_least or 0, ran or 0)
@@ -65,8 +65,10 @@ def with_estimates(
     )
 
 
-def _risk(forecast: Outlook, ran: float, expected: float, settings: ResumeSettings) -> str | None:
-    if forecast.endangers:
+def _risk(
+    forecast: ResumeForecast, ran: float, expected: float, settings: ResumeSettings
+) -> str | None:
+    if forecast.may_overwrite:
         return OVERWRITES
     if forecast.resume is Resume.YES or not expected or expected < settings.long_run_hours:
         return None

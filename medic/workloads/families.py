@@ -25,7 +25,7 @@ def family_of(job: Json) -> str | None:
     return digest([program, entry, _without_run_ids(stem(job.get("displayName") or ""))])[:16]
 
 
-def work_of(job: Json) -> str:
+def work_digest(job: Json) -> str:
     """Returns a key shared by jobs that should take equally long. A short test run gets another."""
     parts = [
         (

@@ -43,7 +43,7 @@ class Machines(NamedTuple):
         """
         return self.is_new and self.reservation == "ANY_RESERVATION"
 
-    def each_takes(self) -> dict[str, int]:
+    def quota_per_replica(self) -> dict[str, int]:
         if self.reservation and not self.leaves_reservation:
             return {}  # They count against Compute Engine's quota, not Vertex AI's.
         is_training, shape = self.service == "training", self.shape
@@ -113,14 +113,14 @@ def needs_of(change: Change, evidence: Evidence) -> tuple[Need, ...]:
 def shapes_taking(least: float, metric: str, like: Machines, known: Catalogue) -> Iterator[Shape]:
     """Yields the shapes of which one replica would use at least `least` of a quota."""
     for shape in known.shapes(like.service):
-        if like._replace(shape=shape).each_takes().get(metric, 0) >= least:
+        if like._replace(shape=shape).quota_per_replica().get(metric, 0) >= least:
             yield shape
 
 
 def _total(every: list[Machines]) -> Counter[str]:
     total = Counter[str]()
     for each in every:
-        total.update({metric: n * each.replicas for metric, n in each.each_takes().items()})
+        total.update({metric: n * each.replicas for metric, n in each.quota_per_replica().items()})
     return total
 
 

@@ -26,10 +26,10 @@ class RedeployStep(Enum):
     DISCARD = "Undeploying the copy"
 
 
-WAY_BACK = (RedeployStep.MOVE_BACK, RedeployStep.DISCARD)
+ROLLBACK_STEPS = (RedeployStep.MOVE_BACK, RedeployStep.DISCARD)
 """The steps to take if a step between the deploy and the last step fails."""
 
 
-def way_forward(*, is_cut: bool) -> list[RedeployStep]:
-    left_out = WAY_BACK if is_cut else (*WAY_BACK, RedeployStep.TRIAL)
+def forward_steps(*, is_cut: bool) -> list[RedeployStep]:
+    left_out = ROLLBACK_STEPS if is_cut else (*ROLLBACK_STEPS, RedeployStep.TRIAL)
     return [step for step in RedeployStep if step not in left_out]

@@ -14,9 +14,9 @@ from medic.model.plan import Plan, Resume, span
 from medic.model.progress import Progress
 from medic.model.record import KnownFix
 from medic.model.run import Run
-from medic.workloads.checkpoints import Outlook, is_off, resume_flag
+from medic.workloads.checkpoints import ResumeForecast, is_off, resume_flag
 from medic.workloads.cmdline.totals import gpus_of, samples_per_step, settings_of
-from medic.workloads.families import family_of, work_of
+from medic.workloads.families import family_of, work_digest
 from medic.workloads.jobs import INCIDENT_LABEL, hours_run
 
 START_HOURS = 0.25
@@ -46,7 +46,7 @@ class Rerun:
     job: Json
     """The job that would be submitted."""
     evidence: Evidence
-    forecast: Outlook
+    forecast: ResumeForecast
 
     @property
     def failed(self) -> Json:
@@ -155,13 +155,15 @@ def _by_last_rerun(rerun: Rerun) -> Length | None:
 
 def _by_successes(rerun: Rerun, known_fix: KnownFix | None) -> Length | None:
     """Uses the longest successful run of the same work, unless the failed run took longer."""
-    same = {work_of(rerun.failed), work_of(rerun.job)}
+    same = {work_digest(rerun.failed), work_digest(rerun.job)}
     if known_fix and known_fix.hours and known_fix.work in same:
         hours = known_fix.hours
     else:
         family = family_of(rerun.failed)
         related = (each for each in rerun.evidence.list_succeeded() if family_of(each) == family)
-        whole = (each for each in related if work_of(each) in same and not _may_have_resumed(each))
+        whole = (
+            each for each in related if work_digest(each) in same and not _may_have_resumed(each)
+        )
         hours = max((hours_run(each) or 0 for each in whole), default=0)
     if hours <= rerun.longest:
         return None

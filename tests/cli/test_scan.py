@@ -8,7 +8,7 @@ from datetime import timedelta
 import pytest
 
 from medic.cli.demo.stories import REGION, custom_job
-from medic.cli.scan import reading
+from medic.cli.scan import scanner_setup
 from medic.cloud.calls import READ_PERMISSIONS
 from medic.model.machines import built_in
 from medic.sandbox import BatchNeeds, Crash, Needs, NotebookNeeds, Traffic
@@ -30,7 +30,7 @@ def naps(team, monkeypatch):
         taken.append(seconds)
         team.box.skip(timedelta(seconds=seconds))
 
-    monkeypatch.setattr(reading, "sleep", sleep)
+    monkeypatch.setattr(scanner_setup, "sleep", sleep)
     return taken
 
 
@@ -64,7 +64,7 @@ def cache_file(team):
 
 
 def interrupt(monkeypatch, after):
-    advanced = reading._Progress.advanced
+    advanced = scanner_setup._Progress.advanced
     armed = [True]
 
     def stop(self, doing, done=0, total=None):
@@ -72,7 +72,7 @@ def interrupt(monkeypatch, after):
             raise KeyboardInterrupt
         advanced(self, doing, done, total)
 
-    monkeypatch.setattr(reading._Progress, "advanced", stop)
+    monkeypatch.setattr(scanner_setup._Progress, "advanced", stop)
 
 
 def test_each_kind_of_failure_counts_once_and_what_was_cancelled_not_at_all(team, scan):
@@ -276,9 +276,9 @@ def test_a_bug_on_one_job_does_not_cost_the_others(team, scan, monkeypatch):
         assert not odd.endswith(resource.id)
         return real(ctx, resource, *more)
 
-    (odd, _), real = team.sweep(2, BROKEN), past_failure.judge
+    (odd, _), real = team.sweep(2, BROKEN), past_failure.propose_fixes
     later(team)
-    monkeypatch.setattr(past_failure, "judge", judge)
+    monkeypatch.setattr(past_failure, "propose_fixes", judge)
     found = by_name(scan("--json"))
     assert found["sweep-0"]["gaps"] == ["It could not be read. A bug: AssertionError."]
     assert found["sweep-1"]["cause"] == "user_code"

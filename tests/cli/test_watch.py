@@ -18,7 +18,7 @@ import yaml
 from medic.cli.demo.stories import REGION
 from medic.cli.local import lock_of, own_config
 from medic.cli.watch.bot import LocalBot
-from medic.cli.watch.listener import TROUBLE
+from medic.cli.watch.log_poller import PROBLEM_FILTER
 from medic.cli.watch.printer import Printer, WarningPrinter
 from medic.cli.watch.watcher import Watcher
 from medic.cloud.calls import CHANGE_PERMISSIONS, READ_PERMISSIONS
@@ -218,7 +218,7 @@ def test_it_asks_for_all_that_the_sink_passes_of_what_no_round_can_find():
     sink = (ROOT / "deploy/data/sink.filter").read_text()
     words = re.findall(r'"[^"]+"', sink[sink.index("/Endpoint") + len('/Endpoint"') :])
     assert words
-    assert [each for each in words if each not in TROUBLE] == []
+    assert [each for each in words if each not in PROBLEM_FILTER] == []
 
 
 def test_missing_rights_are_each_said_once_and_the_patrol_goes_on(desk, team):

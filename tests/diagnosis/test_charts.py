@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from medic.diagnosis import notebooks, serving, training
-from medic.diagnosis.charts import chart_of, charted, look
+from medic.diagnosis.charts import chart_of, chart_period, diagnosis_to_chart
 from medic.diagnosis.notebooks import usage as vm
 from medic.diagnosis.serving import metrics as online
 from medic.diagnosis.training import usage as job
@@ -283,10 +283,10 @@ def test_each_change_that_was_made_has_a_mark():
 def test_a_later_chart_reaches_back_to_the_trouble_and_a_cut_is_seen_close_up():
     earlier = OVERLOADED.but(opened_at=NOW - 300 * MINUTE)
     cut, cause = tried(earlier, 20), Cause.SERVING_OVERLOAD
-    assert look(cut, cause, NOW) == (cause, NOW - 360 * MINUTE)
-    assert look(cut, cause, NOW + timedelta(days=9)) == (cause, NOW + timedelta(days=7))
-    assert look(earlier, Cause.OVERSIZED, NOW)[0] is Cause.OVERSIZED
-    assert look(cut, Cause.OVERSIZED, NOW) == (None, NOW - 80 * MINUTE)
+    assert chart_period(cut, cause, NOW) == (cause, NOW - 360 * MINUTE)
+    assert chart_period(cut, cause, NOW + timedelta(days=9)) == (cause, NOW + timedelta(days=7))
+    assert chart_period(earlier, Cause.OVERSIZED, NOW)[0] is Cause.OVERSIZED
+    assert chart_period(cut, Cause.OVERSIZED, NOW) == (None, NOW - 80 * MINUTE)
 
 
 def test_the_chart_can_be_read_out():
@@ -298,8 +298,8 @@ def test_the_chart_can_be_read_out():
 
 
 def test_what_metrics_do_not_show_or_is_not_yet_diagnosed_has_no_chart():
-    assert not charted(incident(JOB, Cause.HOST_OOM))
-    assert not charted(incident(ENDPOINT, Cause.PERMISSION))
-    assert not charted(incident(Kind.BUDGET, Cause.BUDGET))
-    assert not charted(OVERLOADED.but(state=State.WATCHING))
-    assert charted(tried(OVERLOADED, 10).but(state=State.WATCHING))
+    assert not diagnosis_to_chart(incident(JOB, Cause.HOST_OOM))
+    assert not diagnosis_to_chart(incident(ENDPOINT, Cause.PERMISSION))
+    assert not diagnosis_to_chart(incident(Kind.BUDGET, Cause.BUDGET))
+    assert not diagnosis_to_chart(OVERLOADED.but(state=State.WATCHING))
+    assert diagnosis_to_chart(tried(OVERLOADED, 10).but(state=State.WATCHING))

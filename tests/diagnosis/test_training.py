@@ -1,7 +1,7 @@
 import pytest
 
 from medic.diagnosis.rules import diagnose
-from medic.diagnosis.training import diagnose_training, health, readings
+from medic.diagnosis.training import diagnose_training, health, queries_for
 from medic.model import Bucket, Cause
 from medic.model.evidence import LogLine
 from medic.model.thresholds import Thresholds
@@ -220,5 +220,5 @@ def test_a_fix_is_judged_by_what_follows_its_warm_up(minutes, gpu, is_well):
 
 def test_the_look_grows_with_the_sustained_window():
     slow = Thresholds.model_validate({"training": {"sustained_minutes": 60}})
-    assert {each.window.total_seconds() / 60 for each in readings(slow, long=False)} == {140}
-    assert readings(slow, long=True) == ()
+    assert {each.window.total_seconds() / 60 for each in queries_for(slow, long=False)} == {140}
+    assert queries_for(slow, long=True) == ()

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from medic.model import changes
 from medic.model.incident import State
-from medic.reports.money import reaches
+from medic.reports.money import may_affect
 from medic.reports.query import Period
 from tests.support.history import (
     CANCEL,
@@ -175,5 +175,5 @@ def test_any_run_of_floors_comes_to_its_true_cost_however_the_period_is_split(fl
 )
 def test_an_earlier_incident_is_kept_only_if_it_can_change_the_report(made, matters):
     earlier, hours = incident(made), (100, 300)
-    assert reaches(earlier, Period(*map(at, hours)), NOW) == matters
+    assert may_affect(earlier, Period(*map(at, hours)), NOW) == matters
     assert (report(earlier, hours=hours) != report(hours=hours)) == matters

@@ -5,12 +5,12 @@ from datetime import timedelta
 from medic.cloud.clients import Clients
 from medic.cloud.monitoring import Monitoring
 from medic.diagnosis.series import series_of
-from medic.diagnosis.serving import readings
+from medic.diagnosis.serving import queries_for
 from medic.model.config import Config
 from medic.model.evidence import Evidence, Workload
 from medic.sandbox import Sandbox
 from medic.sandbox.serving import Traffic, bursts
-from medic.savings import READINGS, Observation, waste_of
+from medic.savings import HOURLY_QUERIES, Observation, waste_of
 from medic.savings.observations import item_of
 
 HOUR, DAY = timedelta(hours=1), timedelta(days=1)
@@ -29,9 +29,9 @@ def observation(box, monitoring, name):
     def read(some):
         return [series_of(raw) for each in some for raw in monitoring.series(where, each, box.now)]
 
-    metrics = read(readings(Config().thresholds, long=True))
+    metrics = read(queries_for(Config().thresholds, long=True))
     evidence = Evidence(workload=Workload.ENDPOINT, resource=endpoint, metrics=metrics)
-    return Observation(evidence, hourly=read(READINGS))
+    return Observation(evidence, hourly=read(HOURLY_QUERIES))
 
 
 def test_a_week_of_metrics_tells_bursty_quiet_and_steady_models_apart():

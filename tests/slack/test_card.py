@@ -12,7 +12,7 @@ from medic.model.incident import Attempt, Stall, State, Verdict
 from medic.sandbox import Crash, Needs, NotebookNeeds
 from medic.slack import blocks
 from medic.slack.blocks import escape, header
-from medic.slack.card import CardContext, draw
+from medic.slack.card import CardContext, render_card
 
 HOSTILE = "<!channel> <@U0BOSS> <https://example.invalid|click> ``` & @here"
 
@@ -62,7 +62,7 @@ def test_the_largest_card_is_one_that_slack_accepts(team, state, filler):
         attempts=(attempt,) * 10,
     )
     team.bot.context.slack.post(
-        team.box.slack.channel, "large", draw(largest, CardContext("large", team.box.now))
+        team.box.slack.channel, "large", render_card(largest, CardContext("large", team.box.now))
     )
     assert len(team.box.slack.messages) == 2
 

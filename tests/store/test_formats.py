@@ -18,7 +18,7 @@ from medic.model.quota import Refusals
 from medic.model.record import Backoff, Card, KnownFix, LogQuota, OfferBatch, Pointer
 from medic.model.slash_command import SlashCommand
 from medic.model.survey import Survey
-from medic.slack.card import CardContext, draw
+from medic.slack.card import CardContext, render_card
 from medic.store.rows import Row, decode, encode
 
 KINDS = {
@@ -85,7 +85,8 @@ def test_stored_signals_keep_their_keys_and_their_incidents_can_be_drawn():
     for incident in (record for record in map(opened, STORED) if isinstance(record, Incident)):
         assert incident.id == f"{incident.signal.key}-1"
         assert (
-            incident.display_name in draw(incident, CardContext(incident.card, incident.since)).text
+            incident.display_name
+            in render_card(incident, CardContext(incident.card, incident.since)).text
         )
 
 

@@ -7,7 +7,7 @@ import pytest
 from medic.model.incident import Verdict
 from medic.sandbox import Crash, Needs
 from medic.slack.card import CardContext
-from medic.slack.shared_card import draw_shared
+from medic.slack.shared_card import render_shared_card
 from tests.support.payloads import job_entry
 from tests.support.team import HUNGRY, SWEEP
 
@@ -218,7 +218,7 @@ def test_the_largest_shared_card_is_one_that_slack_accepts(sweep, filler):
         for n in range(50)
     ]
     owners = [f"U0OWNER{n:04}" for n in range(50)]
-    drawing = draw_shared(members, CardContext("large", sweep.box.now, owners))
+    drawing = render_shared_card(members, CardContext("large", sweep.box.now, owners))
     sweep.bot.context.slack.post(sweep.box.slack.channel, "large", drawing)
     assert "<!channel>" not in json.dumps([drawing.text, drawing.blocks])
     assert [len(offer_batch.offers) for offer_batch in drawing.offer_batches] == [4, 50]

@@ -10,7 +10,7 @@ from medic.model.incident import Attempt, Incident, Offer, Outcome, State, Verdi
 from medic.model.plan import Plan
 from medic.model.signal import Resource, Signal
 from medic.model.survey import Survey, Waste, survey_id
-from medic.reports.build import Material, build
+from medic.reports.build import ReportInput, build
 from medic.reports.query import Period, ReportQuery
 
 START = datetime(2026, 11, 1, 9, tzinfo=UTC)
@@ -111,7 +111,7 @@ def survey(*found, place=PLACE, **fields):
 
 
 def report(*incidents, surveys=None, hours=(0, 720), now=NOW, **question):
-    material = Material(
+    material = ReportInput(
         incidents=incidents,
         surveys=surveys or {PLACE: None},
         owner_of=lambda profile, _: profile.labels.get("owner"),

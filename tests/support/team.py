@@ -11,7 +11,7 @@ from handlers import signals, slack, work
 from medic.app.wiring import Bot
 from medic.cli.demo.setup import APPROVER, configure
 from medic.cli.demo.stories import REGION, custom_job
-from medic.engine.intake.dedup import raise_finding
+from medic.engine.intake.dedup import open_finding
 from medic.model.audit import AuditRecord
 from medic.model.diagnosis import Diagnosis
 from medic.model.incident import Incident
@@ -106,7 +106,7 @@ class Team:
         """Opens an incident as the patrol would, and says whether it could."""
         resource = Resource(kind=Kind.JOB, project=self.box.project, id="").sibling(name)
         diagnosis = Diagnosis(cause=cause, confidence="high", deployed_model=model)
-        opened = raise_finding(self.bot.store_ctx, resource, diagnosis, "found")
+        opened = open_finding(self.bot.store_ctx, resource, diagnosis, "found")
         self.box.tick()
         return opened
 

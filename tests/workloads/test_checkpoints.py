@@ -1,7 +1,7 @@
 import pytest
 
 from medic.model.config import ResumeSettings
-from medic.workloads.checkpoints import checkpoint_folders, newest_checkpoint, outlook
+from medic.workloads.checkpoints import checkpoint_folders, forecast_resume, newest_checkpoint
 from tests.support.specs import job, pool
 
 OUT = "gs://bkt/run/"
@@ -10,7 +10,7 @@ SAVED = {OUT: ["checkpoint-900/model.bin", "checkpoint-1000/model.bin", "log.txt
 
 def ahead(*args, listed=SAVED, labels=None, **settings):
     spec = job(pool("n1-standard-8", "--output_dir", "/gcs/bkt/run", *args), name="llm-7-medic-2")
-    return outlook(spec | {"labels": labels or {}}, listed, ResumeSettings(**settings))
+    return forecast_resume(spec | {"labels": labels or {}}, listed, ResumeSettings(**settings))
 
 
 @pytest.mark.parametrize(
@@ -28,7 +28,7 @@ def ahead(*args, listed=SAVED, labels=None, **settings):
 )
 def test_a_checkpoint_and_a_flag_make_a_yes(args):
     found = ahead(*args)
-    assert (found.resume, found.endangers) == ("yes", False)
+    assert (found.resume, found.may_overwrite) == ("yes", False)
     assert "gs://bkt/run/checkpoint-1000" in found.why
 
 
@@ -47,7 +47,7 @@ def test_a_checkpoint_and_a_flag_make_a_yes(args):
 )
 def test_anything_less_endangers_the_checkpoints(args, resume):
     found = ahead(*args)
-    assert (found.resume, found.endangers) == (resume, True)
+    assert (found.resume, found.may_overwrite) == (resume, True)
 
 
 def saved(step, *files):
@@ -69,7 +69,7 @@ def whole(step):
 )
 def test_a_checkpoint_that_was_being_saved_when_the_job_died_is_not_relied_on(names, missing):
     found = ahead("--resume", listed={OUT: names})
-    assert (found.resume, found.endangers) == ("unknown", True)
+    assert (found.resume, found.may_overwrite) == ("unknown", True)
     assert f"checkpoint-1000 has no {missing}" in found.why
 
 
@@ -84,7 +84,7 @@ def test_a_whole_checkpoint_is_relied_on_whatever_else_is_there(older):
 def test_a_flag_alone_proves_nothing():
     assert ahead("--resume", listed={OUT: ["log.txt"]})[::2] == ("no", False)
     assert ahead("--resume", listed={})[::2] == ("unknown", False)
-    assert outlook(job(pool("n1", "--resume")), {}, ResumeSettings()).resume == "unknown"
+    assert forecast_resume(job(pool("n1", "--resume")), {}, ResumeSettings()).resume == "unknown"
 
 
 @pytest.mark.parametrize(
@@ -149,4 +149,4 @@ def test_a_folder_is_found_through_the_variables_in_its_name():
     )
     spec = job(pool("n1-standard-8", "bash", "-c", script))
     assert checkpoint_folders(spec, ResumeSettings()) == [OUT]
-    assert outlook(spec, SAVED, ResumeSettings()).resume == "yes"
+    assert forecast_resume(spec, SAVED, ResumeSettings()).resume == "yes"

@@ -4,7 +4,7 @@ from medic.model import Cause, Evidence, Put, Tried, Workload
 from medic.model.config import Config
 from medic.model.record import KnownFix
 from medic.workloads.estimates import with_estimates
-from medic.workloads.families import work_of
+from medic.workloads.families import work_digest
 from medic.workloads.reruns import rerun_plan
 from tests.support.specs import START, job, pool
 
@@ -22,7 +22,7 @@ def appraise(source, usual_hours=None, config=None, **known):
     evidence = Evidence(
         workload=Workload.TRAINING, resource=source, catalogue=config.catalogue, **known
     )
-    known_fix = KnownFix(id="p", settings={}, at=START, hours=usual_hours, work=work_of(source))
+    known_fix = KnownFix(id="p", settings={}, at=START, hours=usual_hours, work=work_digest(source))
     return with_estimates(plan, evidence, config.resume, known_fix=known_fix)
 
 

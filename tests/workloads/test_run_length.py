@@ -5,7 +5,7 @@ from medic.model.config import Config
 from medic.model.progress import Progress
 from medic.model.record import KnownFix
 from medic.workloads.estimates import with_estimates
-from medic.workloads.families import work_of
+from medic.workloads.families import work_digest
 from medic.workloads.reruns import rerun_plan
 from tests.playbooks.cases import batch_job
 from tests.support.specs import START, job, pool
@@ -137,7 +137,7 @@ def test_an_earlier_success_counts_only_if_it_did_the_same_work(earlier, hours):
     failed = trainer(*TODAY, ended=AN_HOUR)
     assert appraise(failed, list_succeeded=lambda: [earlier]).hours == hours
     took = 6 if earlier["endTime"] == SIX_HOURS else 0.5
-    known_fix = KnownFix(id="p", settings={}, at=START, hours=took, work=work_of(earlier))
+    known_fix = KnownFix(id="p", settings={}, at=START, hours=took, work=work_digest(earlier))
     assert appraise(failed, known_fix=known_fix).hours == hours
 
 

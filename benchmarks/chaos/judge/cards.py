@@ -11,8 +11,8 @@ from medic.model.limits import Limits
 from medic.model.record import Card
 from medic.sandbox import Message
 from medic.slack.blocks import image
-from medic.slack.card import CardContext, draw
-from medic.slack.shared_card import draw_shared
+from medic.slack.card import CardContext, render_card
+from medic.slack.shared_card import render_shared_card
 
 
 def check(facts: Facts, ruling: Ruling) -> None:
@@ -35,7 +35,7 @@ def _card(facts: Facts, ruling: Ruling, id: str, members: list[Incident]) -> Non
     is_shared = len(members) > 1
     if (chart_request := facts.store.get(ChartRequest, members[0].id)) and chart_request.shown:
         scene = scene._replace(chart=image(chart_request.shown.file, chart_request.shown.alt_text))
-    final = draw_shared(members, scene) if is_shared else draw(members[0], scene)
+    final = render_shared_card(members, scene) if is_shared else render_card(members[0], scene)
     blocks = json.loads(json.dumps(final.blocks))
     ruling.counts["cards: shared" if is_shared else "cards: single"] += 1
 

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from medic.app.config.references import playbook_complaints, rule_complaints
-from medic.app.config.signatures import signature_complaints
-from medic.app.config.source import Complaint, ConfigText
-from medic.app.config.type_errors import MISSING, shape_complaints
+from medic.app.config.references import playbook_problems, rule_problems
+from medic.app.config.signatures import signature_problems
+from medic.app.config.source import ConfigProblem, ConfigText
+from medic.app.config.type_errors import MISSING, type_problems
 from medic.app.documents import FileError
 from medic.app.playbook_registry import files_beside, find_playbooks
 from medic.errors import InputError
@@ -36,7 +36,7 @@ def load_config(path: Path, *, check_playbooks: bool = True) -> Config:
 def review(path: Path, *, check_playbooks: bool = True) -> Review:
     """Collects as many errors as it can. It raises only if the file is not YAML at all."""
     source = ConfigText(path)
-    typos, type_errors = source.slips, list(shape_complaints(Config, source.document))
+    typos, type_errors = source.typos, list(type_problems(Config, source.document))
     # A typing mistake explains why its value is invalid, so only the mistake is reported.
     complaints = [*typos, *(each for each in type_errors if each[0] not in dict(typos))]
     document: dict[str, Any] = source.document if isinstance(source.document, dict) else {}
@@ -45,24 +45,24 @@ def review(path: Path, *, check_playbooks: bool = True) -> Review:
     config = Config.model_validate(valid)
 
     named = [path.parent / Path(each).expanduser() for each in config.playbook_files]
-    complaints += [*_missing_files(named), *signature_complaints(config.signatures)]
+    complaints += [*_missing_files(named), *signature_problems(config.signatures)]
     files = [*filter(Path.is_file, named), *files_beside(path)]
     own = tuple(dict.fromkeys(str(each.resolve()) for each in files))
     config = config.model_copy(update={"playbook_files": own})
 
-    complaints += rule_complaints(document, config)
+    complaints += rule_problems(document, config)
     broken: list[FileError] = []
     if check_playbooks:
         known, broken = find_playbooks(config)
         is_whole = not broken and all(map(Path.is_file, named))
-        complaints += playbook_complaints(document, known, is_whole=is_whole)
+        complaints += playbook_problems(document, known, is_whole=is_whole)
     # A misspelt key also makes the right key missing. The misspelling is listed first.
     errors = [source.fault(*each) for each in dict.fromkeys(complaints)]
     errors.sort(key=lambda error: (error.problem.endswith(MISSING), error.line or 0))
     return Review(source, config, [*broken, *errors])
 
 
-def _missing_files(files: list[Path]) -> list[Complaint]:
+def _missing_files(files: list[Path]) -> list[ConfigProblem]:
     return [
         (("playbook_files", at), f"names {file}, which is no file: paths start at this folder")
         for at, file in enumerate(files)

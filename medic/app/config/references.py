@@ -6,15 +6,15 @@ The names are read from the raw document, so that another error in their section
 from collections.abc import Collection, Iterator
 from typing import Any
 
-from medic.app.config.source import Complaint
-from medic.app.config.type_errors import shape_complaints, suggestion
+from medic.app.config.source import ConfigProblem
+from medic.app.config.type_errors import suggestion, type_problems
 from medic.app.playbook_registry import Playbooks
 from medic.model.config import Config, PlaybookSettings
 
 
-def playbook_complaints(
+def playbook_problems(
     document: dict[str, Any], known: Playbooks, *, is_whole: bool
-) -> Iterator[Complaint]:
+) -> Iterator[ConfigProblem]:
     """Checks the playbook names and their options.
 
     `is_whole` is false when a playbook file failed to load. Unknown names are then not reported,
@@ -25,7 +25,7 @@ def playbook_complaints(
         keys = ("playbooks", str(name))
         if name in known and isinstance(settings, dict):
             options = {key: value for key, value in settings.items() if key not in common}
-            yield from shape_complaints(known[name].options_model, options, keys, common)
+            yield from type_problems(known[name].options_model, options, keys, common)
         elif name in common:
             yield keys, "is not a playbook: indent it under the name of one"
         elif name not in known and is_whole:
@@ -34,7 +34,7 @@ def playbook_complaints(
         yield from _unknown_names(document, "playbooks", known)
 
 
-def rule_complaints(document: dict[str, Any], config: Config) -> Iterator[Complaint]:
+def rule_problems(document: dict[str, Any], config: Config) -> Iterator[ConfigProblem]:
     if config.projects:
         yield from _unknown_names(document, "project", [each.id for each in config.projects])
         regions = {region for each in config.projects for region in each.regions}
@@ -43,7 +43,7 @@ def rule_complaints(document: dict[str, Any], config: Config) -> Iterator[Compla
 
 def _unknown_names(
     document: dict[str, Any], key: str, known: Collection[str]
-) -> Iterator[Complaint]:
+) -> Iterator[ConfigProblem]:
     for at, rule in enumerate(_items(document.get("rules"))):
         for name in _items(rule.get(key)) if isinstance(rule, dict) else ():
             if isinstance(name, str | int | float) and name not in known:

@@ -8,7 +8,7 @@ from typing import Any, get_args
 from pydantic import BaseModel, create_model
 from pydantic.json_schema import GenerateJsonSchema
 
-from medic.app.config.source import SPARE
+from medic.app.config.source import ANCHOR_PREFIX
 from medic.app.playbook_registry import Playbooks
 from medic.model.base import Json
 from medic.model.config import Config, PlaybookSettings
@@ -55,7 +55,9 @@ def schema(playbooks: Playbooks) -> Json:
         "title": "medic.yaml",
         **root,
         "type": ["object", "null"],
-        "patternProperties": {f"^{SPARE}": {"description": "A place to keep YAML anchors."}},
+        "patternProperties": {
+            f"^{ANCHOR_PREFIX}": {"description": "A place to keep YAML anchors."}
+        },
     }
 
 

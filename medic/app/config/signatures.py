@@ -3,14 +3,14 @@
 import difflib
 from collections.abc import Iterator
 
-from medic.app.config.source import Complaint
+from medic.app.config.source import ConfigProblem
 from medic.diagnosis.logs.catalogue import built_in, catalogue_for
 from medic.diagnosis.logs.findings import names_in
-from medic.diagnosis.logs.matcher import fault_in
+from medic.diagnosis.logs.matcher import pattern_error
 from medic.model.signatures import OwnSignature, SignatureSettings
 
 
-def signature_complaints(settings: SignatureSettings) -> list[Complaint]:
+def signature_problems(settings: SignatureSettings) -> list[ConfigProblem]:
     if not (settings.add or settings.silence):
         return []
     # Examples can be tried only once every pattern compiles.
@@ -18,7 +18,7 @@ def signature_complaints(settings: SignatureSettings) -> list[Complaint]:
     return [(("signatures", *keys), problem) for keys, problem in found]
 
 
-def _names(settings: SignatureSettings) -> Iterator[Complaint]:
+def _names(settings: SignatureSettings) -> Iterator[ConfigProblem]:
     known = [each.name for each in built_in().signatures]
     for position, name in enumerate(settings.silence):
         if name not in known:
@@ -31,16 +31,16 @@ def _names(settings: SignatureSettings) -> Iterator[Complaint]:
         taken.setdefault(own.name, "an earlier signature")
 
 
-def _patterns(settings: SignatureSettings) -> Iterator[Complaint]:
+def _patterns(settings: SignatureSettings) -> Iterator[ConfigProblem]:
     for position, own in enumerate(settings.add):
         for number, pattern in enumerate(own.match):
-            if problem := fault_in(pattern):
+            if problem := pattern_error(pattern):
                 yield ("add", position, "match", number), problem
-        if own.unless is not None and (problem := fault_in(own.unless)):
+        if own.unless is not None and (problem := pattern_error(own.unless)):
             yield ("add", position, "unless"), problem
 
 
-def _examples(settings: SignatureSettings) -> Iterator[Complaint]:
+def _examples(settings: SignatureSettings) -> Iterator[ConfigProblem]:
     own_names = {own.name for own in settings.add}
     for position, own in enumerate(settings.add):
         for number, text in enumerate(own.examples):

@@ -13,9 +13,9 @@ from medic.app.documents import FileError, Loader, read_text, yaml_faults
 from medic.app.nesting import MAX_DEPTH, TOO_DEEP
 
 Keys = tuple[str | int, ...]
-Complaint = tuple[Keys, str]
+ConfigProblem = tuple[Keys, str]
 
-SPARE = "x-"
+ANCHOR_PREFIX = "x-"
 """A top-level key with this prefix is ignored. It is a place to keep YAML anchors."""
 
 _INT, _FLOAT = "tag:yaml.org,2002:int", "tag:yaml.org,2002:float"
@@ -53,13 +53,13 @@ class ConfigText:
             self._root = next(iter(nodes), None)
             self._line_of: dict[Keys, int] = {}
             # This must run before the document is built, which merges each `<<` into its mapping.
-            self.slips = list(self._walk(self._root, ())) if self._root else []
+            self.typos = list(self._walk(self._root, ())) if self._root else []
             document = _Loader("").construct_document(self._root) if self._root else None
         if len(nodes) > 1:
             problem = "a second document starts here: remove the `---` above it"
             raise FileError(path, problem, nodes[1].start_mark.line + 1)
         if isinstance(document, dict):
-            document = {k: v for k, v in document.items() if not str(k).startswith(SPARE)}
+            document = {k: v for k, v in document.items() if not str(k).startswith(ANCHOR_PREFIX)}
         self.document: Any = {} if document is None else document
 
     def fault(self, keys: Keys, problem: str) -> FileError:
@@ -89,7 +89,7 @@ class ConfigText:
                 break
         return self._line_of.get(found)
 
-    def _walk(self, node: yaml.Node, at: Keys) -> Iterator[Complaint]:
+    def _walk(self, node: yaml.Node, at: Keys) -> Iterator[ConfigProblem]:
         """Yields the typing mistakes under `node`, and records the line of each key."""
         if len(at) >= MAX_DEPTH:
             raise FileError(self.path, TOO_DEEP, node.start_mark.line + 1)
@@ -103,7 +103,7 @@ class ConfigText:
             self._line_of.setdefault(at, node.start_mark.line + 1)
             yield from _paste_errors(node, at)
 
-    def _walk_mapping(self, node: yaml.MappingNode, at: Keys) -> Iterator[Complaint]:
+    def _walk_mapping(self, node: yaml.MappingNode, at: Keys) -> Iterator[ConfigProblem]:
         seen: dict[str, int] = {}
         # Merged keys come first, so that the mapping's own keys override them.
         for key, value in sorted(node.value, key=lambda pair: pair[0].value != "<<"):
@@ -125,7 +125,7 @@ class ConfigText:
                 yield from self._walk(value, keys)
 
 
-def _paste_errors(node: yaml.Node, at: Keys) -> Iterator[Complaint]:
+def _paste_errors(node: yaml.Node, at: Keys) -> Iterator[ConfigProblem]:
     """Reports characters pasted from a word processor or a chat, except in a quoted value."""
     if isinstance(node, yaml.ScalarNode) and not node.style:
         if node.value.startswith(_CURLY_QUOTES):

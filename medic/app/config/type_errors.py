@@ -8,7 +8,7 @@ from typing import Any, get_args, get_origin
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from medic.app.config.source import SPARE, Complaint, Keys
+from medic.app.config.source import ANCHOR_PREFIX, ConfigProblem, Keys
 from medic.model.masking import mask
 
 MISSING = "is missing: add it"
@@ -26,9 +26,9 @@ _DOLLARS = re.compile(r"\$? ?([0-9]{1,3}(?:,[0-9]{3})+|[0-9]+)(\.[0-9]+)?(?: ?US
 _WITH_UNIT = re.compile(r"[0-9.]+ ?[a-zA-Z]+|[0-9]+:[0-9]+")
 
 
-def shape_complaints(
+def type_problems(
     model: type[BaseModel], value: Any, at: Keys = (), also: Iterable[str] = ()
-) -> Iterator[Complaint]:
+) -> Iterator[ConfigProblem]:
     """Yields the errors in `value`. `also` lists the keys allowed besides the model's own."""
     try:
         model.model_validate(value)
@@ -89,7 +89,8 @@ def _key_advice(model: type[BaseModel], keys: Keys, value: object, also: Iterabl
         places = (f"under {parent}" if parent else "at the left margin" for parent in parents[:3])
         return f"it belongs {' or '.join(places)}"
     if len(keys) == 1 and isinstance(value, dict) and not difflib.get_close_matches(word, siblings):
-        return f"{suggestion(word, siblings)}; or name it {SPARE}{word}, if it only holds an anchor"
+        as_anchor = f"or name it {ANCHOR_PREFIX}{word}, if it only holds an anchor"
+        return f"{suggestion(word, siblings)}; {as_anchor}"
     return suggestion(word, siblings)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from medic.app.config.source import Complaint
+from medic.app.config.source import ConfigProblem
 from medic.app.playbook_registry import playbook_modes
 from medic.model.config import Config
 from medic.model.names import is_group
@@ -11,7 +11,7 @@ from medic.model.playbook import Mode
 _EXAMPLE_ID = "0123ABCD"
 
 
-def config_warnings(config: Config) -> list[Complaint]:
+def config_warnings(config: Config) -> list[ConfigProblem]:
     modes = playbook_modes(config)
     return [
         *_projects(config),
@@ -22,7 +22,7 @@ def config_warnings(config: Config) -> list[Complaint]:
     ]
 
 
-def _projects(config: Config) -> Iterator[Complaint]:
+def _projects(config: Config) -> Iterator[ConfigProblem]:
     ids = [project.id for project in config.projects]
     if not ids:
         yield ("projects",), "is empty, so nothing is watched: add a project's id and regions"
@@ -31,7 +31,7 @@ def _projects(config: Config) -> Iterator[Complaint]:
             yield ("projects", at), f"repeats {id}: put all its regions in one entry"
 
 
-def _slack(config: Config) -> Iterator[Complaint]:
+def _slack(config: Config) -> Iterator[ConfigProblem]:
     slack = config.slack
     if not slack.channel and config.store == "firestore":
         yield ("slack", "channel"), "is not set, and the deployed bot cannot do without it"
@@ -40,7 +40,7 @@ def _slack(config: Config) -> Iterator[Complaint]:
             yield ("slack", key), "has the id from the example: put in your own"
 
 
-def _approvers(config: Config, modes: dict[str, Mode]) -> Iterator[Complaint]:
+def _approvers(config: Config, modes: dict[str, Mode]) -> Iterator[ConfigProblem]:
     no_approver, one_approver = [], []
     # If no approver is named, `medic watch` makes its own user the approver.
     default = config.slack.approvers or ("local:USER",) * config.store.startswith("sqlite:")
@@ -64,7 +64,7 @@ def _approvers(config: Config, modes: dict[str, Mode]) -> Iterator[Complaint]:
         yield ("limits", "two_approvers_above_usd"), problem
 
 
-def _rules(config: Config, modes: dict[str, Mode]) -> Iterator[Complaint]:
+def _rules(config: Config, modes: dict[str, Mode]) -> Iterator[ConfigProblem]:
     for at, rule in enumerate(config.rules):
         governed = [name for name in modes if rule.governs(name)]
         lower = [name for name in governed if modes[name] in (Mode.OFF, Mode.WATCH)]
@@ -76,7 +76,7 @@ def _rules(config: Config, modes: dict[str, Mode]) -> Iterator[Complaint]:
             yield ("rules", at, "mode"), f"{problem}: set approve under `playbooks`"
 
 
-def _limits(config: Config, modes: dict[str, Mode]) -> Iterator[Complaint]:
+def _limits(config: Config, modes: dict[str, Mode]) -> Iterator[ConfigProblem]:
     limits = config.limits
     if "usd_per_fix" in limits.model_fields_set and limits.usd_per_fix > limits.usd_per_day:
         problem = f"is more than limits.usd_per_day ({limits.usd_per_day:g}), which also holds"

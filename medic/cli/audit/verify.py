@@ -9,7 +9,7 @@ import typer
 
 from medic.cli.connect import no_such_incident, open_bot, store_name
 from medic.cli.options import DEFAULT_CONFIG, AsJson, ConfigFile, OnlyIncident
-from medic.cli.output import complain, print_json
+from medic.cli.output import print_error, print_json
 from medic.errors import InputError
 
 if TYPE_CHECKING:
@@ -48,7 +48,7 @@ def verify(
     found = read_chains(bot.store, incident, read_copy)
     if not found.chains:
         if found.copy_fault:
-            complain(f"the copy in Cloud Logging could not be read. {found.copy_fault}")
+            print_error(f"the copy in Cloud Logging could not be read. {found.copy_fault}")
         if incident is not None:
             raise no_such_incident(incident)
         raise InputError(f"there is no audit trail in {store_name(bot)}, so nothing was verified")
@@ -64,5 +64,5 @@ def verify(
 
 
 def _wait(seconds: int) -> None:
-    complain(f"the project's log reads are used up: waiting {seconds} s")
+    print_error(f"the project's log reads are used up: waiting {seconds} s")
     time.sleep(seconds)

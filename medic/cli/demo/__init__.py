@@ -27,7 +27,7 @@ def list_stories() -> None:
     console().print(table(("Name", "Story"), rows, wrap=["Story"]))
 
 
-def perform(stories: Sequence[Story], charts: Path | None) -> bool:
+def play_stories(stories: Sequence[Story], charts: Path | None) -> bool:
     """Plays the stories, or the tour if there are none. Returns whether all ended as expected."""
     if charts:
         _make_folder(charts)

@@ -22,9 +22,9 @@ from medic.sandbox import Message, Sandbox
 from medic.store import queries
 from medic.store.base import Store
 
-PATIENCE = timedelta(hours=4)
+MAX_WAIT = timedelta(hours=4)
 """The longest simulated time that a script waits for any one event."""
-MINUTES_TO_LOOK = 2
+MINUTES_BEFORE_READING = 2
 """The time before the on-call engineer opens a card. Its chart arrives in that time."""
 
 
@@ -33,12 +33,12 @@ class Story(NamedTuple):
     title: str
     scene: str
     script: Callable[["Play"], None]
-    switches_on: tuple[str, ...] = ()
+    enables_playbooks: tuple[str, ...] = ()
     """The playbooks that the story needs and that are in watch mode by default."""
 
     @property
     def settings(self) -> Json:
-        return {"playbooks": dict.fromkeys(self.switches_on, "approve")}
+        return {"playbooks": dict.fromkeys(self.enables_playbooks, "approve")}
 
 
 class StoryCheck(NamedTuple):
@@ -77,7 +77,7 @@ class Play:
         """Plays the story, and checks its outcome in both the sandbox and the bot's store."""
         self._out.print()
         self._out.rule(f"{story.title}: {story.scene}", align="left")
-        for name in story.switches_on:
+        for name in story.enables_playbooks:
             self._out.print(f"By default {name} only watches. This story sets it to approve.")
         self.box.tick()  # The bot is running before the problem starts.
         patrolled_by = self.box.now + PatrolSettings().every
@@ -85,7 +85,7 @@ class Play:
             story.script(self)
         if self.box.now <= patrolled_by:  # A missing card proves nothing until the patrol has run.
             self.box.skip(patrolled_by - self.box.now)
-            self.wait(MINUTES_TO_LOOK)
+            self.wait(MINUTES_BEFORE_READING)
         self._check_no_false_alarms()
         if incident := self._find():
             self._out.print(audit_table(self._store.query(AuditRecord, queries.CHAIN, incident.id)))
@@ -118,14 +118,14 @@ class Play:
 
     def until(self, what: str, has_happened: Callable[[Incident], object]) -> None:
         """Advances the clock, and answers each offer, until `has_happened` is true."""
-        deadline = self.box.now + PATIENCE
+        deadline = self.box.now + MAX_WAIT
         while self.box.now < deadline:
             if (incident := self._find()) and has_happened(incident):
                 return
             if incident and incident.state is State.PROPOSED:
                 self._answer()
             else:
-                self.box.skip(lull(incident))
+                self.box.skip(time_to_skip(incident))
                 self.wait(1)
         self.expect(f"By {deadline:%H:%M}, {what}.", False)
         raise _StoryFailedError
@@ -181,7 +181,7 @@ class Play:
         return [each for each in incidents if each.card and each.id not in self._earlier]
 
     def _show(self, title: str) -> None:
-        self.wait(MINUTES_TO_LOOK)
+        self.wait(MINUTES_BEFORE_READING)
         self._out.print(panel(self.card.blocks, f"{title}, {self.box.now:%H:%M}"))
 
     def _answer(self) -> None:
@@ -203,7 +203,7 @@ class Play:
             self.expect("Only one card calls for attention.", False)
 
 
-def lull(incident: Incident | None) -> timedelta:
+def time_to_skip(incident: Incident | None) -> timedelta:
     """Returns how much time to skip before the next tick, while the bot is only waiting."""
     if incident is None or incident.state not in (State.APPLYING, State.VERIFYING):
         return timedelta()

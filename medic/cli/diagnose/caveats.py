@@ -123,11 +123,11 @@ def _next_steps(found: Diagnosis, evidence: Evidence, log: SavedLog | None) -> I
 def _describe_metrics(evidence: Evidence) -> tuple[list[str], list[str]]:
     """For metrics that show no problem, returns what they show and what they cannot show."""
     if evidence.workload is Workload.ENDPOINT:
-        return serving.account(evidence)
+        return serving.summarize(evidence)
     if evidence.workload is Workload.NOTEBOOK:
-        return notebooks.account(evidence)
+        return notebooks.summarize(evidence)
     if evidence.workload is Workload.TRAINING and training.may_be_running(evidence):
-        return training.account(evidence)
+        return training.summarize(evidence)
     return [], []
 
 

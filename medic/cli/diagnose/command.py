@@ -18,7 +18,7 @@ from medic.cli.diagnose.printing import print_finding
 from medic.cli.diagnose.saved_files import read_metrics, read_resources
 from medic.cli.logfiles.entries import Warn
 from medic.cli.logfiles.read import read_log
-from medic.cli.output import complain
+from medic.cli.output import print_error
 from medic.diagnosis import rules
 from medic.diagnosis.starts import with_true_start
 from medic.engine.decide.planning import plan
@@ -102,12 +102,12 @@ def diagnose(
             try:
                 evidence = with_true_start(replace(shared, log=lines or ()))
                 diagnosis = rules.diagnose(evidence, settings.signatures)
-                if lines and diagnosis.cause.is_a_call:
+                if lines and diagnosis.cause.is_judgement:
                     evidence = replace(evidence, log=lines.tail())
                 diagnosis, plans = plan(playbooks, diagnosis, evidence, settings)
                 diagnosis, plans = with_caveats(diagnosis, plans, evidence, lines, bool(metrics))
             except InputError as error:
-                complain(InputError(f"{log}: {error}"))
+                print_error(InputError(f"{log}: {error}"))
                 is_incomplete = True
                 continue
             is_incomplete |= bool(diagnosis.gaps)
@@ -144,7 +144,7 @@ def _evidence(
 
 def _lines(log: str, note: Warn) -> Iterator[LogLine]:
     def warn(warning: str) -> None:
-        complain(f"{log}: {warning}")
+        print_error(f"{log}: {warning}")
         note(warning)
 
     try:

@@ -9,7 +9,7 @@ from typing import Any
 
 from medic.app.documents import read_document
 from medic.cli.diagnose.api_replies import listed, refuse_other_replies
-from medic.cli.output import complain
+from medic.cli.output import print_error
 from medic.diagnosis.series import series_of
 from medic.diagnosis.training.usage import ACCELERATOR, CPU
 from medic.errors import InputError
@@ -82,7 +82,7 @@ def read_resources(path: Path) -> tuple[list[tuple[Json, Workload]], bool]:
             "Check the project, the region and the filter of the request"
         )
     if more := isinstance(document, dict) and bool(document.get("nextPageToken")):
-        complain(f"{path}: the list is one page of several: it has a nextPageToken")
+        print_error(f"{path}: the list is one page of several: it has a nextPageToken")
     # If this is not a list of resources, the error should name the file, not its first item.
     with _errors_naming(path, _A_RESOURCE):
         refuse_other_replies(items[0])

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence, Set
 from datetime import timedelta
 
 from medic.cli.doctor import module
-from medic.cli.doctor.checks import CheckResult, fault, ok, together, unchecked
+from medic.cli.doctor.checks import CheckResult, combine_results, fault, ok, unchecked
 from medic.cli.doctor.commands import ShellCommand
 from medic.cli.doctor.install import Install
 from medic.errors import NotFoundError
@@ -26,7 +26,9 @@ def policies(install: Install, project: str) -> CheckResult:
     left_out = {name for each in channels for name in each.user_labels}
     titles = [f"{install.name}: {t}" for name, t in module.POLICIES.items() if name not in left_out]
     problems = _policy_problems(install, project, titles, working, install.id("alerts"))
-    return together(problems, f"{len(titles)} are enabled, and notify {install.id('alerts')}.")
+    return combine_results(
+        problems, f"{len(titles)} are enabled, and notify {install.id('alerts')}."
+    )
 
 
 def own_policies(install: Install) -> CheckResult:
@@ -42,7 +44,7 @@ def own_policies(install: Install) -> CheckResult:
     problems = _policy_problems(
         install, install.home, titles, working, "an enabled, verified channel"
     )
-    return together(problems, f"{len(titles)} are enabled, and each notifies somebody.")
+    return combine_results(problems, f"{len(titles)} are enabled, and each notifies somebody.")
 
 
 def dead_letters(install: Install) -> CheckResult:

@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from medic.cli.doctor import module
-from medic.cli.doctor.checks import CheckResult, Status, fault, ok, told, warning
+from medic.cli.doctor.checks import CheckResult, Status, fault, ok, result_of_error, warning
 from medic.cli.doctor.commands import ShellCommand, gcloud
 from medic.cli.doctor.install import Install
 from medic.cloud.credentials import lacks_quota_project
@@ -40,9 +40,9 @@ def sign_in(install: Install) -> CheckResult:
     try:
         found = install.credentials
     except CredentialsError as error:
-        return told(Status.FAULT, error)
+        return result_of_error(Status.FAULT, error)
     mock_url = install.config.endpoints.identity
-    install.require_stand_in("endpoints.identity", mock_url)
+    install.require_mock("endpoints.identity", mock_url)
     try:
         email = getattr(found, "service_account_email", None) or verified_email(mock_url)
     except NoEmailError:
@@ -50,7 +50,7 @@ def sign_in(install: Install) -> CheckResult:
     except TemporaryError as error:
         return warning(f"You have credentials, but whose could not be told: {error}.")
     except PermanentError as error:
-        return told(Status.FAULT, error)
+        return result_of_error(Status.FAULT, error)
     kind = "serviceAccount" if email.endswith(".gserviceaccount.com") else "user"
     install.caller = f"{kind}:{email}"
     return ok(f"You are {email}.")
@@ -63,7 +63,7 @@ def quota_project(install: Install) -> CheckResult:
         with suppress(PermanentError):  # Any other refusal is for another check to report.
             installed.enabled(project, [_WORKBENCH])
     except QuotaProjectError as error:
-        return told(Status.FAULT, error, project)
+        return result_of_error(Status.FAULT, error, project)
     if lacks_quota_project(found):
         return warning(
             "Your credentials name no quota project, and some of Google's APIs refuse that.",

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Set
 
 from medic.cli.doctor import module
-from medic.cli.doctor.checks import CheckResult, fault, ok, together, warning
+from medic.cli.doctor.checks import CheckResult, combine_results, fault, ok, warning
 from medic.cli.doctor.commands import Raw, ShellCommand
 from medic.cli.doctor.grants import bind, effect_of_optional, named, permit, through_role
 from medic.cli.doctor.install import Install
@@ -40,7 +40,7 @@ def permissions(install: Install, project: str) -> CheckResult:
     if lacked := missing & extras - changes:
         problem = f"Without {named(lacked)}, here or on a bucket, no checkpoint is seen."
         problems.append(warning(problem, *role))
-    return together(problems, f"You may read{', and make the fixes' if changes else ' it'}.")
+    return combine_results(problems, f"You may read{', and make the fixes' if changes else ' it'}.")
 
 
 def audit_copy(install: Install) -> CheckResult:

@@ -66,7 +66,7 @@ def _deployed(install: Install, runner: CheckRunner, google: Sequence[Check]) ->
             [*needs_function(push.function), topics[push.topic]],
         )
     if install.has_buttons:
-        check = partial(signals.way_in, install)
+        check = partial(signals.public_access, install)
         run("public access", install.id("on_slack"), check, needs_function("on_slack"))
     for target in install.targets:
         if module.ENTRY_POINTS[target] != target:

@@ -60,7 +60,7 @@ def unchecked(message: str, *commands: ShellCommand) -> CheckResult:
     return CheckResult(Status.UNCHECKED, message, commands)
 
 
-def together(problems: Iterable[CheckResult], otherwise: str) -> CheckResult:
+def combine_results(problems: Iterable[CheckResult], otherwise: str) -> CheckResult:
     found = sorted(problems, key=lambda each: -list(Status).index(each.status))
     if not found:
         return ok(otherwise)
@@ -69,7 +69,7 @@ def together(problems: Iterable[CheckResult], otherwise: str) -> CheckResult:
     return CheckResult(found[0].status, message, tuple(commands))
 
 
-def told(status: Status, error: Exception, project: str = "") -> CheckResult:
+def result_of_error(status: Status, error: Exception, project: str = "") -> CheckResult:
     """Turns an error into a result. A command at the end of its message gets its own line."""
     text = str(error).rstrip(".")
     text = text[:1].upper() + text[1:] if re.match(r"[a-z]+ ", text) else text
@@ -117,7 +117,7 @@ class CheckRunner:
                 str(error), gcloud("services enable", error.api, project=error.project)
             )
         except (PermanentError, TemporaryError) as error:
-            return told(Status.UNCHECKED, error)
+            return result_of_error(Status.UNCHECKED, error)
 
 
 def _skipped(cause: str) -> CheckResult:

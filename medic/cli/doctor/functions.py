@@ -5,13 +5,13 @@ from collections.abc import Iterator, Set
 
 from medic.cli.doctor import module
 from medic.cli.doctor.caller import ACT_AS
-from medic.cli.doctor.checks import CheckResult, Status, fault, together, warning
+from medic.cli.doctor.checks import CheckResult, Status, combine_results, fault, warning
 from medic.cli.doctor.grants import (
     bind,
+    check_permission,
     effect_of_optional,
-    lack,
+    missing_permission_result,
     named,
-    shortfall,
     through_role,
 )
 from medic.cli.doctor.install import Install
@@ -41,7 +41,7 @@ def deployed(install: Install) -> CheckResult:
         if shared_with and shared_with.account != function.account:
             problem = f"{id} does not run as the account of {install.id(entry_point)}."
             problems.append(fault(problem, module.INSTALL))
-    return together(problems, f"Active: {', '.join(ids)}.")
+    return combine_results(problems, f"Active: {', '.join(ids)}.")
 
 
 def worker(install: Install, project: str) -> CheckResult:
@@ -62,19 +62,25 @@ def worker(install: Install, project: str) -> CheckResult:
         problem = f"No playbook may act here, yet {account} is granted {named(held)}."
         problems.append(warning(f"{problem} This takes back the module's grant:", module.INSTALL))
     may = "read, and make the fixes" if changes else "read, and none of the bot's changes"
-    return together(problems, f"The project's policy lets {account} {may}.")
+    return combine_results(problems, f"The project's policy lets {account} {may}.")
 
 
 def audit_copy(install: Install) -> CheckResult:
     problems = _missing_in_project(install, install.config.audit_project, "audit", module.AUDIT)
-    return together(problems, f"The project's policy lets {install.account('on_work')} write it.")
+    return combine_results(
+        problems, f"The project's policy lets {install.account('on_work')} write it."
+    )
 
 
 def own_grants(install: Install, target: str) -> CheckResult:
     """Checks what a function may do with the bot's own topic, store and secrets."""
     account, home = install.account(target), install.home
     member, work = f"serviceAccount:{account}", install.path("topics", "work")
-    problems = [*lack(install, member, "pubsub.topics.publish", work, home, "no work is handed on")]
+    problems = [
+        *check_permission(
+            install, member, "pubsub.topics.publish", work, home, "no work is handed on"
+        )
+    ]
     uses = ["the work topic"]
     if target == "on_work":
         uses.append("the store")
@@ -85,14 +91,14 @@ def own_grants(install: Install, target: str) -> CheckResult:
         if install.has_buttons or variable != "SLACK_SIGNING_SECRET":
             uses.append(install.id(module.SECRETS[variable]))
             problems += _missing_secret_access(install, member, module.SECRETS[variable])
-    return together(problems, f"The policies let {account} use {', '.join(uses)}.")
+    return combine_results(problems, f"The policies let {account} use {', '.join(uses)}.")
 
 
 def act_as(install: Install, account: str) -> CheckResult:
     own = install.account("on_work")
     # A default account's address does not give its project's id.
     project = re.fullmatch(r".+@([^.]+)\.iam\.gserviceaccount\.com", account)
-    problems = lack(
+    problems = check_permission(
         install,
         f"serviceAccount:{own}",
         ACT_AS,
@@ -100,7 +106,7 @@ def act_as(install: Install, account: str) -> CheckResult:
         project[1] if project else account.partition("@")[0].removesuffix("-compute"),
         "nothing that runs as it can be fixed",
     )
-    return together(problems, f"The policies let {own} act as it.")
+    return combine_results(problems, f"The policies let {own} act as it.")
 
 
 def _missing_in_project(
@@ -115,7 +121,7 @@ def _missing_in_project(
         if effect := effect_of_optional(missing):
             yield warning(f"{problem} {effect}", *commands)
         else:
-            yield shortfall(problem, doubts, commands)
+            yield missing_permission_result(problem, doubts, commands)
 
 
 def _database_condition(install: Install) -> str:
@@ -139,7 +145,7 @@ def _missing_store_access(install: Install, member: str) -> Iterator[CheckResult
     held, doubts = install.iam.theirs(member, _RECORDS, [project], met=database_only)
     if missing := _RECORDS - held:
         condition = f"title=The bot's database,expression={database_only}"
-        yield shortfall(
+        yield missing_permission_result(
             f"{member.partition(':')[2]} is not granted {named(missing)} on the store.",
             doubts,
             [bind(project, member, "roles/datastore.user", condition)],
@@ -149,6 +155,8 @@ def _missing_store_access(install: Install, member: str) -> Iterator[CheckResult
 def _missing_secret_access(install: Install, member: str, suffix: str) -> Iterator[CheckResult]:
     access, secret = "secretmanager.versions.access", install.path("secrets", suffix)
     try:
-        yield from lack(install, member, access, secret, install.home, "it cannot start")
+        yield from check_permission(
+            install, member, access, secret, install.home, "it cannot start"
+        )
     except NotFoundError:
         yield fault(f"The secret {install.id(suffix)} is missing.", module.INSTALL)

@@ -37,7 +37,7 @@ def effect_of_optional(missing: Set[str]) -> str:
     return " ".join(sorted({module.OPTIONAL_READS[each] for each in missing}))
 
 
-def lack(
+def check_permission(
     install: Install, member: str, permission: str, resource: str, project: str, effect: str
 ) -> Iterator[CheckResult]:
     """Yields a problem unless the policy of the resource or its project grants the permission."""
@@ -45,10 +45,12 @@ def lack(
     if not held:
         who, what = member.rpartition(":")[2], resource.rpartition("/")[2]
         problem = f"{who} is not granted {permission} on {what}, so {effect}."
-        yield shortfall(problem, doubts, [permit(resource, member, permission)])
+        yield missing_permission_result(problem, doubts, [permit(resource, member, permission)])
 
 
-def shortfall(problem: str, doubts: Iterable[str], commands: Iterable[ShellCommand]) -> CheckResult:
+def missing_permission_result(
+    problem: str, doubts: Iterable[str], commands: Iterable[ShellCommand]
+) -> CheckResult:
     if reasons := " ".join(doubts):
         return unchecked(f"{reasons} Unless that gives it: {problem}", *commands)
     return fault(problem, *commands)

@@ -38,7 +38,7 @@ class Install:
         self.functions: dict[str, Function] = {}
         """The functions that have been found, by target."""
 
-    def require_stand_in(self, setting: str, given: str | None) -> None:
+    def require_mock(self, setting: str, given: str | None) -> None:
         """Refuses a config that mocks other services but not this one, which would be real."""
         if not given and any(self.config.endpoints.model_dump().values()):
             raise PermanentError(f"The config names stand-ins, and {setting} is not set.")
@@ -46,7 +46,7 @@ class Install:
     @cached_property
     def credentials(self) -> Credentials:
         mock_url = self.config.endpoints.admin
-        self.require_stand_in("endpoints.admin", mock_url)
+        self.require_mock("endpoints.admin", mock_url)
         return credentials(local=bool(mock_url))[0]
 
     @cached_property

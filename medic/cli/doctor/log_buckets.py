@@ -10,7 +10,7 @@ from medic.cli.doctor import caller, module
 from medic.cli.doctor.checks import CheckResult, Status, fault, ok, unchecked, warning
 from medic.cli.doctor.commands import ShellCommand, gcloud
 from medic.cli.doctor.install import Install
-from medic.cloud.iam import Holding
+from medic.cloud.iam import HeldPermissions
 from medic.cloud.installed import Sink
 from medic.errors import NotFoundError
 
@@ -86,7 +86,7 @@ def _readable(install: Install, views: list[str], otherwise: CheckResult) -> Che
         if install.is_deployed:
             holding = install.iam.theirs(member, {ACCESS}, [view, view.split("/locations/")[0]])
         else:
-            holding = Holding(install.iam.mine(view, {ACCESS}), ())
+            holding = HeldPermissions(install.iam.mine(view, {ACCESS}), ())
         if holding.held:
             return ok(f"{who} may read the log view {view}.")
         doubts += holding.doubts

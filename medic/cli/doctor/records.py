@@ -11,7 +11,7 @@ from google.api_core import exceptions
 
 from medic.cli.connect import store_name
 from medic.cli.doctor import module
-from medic.cli.doctor.checks import CheckResult, fault, ok, together, unchecked, warning
+from medic.cli.doctor.checks import CheckResult, combine_results, fault, ok, unchecked, warning
 from medic.cli.doctor.commands import ShellCommand, gcloud
 from medic.cli.doctor.grants import bind
 from medic.cli.doctor.install import Install
@@ -71,7 +71,9 @@ def last_tick(install: Install) -> CheckResult:
         problems.append(warning(problem, *([_log(install)] if install.is_deployed else [])))
     began = max((each.seen_to for each in patrols.values() if each), default=now)
     minutes = max(now - began, timedelta(0)) // timedelta(minutes=1)
-    return together(problems, f"The bot was at work {minutes} min ago, and nothing is overdue.")
+    return combine_results(
+        problems, f"The bot was at work {minutes} min ago, and nothing is overdue."
+    )
 
 
 def scheduler(install: Install) -> CheckResult:
@@ -126,7 +128,7 @@ def _sqlite(install: Install, path: Path) -> CheckResult:
 
 
 def _firestore(install: Install) -> CheckResult:
-    install.require_stand_in("FIRESTORE_EMULATOR_HOST", os.environ.get("FIRESTORE_EMULATOR_HOST"))
+    install.require_mock("FIRESTORE_EMULATOR_HOST", os.environ.get("FIRESTORE_EMULATOR_HOST"))
     try:
         install.bot.store_ctx.controls()
         problems = [result for query in QUERIES for result in _unindexed(install, query)]
@@ -138,7 +140,9 @@ def _firestore(install: Install) -> CheckResult:
             grant = bind(f"projects/{install.home}", install.caller, "roles/datastore.viewer")
             return unchecked(f"You may not read {store_name(install.bot)}.", grant)
         raise
-    return together(problems, f"{store_name(install.bot)} answers each of the bot's queries.")
+    return combine_results(
+        problems, f"{store_name(install.bot)} answers each of the bot's queries."
+    )
 
 
 def _unindexed(install: Install, query: Query) -> Iterator[CheckResult]:

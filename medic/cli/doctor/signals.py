@@ -3,9 +3,9 @@
 from functools import partial
 
 from medic.cli.doctor import module
-from medic.cli.doctor.checks import CheckResult, fault, ok, together, warning
+from medic.cli.doctor.checks import CheckResult, combine_results, fault, ok, warning
 from medic.cli.doctor.commands import Raw, gcloud
-from medic.cli.doctor.grants import lack, permit
+from medic.cli.doctor.grants import check_permission, permit
 from medic.cli.doctor.install import Install
 from medic.errors import NotFoundError, PermanentError
 
@@ -34,11 +34,11 @@ def push(install: Install, suffix: str) -> CheckResult:
     if not (found.push_url.rstrip("/") == url and found.account):
         return fault(f"It sends no signed push to {install.id(target)}.", module.INSTALL)
     member = f"serviceAccount:{found.account}"
-    problems = lack(install, member, INVOKE, service, install.home, "each push fails")
-    return together(problems, f"It pushes as {found.account}, which may call {target}.")
+    problems = check_permission(install, member, INVOKE, service, install.home, "each push fails")
+    return combine_results(problems, f"It pushes as {found.account}, which may call {target}.")
 
 
-def way_in(install: Install) -> CheckResult:
+def public_access(install: Install) -> CheckResult:
     service = _service(install, "on_slack")
     if not install.installed.checks_invokers(service):
         return ok("Slack may call it, as its invoker check is off.")
@@ -91,7 +91,7 @@ def sink(install: Install, project: str) -> CheckResult:
     if found.exclusions:
         problem = f"{id} has exclusions, which may drop what the bot needs."
         problems.append(warning(problem, update(remove_exclusions=",".join(found.exclusions))))
-    return together(problems, f"{id} leads to the topic, with this release's filter.")
+    return combine_results(problems, f"{id} leads to the topic, with this release's filter.")
 
 
 def sink_writer(install: Install, project: str) -> CheckResult:
@@ -108,8 +108,12 @@ def alert_writer(install: Install, project: str) -> CheckResult:
 
 
 def _publisher(install: Install, member: str, topic: str, effect: str) -> CheckResult:
-    problems = lack(install, member, PUBLISH, install.path("topics", topic), install.home, effect)
-    return together(problems, f"{member.partition(':')[2]} may publish to {install.id(topic)}.")
+    problems = check_permission(
+        install, member, PUBLISH, install.path("topics", topic), install.home, effect
+    )
+    return combine_results(
+        problems, f"{member.partition(':')[2]} may publish to {install.id(topic)}."
+    )
 
 
 def _service(install: Install, target: str) -> str:

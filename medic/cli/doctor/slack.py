@@ -4,13 +4,13 @@ import os
 from functools import cached_property
 
 from medic.cli.doctor import module
-from medic.cli.doctor.checks import CheckResult, fault, ok, together, unchecked, warning
+from medic.cli.doctor.checks import CheckResult, combine_results, fault, ok, unchecked, warning
 from medic.cli.doctor.commands import Raw, ShellCommand, gcloud
 from medic.cli.doctor.install import Install
 from medic.errors import NotFoundError, PermanentError, TemporaryError
 from medic.model.config import Config
 from medic.model.names import is_group
-from medic.slack.client import Grant, Slack
+from medic.slack.client import Slack, TokenInfo
 
 VARIABLE = "SLACK_BOT_TOKEN"
 _PAGE = "the app's OAuth & Permissions page at https://api.slack.com/apps"
@@ -33,13 +33,13 @@ class App:
         self._install = install
         self._token = os.environ.get(VARIABLE, "").strip()
         self._source = VARIABLE
-        self.grant: Grant | None = None
+        self.grant: TokenInfo | None = None
         self.is_off = not (install.is_deployed or (self._token and install.config.slack.channel))
 
     @cached_property
     def _slack(self) -> Slack:
         mock_url = self._install.config.endpoints.slack
-        self._install.require_stand_in("endpoints.slack", mock_url)
+        self._install.require_mock("endpoints.slack", mock_url)
         return Slack(self._token, mock_url)
 
     def token(self) -> CheckResult:
@@ -81,7 +81,7 @@ class App:
         if (listed := install.config.slack.workspace) and grant.workspace not in listed:
             problem = f"It is for {grant.workspace}, whose members' clicks would be refused"
             problems.append(warning(f"{problem}: add that to slack.workspace."))
-        return together(problems, f"Slack knows {self._source} as @{grant.user}.")
+        return combine_results(problems, f"Slack knows {self._source} as @{grant.user}.")
 
     def scopes(self) -> CheckResult:
         assert self.grant
@@ -101,13 +101,13 @@ class App:
         ]
         if missing:
             problems.append(warning(f"Add {', '.join(missing)} on {_PAGE}, and reinstall the app."))
-        return together(problems, f"It has {', '.join(sorted(needed))}.")
+        return combine_results(problems, f"It has {', '.join(sorted(needed))}.")
 
     def channel(self, channel: str) -> CheckResult:
         assert self.grant
         invite = f"In the channel, type: /invite @{self.grant.user}"
         try:
-            self._slack.look_into(channel)
+            self._slack.check_membership(channel)
         except PermanentError as error:
             match _code(error):
                 case "not_in_channel":

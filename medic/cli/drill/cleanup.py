@@ -4,10 +4,10 @@ from collections.abc import Callable
 from datetime import timedelta
 from functools import partial
 
-from medic.cli.doctor.checks import CheckResult, fault, together, unchecked
+from medic.cli.doctor.checks import CheckResult, combine_results, fault, unchecked
 from medic.cli.doctor.commands import ShellCommand, gcloud
+from medic.cli.drill.drill_run import DrillRun
 from medic.cli.drill.job import LABEL
-from medic.cli.drill.trial import DrillRun
 from medic.cli.drill.waiting import minutes, wait_for
 from medic.cloud.inventory import LIST_LAG
 from medic.engine.intake.intake import IncidentOpener
@@ -41,7 +41,9 @@ class Cleanup:
         except (PermanentError, TemporaryError) as error:
             problem = f"The drill could not look for its jobs. {error} Cancel any that still runs."
             self._problems.append(fault(problem, self._list_command))
-        result = together(self._problems, "The drill leaves no running job and no open card.")
+        result = combine_results(
+            self._problems, "The drill leaves no running job and no open card."
+        )
         return result._replace(message=" ".join([*self._done, result.message]))
 
     def _close(self, job: Resource) -> None:

@@ -8,7 +8,7 @@ from functools import cached_property
 from medic.cli.doctor.checklist import examine
 from medic.cli.doctor.checks import Check, CheckResult, CheckRunner, Status
 from medic.cli.doctor.commands import ShellCommand, gcloud
-from medic.cli.drill.trial import DrillRun
+from medic.cli.drill.drill_run import DrillRun
 from medic.diagnosis.logs import text_of
 from medic.errors import PermanentError, TemporaryError
 from medic.model.base import Json

@@ -5,19 +5,19 @@ import sys
 from datetime import timedelta
 from importlib import metadata
 
-from medic.app.wiring import sources
+from medic.app.wiring import cloud_context
 from medic.cli.connect import actor, open_used_bot
 from medic.cli.doctor.checks import CheckResult, Status, ok, unchecked
 from medic.cli.doctor.install import Install
-from medic.cli.drill.fixing import how_to_act
-from medic.cli.drill.following import follow
+from medic.cli.drill.drill_run import DrillRun
+from medic.cli.drill.fix_stages import how_to_act
 from medic.cli.drill.job import TIME_LIMIT, DrillJob, design
 from medic.cli.drill.queries import send_queries
 from medic.cli.drill.queries.query import Target
 from medic.cli.drill.readiness import readiness
 from medic.cli.drill.report import DrillReport
 from medic.cli.drill.request import DrillOptions
-from medic.cli.drill.trial import DrillRun
+from medic.cli.drill.run_stages import follow
 from medic.cli.drill.waiting import minutes
 from medic.cli.options import DEFAULT_CONFIG
 from medic.cli.project_options import require_credentials
@@ -46,7 +46,7 @@ def _queries_only(request: DrillOptions, report: DrillReport) -> int:
     place = request.place(bot.config)
     require_credentials(bot.config)
     report.add("setup", _setup(place, "Only queries are sent"))
-    send_queries(Target(bot, sources(bot.config, bot.clients), place), report)
+    send_queries(Target(bot, cloud_context(bot.config, bot.clients), place), report)
     return report.conclude("Google accepted the bot's queries. No job was submitted.")
 
 
@@ -58,7 +58,7 @@ def _full_drill(request: DrillOptions, report: DrillReport, yes: bool) -> int:
         )
     bot = open_used_bot(request.config or DEFAULT_CONFIG)
     require_credentials(bot.config)
-    services = sources(bot.config, bot.clients)
+    services = cloud_context(bot.config, bot.clients)
     job = design(bot.store_ctx, services, request)
     accounts = [request.account] if request.account else []
     drill = DrillRun(

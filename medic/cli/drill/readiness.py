@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from medic.cli.doctor import caller
-from medic.cli.doctor.checks import CheckResult, fault, together, warning
+from medic.cli.doctor.checks import CheckResult, combine_results, fault, warning
 from medic.cli.doctor.commands import Raw, ShellCommand
 from medic.cli.doctor.grants import bind, named
-from medic.cli.drill.trial import DrillRun
+from medic.cli.drill.drill_run import DrillRun
 from medic.cli.local import has_stopped
 from medic.engine.commands.status import read_status
 from medic.engine.decide import policy
@@ -26,7 +26,7 @@ def readiness(drill: DrillRun) -> CheckResult:
     # If the permissions cannot be read, Vertex AI will still say what it refuses.
     with suppress(PermanentError, TemporaryError):
         problems += _caller_problems(drill)
-    return together(problems, "Nothing holds the bot back.")
+    return combine_results(problems, "Nothing holds the bot back.")
 
 
 def _bot_problems(drill: DrillRun) -> Iterator[CheckResult]:

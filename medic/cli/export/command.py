@@ -7,11 +7,11 @@ from typing import Annotated
 import typer
 import yaml
 
-from medic.app.wiring import sources
+from medic.app.wiring import cloud_context
 from medic.cli.decide import confirm, refuse
 from medic.cli.drill.waiting import minutes, wait_for
 from medic.cli.export.find_rerun import Found, find_rerun
-from medic.cli.output import complain, print_json, print_labelled, say
+from medic.cli.output import print_error, print_json, print_labelled, say
 from medic.cli.project_options import AnyConfig
 from medic.engine.commands.manual_rerun import ManualRerun, manual_rerun
 from medic.errors import CredentialsError, InputError, TemporaryError
@@ -54,13 +54,13 @@ def export(
         raise InputError("--yes only answers the question of --submit: give that too")
     with masking_secrets():
         found = find_rerun(reference.strip(), plan, config)
-        copy = manual_rerun(sources(found.config), found.original, found.plan)
+        copy = manual_rerun(cloud_context(found.config), found.original, found.plan)
         if submit:
             _submit(found, copy, yes=yes)
         else:
             _print(copy, secrets=secrets, as_json=as_json)
             if found.incident is None and (timeout := copy.inherited_timeout()):
-                complain(timeout)
+                print_error(timeout)
 
 
 def _print(copy: ManualRerun, *, secrets: bool, as_json: bool) -> None:
@@ -72,9 +72,9 @@ def _print(copy: ManualRerun, *, secrets: bool, as_json: bool) -> None:
         spec = job["jobSpec"] if copy.original.kind is Kind.JOB else job
         yaml.safe_dump(spec, sys.stdout, sort_keys=False, width=sys.maxsize)
     if job != copy.job:
-        complain("Secrets are masked. To print them, add --secrets.")
+        print_error("Secrets are masked. To print them, add --secrets.")
     if copy.source.has_unknown_fields:
-        complain("The job has fields that are too new to print. --submit keeps them.")
+        print_error("The job has fields that are too new to print. --submit keeps them.")
 
 
 def _submit(found: Found, copy: ManualRerun, *, yes: bool) -> None:

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from medic.app.config import load_config
-from medic.cli.output import complain, print_json, say
+from medic.cli.output import print_error, print_json, say
 from medic.cli.project_options import AnyConfig, Regions, config_file, scoped
 from medic.cli.scan.table import print_scan
 from medic.errors import InputError
@@ -32,7 +32,7 @@ def scan(
     ] = False,
 ) -> None:
     """Diagnose past failures and present waste, and show the fixes. It only reads."""
-    from medic.cli.scan.reading import read_scan
+    from medic.cli.scan.scanner_setup import read_scan
     from medic.reports.scan.page import render
 
     path = config_file(config)
@@ -45,7 +45,7 @@ def scan(
     try:
         found = read_scan(settings, since, fresh=fresh)
     except KeyboardInterrupt:
-        complain("Stopped. The same command, without --fresh, goes on from here.")
+        print_error("Stopped. The same command, without --fresh, goes on from here.")
         raise typer.Exit(INTERRUPTED) from None
 
     if html:

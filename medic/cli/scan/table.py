@@ -10,7 +10,7 @@ from medic.cli.output import console, labelled, table
 from medic.cli.report.table import WIDEST
 from medic.model.masking import mask
 from medic.reports.scan import words as said
-from medic.reports.scan.scan import Saving, Scan, Trouble
+from medic.reports.scan.scan import Saving, Scan, ScanProblem
 from medic.reports.words import amount, dollars, kind, worth
 
 ROWS_SHOWN = 10
@@ -84,7 +84,7 @@ def _listing(
         yield Text(f"And {more:,} more, which --json lists.")
 
 
-def _problem(found: Trouble) -> Text:
+def _problem(found: ScanProblem) -> Text:
     return Text.assemble(
         (found.name, "bold"),
         f" ({said.about(found)}): {said.trouble(found)}\n",

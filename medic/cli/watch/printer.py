@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterable, Iterator
 from datetime import timedelta
 
-from medic.cli.output import complain
+from medic.cli.output import print_error
 from medic.diagnosis.advice import title
 from medic.engine.context import StoreContext
 from medic.model.audit import AuditRecord
@@ -119,4 +119,4 @@ class WarningPrinter(logging.Handler):
         if text not in self._said:
             self._said[text] = now
             for line in self.format(record).splitlines():
-                complain(line)
+                print_error(line)

@@ -19,7 +19,7 @@ from medic.cli.output import print_labelled, say
 from medic.cli.project_options import require_credentials
 from medic.cli.watch.bot import LocalBot
 from medic.cli.watch.printer import Printer, WarningPrinter
-from medic.cli.watch.watcher import Watcher, surviving
+from medic.cli.watch.watcher import Watcher, logging_errors
 from medic.engine.ceilings.running import with_running_reruns
 from medic.engine.decide.authority import Person, is_any_approver
 from medic.errors import InputError, PermanentError, TemporaryError
@@ -114,7 +114,7 @@ def _serve(bot: LocalBot) -> LocalBot:
         Thread(target=_repeat, args=(lane, watcher.stopping), daemon=True) for lane in watcher.lanes
     ]
     try:
-        with surviving("Listing what waits"):
+        with logging_errors("Listing what waits"):
             printer.recap()
         for thread in threads:
             thread.start()
@@ -158,6 +158,6 @@ def _start(bot: LocalBot, watcher: Watcher) -> Printer:
 
 def _repeat(lane: Callable[[], None], stopping: Event) -> None:
     while not stopping.is_set():
-        with surviving("Looking for work"):
+        with logging_errors("Looking for work"):
             lane()
         stopping.wait(PASS_SECONDS)

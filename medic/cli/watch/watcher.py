@@ -8,7 +8,7 @@ from threading import Event
 
 from handlers.work import follow
 from medic.cli.watch.bot import LocalBot
-from medic.cli.watch.listener import LogPoller
+from medic.cli.watch.log_poller import LogPoller
 from medic.engine.context import SOON
 from medic.engine.notify.without_slack import resume_cards
 from medic.engine.patrol import run_now
@@ -50,7 +50,7 @@ class Watcher:
 
     def _poll_and_patrol(self) -> None:
         for poller in () if self._bot.is_outdated else self._pollers:
-            with surviving("Reading the log"):
+            with logging_errors("Reading the log"):
                 poller.listen()
         self._work(lambda kind, _: kind == Work.PATROL)
 
@@ -75,7 +75,7 @@ class Watcher:
             # The edit may have lowered a limit, or removed an approver.
             if kind != Work.CEILING and self._bot.is_outdated:
                 continue
-            with surviving(f"Work on {kind} {id}"):
+            with logging_errors(f"Work on {kind} {id}"):
                 try:
                     if is_mine(kind, id):
                         self._retry_at.pop(record, None)
@@ -86,7 +86,7 @@ class Watcher:
 
 
 @contextmanager
-def surviving(what: str) -> Iterator[None]:
+def logging_errors(what: str) -> Iterator[None]:
     try:
         yield
     except ConflictError:

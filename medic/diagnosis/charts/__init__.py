@@ -25,7 +25,7 @@ _CAUSES = {
 }
 
 
-def charted(incident: Incident) -> Diagnosis | None:
+def diagnosis_to_chart(incident: Incident) -> Diagnosis | None:
     """Returns the incident's latest diagnosis that a chart can show.
 
     While the bot is still watching the incident, only the diagnoses of earlier attempts count.
@@ -38,7 +38,7 @@ def charted(incident: Incident) -> Diagnosis | None:
     return next((each for each in diagnoses if each and each.cause in _CAUSES[workload]), None)
 
 
-def look(incident: Incident, cause: Cause, now: datetime) -> tuple[Cause | None, datetime]:
+def chart_period(incident: Incident, cause: Cause, now: datetime) -> tuple[Cause | None, datetime]:
     """Returns which metrics to read for a chart, and the time that they must reach back to.
 
     The first value is the cause whose metric queries to use, or None for the recent metrics.
@@ -55,7 +55,7 @@ def chart_of(incident: Incident, *runs: Evidence) -> Chart | None:
 
     `runs` holds the evidence of the resource, or the evidence of a job and then of its rerun.
     """
-    diagnosis, evidence = charted(incident), runs[-1]
+    diagnosis, evidence = diagnosis_to_chart(incident), runs[-1]
     if diagnosis is None or evidence.now is None:
         return None
     panels = [each for each in _panels(incident, diagnosis, runs) if each.values or each.blank]

@@ -6,7 +6,13 @@ from heapq import merge
 from importlib.resources import files
 
 from medic.diagnosis.logs.lines import OPEN_WARNING_LANDMARK, SplitLine
-from medic.diagnosis.logs.matcher import DOUBT, Match, Matcher, PrefilterResult, is_excepted
+from medic.diagnosis.logs.matcher import (
+    NEEDS_FULL_MATCH,
+    Match,
+    Matcher,
+    PrefilterResult,
+    is_excepted,
+)
 from medic.diagnosis.logs.signature import Signature, SignatureRole
 from medic.diagnosis.logs.tracebacks import TRACEBACK_LANDMARKS, Stack
 from medic.model.diagnosis import Cause
@@ -69,7 +75,9 @@ class SignatureCatalogue:
         traceback or a warning.
         """
         result = self._matchers(workload).of_lines.glance(line.message)
-        return DOUBT if result.match is None and line.labels and line.is_error else result
+        return (
+            NEEDS_FULL_MATCH if result.match is None and line.labels and line.is_error else result
+        )
 
     def _position(self, match: Match) -> int:
         return self._positions[match.signature.name]
@@ -97,9 +105,13 @@ class _TeamCatalogue(SignatureCatalogue):
 
     def glance(self, line: SplitLine, workload: Workload) -> PrefilterResult:
         if self.signatures and self._own(line, workload):
-            return DOUBT
+            return NEEDS_FULL_MATCH
         result = built_in().glance(line, workload)
-        return DOUBT if result.match and result.match.signature.name in self._silenced else result
+        return (
+            NEEDS_FULL_MATCH
+            if result.match and result.match.signature.name in self._silenced
+            else result
+        )
 
     def _own(self, line: SplitLine, workload: Workload) -> list[Match]:
         """Matches the team's own signatures against the line, with and without its labels.

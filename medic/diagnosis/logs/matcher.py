@@ -26,7 +26,7 @@ class PrefilterResult(NamedTuple):
     """The best match, which is always a routine signature. It is None if nothing matches."""
 
 
-DOUBT = PrefilterResult(suffices=False)
+NEEDS_FULL_MATCH = PrefilterResult(suffices=False)
 
 
 class Matcher:
@@ -74,7 +74,7 @@ class Matcher:
         return (
             PrefilterResult(True, best)
             if is_routine and self._landmarks.isdisjoint(found)
-            else DOUBT
+            else NEEDS_FULL_MATCH
         )
 
     def _candidates(self, found: Sequence[int], stack: Stack | None) -> Iterator[Match]:
@@ -105,7 +105,7 @@ def is_excepted(signature: Signature, *texts: str) -> bool:
     return signature.unless is not None and _is_in_any(signature.unless, texts)
 
 
-def fault_in(pattern: str) -> str | None:
+def pattern_error(pattern: str) -> str | None:
     """Returns why a pattern cannot be used and how to fix it, or None if it is valid."""
     import re2
 

@@ -1,6 +1,6 @@
 """Finds out whether a Workbench instance is short of RAM, CPU or disk, or is idle."""
 
-from medic.diagnosis.notebooks.rules import account, diagnose_notebook, health
-from medic.diagnosis.notebooks.usage import readings
+from medic.diagnosis.notebooks.rules import diagnose_notebook, health, summarize
+from medic.diagnosis.notebooks.usage import queries_for
 
-__all__ = ["account", "diagnose_notebook", "health", "readings"]
+__all__ = ["diagnose_notebook", "health", "queries_for", "summarize"]

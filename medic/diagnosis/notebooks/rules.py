@@ -75,7 +75,7 @@ def health(evidence: Evidence, since: datetime) -> Health:
     return Health(True, f"{words}." if memory else f"{words}; memory use was not measured.")
 
 
-def account(evidence: Evidence) -> tuple[list[str], list[str]]:
+def summarize(evidence: Evidence) -> tuple[list[str], list[str]]:
     """Returns what the metrics show and what they leave unknown, if no problem was found."""
     usage = NotebookUsage(evidence)
     if (status := state(usage.instance)) != "ACTIVE":

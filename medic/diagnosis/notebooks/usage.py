@@ -32,7 +32,7 @@ _USED = (("state", "used"),)
 _NO_DISK = re.compile(r"loop|tmpfs|udev|overlay|squash|shm|ram|fuse|snap|efivar|^none$|\bsr\d|:")
 
 
-def readings(thresholds: Thresholds, *, long: bool) -> tuple[MetricQuery, ...]:
+def queries_for(thresholds: Thresholds, *, long: bool) -> tuple[MetricQuery, ...]:
     """Returns the metric queries for a notebook.
 
     CPU is always read, because only its series link an instance's name to the number of its VM.

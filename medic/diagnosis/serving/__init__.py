@@ -5,29 +5,29 @@
 """
 
 from medic.diagnosis.serving.checks import (
-    floor_needed,
     has_classes,
     has_recovered,
     health,
-    lacking_to_cut,
+    lacking_to_scale_down,
+    min_replicas_needed,
     overload_reason,
 )
-from medic.diagnosis.serving.metrics import RESPONSES, readings
+from medic.diagnosis.serving.metrics import RESPONSES, queries_for
 from medic.diagnosis.serving.rules import diagnose_endpoint, diagnose_serving
-from medic.diagnosis.serving.summary import account
-from medic.diagnosis.serving.traffic import survey
+from medic.diagnosis.serving.summary import summarize
+from medic.diagnosis.serving.traffic import traffic_by_model
 
 __all__ = [
     "RESPONSES",
-    "account",
     "diagnose_endpoint",
     "diagnose_serving",
-    "floor_needed",
     "has_classes",
     "has_recovered",
     "health",
-    "lacking_to_cut",
+    "lacking_to_scale_down",
+    "min_replicas_needed",
     "overload_reason",
-    "readings",
-    "survey",
+    "queries_for",
+    "summarize",
+    "traffic_by_model",
 ]

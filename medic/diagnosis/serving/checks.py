@@ -11,7 +11,7 @@ from medic.diagnosis.serving.findings import duration
 from medic.diagnosis.serving.metrics import LATENCIES, MODEL, RECENT, RESPONSES, of_endpoint
 from medic.diagnosis.serving.responses import ANY_4XX, ANY_5XX, FEW_ERRORS, UNCODED, percent
 from medic.diagnosis.serving.samples import Samples, code_of
-from medic.diagnosis.serving.traffic import RecentTraffic, survey, traffic_of
+from medic.diagnosis.serving.traffic import RecentTraffic, traffic_by_model, traffic_of
 from medic.model.diagnosis import Health
 from medic.model.evidence import Evidence
 from medic.workloads.endpoints import deployments
@@ -29,7 +29,7 @@ def has_classes(evidence: Evidence) -> bool:
     return any(code_of(series) in (ANY_4XX, ANY_5XX) for series in evidence.metrics)
 
 
-def lacking_to_cut(evidence: Evidence, deployed_model: str | None, *, latency: bool) -> str:
+def lacking_to_scale_down(evidence: Evidence, deployed_model: str | None, *, latency: bool) -> str:
     """Returns why the bot could not see whether less capacity does harm, or an empty string."""
     models = deployments(evidence.resource or {})
     selected = [models[deployed_model]] if deployed_model in models else models.values()
@@ -39,7 +39,7 @@ def lacking_to_cut(evidence: Evidence, deployed_model: str | None, *, latency: b
 
 def has_recovered(evidence: Evidence) -> bool:
     """Whether no model is failing. An endpoint that serves no requests has not recovered."""
-    recent = [traffic.recent for _, traffic in survey(evidence)]
+    recent = [traffic.recent for _, traffic in traffic_by_model(evidence)]
     most_4xx = evidence.thresholds.serving.client_error_share
     is_bad = (
         e.failing or (e.undecided and e.may_have_errors) or e.share_4xx >= most_4xx for e in recent
@@ -78,7 +78,7 @@ def health(evidence: Evidence, deployed_model: str, since: datetime, *, is_cut: 
     if unusual := _more_4xx(traffic, evidence, since):
         # The callers may cause these errors, so they do not show that a scale-up has failed.
         return Health(False if is_cut else None, unusual)
-    unread = lacking_to_cut(evidence, deployed_model, latency=True) if is_cut else ""
+    unread = lacking_to_scale_down(evidence, deployed_model, latency=True) if is_cut else ""
     if unread := unread or _why_errors_unknown(evidence):
         return Health(None, unread)
     if len(minutes) < JUDGED_MINUTES or not traffic.during(traffic.responses).served:
@@ -107,7 +107,7 @@ def overload_reason(evidence: Evidence, deployed_model: str) -> str:
     return _saturation(traffic)
 
 
-def floor_needed(
+def min_replicas_needed(
     evidence: Evidence, deployed_model: str, requests_per_replica: float | None = None
 ) -> int | None:
     """Returns the replicas that the last hour's peak needs at the autoscaler's target, if known.
@@ -116,7 +116,7 @@ def floor_needed(
     there is no need to guess whether one busy core is all that a replica can use.
     """
     traffic = traffic_of(evidence, deployed_model, since=_an_hour_ago(evidence))
-    if traffic is None or lacking_to_cut(evidence, deployed_model, latency=False):
+    if traffic is None or lacking_to_scale_down(evidence, deployed_model, latency=False):
         return None
     if requests_per_replica and traffic.responses:
         by_requests = max(each.total for each in traffic.responses.values()) / requests_per_replica
@@ -194,6 +194,6 @@ def _past(traffic: RecentTraffic, evidence: Evidence, since: datetime) -> Sample
     A redeployed model has a new id, so they include the samples of models that are no longer
     deployed.
     """
-    others = {model.id for model, _ in survey(evidence)} - {traffic.model.id}
+    others = {model.id for model, _ in traffic_by_model(evidence)} - {traffic.model.id}
     past = [series for series in of_endpoint(evidence) if series.labels.get(MODEL) not in others]
     return Samples(past, since - RECENT)

@@ -31,7 +31,7 @@ _CLIENT_ADVICE = {
 _FIND_THE_CODE = "To see the exact code, look at a caller's error message or the server's log."
 
 
-def strained(traffic: RecentTraffic) -> list[datetime]:
+def failing_minutes_with_load(traffic: RecentTraffic) -> list[datetime]:
     """Returns the latest failing minutes for which the load has arrived."""
     failed = [minute for minute in traffic.failing if traffic.responses[minute].has_errors]
     return [minute for minute in failed if minute in traffic.cores or minute in traffic.duty][-3:]
@@ -40,7 +40,7 @@ def strained(traffic: RecentTraffic) -> list[datetime]:
 def server_errors(traffic: RecentTraffic) -> Diagnosis | None:
     if not traffic.failing:
         return None
-    minutes = strained(traffic)
+    minutes = failing_minutes_with_load(traffic)
     loads = [traffic.loads[minute] for minute in minutes if minute in traffic.loads]
     is_one_core = traffic.one_core_is_full(minutes) and _has_more_cores(traffic, loads)
     cause, confidence = _cause_of_errors(traffic, minutes, loads)
@@ -152,7 +152,7 @@ def _was_saturated(traffic: RecentTraffic) -> bool:
     This applies only to saved files, because the running bot can wait for the load.
     """
     minutes = traffic.latest(traffic.loads, 3)
-    if traffic.is_live or not minutes or strained(traffic):
+    if traffic.is_live or not minutes or failing_minutes_with_load(traffic):
         return False
     is_busy = fmean(traffic.loads[minute] for minute in minutes) >= traffic.limits.saturated
     return is_busy or traffic.one_core_is_full(minutes, traffic.limits.cpu_pegged)

@@ -9,7 +9,7 @@ from medic.diagnosis.serving.metrics import GB, RAM, RECENT, VRAM
 from medic.diagnosis.serving.responses import ANY_5XX
 from medic.diagnosis.serving.samples import Track
 from medic.diagnosis.serving.starts import bursts
-from medic.diagnosis.serving.traffic import RecentTraffic, survey
+from medic.diagnosis.serving.traffic import RecentTraffic, traffic_by_model
 from medic.model.diagnosis import Cause, Confidence, Diagnosis
 from medic.model.evidence import Evidence
 from medic.workloads.endpoints import deployments
@@ -63,7 +63,7 @@ def short_of_memory(evidence: Evidence, cause: Cause) -> str | None:
         return evidence.deployed_model or models[0]
     full = [
         traffic
-        for _, traffic in survey(evidence)
+        for _, traffic in traffic_by_model(evidence)
         for kind, _, used, capacity in _memory_kinds(traffic)
         if kind is cause and max(used.values(), default=0) >= traffic.limits.memory_full * capacity
     ]

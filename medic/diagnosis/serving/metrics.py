@@ -34,7 +34,7 @@ WEEK = timedelta(days=7)
 _SERVICE_CONNECT = "privateServiceConnectConfig.enablePrivateServiceConnect"
 
 
-def readings(thresholds: Thresholds, *, long: bool) -> tuple[MetricQuery, ...]:
+def queries_for(thresholds: Thresholds, *, long: bool) -> tuple[MetricQuery, ...]:
     """Returns queries for the last hour by the minute, or if `long`, a week's sums and peaks."""
     limits = thresholds.serving
     if long:
@@ -67,7 +67,7 @@ def readings(thresholds: Thresholds, *, long: bool) -> tuple[MetricQuery, ...]:
     )
 
 
-def stand_ins(refused: MetricQuery) -> tuple[MetricQuery, ...]:
+def fallback_queries(refused: MetricQuery) -> tuple[MetricQuery, ...]:
     """Returns the queries to use if Monitoring refuses the query for `response_count`.
 
     Two other metrics show whether requests fail, though not with which codes.

@@ -8,7 +8,7 @@ from medic.diagnosis.serving.findings import failures
 from medic.diagnosis.serving.memory import out_of_memory, short_of_memory
 from medic.diagnosis.serving.slowness import cpu_bound, slow
 from medic.diagnosis.serving.starts import cold_start
-from medic.diagnosis.serving.traffic import RecentTraffic, survey
+from medic.diagnosis.serving.traffic import RecentTraffic, traffic_by_model
 from medic.diagnosis.serving.waste import waste
 from medic.model.diagnosis import Cause, Diagnosis
 from medic.model.evidence import Evidence
@@ -60,7 +60,7 @@ def diagnose_serving(evidence: Evidence) -> Diagnosis | None:
 
 
 def _findings(evidence: Evidence) -> Iterator[Diagnosis | None]:
-    models = [traffic for _, traffic in survey(evidence)]
+    models = [traffic for _, traffic in traffic_by_model(evidence)]
     for traffic in models:
         if traffic.failing:
             yield out_of_memory(traffic) or cold_start(traffic) or _failing(traffic)

@@ -5,13 +5,13 @@ from statistics import fmean
 
 from medic.diagnosis.serving import metrics as names
 from medic.diagnosis.serving.findings import about, failures
-from medic.diagnosis.serving.traffic import RecentTraffic, survey
+from medic.diagnosis.serving.traffic import RecentTraffic, traffic_by_model
 from medic.diagnosis.serving.usage import ModelUsage, usages
 from medic.model.evidence import Evidence
 
 
-def account(evidence: Evidence) -> tuple[list[str], list[str]]:
-    models = [traffic for _, traffic in survey(evidence) if traffic.minutes]
+def summarize(evidence: Evidence) -> tuple[list[str], list[str]]:
+    models = [traffic for _, traffic in traffic_by_model(evidence) if traffic.minutes]
     seen = [about(each.model, _state(each)) for each in models]
     brief = "its errors have stopped, or have not lasted long enough to judge: look again soon."
     unseen = [about(each.model, brief) for each in models if each.recent.failing]

@@ -184,7 +184,7 @@ class RecentTraffic:
         return round(track[latest[0]]) if latest else None
 
 
-def survey(evidence: Evidence) -> list[tuple[Deployment, RecentTraffic]]:
+def traffic_by_model(evidence: Evidence) -> list[tuple[Deployment, RecentTraffic]]:
     """Returns each deployed model with its traffic. The model with the most errors is first."""
     if evidence.now is None:
         return []

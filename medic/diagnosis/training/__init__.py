@@ -1,6 +1,6 @@
 """Finds from a running job's metrics if it hangs, waits for data or has the wrong hardware."""
 
-from medic.diagnosis.training.rules import account, diagnose_training, health, may_be_running
-from medic.diagnosis.training.usage import readings
+from medic.diagnosis.training.rules import diagnose_training, health, may_be_running, summarize
+from medic.diagnosis.training.usage import queries_for
 
-__all__ = ["account", "diagnose_training", "health", "may_be_running", "readings"]
+__all__ = ["diagnose_training", "health", "may_be_running", "queries_for", "summarize"]

@@ -30,7 +30,7 @@ def health(evidence: Evidence, since: datetime) -> Health:
     return _health(JobUsage(evidence, since))
 
 
-def account(evidence: Evidence) -> tuple[list[str], list[str]]:
+def summarize(evidence: Evidence) -> tuple[list[str], list[str]]:
     """Returns what the metrics show and what they leave unknown, if no problem was found."""
     usage = JobUsage(evidence)
     needed = ACCELERATOR if usage.has_accelerator else CPU

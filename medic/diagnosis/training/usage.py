@@ -38,7 +38,7 @@ _TRAINING_POOLS = 2
 """Parameter servers, reducers and evaluators come after the two pools that train."""
 
 
-def readings(thresholds: Thresholds, *, long: bool) -> tuple[MetricQuery, ...]:
+def queries_for(thresholds: Thresholds, *, long: bool) -> tuple[MetricQuery, ...]:
     if long:
         return ()
     limits = thresholds.training

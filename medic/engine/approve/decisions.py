@@ -200,7 +200,7 @@ def _extend(store_ctx: StoreContext, decision: Decision, incident: Incident) -> 
         raise _RefusedError(f"A ceiling of {more.ceiling} is above the limit.{_WHO_MAY_EXCEED}")
     case, added = store_ctx.case(incident), more.usd - attempt.usd_reserved
     case = replace(case, above_limit=decision.above_limit)
-    if why := policy.no_room_today(limits, added, f"It adds ${added:,.2f}", case):
+    if why := policy.daily_limit_refusal(limits, added, f"It adds ${added:,.2f}", case):
         raise _RefusedError(why + _WHO_MAY_EXCEED * bool(limits.approvers_above_limit))
     needed = limits.approvals_for(_total(decision, plan))
     approvals = _approvals(store_ctx, decision, incident, needed)

@@ -7,7 +7,7 @@ from medic.model.incident import Incident
 from medic.model.plan import Resume
 from medic.model.record import KnownFix
 from medic.model.signal import Kind
-from medic.workloads.families import work_of
+from medic.workloads.families import work_digest
 from medic.workloads.jobs import hours_run
 from medic.workloads.run_length import START_HOURS
 
@@ -35,7 +35,7 @@ def fixes_to_save(ctx: Context, incident: Incident, success: Json) -> list[Known
             settings=settings,
             at=ctx.clock(),
             hours=hours,
-            work=work_of(success),
+            work=work_digest(success),
             incident=incident.id,
         )
         for cause, settings in cures.items()

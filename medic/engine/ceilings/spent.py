@@ -4,7 +4,7 @@ from functools import partial
 
 from medic.engine.context import Context
 from medic.engine.gather.failed_job import with_logged_start
-from medic.engine.gather.log_quota import take_page
+from medic.engine.gather.log_quota import reserve_page
 from medic.model.base import Json
 from medic.model.incident import Incident
 from medic.model.run import Run
@@ -21,7 +21,7 @@ def read_rerun(ctx: Context, incident: Incident, resource: Resource) -> Json:
     """
     job = ctx.jobs.get(resource).json
     if Run.of(job).has_early_start and job.get("endTime") and resource.kind is Kind.JOB:
-        return with_logged_start(ctx, resource, job, partial(take_page, ctx, incident))
+        return with_logged_start(ctx, resource, job, partial(reserve_page, ctx, incident))
     return job
 
 

@@ -17,7 +17,7 @@ from medic.engine.changes.action import (
 )
 from medic.engine.changes.preconditions import require_cause
 from medic.engine.context import SKEW
-from medic.engine.gather.metrics import look_for, measure
+from medic.engine.gather.metrics import measure, metric_queries_for
 from medic.engine.once import forget, read_once
 from medic.errors import PermanentError
 from medic.model.base import Json, instant
@@ -138,7 +138,7 @@ class ResizeNotebookAction(_NotebookAction):
             # Memory that ran out once leaves no trace, so it takes good health to withdraw this.
             resource = self.incident.resource
             evidence = measure(
-                self.ctx, resource, self.instance, look_for(self.ctx, resource, None)
+                self.ctx, resource, self.instance, metric_queries_for(self.ctx, resource, None)
             )
             is_well, words = health(evidence, self.incident.signal.at or self.incident.opened_at)
             if is_well:

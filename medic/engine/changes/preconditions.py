@@ -6,11 +6,11 @@ from functools import partial
 
 from medic.diagnosis.metrics import lacking_for
 from medic.diagnosis.rules import diagnose
-from medic.diagnosis.serving import lacking_to_cut, overload_reason
+from medic.diagnosis.serving import lacking_to_scale_down, overload_reason
 from medic.engine.changes.action import StaleError
 from medic.engine.context import Context
 from medic.engine.gather.log_quota import reserve
-from medic.engine.gather.metrics import look_for, measure
+from medic.engine.gather.metrics import measure, metric_queries_for
 from medic.engine.gather.running_job import with_log_time
 from medic.errors import PermanentError
 from medic.model.base import Json
@@ -50,7 +50,7 @@ def recent(ctx: Context, incident: Incident, described: Json) -> Evidence:
     assert incident.diagnosis, "a plan answers a diagnosis"
     evidence, found = _read(ctx, incident, described, None), incident.diagnosis
     # A floor that expires goes back to its owner's setting, whose latency is no news.
-    if why := lacking_to_cut(evidence, found.deployed_model, latency=found.cause.is_waste):
+    if why := lacking_to_scale_down(evidence, found.deployed_model, latency=found.cause.is_waste):
         raise UnreadError(why)
     return evidence
 
@@ -59,8 +59,8 @@ def lacking_to_watch_cut(
     ctx: Context, incident: Incident, endpoint: Json, model: str | None
 ) -> str:
     """Why `recent` would refuse a cut for waste, or nothing. Waste is found by other metrics."""
-    return lacking_to_cut(_read(ctx, incident, endpoint, None), model, latency=True)
+    return lacking_to_scale_down(_read(ctx, incident, endpoint, None), model, latency=True)
 
 
 def _read(ctx: Context, incident: Incident, described: Json, cause: Cause | None) -> Evidence:
-    return measure(ctx, incident.target, described, look_for(ctx, incident.target, cause))
+    return measure(ctx, incident.target, described, metric_queries_for(ctx, incident.target, cause))

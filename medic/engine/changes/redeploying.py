@@ -25,10 +25,10 @@ from medic.model.evidence import Evidence
 from medic.workloads.endpoints import Deployment, deployments, redeployed, writable
 from medic.workloads.redeploy_steps import (
     HEALTHY_WITHIN,
+    ROLLBACK_STEPS,
     TRIAL,
-    WAY_BACK,
     RedeployStep,
-    way_forward,
+    forward_steps,
 )
 
 
@@ -63,11 +63,11 @@ class RedeployAction(EndpointAction):
 
     @property
     def steps(self) -> Sequence[Step]:
-        return [self._step(each) for each in way_forward(is_cut=self.incident.attempt.is_cut)]
+        return [self._step(each) for each in forward_steps(is_cut=self.incident.attempt.is_cut)]
 
     @property
     def rollback_steps(self) -> Sequence[Step]:
-        return [self._step(each) for each in WAY_BACK]
+        return [self._step(each) for each in ROLLBACK_STEPS]
 
     def _step(self, step: RedeployStep) -> Step:
         old, new = self.change.deployed_model, self.change.replacement

@@ -9,7 +9,7 @@ from medic.engine.context import Context
 from medic.engine.decide.planning import shown_job
 from medic.engine.decide.redaction import WITHHELD
 from medic.engine.gather.failed_job import evidence_of_spec, list_folders
-from medic.engine.gather.related_jobs import look_alikes
+from medic.engine.gather.related_jobs import similar_jobs
 from medic.engine.gather.writers import Writer, claims, listed_writers, unlisted_writers
 from medic.engine.once import read_once
 from medic.errors import PermanentError
@@ -19,7 +19,7 @@ from medic.model.incident import Incident, State
 from medic.model.masking import mask
 from medic.model.plan import Plan, Resume
 from medic.model.signal import Kind, Resource
-from medic.workloads.checkpoints import OVERWRITES, outlook
+from medic.workloads.checkpoints import OVERWRITES, forecast_resume
 from medic.workloads.copies import resubmission, resubmission_id, source_digest
 from medic.workloads.duplicates import Likeness
 from medic.workloads.jobs import retry_labels
@@ -75,7 +75,7 @@ class RerunAction:
         original, source = self._original, self._source
         if source_digest(source.json) != self.change.source_digest:
             raise StaleError(State.SUPERSEDED, "The job is not the one that was planned for.")
-        alike = look_alikes(self.ctx, self.incident, original, source.json)
+        alike = similar_jobs(self.ctx, self.incident, original, source.json)
         if same := next((id for id, how in alike.items() if how is Likeness.SAME), None):
             if original.kind is Kind.PIPELINE:
                 raise StaleError(State.SUPERSEDED, f"A newer run, {same}, has the same inputs.")
@@ -109,12 +109,12 @@ class RerunAction:
             return []
         job = shown_job(evidence_of_spec(self.ctx, self._original, self._source.json))
         rerun = job if self._original.kind is Kind.PIPELINE else self._copy
-        ahead = outlook(rerun, list_folders(self.ctx, job), self.ctx.config.resume)
+        ahead = forecast_resume(rerun, list_folders(self.ctx, job), self.ctx.config.resume)
         told = " ".join([*plan.needs_approval, *plan.notes])
         # A job that is replaced goes on saving checkpoints, so the newest one's name means nothing.
         is_named = not (self._is_withheld or self.incident.attempt.diagnosis.cause.is_slowness)
-        is_alike = ahead.resume is plan.resume and (OVERWRITES in told or not ahead.endangers)
-        if ahead.is_told_in(told) if is_named else is_alike:
+        is_alike = ahead.resume is plan.resume and (OVERWRITES in told or not ahead.may_overwrite)
+        if ahead.is_mentioned_in(told) if is_named else is_alike:
             return []
         move = self.incident.attempt.move
         if self.incident.can_plan_again and not (move and move.step == CREATE):

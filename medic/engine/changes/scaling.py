@@ -16,7 +16,7 @@ from medic.engine.changes.action import (
 )
 from medic.engine.changes.on_endpoint import EndpointAction
 from medic.engine.changes.preconditions import require_calm, require_cause
-from medic.engine.gather.metrics import look_for, measure
+from medic.engine.gather.metrics import measure, metric_queries_for
 from medic.model.base import Json
 from medic.model.changes import Replicas, SetReplicas
 from medic.model.diagnosis import Cause, Confidence
@@ -80,7 +80,9 @@ class ScaleAction(EndpointAction):
             require_cause(ctx, incident, endpoint)
             return
         assert incident.diagnosis, "a plan answers a diagnosis"
-        evidence = measure(ctx, incident.resource, endpoint, look_for(ctx, incident.resource, None))
+        evidence = measure(
+            ctx, incident.resource, endpoint, metric_queries_for(ctx, incident.resource, None)
+        )
         was, found = incident.diagnosis, diagnose(evidence)
         is_other = (found.cause, found.deployed_model) != (was.cause, was.deployed_model)
         is_sure = found.cause is not Cause.SERVING_OVERLOAD or found.confidence is Confidence.HIGH

@@ -7,7 +7,7 @@ from math import ceil
 from medic.cloud.jobs import Job
 from medic.engine.changes.reruns import MAYBE_RESUBMITTED, NEWER_OUTPUT, SECOND_WRITER
 from medic.engine.context import CloudContext
-from medic.engine.gather.related_jobs import look_alikes
+from medic.engine.gather.related_jobs import similar_jobs
 from medic.engine.gather.writers import listed_writers
 from medic.errors import InputError
 from medic.model.base import Json, dig
@@ -20,7 +20,7 @@ from medic.model.run import Run
 from medic.model.signal import Resource, Signal, Source
 from medic.workloads.copies import resubmission, source_digest
 from medic.workloads.jobs import INCIDENT_LABEL
-from medic.workloads.manual.rerunning import as_own
+from medic.workloads.manual.rerunning import without_rerun_marks
 from medic.workloads.outputs import outputs
 from medic.workloads.patch import patched
 
@@ -48,7 +48,7 @@ class ManualRerun:
         )
         if incident is None and (timeout := self.inherited_timeout()):
             yield timeout
-        for id in look_alikes(sources, blank, original, source):
+        for id in similar_jobs(sources, blank, original, source):
             yield f"{MAYBE_RESUBMITTED} {id} is much like it."
         for writer in listed_writers(sources, blank, original, source, outputs(self.job)):
             lead = NEWER_OUTPUT if writer.has_ended else SECOND_WRITER
@@ -79,7 +79,7 @@ def manual_rerun(sources: CloudContext, original: Resource, plan: Plan) -> Manua
     assert isinstance(change, CreateJob), "only a rerun has a copy"
     if source_digest(source.json) != change.source_digest:
         raise InputError(f"{original} is not the job that the plan was made for")
-    job = as_own(resubmission(source.json, change.patch, incident="", attempt=1))
+    job = without_rerun_marks(resubmission(source.json, change.patch, incident="", attempt=1))
     if (backstop := plan.backstop) and (timeout := Run.of(job).timeout):
         # The source may be one of the bot's reruns, so restore the timeout that its owner had set.
         own = backstop.but(seconds=backstop.own_seconds)

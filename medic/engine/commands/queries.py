@@ -7,14 +7,14 @@ from typing import NamedTuple
 from medic import savings
 from medic.cloud import filters
 from medic.cloud.monitoring import peaks
-from medic.diagnosis.metrics import readings
+from medic.diagnosis.metrics import queries_for
 from medic.diagnosis.runs import MEMORY
-from medic.diagnosis.serving.metrics import stand_ins
+from medic.diagnosis.serving.metrics import fallback_queries
 from medic.engine.gather.metrics import VM_METRICS, vm_query
 from medic.engine.gather.related_jobs import OLDER_BY, created_before
 from medic.engine.gather.writers import writer_filters
 from medic.engine.patrol.bulk_metrics import all_vms_query
-from medic.engine.patrol.checks import lately
+from medic.engine.patrol.checks import recent_jobs_filter
 from medic.engine.patrol.failures import ended_since, failure_fields
 from medic.engine.patrol.schedule import KINDS
 from medic.model.evidence import MetricQuery
@@ -42,7 +42,7 @@ def list_queries(now: datetime) -> Iterator[ListQuery]:
         yield ListQuery("those that failed", kind, ended_since(kind, now), failure_fields(kind))
     for kind in KINDS[CheckType.RECENT]:
         yield ListQuery("those that are running", kind, [filters.IS_RUNNING] * kind.runs)
-    yield ListQuery("the recent ones", Kind.JOB, [lately(now)])
+    yield ListQuery("the recent ones", Kind.JOB, [recent_jobs_filter(now)])
     for kind in _RERUN_KINDS:
         yield ListQuery(
             "the bot's own rerun", kind, filters.with_labels(retry_labels(_INCIDENT, 1))
@@ -71,12 +71,12 @@ def metric_queries(thresholds: Thresholds) -> list[tuple[Kind, MetricQuery]]:
         (kind, query)
         for kind in KINDS[CheckType.LONG]
         for long in (False, True)
-        for query in readings(WORKLOADS[kind], thresholds, long=long)
+        for query in queries_for(WORKLOADS[kind], thresholds, long=long)
     ]
     return [
         *rule_queries,
-        *((Kind.ENDPOINT, query) for query in savings.READINGS),
-        *((kind, other) for kind, query in rule_queries for other in stand_ins(query)),
+        *((Kind.ENDPOINT, query) for query in savings.HOURLY_QUERIES),
+        *((kind, other) for kind, query in rule_queries for other in fallback_queries(query)),
         *(
             (Kind.NOTEBOOK, query)
             for metric in VM_METRICS

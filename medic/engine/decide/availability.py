@@ -9,7 +9,14 @@ from typing import NamedTuple
 from medic.model.changes import Change, CreateJob, SetReplicas
 from medic.model.evidence import Evidence
 from medic.model.plan import Plan
-from medic.model.quota import Need, QuotaCheck, Room, Shortage, is_quota_refusal, refused_metrics
+from medic.model.quota import (
+    Need,
+    QuotaCheck,
+    QuotaHeadroom,
+    Shortage,
+    is_quota_refusal,
+    refused_metrics,
+)
 from medic.workloads.endpoints import deployments
 from medic.workloads.jobs import pools
 from medic.workloads.machines import Shape, catalogue
@@ -18,9 +25,9 @@ from medic.workloads.quotas import Machines, machines_of, running, shapes_taking
 _ABOUT_MACHINES = re.compile(r"machine|accelerator|gpu|disk", re.IGNORECASE)
 
 
-def unread(need: Need) -> Room:
+def unread(need: Need) -> QuotaHeadroom:
     """The quota check for callers that have only saved files, and so cannot read quota."""
-    return Room(None, gap="Saved files do not show it." if need.is_increase else "")
+    return QuotaHeadroom(None, gap="Saved files do not show it." if need.is_increase else "")
 
 
 class Obstacle(NamedTuple):
@@ -94,11 +101,11 @@ class Availability:
         return plan.but(notes=(note, *plan.notes))
 
 
-def first_lacking(check: QuotaCheck, needs: Iterable[Need]) -> tuple[Need, Room] | None:
+def first_lacking(check: QuotaCheck, needs: Iterable[Need]) -> tuple[Need, QuotaHeadroom] | None:
     return next(((need, headroom) for need in needs if (headroom := check(need)).lacks(need)), None)
 
 
-def shortage_words(what: str, need: Need, headroom: Room) -> str:
+def shortage_words(what: str, need: Need, headroom: QuotaHeadroom) -> str:
     return (
         f"There is not enough quota for {what}. "
         f"It needs {need.amount:,} of {need.metric}, and {headroom.why}."
@@ -113,10 +120,16 @@ def _named(plan: Plan, moved: Sequence[Machines]) -> str:
 
 
 def _narrowed_to_quota(
-    need: Need, headroom: Room, change: Change, machines: Sequence[Machines], shown: Evidence
+    need: Need,
+    headroom: QuotaHeadroom,
+    change: Change,
+    machines: Sequence[Machines],
+    shown: Evidence,
 ) -> Evidence:
     assert headroom.free is not None, "only a known amount can be too little"
-    consumers = [(n, each) for each in machines if (n := each.each_takes().get(need.metric, 0))]
+    consumers = [
+        (n, each) for each in machines if (n := each.quota_per_replica().get(need.metric, 0))
+    ]
     if isinstance(change, SetReplicas):
         model = deployments(shown.resource or {})[change.deployed_model]
         added = int(headroom.free // consumers[0][0])

@@ -17,7 +17,7 @@ from medic.model.changes import CreateJob
 from medic.model.config import Config
 from medic.model.diagnosis import Cause, Diagnosis
 from medic.model.evidence import Evidence, Workload
-from medic.model.masking.known import fit_to_log
+from medic.model.masking.known import masked_exception
 from medic.model.plan import Plan
 from medic.model.playbook import NoFixError, Playbook
 from medic.model.progress import Progress
@@ -128,7 +128,7 @@ class _Planner:
             self.refusals.append(str(refusal))
         except Exception as bug:
             # A playbook's bug would recur on every delivery, and must not block the diagnosis.
-            logger.error("%s crashed", name, exc_info=fit_to_log(bug))
+            logger.error("%s crashed", name, exc_info=masked_exception(bug))
             self.refusals.append(f"A bug stopped {name}: see the bot's log.")
         return []
 

@@ -59,7 +59,7 @@ def decide(config: Config, diagnosis: Diagnosis, plan: Plan, case: Case) -> Verd
     if excess := final or next(_too_large(limits, plan), None):
         return Verdict(mode=Mode.WATCH, reasons=tuple(reasons), refusal=excess)
 
-    refusal = too_expensive or no_room_today(
+    refusal = too_expensive or daily_limit_refusal(
         limits, charge(limits, plan), _counts_as(limits, plan), case
     )
     approvals = limits.approvals_for(plan.usd_charged)
@@ -175,7 +175,7 @@ def _too_large(limits: Limits, plan: Plan) -> Iterator[str]:
             yield f"At {asked:g} it is over limits.max_{measure} ({most:g})."
 
 
-def no_room_today(limits: Limits, usd: float, lead: str, case: Case) -> str:
+def daily_limit_refusal(limits: Limits, usd: float, lead: str, case: Case) -> str:
     left = case.limit_usage.usd_left(limits, case.now, for_endpoint=case.is_endpoint)
     if case.above_limit or round(usd, 4) <= left:
         return ""

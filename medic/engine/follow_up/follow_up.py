@@ -6,7 +6,7 @@ warning, and only when the load allows. One that may be committed to Terraform w
 
 from datetime import timedelta
 
-from medic.diagnosis.serving import floor_needed, lacking_to_cut, overload_reason
+from medic.diagnosis.serving import lacking_to_scale_down, min_replicas_needed, overload_reason
 from medic.engine.approve.active_changes import (
     is_about,
     is_under_change,
@@ -166,14 +166,14 @@ def _lowest(
     evidence = observe(ctx, incident.resource)
     if copy_of(back.deployed_model, deployments(evidence.resource or {}).values()):
         raise _NotNowError("The model is being redeployed, and its copy has the same floor.")
-    unread = lacking_to_cut(evidence, back.deployed_model, latency=False)
+    unread = lacking_to_scale_down(evidence, back.deployed_model, latency=False)
     if why := unread or overload_reason(evidence, back.deployed_model):
         raise _NotNowError(why)
     raises = (
         each.plan for each in reversed(incident.attempts) if is_about(incident, each, active_change)
     )
     measured = next(filter(None, (each.requests_per_replica for each in raises)), None)
-    needed = floor_needed(evidence, back.deployed_model, measured)
+    needed = min_replicas_needed(evidence, back.deployed_model, measured)
     if needed is None:  # The ceiling stays, so that the autoscaler can keep what is needed.
         return expiry.to.but(max=back.before.max)
     if expiry.to.max is None or needed <= expiry.to.max:

@@ -9,7 +9,7 @@ from functools import cache, partial
 
 from medic.cloud.filters import created, in_state, of_pipeline
 from medic.diagnosis.logs import line_of
-from medic.diagnosis.metrics import answered, readings
+from medic.diagnosis.metrics import queries_for, with_query_results
 from medic.diagnosis.rules import diagnose
 from medic.diagnosis.runs import MEMORY
 from medic.diagnosis.series import series_of
@@ -256,11 +256,13 @@ def _with_last_minutes(
         return evidence
     thresholds = ctx.config.thresholds
     series, queries, refused = read_each(
-        readings(Workload.TRAINING, thresholds, long=False),
+        queries_for(Workload.TRAINING, thresholds, long=False),
         lambda each: map(series_of, ctx.monitoring.series(worker, each, until)),
     )
     own = [each for each in series if trial in (None, each.labels.get("trial_id"))]
-    return answered(replace(evidence, metrics=own, thresholds=thresholds), queries, refused)
+    return with_query_results(
+        replace(evidence, metrics=own, thresholds=thresholds), queries, refused
+    )
 
 
 def _with_memory(

@@ -18,11 +18,11 @@ class LogQuotaSpentError(Exception):
         """The pages to reserve next time. Otherwise parallel reads would all stop half-way."""
 
 
-def take_page(ctx: Context, incident: Incident, pages_read: int) -> None:
-    take_pages(ctx, incident.resource.project, incident.log_pages, pages_read)
+def reserve_page(ctx: Context, incident: Incident, pages_read: int) -> None:
+    reserve_pages(ctx, incident.resource.project, incident.log_pages, pages_read)
 
 
-def take_pages(ctx: Context, project: str, expected: int, pages_read: int) -> None:
+def reserve_pages(ctx: Context, project: str, expected: int, pages_read: int) -> None:
     """Reserves log quota before each page. The first call reserves all the expected pages."""
     if pages_read == 0 and not reserve(ctx, project, expected):
         raise LogQuotaSpentError(expected)

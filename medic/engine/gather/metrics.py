@@ -6,11 +6,11 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from medic.cloud.monitoring import QueryError
-from medic.diagnosis.metrics import answered, readings
+from medic.diagnosis.metrics import queries_for, with_query_results
 from medic.diagnosis.notebooks.idle import idle
 from medic.diagnosis.notebooks.usage import NotebookUsage
 from medic.diagnosis.series import series_of
-from medic.diagnosis.serving.metrics import stand_ins
+from medic.diagnosis.serving.metrics import fallback_queries
 from medic.engine.context import CloudContext
 from medic.engine.gather.related_jobs import find_job, locate
 from medic.errors import NotFoundError, PermanentError
@@ -56,7 +56,7 @@ def _read_one(query: MetricQuery, read: Read, answers: Answers, *refusals: type[
         answers.series.extend(list(read(query)))
     except refusals as error:
         answers.refused[query.metric] = str(error)
-        fallbacks = read_each(stand_ins(query), read)
+        fallbacks = read_each(fallback_queries(query), read)
         if not fallbacks.refused:  # Requests without their errors would look healthy.
             answers.series.extend(fallbacks.series)
             answers.queries.extend(fallbacks.queries)
@@ -79,7 +79,7 @@ def observe(
 ) -> Evidence:
     """Reads a resource and the metrics that suit the cause, going back at least to `back_to`."""
     resource, described = describe(ctx, resource)
-    queries = look_for(ctx, resource, cause)
+    queries = metric_queries_for(ctx, resource, cause)
     if back_to:
         span = ctx.clock() - back_to
         queries = [each._replace(window=max(each.window, span)) for each in queries]
@@ -98,9 +98,11 @@ def describe(ctx: CloudContext, resource: Resource) -> tuple[Resource, Json]:
     return resource, ctx.notebooks.instance(str(resource))
 
 
-def look_for(ctx: CloudContext, resource: Resource, cause: Cause | None) -> Sequence[MetricQuery]:
+def metric_queries_for(
+    ctx: CloudContext, resource: Resource, cause: Cause | None
+) -> Sequence[MetricQuery]:
     is_long = cause is not None and cause.is_waste
-    return readings(WORKLOADS[resource.kind], ctx.config.thresholds, long=is_long)
+    return queries_for(WORKLOADS[resource.kind], ctx.config.thresholds, long=is_long)
 
 
 def measure(
@@ -119,11 +121,13 @@ def measure(
         try:
             measured = resource.but(id=_vm_labels(ctx, resource)["instance_id"])
         except PermanentError as error:
-            return answered(evidence, queries, {each.metric: str(error) for each in queries})
+            return with_query_results(
+                evidence, queries, {each.metric: str(error) for each in queries}
+            )
     series, queries, refused = read_each(
         queries, lambda each: map(series_of, ctx.monitoring.series(measured, each, now))
     )
-    evidence = answered(replace(evidence, metrics=series), queries, refused)
+    evidence = with_query_results(replace(evidence, metrics=series), queries, refused)
     return with_activity(ctx, resource, evidence)
 
 

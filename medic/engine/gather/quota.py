@@ -11,9 +11,9 @@ from medic.model.quota import (
     Need,
     Quota,
     QuotaCheck,
+    QuotaHeadroom,
     Refusal,
     Refusals,
-    Room,
     console_url,
     refused_needs,
 )
@@ -59,15 +59,17 @@ def _refusals(ctx: Context, place: Resource) -> Refusals:
     return ctx.store.get(Refusals, id) or Refusals(id=id)
 
 
-def _headroom(ctx: CloudContext, place: Resource, refusals: dict[str, Refusal], need: Need) -> Room:
+def _headroom(
+    ctx: CloudContext, place: Resource, refusals: dict[str, Refusal], need: Need
+) -> QuotaHeadroom:
     now, region, refusal = ctx.clock(), str(place.location), refusals.get(need.metric)
     if refusal and (need.amount < refusal.amount or now - refusal.at >= REFUSALS_KEPT):
         refusal = None
     if not (need.is_increase or refusal):  # The original job has just had this much.
-        return Room(None)
+        return QuotaHeadroom(None)
     quota = ctx.quotas.read(place.project, region, need.metric, now)
     if not quota.is_offered:
-        return Room(0, f"Google does not offer that in {region}")
+        return QuotaHeadroom(0, f"Google does not offer that in {region}")
     headroom = _unused(quota, need, region)._replace(
         url=console_url(place.project, region, need.metric)
     )
@@ -78,13 +80,13 @@ def _headroom(ctx: CloudContext, place: Resource, refusals: dict[str, Refusal], 
     return headroom
 
 
-def _unused(quota: Quota, need: Need, region: str) -> Room:
+def _unused(quota: Quota, need: Need, region: str) -> QuotaHeadroom:
     if quota.limit is None:
-        return Room(None, gap=quota.gap)
+        return QuotaHeadroom(None, gap=quota.gap)
     # The newest point may be from before the job ended, and so still count it.
     ended, seen = need.returned_at, quota.used_at
     is_counted = ended is None or (seen is not None and seen <= ended + _USE_LAGS)
     used = max(quota.used - need.returned * is_counted, 0)
     why = f"the limit in {region} is {quota.limit:,.0f}"
     why += f", with {used:,} in use" if used else ""
-    return Room(max(quota.limit - used, 0), why, quota.gap)
+    return QuotaHeadroom(max(quota.limit - used, 0), why, quota.gap)

@@ -74,7 +74,7 @@ def created_before(parent: Kind, child_at: datetime) -> tuple[str, str]:
     return created(">=", earliest), created("<=", latest)
 
 
-def look_alikes(
+def similar_jobs(
     ctx: CloudContext, incident: Incident, resource: Resource, job: Json
 ) -> dict[str, Likeness]:
     """Returns the jobs that people have submitted since, and that may do the same work."""

@@ -22,7 +22,7 @@ _OOM = (Cause.HOST_OOM, Cause.GPU_OOM)
 _UNFIXED_STATES = (State.DISMISSED, State.ADVISED, State.EXPIRED, State.GAVE_UP)
 
 
-def raise_finding(
+def open_finding(
     store_ctx: StoreContext, resource: Resource, diagnosis: Diagnosis, name: str
 ) -> bool:
     """Opens an incident for a patrol's finding, unless it is known. Returns whether it did."""
@@ -59,7 +59,9 @@ def claim_for(store_ctx: StoreContext, incident: Incident, diagnosis: Diagnosis)
     return _claim(store_ctx, incident.target, diagnosis).but(incident=incident.id)
 
 
-def covering(store_ctx: StoreContext, incident: Incident, diagnosis: Diagnosis) -> Incident | None:
+def covering_incident(
+    store_ctx: StoreContext, incident: Incident, diagnosis: Diagnosis
+) -> Incident | None:
     """Returns another incident for the same cause that is open or in its quiet time, if any."""
     if earlier := _episode_it_began_in(store_ctx, incident):
         return earlier

@@ -11,7 +11,7 @@ from medic.workloads.versions import pinned_model
 
 
 @masking_secrets()
-def quotable(ctx: CloudContext, signal: Signal) -> Signal:
+def masked_signal(ctx: CloudContext, signal: Signal) -> Signal:
     """Returns the signal with secrets masked. If they cannot be read, only the cause is kept."""
     is_line = signal.source is Source.LOG and signal.resource.kind in (Kind.ENDPOINT, Kind.NOTEBOOK)
     # A failed deployment is reported in Vertex's own words. A signal with a cause has no text left.

@@ -18,10 +18,10 @@ from medic.model.incident import State
 from medic.model.masking import mask
 from medic.model.record import Backoff, Card
 from medic.slack.blocks import image
-from medic.slack.card import OWNERS_SHOWN, CardContext, SlackMessage, draw
+from medic.slack.card import OWNERS_SHOWN, CardContext, SlackMessage, render_card
 from medic.slack.cli_hints import with_commands
 from medic.slack.client import Posted
-from medic.slack.shared_card import draw_shared
+from medic.slack.shared_card import render_shared_card
 from medic.store.base import retry_conflicts
 
 AFTER_REFUSAL = timedelta(minutes=10)
@@ -124,7 +124,11 @@ class _Renderer:
             chart=image(picture.file, picture.alt_text) if picture else None,
         )
         is_shared = len(self._members) > 1
-        drawing = draw_shared(self._members, scene) if is_shared else draw(self._members[0], scene)
+        drawing = (
+            render_shared_card(self._members, scene)
+            if is_shared
+            else render_card(self._members[0], scene)
+        )
         if not ctx.config.slack.buttons:
             return with_commands(drawing)
         for offer_batch in drawing.offer_batches:

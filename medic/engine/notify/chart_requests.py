@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from datetime import timedelta
 
-from medic.diagnosis.charts import charted
+from medic.diagnosis.charts import diagnosis_to_chart
 from medic.engine.context import Context
 from medic.model.chart import ChartRequest, Picture
 from medic.model.incident import Incident
@@ -15,7 +15,7 @@ AFTER_REFUSAL = timedelta(minutes=1)
 
 
 def picture_for(ctx: Context, members: Sequence[Incident]) -> Picture | None:
-    if len(members) > 1 or not charted(members[0]):
+    if len(members) > 1 or not diagnosis_to_chart(members[0]):
         return None
     chart_request = _read(ctx, members[0].id)
     return chart_request.shown if chart_request else None
@@ -51,7 +51,7 @@ def set_aside(ctx: Context, incident: Incident, picture: Picture) -> None:
 
 
 def _moment(incident: Incident) -> str | None:
-    if not (diagnosis := charted(incident)):
+    if not (diagnosis := diagnosis_to_chart(incident)):
         return None
     changes = [each for each in incident.attempts if each.sent_at and each.was_made]
     judged = sum(each.outcome is not None for each in changes)

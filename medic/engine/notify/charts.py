@@ -4,7 +4,7 @@ import logging
 from contextlib import suppress
 from datetime import timedelta
 
-from medic.diagnosis.charts import chart_of, charted, look
+from medic.diagnosis.charts import chart_of, chart_period, diagnosis_to_chart
 from medic.engine.context import Context
 from medic.engine.gather.metrics import observe
 from medic.engine.ledger import LEASE
@@ -61,11 +61,11 @@ def _try(ctx: Context, chart_request: ChartRequest, incident: Incident) -> None:
 
 
 def _upload(ctx: Context, incident: Incident) -> Picture | None:
-    if not (diagnosis := charted(incident)):
+    if not (diagnosis := diagnosis_to_chart(incident)):
         return None
     # The trouble that a job's retry answers is in the metrics of the run before it.
     runs = [incident.resource, *(each.job for each in incident.attempts if each.job)][-2:]
-    cause, back_to = look(incident, diagnosis.cause, ctx.clock())
+    cause, back_to = chart_period(incident, diagnosis.cause, ctx.clock())
     seen = [observe(ctx, each, cause, back_to=back_to) for each in runs]
     if not (chart := chart_of(incident, *seen)):
         return None

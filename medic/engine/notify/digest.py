@@ -11,7 +11,7 @@ from medic.model.digest import WEEK, Digest, DigestSettings
 from medic.model.record import Backoff
 from medic.reports.query import Period, ReportQuery
 from medic.slack.client import Posted
-from medic.slack.digest import draw_digest
+from medic.slack.digest import render_digest
 from medic.store.base import ConflictError, retry_conflicts
 
 ID = "weekly"
@@ -87,7 +87,7 @@ class _Poster:
         week_to = settings.latest(ctx.clock() + SKEW)
         channel = settings.channel or ctx.config.slack.channel
         assert channel, "the bot does not start without one"
-        drawing = draw_digest(read_report(ctx, ReportQuery(Period(week_to - WEEK, week_to))))
+        drawing = render_digest(read_report(ctx, ReportQuery(Period(week_to - WEEK, week_to))))
         self._record = self._record.but(week_to=week_to, channel=channel)
         if self._hold(LEASE) - SOON <= ctx.clock():
             return None

@@ -10,8 +10,8 @@ from medic.model.incident import Incident
 from medic.model.rules import Profile
 from medic.model.survey import Survey, survey_id
 from medic.reports.active_changes import LONGEST
-from medic.reports.build import Material, build
-from medic.reports.money import reaches
+from medic.reports.build import ReportInput, build
+from medic.reports.money import may_affect
 from medic.reports.query import ReportQuery
 from medic.reports.report import Report
 from medic.store import queries
@@ -32,11 +32,11 @@ def read_report(store_ctx: StoreContext, question: ReportQuery) -> Report:
         Incident, queries.INCIDENTS, within=(period.since - LOOK_BACK, period.until)
     )
     places = [(project.id, region) for project in config.projects for region in project.regions]
-    material = Material(
+    material = ReportInput(
         incidents=[
             each.but(offers=(), passed_over=())  # They are much of its size.
             for each in found
-            if period.holds(each.opened_at) or reaches(each, period, now)
+            if period.holds(each.opened_at) or may_affect(each, period, now)
         ],
         surveys={place: store.get(Survey, survey_id(*place)) for place in places},
         owner_of=partial(_owner, config),

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
-from medic.engine.intake.dedup import is_known, raise_finding
+from medic.engine.intake.dedup import is_known, open_finding
 from medic.engine.patrol.run import PatrolRun
 from medic.model.diagnosis import Cause, Diagnosis
 from medic.model.limits import DAY
@@ -44,7 +44,7 @@ def open_findings(patrol_run: PatrolRun) -> None:
         # Count the finding first, so that a crash cannot take a project over its limit.
         patrol_run.record = patrol_run.record.but(raised=(*raised, now))
         patrol_run.save()
-        is_new = raise_finding(ctx, finding.resource, finding.diagnosis, finding.name)
+        is_new = open_finding(ctx, finding.resource, finding.diagnosis, finding.name)
         patrol_run.record = patrol_run.record.but(
             raised=(*raised, now) if is_new else raised,
             waiting=tuple(each for each in patrol_run.record.waiting if each != finding),

@@ -7,7 +7,7 @@ from datetime import timedelta
 
 from medic.cloud.monitoring import MONITORED
 from medic.cloud.packing import rejoined
-from medic.diagnosis.metrics import answered
+from medic.diagnosis.metrics import with_query_results
 from medic.engine.gather.metrics import read_each, read_vms
 from medic.engine.patrol.run import OutOfTimeError, PatrolRun
 from medic.errors import PermanentError
@@ -53,7 +53,7 @@ class BulkMetrics:
     def measured(self, resource: Resource, evidence: Evidence) -> Evidence:
         id = self._id(resource)
         evidence = replace(evidence, metrics=self._series.get(id, ()) if id else (), now=self._now)
-        return answered(evidence, self._queries, self._refused)
+        return with_query_results(evidence, self._queries, self._refused)
 
     def _id(self, resource: Resource) -> str | None:
         if resource.kind is Kind.NOTEBOOK:

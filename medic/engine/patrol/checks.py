@@ -7,7 +7,7 @@ from datetime import datetime
 from medic import savings
 from medic.cloud.filters import IS_RUNNING, created
 from medic.engine.decide.planning import plan
-from medic.engine.intake.dedup import raise_finding
+from medic.engine.intake.dedup import open_finding
 from medic.engine.patrol import surveys
 from medic.engine.patrol.backlog import add_to_backlog, is_advice
 from medic.engine.patrol.evaluator import Evaluator, has_opted_out
@@ -31,7 +31,7 @@ def check_recent(patrol_run: PatrolRun, task: PatrolTask) -> Iterator[PatrolTask
         opened = task.opened
         for each in found:
             if opened < MOST_PER_ROUND and not is_advice(each.diagnosis):
-                opened += raise_finding(ctx, each.resource, each.diagnosis, each.name)
+                opened += open_finding(ctx, each.resource, each.diagnosis, each.name)
         priced = savings.running(patrol_run.record.project, observations, ctx.config)
         running = surveys.costliest([*task.running, *priced])
         task = task.but(token=page.token, opened=opened, running=running, gaps=evaluator.gaps)
@@ -51,9 +51,9 @@ def check_long(patrol_run: PatrolRun, task: PatrolTask) -> Iterator[PatrolTask]:
     evaluator, token = Evaluator(patrol_run, task), ""
     observations: list[Observation] = []
     jobs: list[Json] = []
-    for page in patrol_run.pages(task, [lately(task.at)] if task.kind.runs else []):
+    for page in patrol_run.pages(task, [recent_jobs_filter(task.at)] if task.kind.runs else []):
         seen = (each for each in evaluator.sight(page) if not has_opted_out(each.resource))
-        observations += (appraised(patrol_run, each) for each in seen)
+        observations += (with_saving_plan(patrol_run, each) for each in seen)
         jobs += (each for each in page.items if task.kind.runs and not has_opted_out(each))
         token = page.token
 
@@ -75,12 +75,12 @@ def check_long(patrol_run: PatrolRun, task: PatrolTask) -> Iterator[PatrolTask]:
     yield task.but(token=token, gaps=evaluator.gaps)
 
 
-def lately(now: datetime) -> str:
+def recent_jobs_filter(now: datetime) -> str:
     """Returns a filter for running or recent jobs. It has no parentheses, so send it alone."""
     return f"{IS_RUNNING} OR {created('>=', now - savings.LOOK_BACK)}"
 
 
-def appraised(patrol_run: PatrolRun, observation: Observation) -> Observation:
+def with_saving_plan(patrol_run: PatrolRun, observation: Observation) -> Observation:
     """Adds the plan that shows how much fixing the finding would save."""
     diagnosis, ctx = observation.diagnosis, patrol_run.ctx
     if diagnosis is None:

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from medic import savings
 from medic.cloud.inventory import Page
-from medic.diagnosis.metrics import diagnose_metrics, readings
+from medic.diagnosis.metrics import diagnose_metrics, queries_for
 from medic.engine.decide.policy import OPT_OUT_LABEL
 from medic.engine.gather.metrics import with_activity
 from medic.engine.patrol.bulk_metrics import BulkMetrics
@@ -75,8 +75,8 @@ class Evaluator:
             return (), ()
         # A job's waste shows in its last hour, so jobs need no long queries.
         is_long = self._task.look is CheckType.LONG and kind is not Kind.JOB
-        hourly = savings.READINGS if is_long and kind is Kind.ENDPOINT else ()
-        return readings(WORKLOADS[kind], config.thresholds, long=is_long), hourly
+        hourly = savings.HOURLY_QUERIES if is_long and kind is Kind.ENDPOINT else ()
+        return queries_for(WORKLOADS[kind], config.thresholds, long=is_long), hourly
 
     def _read(self, remaining: list[Json]) -> None:
         patrol_run, task = self._patrol_run, self._task

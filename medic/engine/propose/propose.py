@@ -21,7 +21,7 @@ from medic.engine.decide.availability import Availability
 from medic.engine.decide.planning import planned, shown_job, with_shortages
 from medic.engine.decide.redaction import Redactor, redacted_diagnosis
 from medic.engine.gather.quota import quota_check_with_refusals, with_quota_found
-from medic.engine.intake.dedup import claim_for, covering, defer_to
+from medic.engine.intake.dedup import claim_for, covering_incident, defer_to
 from medic.errors import NotFoundError
 from medic.model.base import dig, digest
 from medic.model.diagnosis import Cause, Diagnosis
@@ -95,7 +95,7 @@ def propose(
     claims = []
     if not incident.resource.kind.runs or diagnosis.cause.is_slowness:
         # Alerts on different symptoms can lead to one cause, which must be fixed only once.
-        if holder := covering(ctx, incident, diagnosis):
+        if holder := covering_incident(ctx, incident, diagnosis):
             return defer_to(ctx, incident, holder)
         claims.append(claim_for(ctx, incident, diagnosis))
         plans = [with_reverts(ctx, incident, each) for each in plans]

@@ -2,12 +2,12 @@
 
 from datetime import datetime, timedelta
 
-from medic.diagnosis.serving import RESPONSES, has_classes, health, survey
+from medic.diagnosis.serving import RESPONSES, has_classes, health, traffic_by_model
 from medic.engine.apply.outcomes import failed, unconfirmed
 from medic.engine.apply.overwrites import overwritten, put_back
 from medic.engine.changes.preconditions import TRIAL
 from medic.engine.context import SOON, Context
-from medic.engine.gather.metrics import look_for, measure
+from medic.engine.gather.metrics import measure, metric_queries_for
 from medic.engine.verify.verdicts import (
     changed_by_others,
     in_place,
@@ -80,7 +80,7 @@ def _judge(
     plan, is_cut, resource = incident.attempt.plan, incident.attempt.is_cut, incident.resource
     # More capacity is judged by the responses alone, unless it takes the load to make sense of
     # them. Less is judged by its load and latency too.
-    look = look_for(ctx, resource, None)
+    look = metric_queries_for(ctx, resource, None)
     first = [each for each in look if is_cut or each.metric in RESPONSES]
     evidence = measure(ctx, resource, endpoint, first)
     if not is_cut and has_classes(evidence):
@@ -93,7 +93,7 @@ def _judge(
     is_over = ctx.clock() - ready_at >= TRIAL
     # A smaller machine has had its trial among its steps.
     if is_well and (is_over or not plan.change.only_saves):
-        if any(t.recent.failing for other, t in survey(evidence) if other.id != model):
+        if any(t.recent.failing for other, t in traffic_by_model(evidence) if other.id != model):
             words += " Another model on the endpoint is failing."
             return look_again(ctx, incident, Outcome.WORKED, words)
         return worked(ctx, incident, words)

@@ -8,7 +8,7 @@ from medic.engine.ceilings.settling import settled, stopped
 from medic.engine.ceilings.spent import read_rerun
 from medic.engine.context import SOON, Context
 from medic.engine.gather.log_quota import LogQuotaSpentError
-from medic.engine.gather.metrics import look_for, measure
+from medic.engine.gather.metrics import measure, metric_queries_for
 from medic.engine.verify.verdicts import inconclusive, look_again, worked
 from medic.model.base import Json
 from medic.model.ceiling import CeilingStage
@@ -71,7 +71,7 @@ def _judge_pace(
     ctx: Context, incident: Incident, job: Json, started_at: datetime
 ) -> Incident | None:
     """A job that replaces a slow one is to run faster. That it ends well shows nothing."""
-    evidence = measure(ctx, incident.target, job, look_for(ctx, incident.target, None))
+    evidence = measure(ctx, incident.target, job, metric_queries_for(ctx, incident.target, None))
     is_well, words = health(evidence, started_at)
     if is_well:
         return worked(ctx, incident, words)

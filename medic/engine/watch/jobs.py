@@ -20,7 +20,7 @@ from medic.engine.gather.log_quota import (
     LogQuotaSpentError,
     has_room,
     reserve,
-    take_page,
+    reserve_page,
     wait_in_line,
 )
 from medic.engine.gather.related_jobs import find_job, parent_of, unsure_of_parent
@@ -56,7 +56,7 @@ def watch_job(ctx: Context, incident: Incident) -> Incident:
         return _absent(ctx, incident, absence)
     if Run.of(job).may_have_timed_out:
         try:
-            job = with_logged_start(ctx, resource, job, partial(take_page, ctx, incident))
+            job = with_logged_start(ctx, resource, job, partial(reserve_page, ctx, incident))
         except LogQuotaSpentError as spent:
             return ctx.ledger.postpone(incident.but(log_pages=spent.pages), SOON)
     run = Run.of(job)
@@ -135,7 +135,7 @@ def _examine(
             incident.target,
             job,
             around=incident.woken_at or incident.opened_at,
-            before_page=partial(take_page, ctx, incident),
+            before_page=partial(reserve_page, ctx, incident),
             gaps=gaps,
         )
     except LogQuotaSpentError as spent:

@@ -12,9 +12,9 @@ from medic.engine.approve.snooze import hold_if_snoozed
 from medic.engine.changes.preconditions import lacking_to_watch_cut
 from medic.engine.context import LONGEST_POLL, SOON, Context
 from medic.engine.gather.log_quota import reserve
-from medic.engine.gather.metrics import describe, look_for, measure
+from medic.engine.gather.metrics import describe, measure, metric_queries_for
 from medic.engine.gather.running_job import add_job_context
-from medic.engine.intake.dedup import covering
+from medic.engine.intake.dedup import covering_incident
 from medic.engine.propose.propose import propose
 from medic.engine.watch.jobs import watch_job
 from medic.model.base import Json
@@ -74,7 +74,7 @@ def watch_endpoint(ctx: Context, incident: Incident) -> Incident:
     if is_sure or not evidence.asked or log or ctx.clock() - incident.since >= METRICS_DELAY:
         return propose(ctx, incident, diagnosis, evidence)
     # Beside a card that names the cause, one that is still looking for it would mislead.
-    if incident.card or covering(ctx, incident, diagnosis):
+    if incident.card or covering_incident(ctx, incident, diagnosis):
         return ctx.ledger.postpone(incident, SOON)
     waiting = incident.but(
         diagnosis=diagnosis,
@@ -144,7 +144,7 @@ def _nothing_in(evidence: Evidence, *words: str) -> Diagnosis:
 
 def _evidence(ctx: Context, incident: Incident, described: Json) -> Evidence:
     signal, made = incident.signal, [each for each in incident.attempts if each.was_made]
-    look = look_for(ctx, incident.target, None if made else signal.cause)
+    look = metric_queries_for(ctx, incident.target, None if made else signal.cause)
     copies = (a.plan.change.replacement for a in made if isinstance(a.plan.change, Redeploy))
     return replace(
         measure(ctx, incident.target, described, look),

@@ -31,7 +31,7 @@ def masking_secrets(*jobs: object) -> Iterator[None]:
         raise
     except Exception as error:
         if _contains_secret(error):
-            raise fit_to_log(error) from None
+            raise masked_exception(error) from None
         raise
     finally:
         _known.reset(token)
@@ -51,7 +51,7 @@ def by_value(text: str) -> Iterator[Span]:
         yield from values.spans(text)
 
 
-def fit_to_log(bug: Exception) -> Exception:
+def masked_exception(bug: Exception) -> Exception:
     """Returns the exception, or a new one with its masked traceback if it contains a secret."""
     if not _contains_secret(bug):
         return bug

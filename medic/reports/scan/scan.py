@@ -26,7 +26,7 @@ class Fix(Model):
     """The reasons why the fix is not automatic, other than its playbook's mode."""
 
 
-class Trouble(Model):
+class ScanProblem(Model):
     resource: str
     kind: Kind
     region: str
@@ -41,7 +41,7 @@ class Trouble(Model):
     why_no_fix: str | None
 
 
-class Failure(Trouble):
+class Failure(ScanProblem):
     state: str
     ended_at: AwareDatetime
     log: LogState
@@ -92,7 +92,7 @@ class Scan(Model):
     """The most expensive failure comes first."""
     absorbed: int
     """The number of failed jobs whose parent, such as a pipeline run, has not failed."""
-    findings: tuple[Trouble, ...]
+    findings: tuple[ScanProblem, ...]
     """The problems of resources that are running now."""
     waste: tuple[Saving, ...]
     gaps: tuple[str, ...]

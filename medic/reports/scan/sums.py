@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 
 from medic.model.diagnosis import Cause
 from medic.reports.report import ReportEstimate
-from medic.reports.scan.scan import Failure, Loss, Saving, ScanCauseRow, Trouble
+from medic.reports.scan.scan import Failure, Loss, Saving, ScanCauseRow, ScanProblem
 from medic.reports.words import counted
 
 MOST_GAPS = 10
@@ -45,7 +45,7 @@ def by_cause(failures: Iterable[Failure]) -> tuple[ScanCauseRow, ...]:
     return tuple(sorted(rows, key=lambda row: (-(row.lost.usd or 0), -row.lost.count, row.cause)))
 
 
-def common_gaps(problems: Iterable[Trouble]) -> list[str]:
+def common_gaps(problems: Iterable[ScanProblem]) -> list[str]:
     counts = Counter(gap for each in problems for gap in each.gaps)
     return [f"For {counted(n, 'resource')}: {gap}" for gap, n in counts.most_common(MOST_GAPS)]
 

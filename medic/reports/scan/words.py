@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from medic.diagnosis.advice import title
-from medic.reports.scan.scan import Failure, Fix, Scan, ScanCauseRow, Trouble
+from medic.reports.scan.scan import Failure, Fix, Scan, ScanCauseRow, ScanProblem
 from medic.reports.words import counted
 
 VERDICTS = {
@@ -36,7 +36,7 @@ def cause(row: ScanCauseRow) -> str:
     return EXPIRED if row.log_expired else title(row.cause)
 
 
-def trouble(found: Trouble) -> str:
+def trouble(found: ScanProblem) -> str:
     return (
         EXPIRED
         if isinstance(found, Failure) and found.is_cause_in_expired_log
@@ -52,7 +52,7 @@ def verdicts(counts: Mapping[Any, int]) -> str:
     return ", ".join(f"{counts[key]:,} {label}" for key, label in VERDICTS.items() if key in counts)
 
 
-def about(found: Trouble) -> str:
+def about(found: ScanProblem) -> str:
     parts = [found.kind.noun, found.region]
     if isinstance(found, Failure):
         parts.append(f"{found.ended_at:%d %b}")
@@ -70,13 +70,13 @@ def fix(best: Fix) -> str:
     return f"Fix, {VERDICTS[best.verdict]}: {best.summary}.{limit}"
 
 
-def remedy(found: Trouble) -> str:
+def remedy(found: ScanProblem) -> str:
     if isinstance(found, Failure) and found.is_cause_in_expired_log:
         return "No fix. The cause was in its log."
     return fix(found.fixes[0]) if found.fixes else " ".join(["No fix.", *found.advice[:1]])
 
 
-def unpriced_findings(scan: Scan) -> list[Trouble]:
+def unpriced_findings(scan: Scan) -> list[ScanProblem]:
     """Returns the findings that the list of waste does not include."""
     priced = {(each.resource, each.cause) for each in scan.waste}
     return [each for each in scan.findings if (each.resource, each.cause) not in priced]

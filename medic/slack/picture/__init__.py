@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from medic.model.chart import Chart, Panel, figure
-from medic.slack.picture.canvas import GREY, Box, Canvas, fit, spell, width_of
+from medic.slack.picture.canvas import GREY, Box, Canvas, fit, to_ascii, width_of
 from medic.slack.picture.ticks import time_label, time_ticks, value_ticks
 
 # Colour-blind readers can tell these colours apart. Only the threshold is dashed.
@@ -59,7 +59,7 @@ def render(chart: Chart) -> bytes:
     plots = lay_out(chart)
     canvas, room = Canvas(WIDTH, plots[-1].box.bottom + _FOOT), WIDTH - _MARGIN * 2
     canvas.text((_MARGIN, 44), fit(chart.title, room, _TITLE_SIZE), size=_TITLE_SIZE)
-    name = next(filter(None, map(spell, chart.names)), "")
+    name = next(filter(None, map(to_ascii, chart.names)), "")
     canvas.text((_MARGIN, 90), fit(name, room), colour=GREY)
     for plot in plots:
         _axes(canvas, plot)

@@ -18,7 +18,7 @@ _SUPERSAMPLING = 2
 """Pillow does not smooth a line, so curves are drawn this much larger and then reduced."""
 _DASH = 12
 
-Spot = tuple[float, float]
+Position = tuple[float, float]
 
 
 class Box(NamedTuple):
@@ -34,11 +34,11 @@ class Canvas:
         self._pen = ImageDraw.Draw(self._image)
 
     def text(
-        self, at: Spot, text: str, anchor: str = "lm", colour: str = INK, size: int = SIZE
+        self, at: Position, text: str, anchor: str = "lm", colour: str = INK, size: int = SIZE
     ) -> None:
         self._pen.text(at, text, colour, _font(size), anchor)
 
-    def rule(self, start: Spot, end: Spot, colour: str, width: int = 1) -> None:
+    def rule(self, start: Position, end: Position, colour: str, width: int = 1) -> None:
         self._pen.line((start, end), colour, width)
 
     def dashes(self, left: int, right: int, y: float, colour: str) -> None:
@@ -49,7 +49,7 @@ class Canvas:
         self._pen.rounded_rectangle(box, 8, colour)
         self.text(((box.left + box.right) / 2, (box.top + box.bottom) / 2), text, "mm", "white")
 
-    def curves(self, box: Box, curves: Sequence[Sequence[Spot]], colour: str) -> None:
+    def curves(self, box: Box, curves: Sequence[Sequence[Position]], colour: str) -> None:
         """Draws curves. Each ends in a dot, so that a curve with only one point is visible too."""
         left, top = box.left - _CURVE_WIDTH * 2, box.top - _CURVE_WIDTH * 2
         width, height = box.right + _CURVE_WIDTH * 2 - left, box.bottom + _CURVE_WIDTH * 2 - top
@@ -85,7 +85,7 @@ def fit(text: str, width: int, size: int = SIZE) -> str:
     return fitted
 
 
-def spell(text: str) -> str | None:
+def to_ascii(text: str) -> str | None:
     """Returns the text on one line without accents, or None if the result is not ASCII.
 
     Pillow's font has few other characters.

@@ -12,7 +12,7 @@ from medic.workloads.machines import USABLE_VRAM, catalogue
 
 
 @dataclass(frozen=True)
-class Cut:
+class BatchReduction:
     batch: Batch
     divisor: int
 
@@ -66,12 +66,12 @@ def least_divisor(size: int, diagnosis: Diagnosis, evidence: Evidence) -> int:
     """
     asked_gb = failed_allocation_gb(diagnosis.evidence)
     if torch := torch_memory(diagnosis.evidence):
-        if torch.within_reach < torch.total / 2:
+        if torch.usable_gb < torch.total / 2:
             raise NoFixError(
-                f"Something outside PyTorch held {torch.total - torch.within_reach:.0f} of the "
+                f"Something outside PyTorch held {torch.total - torch.usable_gb:.0f} of the "
                 f"GPU's {torch.total:.0f} GB: look for a second process or framework on it."
             )
-        held_gb, capacity_gb = torch.allocated, torch.within_reach
+        held_gb, capacity_gb = torch.allocated, torch.usable_gb
     elif tpu := tpu_memory(diagnosis.evidence):
         held_gb, (asked_gb, capacity_gb) = 0, tpu
     else:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from medic.workloads.cmdline.batch_names import leaf, not_for_training
-from medic.workloads.cmdline.batch_reduction import Cut
+from medic.workloads.cmdline.batch_reduction import BatchReduction
 from medic.workloads.cmdline.batch_size import Batch
 from medic.workloads.cmdline.settings import ProgramCommand, Setting
 
@@ -35,7 +35,7 @@ def later_config(batch: Batch) -> Setting | None:
     return next((each for each in configs if each not in _command(batch).launcher_settings), None)
 
 
-def unkept(reduction: Cut) -> Iterator[str]:
+def training_warnings(reduction: BatchReduction) -> Iterator[str]:
     batch, command = reduction.batch, _command(reduction.batch)
     if config := later_config(batch):
         yield (

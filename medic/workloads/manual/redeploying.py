@@ -13,10 +13,10 @@ from medic.workloads.manual.deploying import shown_request
 from medic.workloads.manual.rest import HEADERS, argument, root
 from medic.workloads.redeploy_steps import (
     HEALTHY_WITHIN,
+    ROLLBACK_STEPS,
     TRIAL,
-    WAY_BACK,
     RedeployStep,
-    way_forward,
+    forward_steps,
 )
 
 _POLL_SECONDS = 20
@@ -45,9 +45,9 @@ def redeploy(change: Redeploy, endpoint: Json, *, is_cut: bool) -> tuple[str, ..
     scaling = change.scaling(
         replicas, Replicas(min=_MIN_REPLICAS_PLACEHOLDER, max=replicas.max)
     ).request
-    rollback = "; ".join(_command(step, change, body) for step in WAY_BACK)
+    rollback = "; ".join(_command(step, change, body) for step in ROLLBACK_STEPS)
 
-    first, *middle, last = (_command(step, change, body) for step in way_forward(is_cut=is_cut))
+    first, *middle, last = (_command(step, change, body) for step in forward_steps(is_cut=is_cut))
     return (
         *comments,
         "(set -eo pipefail",

@@ -22,7 +22,7 @@ def copy_digest(change: CreateJob) -> str:
     return digest(change.model_dump(mode="json", include={"source_digest", "patch"}))[:12]
 
 
-def as_own(copy: Json) -> Json:
+def without_rerun_marks(copy: Json) -> Json:
     """Removes the bot's labels and suffix from a copy, so the bot does not track or stop it."""
     marks = (INCIDENT_LABEL, ATTEMPT_LABEL)
     labels = {key: value for key, value in copy["labels"].items() if key not in marks}

@@ -13,8 +13,8 @@ from medic.workloads.patch import patched
 from medic.workloads.pipelines.graph import Node
 from medic.workloads.pipelines.inputs import Place, trace
 from medic.workloads.pipelines.limits import StepLimits, call
-from medic.workloads.pipelines.placeholders import Text, spelled
-from medic.workloads.pipelines.rewrites import Rewrite, Wish, rewrites, setting
+from medic.workloads.pipelines.placeholders import Text, as_text
+from medic.workloads.pipelines.rewrites import Rewrite, TextEdit, rewrites, setting
 from medic.workloads.pipelines.step_as_job import POOLS, StepAsJob
 from medic.workloads.pipelines.task_reads import TaskReads
 
@@ -23,7 +23,7 @@ _DISK_TYPE: Path = (*POOLS, 0, "diskSpec", "bootDiskType")
 
 
 @dataclass
-class Carried:
+class TranslatedEdits:
     rewrites: list[Rewrite] = field(default_factory=list)
     limits: list[Difference] = field(default_factory=list)
     """The changes to a plain step's resource limits, which it has instead of a machine type."""
@@ -37,10 +37,10 @@ def translate_edits(
     step_job: StepAsJob,
     limits: StepLimits | None,
     others: Mapping[Node, TaskReads],
-) -> Carried:
+) -> TranslatedEdits:
     after = patched(job, [edit for edit in patch if isinstance(edit, Put)])
     changes = dict(_changes((), job, after))
-    translated, text_edits = Carried(), list[Wish]()
+    translated, text_edits = TranslatedEdits(), list[TextEdit]()
     if limits and (resized := [path for path in changes if path[:4] == _MACHINE]):
         # Vertex picks a boot disk to suit the machine that it picks.
         changes = {path: new for path, new in changes.items() if path not in (*resized, _DISK_TYPE)}
@@ -48,7 +48,7 @@ def translate_edits(
 
     for path, new in changes.items():
         if new is not None and (text := step_job.texts.get(path)):
-            text_edits.append(Wish(str(path[-1]), text, 0, len(text.text), spelled(new)))
+            text_edits.append(TextEdit(str(path[-1]), text, 0, len(text.text), as_text(new)))
         else:
             translated.rewrites.append(_addition(step_job, path, new))
     for edit in patch:
@@ -56,7 +56,9 @@ def translate_edits(
             if edit.path not in step_job.texts:
                 raise _refusal(step_job.node, edit.path, edit.text)
             text = step_job.texts[edit.path]
-            text_edits.append(Wish(_name(step_job, edit), text, edit.start, edit.end, edit.text))
+            text_edits.append(
+                TextEdit(_name(step_job, edit), text, edit.start, edit.end, edit.text)
+            )
 
     values = [*step_job.texts.values(), *(limits.texts.values() if limits else ())]
     translated.rewrites += rewrites(text_edits, values, others)
@@ -76,11 +78,11 @@ def _changes(path: Path, old: Any, new: Any) -> Iterator[tuple[Path, Any]]:
             yield from _changes(
                 (*path, at), *(each[at] if each[at:] else None for each in (old, new))
             )
-    elif spelled(old) != spelled(new):
+    elif as_text(old) != as_text(new):
         yield path, new
 
 
-def _resize(limits: StepLimits, job: Json, after: Json) -> tuple[Carried, list[Wish]]:
+def _resize(limits: StepLimits, job: Json, after: Json) -> tuple[TranslatedEdits, list[TextEdit]]:
     old, new = (
         limits.catalogue.shape(each["jobSpec"]["workerPoolSpecs"][0]["machineSpec"])
         for each in (job, after)
@@ -88,7 +90,7 @@ def _resize(limits: StepLimits, job: Json, after: Json) -> tuple[Carried, list[W
     wanted = limits.wanted(old, new) if old and new else {}
     if not (wanted and new):
         raise _refusal(limits.node, _MACHINE, after["jobSpec"]["workerPoolSpecs"][0]["machineSpec"])
-    translated, text_edits = Carried(machine=new.machine.name), []
+    translated, text_edits = TranslatedEdits(machine=new.machine.name), []
     fixed = {limit: text for limit, text in wanted.items() if not limits.is_parameter(limit)}
     calls = "".join(call(limit, text) for limit, text in fixed.items())
     for limit, text in wanted.items():
@@ -98,7 +100,7 @@ def _resize(limits: StepLimits, job: Json, after: Json) -> tuple[Carried, list[W
             translated.rewrites += [Rewrite(put, advice) for put in limits.puts(limit, text)]
         else:
             now = limits.texts[limit]
-            text_edits.append(Wish(limit.label, now, 0, len(now.text), text))
+            text_edits.append(TextEdit(limit.label, now, 0, len(now.text), text))
     return translated, text_edits
 
 

@@ -8,7 +8,7 @@ from medic.model import Difference, Json, NoFixError, Put
 from medic.workloads.machines import Catalogue, Shape
 from medic.workloads.pipelines.graph import Node
 from medic.workloads.pipelines.inputs import Place
-from medic.workloads.pipelines.placeholders import Resolver, Text, spelled
+from medic.workloads.pipelines.placeholders import Resolver, Text, as_text
 from medic.workloads.pipelines.runs import section
 
 _DEFAULT_MACHINE = "e2-standard-4"
@@ -129,7 +129,7 @@ class StepLimits:
         new, old = self._fields(limit)[limit.new], self._fields(limit)[limit.old]
         if new.value:
             return self.resolver.value(replace(new, name=f"the {limit.label}"))
-        return Text(spelled(old.value) + limit.unit if old.value else "")
+        return Text(as_text(old.value) + limit.unit if old.value else "")
 
 
 def call(limit: StepLimit, text: str) -> str:

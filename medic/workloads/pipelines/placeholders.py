@@ -16,7 +16,7 @@ PLACEHOLDER = re.compile(r"""\{\{\$\.inputs\.parameters\[['"]([^'"\]]+)['"]\]\}\
 _MAX_NESTING = 4
 
 
-class Way(Enum):
+class RewriteMethod(Enum):
     """The ways in which a part of a text can be rewritten at a `Place`."""
 
     VALUE = auto()
@@ -33,7 +33,7 @@ class Way(Enum):
 class Span:
     start: int
     end: int
-    way: Way
+    way: RewriteMethod
     place: Place
     written: tuple[int, int] = (0, 0)
     """The start and the end of the literal or the placeholder in the place's string."""
@@ -58,7 +58,7 @@ class Text:
             (*self.computed, *((a + by, b + by, why) for a, b, why in other.computed)),
         )
 
-    def also(self, way: Way, place: Place, **details: Any) -> "Text":
+    def also(self, way: RewriteMethod, place: Place, **details: Any) -> "Text":
         """The same text, with one more place at which all of it can be rewritten."""
         return replace(self, spans=(*self.spans, Span(0, len(self.text), way, place, **details)))
 
@@ -73,7 +73,7 @@ class Resolver:
         found = trace(node, name)
         if found.computed:
             value = self.recorded.get(f"input:{name}") if node is self.step else None
-            text = f"{{{{{name}}}}}" if value is None else spelled(value)
+            text = f"{{{{{name}}}}}" if value is None else as_text(value)
             return Text(text, computed=((0, len(text), found.computed),))
         if found.origin is None:
             return Text()
@@ -82,17 +82,23 @@ class Resolver:
         given = Text(origin.text)
         for binding in reversed(found.bindings):
             if not binding.name.startswith(CHANNEL):
-                given = given.also(Way.BINDING, binding, numeric=_is_number(found.origin.value))
+                given = given.also(
+                    RewriteMethod.BINDING, binding, numeric=_is_number(found.origin.value)
+                )
         # A component's default is part of its code, so people override it where they call it.
         first, second = (given, origin) if found.origin.is_component_default else (origin, given)
         return replace(origin, spans=first.spans + second.spans)
 
     def value(self, place: Place, depth: int = 0) -> Text:
         if isinstance(place.value, dict | list) or depth > _MAX_NESTING:
-            return Text(spelled(place.value))
+            return Text(as_text(place.value))
         if isinstance(place.value, str):
-            return self._template(place, place.value, 0, False, depth).also(Way.VALUE, place)
-        return Text(spelled(place.value)).also(Way.VALUE, place, numeric=_is_number(place.value))
+            return self._template(place, place.value, 0, False, depth).also(
+                RewriteMethod.VALUE, place
+            )
+        return Text(as_text(place.value)).also(
+            RewriteMethod.VALUE, place, numeric=_is_number(place.value)
+        )
 
     def arguments(self, place: Place) -> list[Text]:
         """Returns the words that one item of a container's command or arguments expands to."""
@@ -129,13 +135,15 @@ class Resolver:
         def literal(start: int, end: int) -> Text:
             if start == end:
                 return Text()
-            return Text(template[start:end]).also(Way.LITERAL, place, **written(start, end))
+            return Text(template[start:end]).also(
+                RewriteMethod.LITERAL, place, **written(start, end)
+            )
 
         text, done = Text(), 0
         for match in PLACEHOLDER.finditer(template):
             filled = self.input(place.scope, match[1], depth)
             text += literal(done, match.start())
-            text += filled.also(Way.PLACEHOLDER, place, **written(*match.span()))
+            text += filled.also(RewriteMethod.PLACEHOLDER, place, **written(*match.span()))
             done = match.end()
         return text + literal(done, len(template))
 
@@ -144,7 +152,7 @@ def quote(text: str, escaped: bool) -> str:
     return json.dumps(text)[1:-1] if escaped else text
 
 
-def spelled(value: object) -> str:
+def as_text(value: object) -> str:
     """Formats a value as a command line shows it. A spec holds every number as a float."""
     if isinstance(value, float) and value.is_integer():
         return str(int(value))

@@ -10,7 +10,7 @@ from medic.model import NoFixError, Put, Splice
 from medic.model.masking import mask
 from medic.workloads.pipelines.graph import Node
 from medic.workloads.pipelines.inputs import Place
-from medic.workloads.pipelines.placeholders import Span, Text, Way, quote
+from medic.workloads.pipelines.placeholders import RewriteMethod, Span, Text, quote
 from medic.workloads.pipelines.task_reads import TaskReads
 
 
@@ -21,12 +21,12 @@ class Rewrite:
     edit: Put | Splice
     in_source: str = ""
     """The instruction for making the same change in the pipeline's source."""
-    spills: bool = False
+    has_side_effects: bool = False
     """Whether the edit also changes another of the step's values."""
 
 
 @dataclass(frozen=True)
-class Wish:
+class TextEdit:
     """A request to replace a part of one of the step's values with new text."""
 
     name: str
@@ -37,7 +37,7 @@ class Wish:
 
 
 def rewrites(
-    text_edits: Sequence[Wish], values: Collection[Text], others: Mapping[Node, TaskReads]
+    text_edits: Sequence[TextEdit], values: Collection[Text], others: Mapping[Node, TaskReads]
 ) -> Iterator[Rewrite]:
     """Yields each edit where its value is set, or nearer to the step if others share it there."""
     uses = Counter(_site(span) for value in values for span in value.spans)
@@ -55,7 +55,7 @@ def rewrites(
                 mask(f"The step's {wanted.name} is made of parts: set {wanted.text} in the source.")
             )
         best = min(row, key=side_effects)
-        yield Rewrite(best[1].edit, best[1].in_source, spills=side_effects(best)[1])
+        yield Rewrite(best[1].edit, best[1].in_source, has_side_effects=side_effects(best)[1])
 
 
 def setting(place: Place, value: Any) -> str:
@@ -71,7 +71,7 @@ def _site(span: Span) -> object:
     return span.way, span.place.path, span.written
 
 
-def _options(wanted: Wish) -> Iterator[tuple[Span, Rewrite]]:
+def _options(wanted: TextEdit) -> Iterator[tuple[Span, Rewrite]]:
     for start, end, source in wanted.of.computed:
         if start < wanted.end and wanted.start < end:
             raise NoFixError(
@@ -83,22 +83,22 @@ def _options(wanted: Wish) -> Iterator[tuple[Span, Rewrite]]:
     for span in wanted.of.spans:
         whole = (span.start, span.end) == (wanted.start, wanted.end)
         within = span.start <= wanted.start and wanted.end <= span.end
-        if span.way in (Way.VALUE, Way.BINDING):
+        if span.way in (RewriteMethod.VALUE, RewriteMethod.BINDING):
             if whole:
                 yield span, _put(span, wanted)
-        elif whole or (within and span.way is Way.LITERAL):
+        elif whole or (within and span.way is RewriteMethod.LITERAL):
             yield span, _splice(span, wanted)
 
 
-def _put(span: Span, wanted: Wish) -> Rewrite:
+def _put(span: Span, wanted: TextEdit) -> Rewrite:
     value: Any = int(wanted.text) if span.numeric and wanted.text.isdecimal() else wanted.text
-    stored = {"runtimeValue": {"constant": value}} if span.way is Way.BINDING else value
+    stored = {"runtimeValue": {"constant": value}} if span.way is RewriteMethod.BINDING else value
     return Rewrite(Put(path=span.place.path, value=stored), setting(span.place, value))
 
 
-def _splice(span: Span, wanted: Wish) -> Rewrite:
+def _splice(span: Span, wanted: TextEdit) -> Rewrite:
     start, end = span.written
-    if span.way is Way.LITERAL:
+    if span.way is RewriteMethod.LITERAL:
         start, end = (
             span.written[0] + len(quote(wanted.of.text[span.start : at], span.escaped))
             for at in (wanted.start, wanted.end)

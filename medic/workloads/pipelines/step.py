@@ -17,7 +17,7 @@ from medic.workloads.manual.rerunning import rerun
 from medic.workloads.pipelines import periods
 from medic.workloads.pipelines.cache_forecast import forecast, listed
 from medic.workloads.pipelines.durations import Durations
-from medic.workloads.pipelines.edits import Carried, translate_edits
+from medic.workloads.pipelines.edits import TranslatedEdits, translate_edits
 from medic.workloads.pipelines.graph import Node, graph
 from medic.workloads.pipelines.limits import StepLimits
 from medic.workloads.pipelines.other_tasks import with_others
@@ -121,7 +121,7 @@ class FailedStep:
             ),
         )
 
-    def _diff(self, plan: Plan, translated: Carried) -> Iterator[Difference]:
+    def _diff(self, plan: Plan, translated: TranslatedEdits) -> Iterator[Difference]:
         kept = [
             d for d in plan.diff if not (translated.limits and _ABOUT_THE_MACHINE.match(d.field))
         ]
@@ -130,7 +130,9 @@ class FailedStep:
             name = name.replace("--", "", 1) if self._step_job.is_python else name
             yield Difference(field=name, before=mask(line.before), after=mask(line.after))
 
-    def _risks(self, translated: Carried, others: Mapping[Node, TaskReads]) -> Iterator[str]:
+    def _risks(
+        self, translated: TranslatedEdits, others: Mapping[Node, TaskReads]
+    ) -> Iterator[str]:
         yield from periods.risks(self._step_job.node.pipeline)
         if self._step_job.node.pipeline.get("pipelineTaskRerunConfigs"):
             yield (
@@ -140,7 +142,7 @@ class FailedStep:
         paths = [each.edit.path for each in translated.rewrites]
         if sharers := [node for node, read in others.items() if any(map(read.includes, paths))]:
             yield f"What changes is shared, so it also changes for: {listed(sharers)}."
-        if any(each.spills for each in translated.rewrites):
+        if any(each.has_side_effects for each in translated.rewrites):
             yield f"Task {self.task.name} uses the changed value elsewhere too, so that changes."
         also = [task for task in failures(self._tasks) if task is not self.task]
         if any(task.node is self.task.node for task in also):
@@ -148,7 +150,7 @@ class FailedStep:
         if names := dict.fromkeys(task.name for task in also if task.node is not self.task.node):
             yield f"Other tasks failed too, and may fail again: {listed(names)}."
 
-    def _notes(self, translated: Carried) -> Iterator[str]:
+    def _notes(self, translated: TranslatedEdits) -> Iterator[str]:
         each = "one iteration of " if self._step_job.node.in_loop else ""
         price = f"The hourly price is for {each}task {self.task.name} alone"
         if translated.limits:

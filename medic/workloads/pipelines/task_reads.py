@@ -8,7 +8,7 @@ from typing import Any
 from medic.model.changes import Path
 from medic.workloads.pipelines.graph import Node
 from medic.workloads.pipelines.inputs import trace
-from medic.workloads.pipelines.placeholders import PLACEHOLDER, spelled
+from medic.workloads.pipelines.placeholders import PLACEHOLDER, as_text
 from medic.workloads.pipelines.runs import section
 
 _RUN_PLACEHOLDERS = ("{{$.pipeline_job_", "{{$.pipeline_task_uuid")
@@ -29,7 +29,7 @@ def task_reads(node: Node) -> TaskReads:
     """Returns what a task depends on. A DAG reads only its condition and its loop's items."""
     found = TaskReads()
     if node.is_dag:
-        control = spelled([node.task.get("triggerPolicy"), node.iterator.get("items")])
+        control = as_text([node.task.get("triggerPolicy"), node.iterator.get("items")])
         names = list(node.bindings.keys() & re.findall(r"[\w-]+", control))
     else:
         names = [*node.bindings, *node.parameters]
@@ -46,7 +46,7 @@ def task_reads(node: Node) -> TaskReads:
             found.producers.update(_leaves(*traced.output, "parameters"))
         if origin := traced.origin:
             found.paths.add(origin.path)
-            text = spelled(origin.value)
+            text = as_text(origin.value)
             found.names_the_run |= any(mark in text for mark in _RUN_PLACEHOLDERS)
             inner = {(origin.scope, name) for name in PLACEHOLDER.findall(text)} - seen
             queue |= dict.fromkeys(inner)

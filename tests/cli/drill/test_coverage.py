@@ -13,8 +13,8 @@ from pathlib import Path
 
 from medic.cli.demo.setup import APPROVER
 from medic.cli.demo.stories import REGION
-from medic.cli.scan import reading
-from medic.cli.watch.listener import LogPoller
+from medic.cli.scan import scanner_setup
+from medic.cli.watch.log_poller import LogPoller
 from medic.cloud.audit_log import AuditLog
 from medic.cloud.inventory import Inventory
 from medic.cloud.log_reader import LogReader
@@ -90,7 +90,9 @@ def busy_day(team, medic, monkeypatch):
     )
     monkeypatch.setenv("MEDIC_CONFIG", team.environ["MEDIC_CONFIG"])
     monkeypatch.setenv("XDG_CACHE_HOME", str(team.folder / "cache"))
-    monkeypatch.setattr(reading, "sleep", lambda seconds: box.skip(timedelta(seconds=seconds)))
+    monkeypatch.setattr(
+        scanner_setup, "sleep", lambda seconds: box.skip(timedelta(seconds=seconds))
+    )
     box.tick()
     team.publish(payloads.budget(alertThresholdExceeded=0.9), budgetId="b", billingAccountId="a")
     team.deploy()

@@ -11,7 +11,7 @@ from medic.diagnosis.logs import diagnose_log
 from medic.diagnosis.logs.catalogue import SignatureCatalogue, built_in, catalogue_for
 from medic.diagnosis.logs.findings import names_in
 from medic.diagnosis.logs.lines import split
-from medic.diagnosis.logs.matcher import DOUBT
+from medic.diagnosis.logs.matcher import NEEDS_FULL_MATCH
 from medic.diagnosis.logs.tracebacks import NO_STACK, Traceback, TracebackPart
 from medic.model.evidence import LogLine, Workload
 from medic.model.signatures import SignatureSettings
@@ -64,7 +64,7 @@ def reading(log, workload, settings):
 def test_a_log_reads_the_same_with_no_line_settled_at_a_glance(workload, settings, monkeypatch):
     logs = [jumble(f"{workload}-{seed}") for seed in range(25)]
     glanced = [reading(log, workload, settings) for log in logs]
-    monkeypatch.setattr(SignatureCatalogue, "glance", lambda *_: DOUBT)
+    monkeypatch.setattr(SignatureCatalogue, "glance", lambda *_: NEEDS_FULL_MATCH)
     assert glanced == [reading(log, workload, settings) for log in logs]
 
 

@@ -2,7 +2,13 @@ from datetime import timedelta
 
 import pytest
 
-from medic.diagnosis.serving import floor_needed, has_recovered, health, overload_reason, readings
+from medic.diagnosis.serving import (
+    has_recovered,
+    health,
+    min_replicas_needed,
+    overload_reason,
+    queries_for,
+)
 from medic.model.thresholds import Thresholds
 from tests.support.serving import NOW, evidence, latency, model, series
 
@@ -69,8 +75,8 @@ def test_strain_is_errors_or_saturation_now(metrics, words):
     ids=["at the target", "quiet", "one core is full", "no load data", "no traffic"],
 )
 def test_the_floor_needed_follows_the_peak(metrics, needed):
-    seen = evidence(metrics, asked=readings(Thresholds(), long=False))
-    assert floor_needed(seen, "1") == needed
+    seen = evidence(metrics, asked=queries_for(Thresholds(), long=False))
+    assert min_replicas_needed(seen, "1") == needed
 
 
 @pytest.mark.parametrize(

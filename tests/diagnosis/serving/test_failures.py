@@ -4,7 +4,7 @@ from datetime import timedelta
 import pytest
 
 from medic.diagnosis.rules import diagnose
-from medic.diagnosis.serving import readings
+from medic.diagnosis.serving import queries_for
 from medic.model.evidence import LogLine
 from medic.model.thresholds import Thresholds
 from tests.support.serving import NOW, evidence, latency, metric, model, on, series
@@ -172,7 +172,7 @@ def test_a_pegged_thread_is_overloaded_whatever_its_errors_are_called(code):
 
 def test_a_file_whose_load_is_late_goes_by_saturation_just_before_while_the_bot_waits():
     metrics = series({"200": 500}, ages=range(5, 10)) + series(cores=None)
-    asked = readings(Thresholds(), long=False)
+    asked = queries_for(Thresholds(), long=False)
     assert diagnose(evidence(metrics)).cause == "serving_overload"
     assert diagnose(evidence(metrics, asked=asked)).cause == "unknown"
 

@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 
 from medic.diagnosis.series import series_of
-from medic.diagnosis.serving import diagnose_serving, readings
+from medic.diagnosis.serving import diagnose_serving, queries_for
 from medic.model import Evidence, Workload
 from medic.model.signal import Resource
 from medic.model.thresholds import Thresholds
@@ -30,7 +30,7 @@ def test_the_readings_are_enough_for_the_rules(team, age, deployment, cause):
     box = team.box
     name = box.endpoints.deploy("us-central1", "ranker", age=age, **deployment)
     resource = Resource(kind="endpoint", project=box.project, id="").sibling(name)
-    asked, monitoring = readings(Thresholds(), long=age == WEEK), team.bot.context.monitoring
+    asked, monitoring = queries_for(Thresholds(), long=age == WEEK), team.bot.context.monitoring
     found = diagnose_serving(
         Evidence(
             workload=Workload.ENDPOINT,

@@ -1,28 +1,30 @@
-from medic.diagnosis.serving import account
+from medic.diagnosis.serving import summarize
 from tests.support.serving import evidence, model, series
 
 
 def test_a_healthy_model_is_given_its_figures():
     seen = ["Model 1: none of 4,500 requests failed in 5 min; replicas were 50% busy"]
-    assert account(evidence(series({"200": 900}, 2.0))) == (seen, [])
+    assert summarize(evidence(series({"200": 900}, 2.0))) == (seen, [])
 
 
 def test_a_silent_model_is_told_what_would_show_it_idle():
-    seen, (unseen,) = account(evidence(series({}, None)))
+    seen, (unseen,) = summarize(evidence(series({}, None)))
     assert not seen
     assert "idle takes 7 days of response_count" in unseen
 
 
 def test_a_high_floor_is_told_what_would_show_it_oversized():
-    _, (unseen,) = account(evidence(series({"200": 9}, 0.1, running=8), model(floor=8, ceiling=8)))
+    _, (unseen,) = summarize(
+        evidence(series({"200": 9}, 0.1, running=8), model(floor=8, ceiling=8))
+    )
     assert "oversized takes 3 days" in unseen
 
 
 def test_errors_too_brief_to_judge_are_not_passed_over():
-    _, (unseen,) = account(evidence(series(ages=range(3))))
+    _, (unseen,) = summarize(evidence(series(ages=range(3))))
     assert "look again soon" in unseen
 
 
 def test_a_class_of_codes_that_nothing_explains_is_left_open():
-    _, unseen = account(evidence(series({"2xx": 2000, "4xx": 100}, cores=None)))
+    _, unseen = summarize(evidence(series({"2xx": 2000, "4xx": 100}, cores=None)))
     assert "may be 429s" in unseen[0]

@@ -3,12 +3,12 @@ from datetime import timedelta
 import pytest
 
 from medic.diagnosis.rules import diagnose
-from medic.diagnosis.serving import diagnose_serving, readings
+from medic.diagnosis.serving import diagnose_serving, queries_for
 from medic.model.thresholds import Thresholds
 from tests.support.serving import NOW, days, evidence, memory, metric, model, on, series
 
 WEEK = days(7)
-ASKED = readings(Thresholds(), long=True)
+ASKED = queries_for(Thresholds(), long=True)
 QUIET = series({}, cores=0.02, ages=WEEK)
 REPLICAS = series({}, None, ages=WEEK)
 A100 = on("a2-highgpu-1g", "NVIDIA_TESLA_A100", floor=1)
@@ -44,7 +44,7 @@ def test_a_week_without_requests_is_idle(seen, confidence):
         pytest.param(evidence(QUIET, aged(6), asked=ASKED), id="deployed six days ago"),
         pytest.param(evidence(QUIET, aged(30), asked=ASKED, gaps=["Denied."]), id="a failed read"),
         pytest.param(
-            evidence([], aged(30), asked=readings(Thresholds(), long=False)), id="a quiet hour"
+            evidence([], aged(30), asked=queries_for(Thresholds(), long=False)), id="a quiet hour"
         ),
         pytest.param(evidence([*QUIET, metric("private/response_count", 1, [9000])]), id="a call"),
         pytest.param(evidence(series({}, 2.0, ages=WEEK), asked=ASKED), id="a busy CPU"),

@@ -7,7 +7,7 @@ from medic.engine.approve import controls
 from medic.engine.notify.report_data import read_report
 from medic.reports.page import render
 from medic.reports.query import Period, ReportQuery
-from medic.slack.digest import draw_digest
+from medic.slack.digest import render_digest
 
 WRONG = "Wrong diagnosis"
 DAY = timedelta(days=1)
@@ -45,7 +45,7 @@ def test_any_member_marks_a_diagnosis_once_and_the_offer_stays(team, medic):
     assert (team.incident.offers, team.sent) == (offers, [])
 
     assert calls(team) == [("host_oom", 1, 0, 0)]
-    for form in (render(report(team)), json.dumps(draw_digest(report(team)).blocks)):
+    for form in (render(report(team)), json.dumps(render_digest(report(team)).blocks)):
         assert "1 marked wrong, 0 borne out by a fix, 0 unconfirmed" in form
     team.box.tick()
     config = "--config", team.environ["MEDIC_CONFIG"]

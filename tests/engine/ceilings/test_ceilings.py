@@ -16,8 +16,8 @@ from medic.model.limits import Limits
 from medic.model.plan import Plan
 from medic.sandbox import BatchNeeds, Needs
 from medic.sandbox.run import FakeRun
-from medic.slack.answers import draw_status
-from medic.slack.offers import sums
+from medic.slack.answers import render_status
+from medic.slack.offers import cost_label
 from medic.store import queries
 from medic.workloads.ceilings import with_ceiling
 from medic.workloads.spending import Spending
@@ -374,7 +374,7 @@ def test_pause_and_status_name_a_rerun_that_has_outlasted_its_incident(team, tro
     status = read_status(team.bot.store_ctx, {})
     (rerun,) = status["reruns"]
     assert (rerun["incident"], rerun["usd_ceiling"], rerun["near_ceiling"]) == (id, 2, False)
-    assert "trainer: ceiling $2.00" in str(draw_status(status).blocks)
+    assert "trainer: ceiling $2.00" in str(render_status(status).blocks)
 
 
 def test_people_are_warned_if_the_owners_timeout_comes_just_before_the_ceiling(team):
@@ -440,7 +440,7 @@ def test_a_batch_prediction_that_may_be_waiting_is_not_said_to_have_cost_anythin
 
 def test_a_button_does_not_expect_more_than_it_allows():
     plan = Plan.model_construct(usd_per_hour_after=2, hours=4, ceiling=Ceiling(usd=4, hours=2))
-    assert sums([plan]) == ": at most $4 of the $8 that it needs"
+    assert cost_label([plan]) == ": at most $4 of the $8 that it needs"
 
 
 def test_a_lowered_ceiling_is_planned_again_once_somebody_may_pass_the_limit(team):

@@ -10,8 +10,8 @@ from medic.cli.demo.stories.fixtures import (
     deployed_on,
     expect_no_change,
     expect_served,
-    floor_of,
     machine,
+    min_replicas_of,
     submit,
 )
 from medic.model.diagnosis import Cause
@@ -46,7 +46,7 @@ def _idle_notebook(play: Play) -> None:
     play.expect("No work was running on it.", not notebooks.killed_busy_kernel(name))
 
 
-def high_floor(play: Play) -> str:
+def deploy_too_many_replicas(play: Play) -> str:
     endpoints = play.box.endpoints
     light, heavy = (Traffic(daily(300, peak), holds=_HOUR) for peak in (1700, 4600))
     name = endpoints.deploy(REGION, "search-ranker", "n1-standard-8", 8, 10, light, age=4 * _DAY)
@@ -56,9 +56,9 @@ def high_floor(play: Play) -> str:
 
 
 def _too_many_replicas(play: Play) -> None:
-    name = high_floor(play)
+    name = deploy_too_many_replicas(play)
     play.follow(Cause.OVERSIZED, State.FIXED, by="lower_replicas")
-    play.expect("The floor is lower.", floor_of(play.box, name) < 8)
+    play.expect("The floor is lower.", min_replicas_of(play.box, name) < 8)
     expect_served(play, name)
 
 

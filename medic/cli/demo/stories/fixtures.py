@@ -44,7 +44,7 @@ def deployed_on(box: Sandbox, endpoint: str) -> list[Json]:
     return [each.get("dedicatedResources") or each["automaticResources"] for each in models]
 
 
-def floor_of(box: Sandbox, endpoint: str, position: int = 0) -> int:
+def min_replicas_of(box: Sandbox, endpoint: str, position: int = 0) -> int:
     return int(deployed_on(box, endpoint)[position].get("minReplicaCount", 0))
 
 

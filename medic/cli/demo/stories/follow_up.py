@@ -3,8 +3,8 @@
 from datetime import timedelta
 
 from medic.cli.demo.play import Play, Story
-from medic.cli.demo.stories.cost import high_floor
-from medic.cli.demo.stories.fixtures import REGION, expect_served, floor_of
+from medic.cli.demo.stories.cost import deploy_too_many_replicas
+from medic.cli.demo.stories.fixtures import REGION, expect_served, min_replicas_of
 from medic.model.diagnosis import Cause
 from medic.model.incident import State
 from medic.sandbox import Traffic
@@ -23,23 +23,24 @@ def _replica_raise_expires(play: Play) -> None:
     play.wait(1)
     warned = any("Keep" in reply.text for reply in play.card.replies)
     play.expect(
-        "People are warned while the floor is still up.", warned and floor_of(play.box, name) > 2
+        "People are warned while the floor is still up.",
+        warned and min_replicas_of(play.box, name) > 2,
     )
     play.jump(timedelta(hours=1))
     play.until("the floor expires", lambda incident: len(incident.attempts) > 1)
     play.follow(Cause.SERVING_OVERLOAD, State.FIXED, by="raise_replicas")
-    play.expect("The floor is back at 2.", floor_of(play.box, name) == 2)
+    play.expect("The floor is back at 2.", min_replicas_of(play.box, name) == 2)
     expect_served(play, name)
 
 
 def _rollback(play: Play) -> None:
-    name = high_floor(play)
+    name = deploy_too_many_replicas(play)
     play.until("the floor is cut", lambda incident: incident.attempts and incident.attempt.ready_at)
     play.wait(5)
     play.say("A campaign starts, which the old floor would have served.")
     play.box.endpoints.set_traffic(name, Traffic(7000))
     play.follow(Cause.OVERSIZED, State.UNDONE, by="lower_replicas")
-    play.expect("The floor is back at 8.", floor_of(play.box, name) == 8)
+    play.expect("The floor is back at 8.", min_replicas_of(play.box, name) == 8)
     expect_served(play, name)
 
 

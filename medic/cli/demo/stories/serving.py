@@ -8,7 +8,7 @@ from medic.cli.demo.stories.fixtures import (
     deployed_on,
     expect_no_change,
     expect_served,
-    floor_of,
+    min_replicas_of,
 )
 from medic.model.diagnosis import Cause
 from medic.model.incident import State
@@ -30,7 +30,7 @@ def _overload(play: Play) -> None:
     endpoints.set_traffic(name, Traffic(2200))
     play.follow(Cause.SERVING_OVERLOAD, State.FIXED, by="raise_replicas")
     expect_served(play, name)
-    play.expect("Only the canary has more replicas.", floor_of(play.box, name) == 3)
+    play.expect("Only the canary has more replicas.", min_replicas_of(play.box, name) == 3)
 
 
 def _cold_start(play: Play) -> None:

@@ -5,18 +5,18 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 from queue import Empty
 
-from medic.cli.demo.play import MINUTES_TO_LOOK, Story, lull
+from medic.cli.demo.play import MINUTES_BEFORE_READING, Story, time_to_skip
 from medic.cli.demo.setup import APPROVER
 from medic.cli.demo.web.feed import Feed
 from medic.cli.demo.web.mailbox import (
     ClickRequest,
+    ClockState,
     CommandRequest,
     ContinueRequest,
     JumpRequest,
     Mailbox,
     Note,
-    Order,
-    SpeedRequest,
+    PageRequest,
     View,
 )
 from medic.model.controls import Controls
@@ -26,14 +26,14 @@ from medic.sandbox.world import MINUTE
 from medic.store import queries
 from medic.store.base import Store
 
-STRIDE = timedelta(hours=1)
+JUMP_STEP = timedelta(hours=1)
 """The time between ticks during a jump. It lets a warning appear before the event it announces."""
 
 
-class InterruptedByOrderError(Exception):
+class StoryInterruptedError(Exception):
     """The page asked to start another story or to stop, which ends this story."""
 
-    def __init__(self, order: Order) -> None:
+    def __init__(self, order: PageRequest) -> None:
         self.order = order
 
 
@@ -55,7 +55,7 @@ class Clock:
     def tick(self, minutes: int = 1) -> None:
         for _ in range(minutes):
             self.box.tick()
-            self._post(SpeedRequest.RUNNING)
+            self._post(ClockState.RUNNING)
             with suppress(Empty):
                 self._handle(self._mailbox.orders.get(timeout=self._tick_seconds))
 
@@ -65,7 +65,7 @@ class Clock:
             self._post(self._why_stopped())
             self._handle(self._mailbox.orders.get())
             if not is_over():
-                self.tick(MINUTES_TO_LOOK)
+                self.tick(MINUTES_BEFORE_READING)
 
     def run_free(self, prompt: str = "", until: datetime | None = None) -> None:
         """Runs the clock whenever the bot has work, and returns when the person answers `prompt`.
@@ -80,10 +80,10 @@ class Clock:
         while not is_over():
             self.hold(lambda: is_over() or self._in_progress())
             while busy := self._in_progress():
-                self.box.skip(min(map(lull, busy)))
+                self.box.skip(min(map(time_to_skip, busy)))
                 self.tick()
                 if not self._in_progress():
-                    self.tick(MINUTES_TO_LOOK)
+                    self.tick(MINUTES_BEFORE_READING)
         self._prompt, self._until = "", None
 
     @property
@@ -99,12 +99,12 @@ class Clock:
             return []
         return [each for each in self._open() if each.state is not State.PROPOSED]
 
-    def _why_stopped(self) -> SpeedRequest:
+    def _why_stopped(self) -> ClockState:
         if any(each.state is State.PROPOSED for each in self._open()):
-            return SpeedRequest.ASKING
-        return SpeedRequest.PAUSED if self.is_held_by_pause else SpeedRequest.IDLE
+            return ClockState.ASKING
+        return ClockState.PAUSED if self.is_held_by_pause else ClockState.IDLE
 
-    def _handle(self, order: Order) -> None:
+    def _handle(self, order: PageRequest) -> None:
         match order:
             case ClickRequest(id):
                 if id in self._feed.buttons:
@@ -117,13 +117,13 @@ class Clock:
             case ContinueRequest():
                 self._prompt = ""
             case _:
-                raise InterruptedByOrderError(order)
+                raise StoryInterruptedError(order)
 
     def _deliver(self, status: int) -> None:
         if status != 200:
             self.note(f"⚠️ on_slack answered HTTP {status}.")
         self.box.settle()
-        self._post(SpeedRequest.RUNNING)
+        self._post(ClockState.RUNNING)
 
     def _jump(self, span: timedelta) -> None:
         end = self.box.now + span
@@ -131,11 +131,11 @@ class Clock:
             end = self._until
             self.note(f"The jump stops at {end:%d %b %H:%M}, where the story goes on.")
         while self.box.now < end:
-            self._post(SpeedRequest.JUMPING)
-            self.box.skip(max(timedelta(), min(STRIDE, end - self.box.now) - MINUTE))
+            self._post(ClockState.JUMPING)
+            self.box.skip(max(timedelta(), min(JUMP_STEP, end - self.box.now) - MINUTE))
             self.box.tick()
 
-    def _post(self, pace: SpeedRequest) -> None:
+    def _post(self, pace: ClockState) -> None:
         for topic, error in self.box.pubsub.nacks[self._nacks_reported : 3]:
             self.note(f"⚠️ A delivery on {topic} failed: {error}"[:300])
             self._nacks_reported += 1

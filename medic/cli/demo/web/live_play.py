@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from rich.console import Console
 
-from medic.cli.demo.play import MINUTES_TO_LOOK, Ending, Play, Story
+from medic.cli.demo.play import MINUTES_BEFORE_READING, Ending, Play, Story
 from medic.cli.demo.web.clock import Clock
 from medic.model.incident import State
 from medic.model.record import Card
@@ -18,7 +18,7 @@ class LivePlay(Play):
 
     def narrate(self, story: Story) -> None:
         self._clock.story = story
-        for name in story.switches_on:
+        for name in story.enables_playbooks:
             self._clock.note(f"By default {name} only watches. This story sets it to approve.")
         ending = self.tell(story)
         for claim, holds in dict.fromkeys(self.checks):
@@ -54,8 +54,8 @@ class LivePlay(Play):
         return [each for each in super().messages if each.ts in cards]
 
     def _show(self, title: str) -> None:
-        self.wait(MINUTES_TO_LOOK)
+        self.wait(MINUTES_BEFORE_READING)
 
     def _answer(self) -> None:
-        self.wait(MINUTES_TO_LOOK)
+        self.wait(MINUTES_BEFORE_READING)
         self._clock.hold(lambda: self.incident.state is not State.PROPOSED)

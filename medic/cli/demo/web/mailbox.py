@@ -41,12 +41,12 @@ class StopRequest:
     pass
 
 
-Order: TypeAlias = (
+PageRequest: TypeAlias = (
     StartRequest | ClickRequest | CommandRequest | JumpRequest | ContinueRequest | StopRequest
 )
 
 
-class SpeedRequest(Enum):
+class ClockState(Enum):
     STARTING = "Starting the bot's four functions…"
     RUNNING = "Running, while the bot works"
     JUMPING = "Jumping ahead…"
@@ -66,7 +66,7 @@ class Note:
 
 @dataclass(frozen=True)
 class View:
-    pace: SpeedRequest = SpeedRequest.STARTING
+    pace: ClockState = ClockState.STARTING
     story: Story | None = None
     now: datetime | None = None
     prompt: str = ""
@@ -79,7 +79,7 @@ class View:
 
 class Mailbox:
     def __init__(self) -> None:
-        self.orders: SimpleQueue[Order] = SimpleQueue()
+        self.orders: SimpleQueue[PageRequest] = SimpleQueue()
         self.view = View()
         self._revision = 0
         self._changed = Condition()

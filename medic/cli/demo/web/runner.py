@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 from medic.app.wiring import Bot
 from medic.cli.demo.play import Story
 from medic.cli.demo.setup import configure, deployed
-from medic.cli.demo.web.clock import Clock, InterruptedByOrderError
+from medic.cli.demo.web.clock import Clock, StoryInterruptedError
 from medic.cli.demo.web.live_play import LivePlay
 from medic.cli.demo.web.mailbox import Mailbox, StartRequest, View
 from medic.sandbox import Sandbox
@@ -27,7 +27,7 @@ class StoryRunner:
         while True:
             try:
                 self._play_first(remaining)
-            except InterruptedByOrderError as interruption:
+            except StoryInterruptedError as interruption:
                 if not isinstance(interruption.order, StartRequest):
                     return
                 remaining = [interruption.order.story]
@@ -62,8 +62,8 @@ def _first_choice(clock: Clock) -> Story:
     try:
         while True:
             clock.run_free()
-    except InterruptedByOrderError as interruption:
+    except StoryInterruptedError as interruption:
         match interruption.order:
-            case StartRequest(story) if clock.box.now == made_at and not story.switches_on:
+            case StartRequest(story) if clock.box.now == made_at and not story.enables_playbooks:
                 return story
         raise

@@ -14,12 +14,12 @@ from werkzeug.serving import WSGIRequestHandler, make_server
 from medic.cli.demo.stories import STORIES, named
 from medic.cli.demo.web.mailbox import (
     ClickRequest,
+    ClockState,
     CommandRequest,
     ContinueRequest,
     JumpRequest,
     Mailbox,
-    Order,
-    SpeedRequest,
+    PageRequest,
     StartRequest,
     View,
 )
@@ -106,11 +106,11 @@ def make_app(mailbox: Mailbox) -> Flask:
     return app
 
 
-def _read_request(body: object, view: View) -> Order:
+def _read_request(body: object, view: View) -> PageRequest:
     match body:
         case {"start": str(name)}:
             return StartRequest(named(name))
-        case _ if view.pace is SpeedRequest.STARTING:
+        case _ if view.pace is ClockState.STARTING:
             raise InputError("The bot is still starting.")
         case {"click": str(button)}:
             if button not in view.buttons:

@@ -6,7 +6,7 @@ from functools import partial
 
 from medic.cli.doctor.module import SINK_FILTER
 from medic.cli.drill.queries.query import ABSENT_IDS, DrillQuery, Target
-from medic.cli.watch.listener import TROUBLE
+from medic.cli.watch.log_poller import PROBLEM_FILTER
 from medic.errors import TemporaryError
 from medic.model.signal import Kind
 from medic.scan.past_failure import JOB_ENTRIES
@@ -33,7 +33,7 @@ def queries(target: Target) -> Iterator[DrillQuery]:
     )
     yield DrillQuery(
         "the filter of `medic watch`",
-        partial(search, TROUBLE),
+        partial(search, PROBLEM_FILTER),
         "Under `medic watch`, failures wait for the patrol.",
     )
     yield DrillQuery(

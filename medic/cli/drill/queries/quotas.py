@@ -20,7 +20,7 @@ def queries(target: Target) -> Iterator[DrillQuery]:
         metric
         for service, is_preemptible in product(get_args(Service), (False, True))
         for shape in known.shapes(service)
-        for metric in Machines(shape, 1, service, is_preemptible).each_takes()
+        for metric in Machines(shape, 1, service, is_preemptible).quota_per_replica()
     }
 
     def limit(metric: str) -> None:

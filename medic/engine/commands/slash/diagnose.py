@@ -12,18 +12,18 @@ from medic.engine.context import SOON, Context
 from medic.engine.decide import authority
 from medic.engine.decide.planning import plan, shown_job
 from medic.engine.decide.redaction import Redactor, redacted_diagnosis
-from medic.engine.gather.log_quota import LogQuotaSpentError, reserve, take_pages
+from medic.engine.gather.log_quota import LogQuotaSpentError, reserve, reserve_pages
 from medic.engine.gather.quota import quota_check_with_refusals
 from medic.engine.ledger import LEASE
 from medic.errors import InputError, PermanentError, TemporaryError
 from medic.model.config import Config
 from medic.model.masking import mask
-from medic.model.masking.known import fit_to_log, masking_secrets
+from medic.model.masking.known import masked_exception, masking_secrets
 from medic.model.references import Reference, checked_resource, parse_reference
 from medic.model.signal import Kind, Resource
 from medic.model.slash_command import SlashCommand
 from medic.slack import command_text
-from medic.slack.answers import draw_diagnosis
+from medic.slack.answers import render_diagnosis
 from medic.slack.card import SlackMessage
 from medic.store.base import ConflictError
 
@@ -88,7 +88,7 @@ def _try(ctx: Context, slash_command: SlashCommand) -> SlashCommand:
             return again
         reply = f"No diagnosis: {mask(str(error), 600)}"
     except Exception as bug:
-        logger.error("cannot diagnose %s", slash_command.job, exc_info=fit_to_log(bug))
+        logger.error("cannot diagnose %s", slash_command.job, exc_info=masked_exception(bug))
         reply = "No diagnosis: a bug stopped it. The function's log has more."
     try:
         ctx.slack.answer(slash_command.response_url, reply)
@@ -106,7 +106,7 @@ def _diagnosis(ctx: Context, slash_command: SlashCommand) -> SlackMessage:
         ctx,
         slash_command.job,
         reserve=partial(reserve, ctx),
-        before_page=partial(take_pages, ctx, project, slash_command.log_pages),
+        before_page=partial(reserve_pages, ctx, project, slash_command.log_pages),
     )
     quota = quota_check_with_refusals(ctx, job)
     planned, plans = plan(ctx.playbooks, diagnosis, evidence, ctx.config, quota=quota)
@@ -114,7 +114,7 @@ def _diagnosis(ctx: Context, slash_command: SlashCommand) -> SlackMessage:
         planned = redacted_diagnosis(diagnosis, evidence)
         plans = list(map(Redactor(shown_job(evidence)).plan, plans))
     name = mask((evidence.resource or {}).get("displayName", "")) or job.id
-    return draw_diagnosis(job, name, planned.but(gaps=(*planned.gaps, *evidence.doubts)), plans)
+    return render_diagnosis(job, name, planned.but(gaps=(*planned.gaps, *evidence.doubts)), plans)
 
 
 def _reference(text: str) -> Reference:

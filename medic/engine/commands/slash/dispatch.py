@@ -15,7 +15,7 @@ from medic.model.masking import mask
 from medic.model.record import SHORTEST_HISTORY
 from medic.model.slash_command import SlashCommand
 from medic.slack import command_text
-from medic.slack.answers import draw_help
+from medic.slack.answers import render_help
 from medic.slack.clicks import Command
 from medic.store.base import ConflictError
 
@@ -27,7 +27,7 @@ VERBS: dict[str, Callable[[SlashRequest], None]] = {
     "resume": controls.resume,
     "snooze": controls.snooze,
     "unsnooze": controls.unsnooze,
-    "help": lambda request: request.answer_privately(draw_help()),
+    "help": lambda request: request.answer_privately(render_help()),
 }
 _SUGGESTIONS = {verb: verb for verb in VERBS} | {
     **dict.fromkeys(("stop", "halt"), "pause"),

@@ -7,7 +7,7 @@ from medic.engine.commands.status import read_status
 from medic.engine.decide import authority
 from medic.model.incident import Incident
 from medic.slack import command_text
-from medic.slack.answers import INCIDENTS_SHOWN, draw_history, draw_status
+from medic.slack.answers import INCIDENTS_SHOWN, render_history, render_status
 from medic.store import queries
 
 SEARCHED = 400
@@ -18,7 +18,7 @@ def status(request: SlashRequest) -> None:
     names = sorted({*(each.name for each in ctx.playbooks), *ctx.config.playbooks})
     modes = {name: ctx.config.playbook(name).mode for name in names}
     state = read_status(ctx, modes, lambda each: sees_all or _is_in_channel(request, each))
-    request.answer_privately(draw_status(state))
+    request.answer_privately(render_status(state))
 
 
 def history(request: SlashRequest) -> None:
@@ -34,7 +34,7 @@ def history(request: SlashRequest) -> None:
     )
     scope = "Those with a card" + " in this channel" * (not sees_all)
     scope += " that fit your words" * bool(words) + f", of the last {SEARCHED}"
-    request.answer_privately(draw_history(list(islice(found, INCIDENTS_SHOWN + 1)), scope))
+    request.answer_privately(render_history(list(islice(found, INCIDENTS_SHOWN + 1)), scope))
 
 
 def _is_in_channel(request: SlashRequest, incident: Incident) -> bool:

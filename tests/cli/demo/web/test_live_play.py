@@ -6,15 +6,15 @@ import pytest
 
 from medic.cli.demo.play import Story
 from medic.cli.demo.stories import named
-from medic.cli.demo.web.clock import Clock, InterruptedByOrderError
+from medic.cli.demo.web.clock import Clock, StoryInterruptedError
 from medic.cli.demo.web.live_play import LivePlay
 from medic.cli.demo.web.mailbox import (
     ClickRequest,
+    ClockState,
     CommandRequest,
     ContinueRequest,
     JumpRequest,
     Mailbox,
-    SpeedRequest,
     StopRequest,
 )
 from medic.model.incident import State
@@ -30,13 +30,13 @@ class Person(Mailbox):
         next(script)
 
     def post(self, view):
-        if view.pace in (SpeedRequest.ASKING, SpeedRequest.PAUSED, SpeedRequest.IDLE):
+        if view.pace in (ClockState.ASKING, ClockState.PAUSED, ClockState.IDLE):
             self.orders.put(self._script.send(view))
 
 
 def play(team, story, script):
     clock = Clock(team.box, team.bot.store, Person(script), beat=0)
-    with pytest.raises(InterruptedByOrderError):  # noqa: PT012
+    with pytest.raises(StoryInterruptedError):  # noqa: PT012
         LivePlay(clock).narrate(story)
         clock.run_free()
 
@@ -65,7 +65,7 @@ def test_a_script_does_not_jump_past_a_card_until_the_person_lets_it(team, order
         first = yield
         assert first.prompt == f"Go on to {first.now + timedelta(hours=1):%d %b %H:%M}"
         view = yield order
-        assert (view.prompt, view.pace) == ("", SpeedRequest.ASKING)
+        assert (view.prompt, view.pace) == ("", ClockState.ASKING)
         assert (view.now - first.now) // timedelta(hours=1) == 1
         yield StopRequest()
 
@@ -76,7 +76,7 @@ def test_a_pause_stops_the_clock_and_its_announcement_is_not_taken_for_the_card(
     def script():
         view = yield
         view = yield press(view, "Approve")
-        assert (view.pace, team.box.changes) == (SpeedRequest.PAUSED, [])
+        assert (view.pace, team.box.changes) == (ClockState.PAUSED, [])
         view = yield CommandRequest("resume")
         assert "Fixed" in card(view).text
         assert view.notes[-1].text.startswith("The story is over")

@@ -5,9 +5,9 @@ from threading import Thread
 import pytest
 from playwright.sync_api import expect
 
-from medic.cli.demo.stories.fixtures import floor_of
+from medic.cli.demo.stories.fixtures import min_replicas_of
 from medic.cli.demo.web.feed import Feed
-from medic.cli.demo.web.mailbox import ClickRequest, Mailbox, SpeedRequest, StopRequest, View
+from medic.cli.demo.web.mailbox import ClickRequest, ClockState, Mailbox, StopRequest, View
 from medic.cli.demo.web.runner import StoryRunner
 from medic.cli.demo.web.server import serve
 from medic.sandbox import Sandbox
@@ -58,7 +58,7 @@ def post(desk, page):
         message = {"channel": box.slack.channel, "blocks": [blocks.header(heading), *rest]}
         method = "chat.update" if ts else "chat.postMessage"
         ts = box.slack.call(method, box.slack.token, message | {"ts": ts})["ts"]
-        desk.post(View(SpeedRequest.IDLE, entries=feed.entries(), buttons=frozenset(feed.buttons)))
+        desk.post(View(ClockState.IDLE, entries=feed.entries(), buttons=frozenset(feed.buttons)))
         page.get_by_role("heading", name=heading, exact=True).wait_for()
         return ts
 
@@ -83,7 +83,7 @@ def test_a_click_on_approve_fixes_the_endpoint(director, page):
     assert chart.evaluate("image => image.decode().then(() => image.naturalWidth)") > 300
     assert chart.get_attribute("src") != first_chart
     (change,) = box.changes
-    assert floor_of(box, change.name) == 6
+    assert min_replicas_of(box, change.name) == 6
 
     page.get_by_role("textbox").fill("/medic help")
     page.keyboard.press("Enter")

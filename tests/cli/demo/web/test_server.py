@@ -8,7 +8,7 @@ from urllib.request import urlopen
 
 import pytest
 
-from medic.cli.demo.web.mailbox import CommandRequest, Mailbox, SpeedRequest, View
+from medic.cli.demo.web.mailbox import ClockState, CommandRequest, Mailbox, View
 from medic.cli.demo.web.server import make_app
 
 HOME = "http://127.0.0.1:8123"
@@ -17,7 +17,7 @@ HOME = "http://127.0.0.1:8123"
 @pytest.fixture
 def desk():
     desk = Mailbox()
-    desk.post(View(SpeedRequest.IDLE))
+    desk.post(View(ClockState.IDLE))
     return desk
 
 

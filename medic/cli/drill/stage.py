@@ -7,8 +7,8 @@ from typing import TypeVar
 
 from medic.cli.doctor.checks import CheckResult
 from medic.cli.doctor.commands import ShellCommand
+from medic.cli.drill.drill_run import DrillRun
 from medic.cli.drill.explaining import Explainer
-from medic.cli.drill.trial import DrillRun
 from medic.cli.drill.waiting import POLL, wait_for
 from medic.errors import TemporaryError
 from medic.model.incident import Incident
@@ -17,7 +17,7 @@ from medic.model.signal import Resource
 T = TypeVar("T")
 
 
-class BrokenEarlyError(Exception):
+class LaterStageFailedError(Exception):
     """A stage cannot be checked, because the later stage that would show its result has failed."""
 
     def __init__(self, stage: str, result: CheckResult) -> None:

@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import timedelta
 
-from medic.cli.doctor.checks import CheckResult, Status, told, unchecked
-from medic.cli.drill import fixing, hearing
+from medic.cli.doctor.checks import CheckResult, Status, result_of_error, unchecked
+from medic.cli.drill import detect_stages, fix_stages
 from medic.cli.drill.cleanup import Cleanup
+from medic.cli.drill.drill_run import DrillRun
 from medic.cli.drill.explaining import Explainer
-from medic.cli.drill.link import BrokenEarlyError, DrillStage
 from medic.cli.drill.report import DrillReport
-from medic.cli.drill.trial import DrillRun
+from medic.cli.drill.stage import DrillStage, LaterStageFailedError
 from medic.errors import PermanentError, TemporaryError
 
 CLEANING_UP = (
@@ -22,17 +22,17 @@ CLEANING_UP = (
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
-def links(is_deployed: bool) -> dict[str, Callable[[DrillStage], CheckResult]]:
+def stage_checks(is_deployed: bool) -> dict[str, Callable[[DrillStage], CheckResult]]:
     """Returns each stage's check. `medic watch` does the work of the sink and the function."""
     return {
-        "job": hearing.job,
-        "sink" if is_deployed else "log search": hearing.heard,
-        "function" if is_deployed else "diagnosis": hearing.diagnosed,
-        "card": fixing.card,
-        "click": fixing.click,
-        "rerun": fixing.rerun,
-        "verdict": fixing.verdict,
-        "audit copy": fixing.audit_copy,
+        "job": detect_stages.job,
+        "sink" if is_deployed else "log search": detect_stages.received,
+        "function" if is_deployed else "diagnosis": detect_stages.diagnosed,
+        "card": fix_stages.card,
+        "click": fix_stages.click,
+        "rerun": fix_stages.rerun,
+        "verdict": fix_stages.verdict,
+        "audit copy": fix_stages.audit_copy,
     }
 
 
@@ -53,17 +53,17 @@ def follow(drill: DrillRun, report: DrillReport, click_limit: timedelta) -> None
 
 
 def _check_stages(stage: DrillStage, report: DrillReport) -> None:
-    remaining = links(stage.drill.install.is_deployed)
+    remaining = stage_checks(stage.drill.install.is_deployed)
     for name, check in list(remaining.items()):
         del remaining[name]
         try:
             result = check(stage)
-        except BrokenEarlyError as early:
+        except LaterStageFailedError as early:
             report.add(name, unchecked(f"It can be seen only through the {early.stage}."))
             name, result = early.stage, early.result
             del remaining[name]
         except (PermanentError, TemporaryError) as error:
-            reason = told(Status.UNCHECKED, error)
+            reason = result_of_error(Status.UNCHECKED, error)
             report.add(name, reason._replace(message=f"The drill cannot go on. {reason.message}"))
             break
         report.add(name, result)

@@ -5,9 +5,9 @@ from datetime import timedelta
 
 from medic.cli.doctor.checks import CheckResult, Status, fault, ok, unchecked, warning
 from medic.cli.drill import explaining
-from medic.cli.drill.hearing import unexpected_end, wait_for_end
+from medic.cli.drill.detect_stages import unexpected_end, wait_for_end
 from medic.cli.drill.job import PLAYBOOK
-from medic.cli.drill.link import DrillStage
+from medic.cli.drill.stage import DrillStage
 from medic.cli.drill.waiting import minutes
 from medic.engine.context import LONGEST_POLL
 from medic.model.audit import Outbox

@@ -14,7 +14,7 @@ from medic.engine.context import Context
 from medic.engine.gather.failed_job import MAX_PAGES
 from medic.engine.gather.log_quota import reserve
 from medic.engine.intake.intake import IncidentOpener, redacted_signal
-from medic.engine.intake.log_quotes import quotable
+from medic.engine.intake.log_quotes import masked_signal
 from medic.engine.patrol import patrol_id
 from medic.errors import InputError, PermanentError
 from medic.model.base import Json
@@ -47,7 +47,7 @@ _OOM = _containing(
     "To serve at least one",
 )
 _KV_CACHE_TOO_SMALL = f"({_containing('KV cache')} AND {_containing('larger than')})"
-TROUBLE = " OR ".join(
+PROBLEM_FILTER = " OR ".join(
     f"({each})"
     for each in (
         'resource.type="ml_job" AND resource.labels.task_name="service" AND '
@@ -98,7 +98,9 @@ class LogPoller:
         for _ in range(PAGES):
             if not reserve(ctx, project, 1):
                 return
-            page = ctx.log_reader.search(project, TROUBLE, self._start, self._end, self._token)
+            page = ctx.log_reader.search(
+                project, PROBLEM_FILTER, self._start, self._end, self._token
+            )
             for entry in page.entries:
                 self._receive(entry)
             self._token = page.token
@@ -112,6 +114,6 @@ class LogPoller:
             place = signal.resource.location
             if not place or any(f"{place}-".startswith(f"{r}-") for r in self._project.regions):
                 kept = redacted_signal(signal, self._ctx.config)
-                IncidentOpener(self._ctx.store, self._ctx.clock, partial(quotable, self._ctx)).file(
-                    kept
-                )
+                IncidentOpener(
+                    self._ctx.store, self._ctx.clock, partial(masked_signal, self._ctx)
+                ).file(kept)

@@ -14,7 +14,7 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
 from medic.app.playbook_registry import configured_playbooks
-from medic.app.wiring import sources
+from medic.app.wiring import cloud_context
 from medic.cli import times
 from medic.cli.local import user_folder
 from medic.cli.project_options import require_credentials
@@ -36,7 +36,7 @@ from medic.store.sqlite import SqliteStore
 
 def read_scan(config: Config, since: str, *, fresh: bool) -> Scan:
     ctx = Context(
-        **vars(sources(config)),
+        **vars(cloud_context(config)),
         playbooks=configured_playbooks(config),
         store=SqliteStore(Path(":memory:")),
         slack=Slack("", config.endpoints.slack),

@@ -9,10 +9,10 @@ from medic.cli.doctor.checks import CheckResult, fault, ok, unchecked, warning
 from medic.cli.doctor.commands import ShellCommand, gcloud
 from medic.cli.drill import explaining
 from medic.cli.drill.job import PLAYBOOK, TIME_LIMIT
-from medic.cli.drill.link import BrokenEarlyError, DrillStage
 from medic.cli.drill.report import BUG
+from medic.cli.drill.stage import DrillStage, LaterStageFailedError
 from medic.cli.drill.waiting import minutes
-from medic.cli.watch.listener import TROUBLE
+from medic.cli.watch.log_poller import PROBLEM_FILTER
 from medic.cloud.inventory import LIST_LAG
 from medic.engine.watch.jobs import ERROR_DELAY, LOG_DELAY, METRICS_DELAY
 from medic.errors import PermanentError, TemporaryError
@@ -75,7 +75,7 @@ def job(stage: DrillStage) -> CheckResult:
     return ok(f"It failed, as it should. {run.error}".strip())
 
 
-def heard(stage: DrillStage) -> CheckResult:
+def received(stage: DrillStage) -> CheckResult:
     """Checks that the bot received the job's error, from the sink or from its own log search."""
     drill, is_deployed = stage.drill, stage.drill.install.is_deployed
     incident = stage.wait(HEARD_WITHIN, lambda: drill.incident_of(stage.job))
@@ -86,7 +86,7 @@ def heard(stage: DrillStage) -> CheckResult:
         return ok("`medic watch` found the job's error in the log.")
 
     explainer = stage.explainer
-    is_matched = _filter_matches(stage, module.SINK_FILTER if is_deployed else TROUBLE)
+    is_matched = _filter_matches(stage, module.SINK_FILTER if is_deployed else PROBLEM_FILTER)
     if incident and is_matched is not False and _patrol_came_early(stage, incident):
         first = "The patrol found the job before its log entry could arrive."
         if is_matched and not is_deployed:
@@ -102,7 +102,7 @@ def heard(stage: DrillStage) -> CheckResult:
     # An entry counts as received only when on_log has published it and on_work has stored it.
     for function, parts in ("on_log", explaining.ON_LOG), ("on_work", explaining.ON_WORK):
         if is_deployed and (explainer.has_fault(parts) or explainer.complaint(function)):
-            raise BrokenEarlyError("function", explainer.fault(problem, parts, function))
+            raise LaterStageFailedError("function", explainer.fault(problem, parts, function))
     if is_matched is False:
         problem += " The bot's filter finds no entry of the job. Either the project does not keep"
         return fault(f"{problem} them, or Vertex has changed its words. {BUG}", _read_log(stage))
