@@ -124,7 +124,7 @@ FORMATS = {
 
 
 def generate(form: Format, path: Path, size: int) -> int:
-    """Write `size` bytes, before any compression, and return the number of entries."""
+    """Writes `size` bytes, before any compression, and returns the number of entries."""
     numbers = count(10**8, -1 if form.newest_first else 1)
     with (
         gzip.open(path, "wb", compresslevel=1) if form.gzip_on_stdin else path.open("wb") as raw,
@@ -148,7 +148,7 @@ def generate(form: Format, path: Path, size: int) -> int:
 
 
 def diagnose(form: Format, path: Path) -> tuple[str, float, float]:
-    """The cause, the peak resident memory in MB and the seconds."""
+    """Returns the cause, the peak resident memory in MB, and the time in seconds."""
     command = [str(MEDIC), "diagnose", "-" if form.gzip_on_stdin else str(path), "--json"]
     started = time.perf_counter()
     with (

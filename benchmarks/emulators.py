@@ -1,4 +1,4 @@
-"""Google's own emulators, from the Cloud SDK. Each yields its address."""
+"""Starts Google's emulators from the Cloud SDK. Each context manager yields its address."""
 
 import os
 import shutil

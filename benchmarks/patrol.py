@@ -34,7 +34,7 @@ Figures = dict[str, float]
 
 
 def populate(box: "Sandbox", endpoints: int, jobs: int, notebooks: int) -> None:
-    """One in 20 is idle or starved, and one in 500 is failing or hung."""
+    """Creates the resources. One in 20 is idle or underused, and one in 500 is failing or hung."""
     from medic.cli.demo.stories import custom_job
     from medic.sandbox import Needs, NotebookNeeds, Traffic
 
@@ -64,7 +64,7 @@ def _bot(*environ: tuple[str, str]) -> tuple[Bot, CountedStore]:
 
 
 def work(environ: dict[str, str], task: str) -> Figures:
-    """Runs in the worker."""
+    """Runs one task in the worker process, and returns its measurements."""
     bot, store = _bot(*environ.items())
     before = {each.id for each in store.query(Incident, queries.INCIDENTS)}
     store.counts.clear()
@@ -81,7 +81,7 @@ def work(environ: dict[str, str], task: str) -> Figures:
         **{name: store.counts[name] for name in ("store reads", "store writes")},
         "CPU seconds": time.process_time() - used,
         "seconds, with the sandbox's": time.monotonic() - began,
-        # Not getrusage, whose peak is inherited from the process that started this one.
+        # getrusage would report a peak that is inherited from the parent process.
         "peak MB": int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0])
         / 1024,
         "incidents opened": len(list(store.query(Incident, queries.INCIDENTS))) - len(before),

@@ -1,1 +1,4 @@
-"""Seeded schedules of faults, played against the real handlers and judged from the sandbox."""
+"""Runs the real handlers under random faults, and checks the result in the sandbox.
+
+A schedule is one simulated run, whose seed decides its config, its problems and its faults.
+"""

@@ -24,7 +24,7 @@ def main() -> int:
     parser.add_argument("--only", type=int, metavar="SEED", help="replay one, and print its trace")
     options = parser.parse_args()
     os.environ["NO_GCE_CHECK"] = "true"
-    os.environ.setdefault("GRPC_VERBOSITY", "ERROR")  # Or it remarks on each sandbox that closes.
+    os.environ.setdefault("GRPC_VERBOSITY", "ERROR")  # Otherwise gRPC logs each shutdown.
 
     if options.only is not None:
         outcome = play(options.only)
@@ -61,7 +61,7 @@ def _outcomes(seeds: range, jobs: int) -> Iterator[Outcome]:
 
 
 def _cores(jobs: int) -> "multiprocessing.Queue[int] | None":
-    """One for each process, if the run is to use them all. Only Linux can keep a process to one."""
+    """Returns a core for each process, if the run uses all cores. Only Linux can pin a process."""
     if not hasattr(os, "sched_getaffinity") or len(os.sched_getaffinity(0)) != jobs:
         return None
     cores: multiprocessing.Queue[int] = _SPAWN.Queue()

@@ -1,4 +1,4 @@
-"""Work that gives the same result each time is done once. A test checks that no trace changes."""
+"""Caches slow work whose result is always the same. A test checks that no trace changes."""
 
 import ssl
 from collections.abc import Iterator
@@ -16,7 +16,7 @@ from medic.model.record import Record
 from medic.store import base
 from medic.store.rows import Row, decode
 
-# Since Python 3.12, each opener of urllib's loads the system's certificates.
+# Since Python 3.12, each urllib opener loads the system's certificates.
 _tls_context = cache(ssl.create_default_context)
 
 

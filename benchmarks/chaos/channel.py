@@ -37,7 +37,7 @@ def direct_channels(box: Sandbox) -> Iterator[None]:
 
 
 class _Socket:
-    """One end of an HTTP connection. The client's has the request handled when it first reads."""
+    """One end of an HTTP connection. The request is handled when the client first reads."""
 
     def __init__(self, received: bytes, handler: Callable[..., object] | None = None) -> None:
         self._received, self._handler, self._sent = received, handler, b""
@@ -76,7 +76,7 @@ class _StatusError(grpc.RpcError):
 
 
 class _Method:
-    """One method as the client sees it, and the context that the sandbox's handler gets."""
+    """One gRPC method for the client. It is also the context that the sandbox's handler gets."""
 
     def __init__(
         self,
@@ -100,7 +100,7 @@ class _Method:
 
 
 class _Channel(grpc.Channel):
-    """Given anything but a `grpc.Channel`, a client would look for credentials."""
+    """This must be a `grpc.Channel`, or the client would look for credentials."""
 
     def __init__(self, routes: Mapping[str, grpc_server.Route]) -> None:
         self._routes = routes

@@ -1,4 +1,4 @@
-"""Messages on their way to the functions: at least once, late, and in any order."""
+"""Delivers messages to the functions at least once, sometimes late, and in any order."""
 
 import base64
 from collections.abc import Callable
@@ -27,12 +27,12 @@ class Delivery:
     due_at: datetime
     hand_to: Callable[[Bot], object]
     is_retried: bool = True
-    """Slack sends a click once."""
+    """This is False for Slack's requests, because Slack sends a click only once."""
     command: Command | None = None
 
 
 def _work(bot: Bot, push: Json) -> None:
-    """`on_work` acknowledges a hint that failed. If a bug made it fail, the judge must know."""
+    """Raises a bug's error, which `on_work` would acknowledge, so that the judge sees it."""
     if (error := work.work(bot, push)) and not isinstance(error, TemporaryError):
         raise error
 
@@ -99,7 +99,7 @@ class Deliveries:
         self.again(letter, wait)
 
     def _aged(self, message: Json, data: bytes, published_at: datetime) -> Json:
-        """Envelopes and signatures bear real time, so they are made as old as they would be."""
+        """Backdates the message to its simulated age, because its timestamps use the real clock."""
         now = self._box.now
         message = message | {"publishTime": (datetime.now(UTC) - (now - published_at)).isoformat()}
         if data in self._requests:

@@ -1,4 +1,4 @@
-"""The harness's own log: what people did, and what was done to the workers."""
+"""The chaos test's own log of what people did, and of the faults injected into the workers."""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -12,7 +12,7 @@ from medic.sandbox import Message, Sandbox
 
 class Moment(NamedTuple):
     step: int
-    """Orders what happens while the clock stands still."""
+    """The position in the trace, which orders events that have the same time."""
     at: datetime
     calls: int
     """How many calls the sandbox had received."""
@@ -23,7 +23,7 @@ class Fault(NamedTuple):
     kind: str
     point: str
     length: timedelta = timedelta()
-    """Of a freeze."""
+    """How long the worker was frozen, or how long the message was delayed."""
 
 
 class OtherChange(NamedTuple):
@@ -51,7 +51,7 @@ class Command:
     user: str
     text: str
     answered: Moment | None = None
-    """When the bot first set out to answer it."""
+    """When the bot first tried to answer the command."""
 
 
 @dataclass
@@ -63,20 +63,20 @@ class Handling:
     calls: Counter[str] = field(default_factory=Counter)
     faults: list[Fault] = field(default_factory=list)
     intent: Moment | None = None
-    """When it last committed an intent to make a change."""
+    """When the worker last stored its intent to make a change."""
     record: str = ""
     """The id of that commit's audit record."""
     read: Moment | None = None
-    """When it last read an endpoint or a notebook."""
+    """When the worker last read an endpoint or a notebook."""
     seen: ResourceState = field(default_factory=ResourceState)
-    """What it was like then."""
+    """The state of the resource at that read."""
     pause_read: Moment | None = None
-    """When it last read whether the bot is paused."""
+    """When the worker last read whether the bot is paused."""
     log_reads: list[datetime] = field(default_factory=list)
 
 
 class Landing(NamedTuple):
-    """How one entry of the sandbox's journal got there."""
+    """How one call that changed something reached the sandbox."""
 
     by: Handling
     intent: Moment | None
@@ -89,7 +89,7 @@ class Landing(NamedTuple):
     """The story's resource, as the call found it."""
     pause_read: Moment | None
     expected: ResourceState
-    """The story's resource, as its sender had last read it."""
+    """The story's resource, as the worker had last read it."""
 
 
 class EventLog:
@@ -100,17 +100,17 @@ class EventLog:
         self.points: set[str] = set()
         self.crash_points: set[str] = set()
         self.resources: dict[str, str] = {}
-        """Each case's full name."""
+        """The full name of each case's resource, by the name of the case."""
         self.clicks: list[Click] = []
         self.commands: list[Command] = []
         self.deleted: list[Message] = []
         self.handlings: list[Handling] = []
         self.intents: dict[tuple[str, int], Handling] = {}
-        """Who committed each, by incident and attempt."""
+        """The worker that stored each intent, by incident and attempt."""
         self.commits: dict[str, Moment] = {}
         """When each audit record was stored, by its id."""
         self.delays: list[tuple[str, Fault]] = []
-        """The messages that were held up, with what each asks for."""
+        """The messages that were delayed, each with the work that it asks for."""
         self.landings: list[Landing] = []
         self.bugs: list[str] = []
         self.subject = ""
@@ -120,7 +120,7 @@ class EventLog:
         self.loads: list[tuple[Moment, int]] = []
 
     def glimpse(self) -> ResourceState:
-        """Looks at the story's resource, and keeps what has changed."""
+        """Returns the state of the story's resource, and logs it if it has changed."""
         if not self.subject:
             return ResourceState()
         sight = look(self._box, self.subject)

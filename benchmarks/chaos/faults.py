@@ -1,4 +1,4 @@
-"""Decides which faults strike. Each schedule has its own mix, so that no kind drowns another."""
+"""Decides which faults occur. Each schedule has its own mix, so that no kind hides another."""
 
 import re
 from collections import Counter
@@ -14,13 +14,13 @@ _KINDS = {
     "duplicate": 0.3,
     "late": 0.12,
 }
-"""The chance of each, at ordinary strength, when a point is first reached."""
+"""The base chance of each fault at the first visit to a point (before, in or after a call)."""
 _FREEZES = (20, 45, 100, 130, 130, 200, 400, 750)
-"""In seconds: on both sides of a sender's deadline, of a lease, and of the search for a job."""
+"""Freezes in seconds, both shorter and longer than a send deadline, a lease and a job search."""
 CHANGING = re.compile(r"jobs\.(create|cancel)|\.set_|\.(un)?deploy|notebooks\.(stop|start)")
 """The calls that change Google Cloud."""
 _DELICATE = re.compile(rf"{CHANGING.pattern}|sending|slack\.(post|update)")
-"""These get more than their share, above all of freezes at the wire."""
+"""These calls get extra faults, especially freezes just before the call is sent."""
 
 
 @cache
@@ -42,7 +42,7 @@ class FaultMix:
         self._aim = re.compile(aim) if aim else None
         self.workers = random.choice([2, 3, 4])
         self.switching = random.choice([0.1, 0.3, 0.7])
-        """The chance that a worker gives up the baton at any one point."""
+        """The chance that a worker lets another worker run at any one point."""
         self._chances = {
             kind: chance * random.choice([0, 0.4, 1, 1, 2]) for kind, chance in _KINDS.items()
         }
@@ -50,7 +50,7 @@ class FaultMix:
         self._outages: dict[str, datetime] = {}
 
     def strikes(self, kind: str, point: str = "") -> bool:
-        """A point grows safer as it recurs, so that polls do not take all the faults."""
+        """A fault is less likely at each visit to a point, so that polls do not get them all."""
         if self.is_calm:
             return False
         chance = self._chances[kind]
@@ -68,7 +68,7 @@ class FaultMix:
         return not self.is_calm and now < self._outages.get(service, now)
 
     def starts_outage(self, service: str, now: datetime) -> bool:
-        """Whether the error that has just struck goes on for some minutes."""
+        """Decides whether the error that has just occurred goes on for some minutes."""
         if lasts := self.random.random() < 0.07:
             self._outages[service] = now + timedelta(minutes=self.random.choice([1, 3, 8]))
         return lasts

@@ -1,4 +1,4 @@
-"""What can happen to a worker on either side of a call."""
+"""Injects faults before, during and after each call that a worker makes."""
 
 from collections.abc import Callable
 from datetime import timedelta
@@ -16,12 +16,12 @@ T = TypeVar("T")
 
 _HTTP = {"429": "429", "5xx": "503", "timeout": "504"}
 _GRPC = {"429": "RESOURCE_EXHAUSTED", "5xx": "UNAVAILABLE", "timeout": "DEADLINE_EXCEEDED"}
-# A publish gets past one temporary error. The bot is to see it fail, so it is refused.
+# A publish is retried after one temporary error. The bot must see it fail, so it is refused.
 _REFUSED = dict.fromkeys(_GRPC, "FAILED_PRECONDITION")
 _ERRORS = {"vertex": _GRPC, "logging": _GRPC, "monitoring": _GRPC, "pubsub": _REFUSED}
 _READS = ("vertex.endpoint", "notebooks.instance")
 MOST_CALLS = 3000
-"""Of one handling. One that makes more is going round in circles."""
+"""The most calls for one message. A worker that makes more is taken to be in an endless loop."""
 
 
 class Killed(BaseException):
@@ -29,7 +29,7 @@ class Killed(BaseException):
 
 
 class Gate:
-    """One worker's way to the store and to every service."""
+    """All of one worker's calls to the store and to the services go through its gate."""
 
     def __init__(
         self, name: str, runner: Runner, box: Sandbox, fault_mix: FaultMix, event_log: EventLog
@@ -46,7 +46,7 @@ class Gate:
         self.handling, self.on_freeze, self.is_dead = handling, on_freeze, False
 
     def call(self, service: str, name: str, call: Callable[[], T]) -> T:
-        # A dead process runs no `finally` block, so whatever one of those tries must not happen.
+        # A dead process runs no `finally` block, so calls from such a block must not be made.
         if self.is_dead:
             raise Killed
         self.handling.calls[name] += 1
@@ -78,7 +78,7 @@ class Gate:
             self._pass(f"after {name}")
 
     def recorded(self, record: Json) -> None:
-        """An audit record has been stored."""
+        """Logs that an audit record has been stored."""
         said = f"{self.name} records {record['event']} of {record['chain']}: {record['summary']}"
         moment = self._event_log.commits[record["id"]] = self._event_log.note(said)
         if record["event"] in ("sending", "sending_step"):

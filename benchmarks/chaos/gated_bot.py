@@ -31,7 +31,7 @@ _SERVICES = {
 
 
 def gated_bot(environ: dict[str, str], plain: Bot, clock: Clock, gate: Gate) -> Bot:
-    """A cold start. It borrows the config and Google's clients, which hold no state, of `plain`."""
+    """Returns a newly started bot. It shares the config and the stateless clients of `ungated`."""
     bot, real = Bot(environ), plain.context
     parts = {
         name: getattr(real, name)

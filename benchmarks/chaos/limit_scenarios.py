@@ -1,4 +1,4 @@
-"""For each limit, a schedule in which the bot would pass it if nothing held it back."""
+"""For each limit, a scenario in which the bot would exceed that limit if it ignored it."""
 
 from dataclasses import replace
 from datetime import timedelta
@@ -50,4 +50,4 @@ TIGHT = {
     ),
     "log_reads_per_minute": _with(_jobs(*["hungry"] * 12), "watch", 15, log_reads_per_minute=10),
 }
-"""`queued_minutes` is missing because it only says when to report, and holds nothing back."""
+"""`queued_minutes` is missing because it only says when to report, and blocks nothing."""

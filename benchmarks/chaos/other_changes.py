@@ -1,6 +1,6 @@
-"""Everybody else with a hand on a story's resource: its owner, its callers, and Google's stock.
+"""Changes to a story's resource by its owner, its callers and Google's supply of machines.
 
-None of them alone leaves traffic without a model: that takes an undeploy of the bot's too.
+None of these alone leaves traffic without a model. That also takes an undeploy by the bot.
 """
 
 from collections.abc import Callable
@@ -22,7 +22,10 @@ _COUNTS = ("min_replica_count", "max_replica_count")
 _MACHINES = ("e2-standard-4", "e2-highmem-4", "e2-standard-16", "n2-highmem-8")
 
 Whim = Callable[[ResourceState], str | None]
-"""Does something, if it can, and says what."""
+"""Makes a change and returns its description, or returns None if it is not possible now.
+
+The function's name is the kind of change in the trace, and the judge matches on it.
+"""
 
 
 class Others:
@@ -47,7 +50,7 @@ class Others:
         self.meddle()
 
     def meddle(self) -> None:
-        """Most of all when they have just seen the bot change something."""
+        """The owner may change the resource. This is likeliest just after a change by the bot."""
         landings = self._event_log.landings
         is_stirred = landings and self._box.now - landings[-1].landed.at < _JUST_NOW
         if not (self._whims and self._event_log.subject):
@@ -56,7 +59,7 @@ class Others:
             self._do(self._random.choice(self._whims))
 
     def react(self) -> None:
-        """To the bot's latest call, while its operation is still running."""
+        """Reacts to the bot's latest call, while its operation is still running."""
         if self._calls_seen == len(self._event_log.landings):
             return
         self._calls_seen, method = len(self._event_log.landings), self._box.changes[-1].method
@@ -66,7 +69,7 @@ class Others:
 
     def _do(self, whim: Whim) -> None:
         before = self._event_log.glimpse()
-        with suppress(Aborted, FailedPrecondition):  # They too must wait for an operation.
+        with suppress(Aborted, FailedPrecondition):  # Others must wait for an operation too.
             if what := whim(before):
                 kind = whim.__name__.lstrip("_")
                 moment = self._event_log.fault(f"somebody else: {kind}", what)
@@ -75,7 +78,7 @@ class Others:
                 )
 
     def _turn_load_now(self) -> None:
-        """The load goes once the floor is first raised, and comes back whenever it is lowered."""
+        """Drops the load after the first scale-up, and brings it back after each scale-down."""
         model, found = (
             self._box.changes[-1].request["deployedModel"],
             self._event_log.landings[-1].found,
@@ -99,7 +102,7 @@ class Others:
         self._do(undeploy)
 
     def _obstruct_now(self) -> None:
-        """The load makes the smaller machine fail, and its undeploy then meets an operation."""
+        """Overloads the smaller machine, and then blocks its undeploy with another operation."""
         if self._event_log.loads:
             self._do(self._occupy)
         else:
@@ -113,7 +116,7 @@ class Others:
         )
 
     def _occupy(self, sight: ResourceState) -> str | None:
-        """An operation that changes nothing, on a model with no traffic."""
+        """Starts an operation that changes nothing, on a model with no traffic."""
         for id in sorted(sight.replicas.keys() - sight.split.keys()):
             counts = dict(zip(_COUNTS, sight.replicas[id], strict=True))
             request = MutateDeployedModelRequest.pb()(

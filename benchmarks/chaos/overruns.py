@@ -20,9 +20,9 @@ from medic.sandbox import BatchNeeds, Needs, Sandbox
 
 _SOON = timedelta(minutes=1)
 HANGS = Needs(minutes=6, ram_gb=300, ram_peak_minute=4.5, hangs_at_minute=5, log_every_minutes=0.5)
-"""Its log says that it takes six minutes. With enough memory, it gets far enough to hang."""
+"""This job's log suggests a run of six minutes. With enough RAM, it gets far enough to hang."""
 SILENT = Needs(minutes=85, ram_gb=300, ram_peak_minute=1, log_every_minutes=60)
-"""It dies before it has logged any progress, so its length is not known."""
+"""This job fails before it has logged any progress, so its length is not known."""
 
 
 def large_jobs(needs: Needs, count: int = 1) -> list[Case]:
@@ -58,7 +58,7 @@ _KINDS: list[tuple[Callable[[], list[Case]], tuple[float, ...]]] = [
     (lambda: [Case("pipeline", "pipeline", _SOON, _pipeline)], (1,)),
     (lambda: [Case("batch", "batch", _SOON, _batch)], (0.4,)),
 ]
-"""The cases, and values of `usd_per_fix` that give them a ceiling of an hour or two."""
+"""The cases, with values of `usd_per_fix` that let a rerun run for an hour or two."""
 
 
 def overrun(random: Random) -> Scenario:

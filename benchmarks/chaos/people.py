@@ -1,4 +1,4 @@
-"""The people in the channel. They go by what the cards show, and some are careless."""
+"""Simulated people in the Slack channel. They act on what the cards show, and some are careless."""
 
 from collections import Counter
 from datetime import datetime, timedelta
@@ -12,7 +12,7 @@ from medic.sandbox import Message, Sandbox
 OUTSIDER = "U0INTERN"
 _AFTERTHOUGHTS = ("undo", "keep")
 _MOST_PRESSES = 8
-"""After so many on the same buttons, people leave them alone until the faults stop."""
+"""After this many presses of the same buttons, people leave them alone until the faults stop."""
 _TYPING = timedelta(seconds=10)
 """Commands are at least this far apart, which is more than clocks may differ by."""
 
@@ -26,7 +26,7 @@ class People:
         self._eagerness = random.choice([0.15, 0.5, 0.9])
         self._scenario = scenario
         self._extensions: set[str] = set()
-        """Those that people have made up their minds to ask for."""
+        """The values of the Extend buttons that people have decided to press."""
         self._people = {APPROVERS[0]: 4, APPROVERS[1]: 4, OUTSIDER: 2}
         if scenario.limits.get("approvers_above_limit"):
             self._people[ABOVE_LIMIT[1]] = 2
@@ -38,7 +38,7 @@ class People:
         box.slack.groups[GROUP] = [APPROVERS[1]]
 
     def glance(self) -> None:
-        """Somebody may answer each card that asks."""
+        """Somebody may press a button on each card that has one."""
         for card in self._cards():
             buttons = str(_buttons(card.blocks))
             is_tired = self._presses[buttons] >= _MOST_PRESSES
@@ -52,7 +52,7 @@ class People:
             self._random.choice(self._whims)()
 
     def press_everything(self) -> None:
-        """An outsider presses each button once, and then an approver who may not pass a limit."""
+        """An outsider presses each button once, and then an approver who may not exceed a limit."""
         wanted = ["approve", *["undo"] * bool(self._scenario.regret)]
         for card in self._cards():
             for button in card.buttons:
@@ -106,7 +106,7 @@ class People:
             self._box.slack.delete(card)
 
     def _click(self) -> None:
-        """On any button that was ever shown, as from a phone that has not caught up."""
+        """Presses a button on any version of a card, as if from a phone that is out of date."""
         cards = [*self._cards(), *self._event_log.deleted]
         shown = [(card, blocks) for card in cards for blocks in card.versions if _buttons(blocks)]
         if shown:
@@ -125,7 +125,7 @@ class People:
         (button,) = random.choices(buttons, weights)
         is_lone = len(buttons) == 1 and button["action_id"] in ("dismiss", "answer")
         if is_lone and random.random() < 0.8:
-            return  # Few call off what has been approved.
+            return  # Few people cancel a fix that has been approved.
         (user,) = random.choices([*self._people], [*self._people.values()])
         is_guest = random.random() < 0.05
         if user == OUTSIDER or is_guest:
@@ -138,7 +138,7 @@ class People:
             self._press(card, blocks, button, user, is_guest)
 
     def _would_extend(self, button: Json) -> bool:
-        """Mostly once the bot asks, which makes the button stand out."""
+        """People mostly press Extend after the bot has asked, which highlights the button."""
         is_wanted = button["action_id"] == "extend" and (
             button.get("style") or self._random.random() < 0.02
         )
@@ -159,6 +159,6 @@ class People:
 
 
 def _buttons(blocks: list[Json]) -> list[Json]:
-    """Those that decide something."""
+    """Returns the buttons that decide something."""
     rows = (block["elements"] for block in blocks if block["type"] == "actions")
     return [each for row in rows for each in row if each["action_id"] != "dispute"]

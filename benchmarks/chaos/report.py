@@ -1,4 +1,4 @@
-"""Adds up the schedules, in enough detail that a run which proved nothing would show it."""
+"""Adds up the results, in enough detail to show when a run has tested too little."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from benchmarks.chaos.schedule import Outcome
 
 FULL_SIZE = 2000
 LEAST = 100
-"""Of each of the following, in a run of full size. With fewer, it says too little about them."""
+"""A run of full size must have this many of each event in `RARE`, or it proves too little."""
 RARE = ("rollbacks", "expiries", "reruns stopped at their ceilings", "extensions")
 
 

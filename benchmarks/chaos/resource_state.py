@@ -1,4 +1,4 @@
-"""The truth about a story's resource at one moment."""
+"""The real state of a story's resource at one moment. The field names appear in the trace."""
 
 from dataclasses import dataclass, field
 
@@ -12,13 +12,13 @@ Bounds = tuple[int, int]
 class ResourceState:
     labels: dict[str, str] = field(default_factory=dict)
     state: str = ""
-    """Of a notebook or a job."""
+    """The state of a notebook or a job."""
     machine: str = ""
-    """Of a notebook."""
+    """The machine type of a notebook."""
     replicas: dict[str, Bounds] = field(default_factory=dict)
-    """Of each deployed model."""
+    """The minimum and maximum replica counts of each deployed model."""
     machines: dict[str, Json] = field(default_factory=dict)
-    """The MachineSpec of each."""
+    """The MachineSpec of each deployed model."""
     split: dict[str, int] = field(default_factory=dict)
     errors: float = 0
     was_unserved: bool = False

@@ -1,4 +1,4 @@
-"""What one schedule is about: the config, and what breaks."""
+"""The scenario of a schedule: the bot's config, and the resources that have a problem."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -16,14 +16,14 @@ from medic.sandbox import BatchNeeds, Crash, Needs, Sandbox, Traffic
 Kind = Literal["job", "pipeline", "batch", "endpoint", "notebook"]
 
 CASE_LABEL = "case"
-"""Retries copy it, so the judge can follow a chain without the bot's own labels."""
+"""Reruns copy this label, so the judge can link them without trusting the bot's own labels."""
 APPROVERS = ("U0ANA", "U0BEN")
 GROUP = "S0ONCALL"
-"""The second approver is one only through this user group."""
+"""The second approver has that right only through this user group."""
 SNOOZE_HOURS = 0.25
 QUIET_PATROL = {"patrol": {"metrics": False, "every_minutes": 60}}
 ABOVE_LIMIT = ["U0ANA", "U0CFO"]
-"""Those whom some configs allow to pass the limits on dollars."""
+"""The people whom some configs allow to exceed the spending limits."""
 
 _CPU = {"machineType": "n1-standard-8"}
 GPU = _CPU | {"acceleratorType": "NVIDIA_TESLA_T4", "acceleratorCount": 1}
@@ -42,13 +42,13 @@ _PROGRAMS: dict[str, tuple[Json, list[str], Needs]] = {
 
 @dataclass(frozen=True)
 class Case:
-    """One resource that will be in trouble."""
+    """One resource that will have a problem."""
 
     name: str
     kind: Kind
     after: timedelta
     start: Callable[[Sandbox], str]
-    """Returns the resource's full name."""
+    """Creates the resource, and returns its full name."""
     opted_out: bool = False
 
 
@@ -73,12 +73,12 @@ class Scenario:
     aim: str = ""
     """A pattern for the calls that get the most faults."""
     story: str = ""
-    """Without one, its cases are failures, and nobody but the bot touches them."""
+    """The name of a story in stories.py. Without one, only the bot changes the resources."""
     extras: Json = field(default_factory=dict)
-    """More keys of its `medic.yaml`."""
+    """More keys for `medic.yaml`."""
 
     def settings(self, box: Sandbox) -> Json:
-        """The top-level keys of its `medic.yaml`."""
+        """Returns the top-level keys of `medic.yaml`."""
         playbooks: Json = dict.fromkeys(known_playbooks(), self.mode)
         slack = {"channel": box.slack.channel, "approvers": [APPROVERS[0], GROUP]}
         escalate = {"escalate": {"to": GROUP, "after_minutes": 3}} if self.escalates else {}
@@ -122,13 +122,13 @@ def invent(random: Random) -> Scenario:
         extensions=random.choice([0, 1]),
         escalates=random.random() < 0.2,
         minutes=random.choice([20, 30, 45]),
-        # Its metric queries are a large part of what a schedule costs.
+        # The patrol's metric queries take a large part of a schedule's running time.
         extras={"patrol": {"metrics": random.random() < 0.3}},
     )
 
 
 def lingering(random: Random) -> Scenario:
-    """An endpoint that stays overloaded, of which late alerts and the patrol both go on telling."""
+    """An endpoint stays overloaded, and both late alerts and the patrol keep reporting it."""
     return replace(
         invent(random),
         mode=random.choice(["watch", "approve"]),

@@ -1,4 +1,4 @@
-"""Plays one schedule: faults for a while, then calm until the bot has nothing left to do."""
+"""Plays one schedule: first with faults, and then without them until the bot has finished."""
 
 import gc
 import logging
@@ -37,7 +37,7 @@ from medic.sandbox import Sandbox
 
 MINUTE = timedelta(minutes=1)
 LATENCY = timedelta(seconds=5)
-"""All times are multiples of it, so the real time that a run takes can tip no comparison."""
+"""All times are multiples of this, so the real duration of a run cannot change a comparison."""
 DRAIN_WITHIN = timedelta(hours=5)
 SETTLING = timedelta(minutes=22)
 """How long after the last job has ended a patrol may take to find it."""
@@ -100,7 +100,7 @@ def _play(
 
 
 def prepare_process(cores: "Queue[int] | None" = None) -> None:
-    if cores:  # Its threads take turns, which is quicker on one core.
+    if cores:  # The threads take turns, which is quicker on one core.
         os.sched_setaffinity(0, {cores.get()})
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent process prints the figures so far.
     gc.freeze()
@@ -136,8 +136,8 @@ class _Schedule:
         box.jobs.list_lag = scenario.list_lag
         # The bot relies on these two to show up within ten minutes.
         box.batches.list_lag = box.pipelines.list_lag = min(scenario.list_lag, 9 * MINUTE)
-        # As on the day of installation, which is when the patrol's interest begins.
-        # A story does not wait long for the first round.
+        # The bot is installed now, and the patrol ignores failures from before that.
+        # For a story it is installed earlier, so that the patrol's first round comes soon.
         head_start = self.plain.config.patrol.every - 2 * MINUTE if story else timedelta()
         self.plain.clock = lambda: box.now - head_start
         self.plain.start()
@@ -170,7 +170,7 @@ class _Schedule:
         return (self._box.now - self._start) // MINUTE in self._scenario.lull
 
     def _next_runner(self) -> Runner | None:
-        """The worker that runs to its next point, if any has work."""
+        """Returns the worker that runs next, or None if no worker has work."""
         now, random, fault_mix = self._box.now, self._random, self._fault_mix
         if self._others:
             self._others.react()

@@ -1,4 +1,4 @@
-"""Threads of which only one runs at a time, so that a seed fixes how their steps interleave."""
+"""Runs one thread at a time, so that the seed decides the order of their steps."""
 
 import threading
 from collections.abc import Callable, Iterator
@@ -7,7 +7,7 @@ _PATIENCE_SECONDS = 120
 
 
 class Scheduler:
-    """The thread that holds it asks who is next. That is often itself, which saves a switch."""
+    """The running thread chooses the next one. It often chooses itself, which saves a switch."""
 
     def __init__(self) -> None:
         self._turns: Iterator[Runner] = iter(())
@@ -28,7 +28,7 @@ class Scheduler:
             raise error
 
     def pass_on(self, holder: "Runner | None") -> None:
-        """Returns at the holder's next turn."""
+        """Lets the next runner run, and returns at the next turn of `current`."""
         self._count += 1
         try:
             runner = next(self._turns, None)
@@ -45,7 +45,7 @@ class Scheduler:
 
 
 class Runner:
-    """A thread that runs only while it holds the baton."""
+    """A thread that runs only during its turn."""
 
     def __init__(self, scheduler: Scheduler) -> None:
         self.turn = threading.Lock()
@@ -64,7 +64,7 @@ class Runner:
         self._task = task
 
     def give_way(self) -> None:
-        """For the task: gives up the baton, and waits for its next turn."""
+        """The task calls this to end its turn. It returns at the task's next turn."""
         self._scheduler.pass_on(self)
 
     def close(self) -> None:

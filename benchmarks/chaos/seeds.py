@@ -1,4 +1,4 @@
-"""Which kind of schedule each seed gets. The kinds take turns, so any 2,000 have the same mix."""
+"""Chooses the scenario for a seed. The kinds rotate, so any 2,000 seeds have the same mix."""
 
 from random import Random
 

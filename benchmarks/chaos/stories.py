@@ -1,4 +1,4 @@
-"""Schedules about one resource that is running, whose fix takes steps or can be taken back."""
+"""A story is a scenario about one running resource, whose fix has steps or can be undone."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -17,23 +17,26 @@ _THRESHOLDS = {
     "notebooks": {"idle_hours": 2, "sustained_minutes": 5},
     "training": {"sustained_minutes": 5, "warm_up_minutes": 0},
 }
-"""The shortest windows, since each simulated minute costs a poll."""
+"""The windows are as short as possible, because each simulated minute costs a poll."""
 
 
 class Story(NamedTuple):
     kind: Kind
     start: Callable[[Sandbox], str]
     minutes: int
-    """Long enough for the fix, and for somebody to think better of it."""
+    """How long the faults last. It is long enough for the fix, and for somebody to undo it."""
     loads: tuple[int, ...] = ()
-    """What an endpoint's requests a minute may turn to."""
+    """The requests a minute that an endpoint's load may change to."""
     scarce: tuple[str, ...] = ()
     """Machines and GPUs that may sell out."""
     lull: range = range(0)
-    """The minutes in which everybody leaves it alone."""
+    """The minutes in which nobody but the bot changes the resource."""
     floor_hours: tuple[float, ...] = (0.25, 24)
     reactions: Mapping[str, str] = {}
-    """What somebody else does as soon as the bot has made a call. The names are in `Others`."""
+    """What somebody else does just after a call by the bot, by the start of the method's name.
+
+    The value "x" stands for the method `Others._x_now`.
+    """
     aim: str = ""
 
 
@@ -60,7 +63,7 @@ def _swollen(box: Sandbox) -> str:
 
 
 def _crowded(box: Sandbox) -> str:
-    """Its load needs more replicas than its floor, so a redeploy has to scale its copy."""
+    """The load needs more than the minimum replica count, so a redeploy must scale its copy."""
     name = box.endpoints.deploy(REGION, "scorer", "n1-standard-4", 1, 3, Traffic(900))
     box.endpoints.set_needs(name, ModelNeeds(ram_gb=10, busy_ram_gb=14))
     return name
@@ -105,7 +108,7 @@ _LARGER = ("e2-highmem-4", "e2-standard-8", "e2-highmem-8")
 _FOLLOWS = {"Mutate": "turn_load"}
 STORIES = {
     "surge": Story("endpoint", _surge, 45, loads=(300, 2400, 6000)),
-    # A floor comes down only after an hour of low load.
+    # The bot lowers a minimum replica count only after an hour of low load.
     "ebb": Story("endpoint", _ebb, 105, (300, 12000), lull=range(20, 80), floor_hours=(1.25,)),
     "cramped": Story("notebook", _cramped, 45, scarce=(*_LARGER, "e2-standard-4")),
     "swollen": Story("endpoint", _swollen, 70, (300, 900), ("n1-highmem-4", "e2-highmem-4")),
@@ -115,7 +118,7 @@ STORIES = {
     "gilded": Story("endpoint", _gilded, 70, (40, 500), ("NVIDIA_TESLA_T4", "NVIDIA_L4")),
     "abandoned": Story("notebook", _abandoned, 30, scarce=("e2-standard-4",)),
     "hung": Story("job", _training(Needs(hangs_at_minute=1)), 35),
-    # The rest aim at moments that chance alone seldom hits.
+    # The remaining stories test timings that seldom occur by chance.
     "stranded": Story("endpoint", _surge, 30, aim="set_replicas"),
     "contested": Story("endpoint", _surge, 30, reactions={"Mutate": "scale"}, aim="set_replicas"),
     "crossed": Story("endpoint", _crowded, 55, reactions={"Undeploy": "cross"}),
@@ -126,7 +129,7 @@ FREQUENT = {
     "relapse": Story("endpoint", _surge, 100, (2400,), (), range(15, 75), (1.1,), _FOLLOWS),
     "rebound": Story("endpoint", _roomy, 25, (9000,), reactions=_FOLLOWS),
 }
-"""The load comes back after an expiry or a cut, which then has to be rolled back."""
+"""The load comes back after an expiry or a scale-down, which then has to be rolled back."""
 
 
 def story_named(name: str) -> Story:
@@ -163,7 +166,7 @@ def tell(name: str, random: Random) -> Scenario:
         "floor_hours": random.choice(story.floor_hours),
         "floor_warning_minutes": random.choice([5, 10]),
     }
-    if name in FREQUENT:  # They are to get as far as the way back.
+    if name in FREQUENT:  # No limit may end these stories before the rollback.
         limits |= {
             "usd_per_fix": 500,
             "usd_per_day": 1000,

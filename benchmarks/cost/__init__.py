@@ -1,1 +1,1 @@
-"""What a deployed bot costs a month, from what it does in the sandbox and from list prices."""
+"""Estimates the monthly cost of a deployed bot, from its calls in the sandbox and list prices."""

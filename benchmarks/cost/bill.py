@@ -1,4 +1,4 @@
-"""From a day's usage to a month's bill: list prices in us-central1, with no free tier."""
+"""Turns a day's usage into a month's bill, at list prices in us-central1 with no free tier."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -11,16 +11,19 @@ DAYS = 30
 GIB = 2**30
 VCPU_SECOND, IDLE_VCPU_SECOND, GIB_SECOND = 0.000024, 0.0000025, 0.0000025
 FIXED_USD = 3 * 0.10 + 2 * 0.06 + 2 * 0.10
-"""Three Scheduler jobs, two secrets, and images that are taken as 2 GB."""
+"""The monthly cost of three Scheduler jobs, two secrets, and an assumed 2 GB of images."""
 
 START_CPU_SECONDS = 3
 MOST_STARTS_A_DAY = {"on_work": 24, "on_click": 24, "on_slack": 24}
-"""Scheduler keeps these ready. Any other starts for each request, at most once in 15 minutes."""
+"""Scheduler keeps these warm. Others start cold for each request, at most once in 15 minutes."""
 LOG_BYTES_A_REQUEST = 3000
-"""Its request log, the bot's own lines and, at a higher price than Pub/Sub's, its message."""
+"""This covers the request log, the bot's own lines, and the message.
+
+The message is priced as a log, which is more than Pub/Sub charges.
+"""
 AUDIT_DAYS = 400
 INDEXED = 2
-"""The size of a record with its index entries, against its own."""
+"""How many times larger a record is with its index entries."""
 
 
 class Line(NamedTuple):

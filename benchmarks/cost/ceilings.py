@@ -1,4 +1,4 @@
-"""The quotas and limits that a growing fleet meets, with incidents spread evenly over the day."""
+"""The quotas and limits that a growing fleet reaches, with incidents spread evenly over the day."""
 
 import math
 from collections.abc import Callable
@@ -12,14 +12,14 @@ from medic.engine.tick import MAX_PER_TICK
 from medic.model.limits import Limits
 
 RESIDENT_MB = 200
-"""What `on_work` is taken to hold before it does anything."""
+"""The assumed memory use of `on_work` before it does anything."""
 
 
 class Ceiling(NamedTuple):
     name: str
     limit: float
     load: Callable[[float], float]
-    """At a multiple of the fleet."""
+    """Returns the usage at a multiple of the fleet."""
 
     @property
     def multiple(self) -> float:
@@ -29,13 +29,13 @@ class Ceiling(NamedTuple):
 
 
 def ceilings(work: Workload) -> list[Ceiling]:
-    """The nearest first."""
+    """Returns the quotas in the order in which a growing fleet reaches them."""
 
     def a_minute(*names: str) -> Callable[[float], float]:
         return lambda times: sum(work.day(times)[name] for name in names) / MINUTES
 
     def during(look: str, name: str) -> Callable[[float], float]:
-        """All of one round's calls, and the incidents' share of that minute."""
+        """Adds all the calls of one patrol round to the incidents' calls in that minute."""
 
         def load(times: float) -> float:
             of_round: Usage = getattr(work.routine(times), look)

@@ -1,4 +1,4 @@
-"""What the bot does with no incident: ticks, rounds and the digest, at a multiple of the fleet."""
+"""Measures the work that the bot does with no incident: ticks, patrol rounds and the digest."""
 
 from collections.abc import Sequence
 from datetime import timedelta
@@ -24,7 +24,7 @@ ROUND_MINUTES = 10
 
 
 class Routine(NamedTuple):
-    """One of each."""
+    """The usage of one run of each routine task."""
 
     tick: Usage
     round: Usage
@@ -49,7 +49,7 @@ def play(process: Process, played: Sequence[Played], multiple: float) -> Routine
                 box.tick()
         assert not install.incidents()
         long_round, *rounds = (each for each in install.served if each.work == "patrol")
-        # One that publishes, as most do while an incident is open.
+        # Measure a tick that publishes, as most ticks do while an incident is open.
         tick = [each for each in install.served if each.work == "tick" and each.calls["publish"]]
     return Routine(
         tick=usage_of(tick[-1:]),
@@ -60,7 +60,7 @@ def play(process: Process, played: Sequence[Played], multiple: float) -> Routine
 
 
 def _past_jobs(install: Install, multiple: float) -> None:
-    """The patrol lists a month of jobs. How long each ran makes no difference to that."""
+    """Adds the month of jobs that the patrol lists. How long each ran does not affect the cost."""
     failing = round((FIXED.a_day + ADVISED.a_day) * multiple)
     for _ in range(JOBS_LISTED.days):
         for n in range(round(JOBS_A_DAY * multiple)):
@@ -82,7 +82,8 @@ def _digest(process: Process, played: Sequence[Played], multiple: float) -> Usag
         box.tick()
         usage = usage_of(each for each in install.served if each.work == "digest")
         assert usage["chat.postMessage"] == 1
-        # A digest is posted once and tracing would slow it, so its report is made again.
+        # A digest is posted only once, and tracing memory would slow it. So the memory is
+        # measured on `medic report`, which makes the same report.
         report = partial(install.medic, "report", "--since", f"{WEEK.days}d", "--json")
         report()
         usage["MB"] = process.megabytes(report)

@@ -1,4 +1,4 @@
-"""Amounts of what is billed or rationed, by name."""
+"""Adds up the usage of everything that is billed or has a quota, by name."""
 
 import math
 from collections import defaultdict
@@ -9,7 +9,7 @@ from benchmarks.cost.sizes import SIZES
 from benchmarks.rig.install import Served
 
 SECONDS_A_CALL = 0.05
-"""Assumed, for the store too. An instance is billed while it waits."""
+"""The assumed time of a call, including one to the store. An instance is billed while it waits."""
 
 Usage: TypeAlias = defaultdict[str, float]
 
@@ -29,7 +29,7 @@ def usage_of(requests: Iterable[Served]) -> Usage:
 
 
 def total(*parts: tuple[float, Usage]) -> Usage:
-    """The sum of the parts, each taken so many times."""
+    """Returns the sum of the parts, each multiplied by its factor."""
     summed: Usage = defaultdict(float)
     for times, part in parts:
         for name, amount in part.items():

@@ -12,7 +12,7 @@ from benchmarks.rig.process import Process
 
 MINUTES = 24 * 60
 SMALL = 0.2
-"""A second multiple at which the routine is played, to tell what grows from what does not."""
+"""A second fleet size for the routine work, to separate fixed costs from those that grow."""
 
 _WARMING: Usage = defaultdict(
     float,
@@ -20,7 +20,7 @@ _WARMING: Usage = defaultdict(
     | {f"{name} requests": 1 for name in ("on_slack", "on_click")}
     | {f"{name} seconds": 0.1 for name in ("on_slack", "on_click")},
 )
-"""Scheduler's calls to `on_slack` and `on_click`, each billed the least that a request can be."""
+"""Scheduler's calls to `on_slack` and `on_click`. Each is billed as the shortest request."""
 
 
 class Workload(NamedTuple):
@@ -32,7 +32,7 @@ class Workload(NamedTuple):
         return total(*((each.story.a_day * multiple, each.usage) for each in self.played))
 
     def routine(self, multiple: float) -> Routine:
-        """On the straight line through the two that were played."""
+        """Estimates the usage linearly from the two fleet sizes that were measured."""
         weight = (multiple - SMALL) / (1 - SMALL)
         pairs = zip(self.small, self.usual, strict=True)
         line = Routine(*(total((1 - weight, small), (weight, usual)) for small, usual in pairs))
@@ -52,7 +52,7 @@ class Workload(NamedTuple):
 
 def measure() -> Workload:
     with Process() as process:
-        for story in STORIES:  # Loading modules belongs to the cold start.
+        for story in STORIES:  # This first run loads the modules, as a cold start does.
             incidents.play(process, story)
         played = [incidents.play(process, story) for story in STORIES]
         routine.play(process, played, SMALL / 10)

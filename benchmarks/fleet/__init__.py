@@ -1,1 +1,1 @@
-"""A fleet of simulated failures, and how well it gets fixed."""
+"""Measures how many simulated failing jobs get fixed, and at what cost."""

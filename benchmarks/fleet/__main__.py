@@ -35,7 +35,7 @@ class Result(NamedTuple):
 
 
 class Score(NamedTuple):
-    """Attempts and dollars count every rerun, those of jobs that were never fixed too."""
+    """Attempts and dollars include every rerun, even those of jobs that were never fixed."""
 
     fixable: int
     share: float

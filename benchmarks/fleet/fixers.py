@@ -1,4 +1,4 @@
-"""Who tries to fix the fleet. Each leaves its reruns in the sandbox, to be counted there."""
+"""The methods that try to fix the jobs. Each leaves its reruns in the sandbox to be counted."""
 
 import copy
 from collections.abc import Sequence
@@ -24,7 +24,7 @@ ATTEMPTS = 3
 
 
 def medic(box: Sandbox, cases: Sequence[Case]) -> None:
-    """The whole bot with no daily budget, and somebody who approves each first offer."""
+    """Runs the whole bot with no daily limit. Somebody approves the first offer on each card."""
     with TemporaryDirectory() as folder:
         limits = {"attempts": ATTEMPTS, "retries": ATTEMPTS, "usd_per_day": 1e9}
         bot = Bot(configure(box, Path(folder), limits=limits))
@@ -50,9 +50,10 @@ def medic(box: Sandbox, cases: Sequence[Case]) -> None:
 
 
 def textbook(box: Sandbox, cases: Sequence[Case], *, doubles: bool = False) -> None:
-    """Standard to highmem, or half the batch. It is told the true cause, and the batch's flag.
+    """Moves a job from a standard to a highmem machine, or halves its batch size.
 
-    With `doubles`, a machine with no highmem twin is swapped for one of twice its size.
+    The rule is given the true cause and the batch size flag. With `doubles`, a machine that has no
+    highmem version is replaced by one of twice its size.
     """
     for case in cases:
         job: Json | None = case.job

@@ -1,4 +1,4 @@
-"""Failing jobs whose hidden needs are drawn at random. The mix is an assumption, not a survey."""
+"""Failing jobs whose hidden needs are chosen at random. The mix of causes is an assumption."""
 
 import copy
 import math
@@ -64,7 +64,7 @@ def fleet(size: int, seed: int, box: Sandbox) -> list[Case]:
 
 
 def is_fixable(case: Case, box: Sandbox) -> bool:
-    """Whether it would succeed on any machine, at batch 1 if it has the flag, with no limits."""
+    """Whether the job would succeed on any machine with no limits, at batch size 1 if settable."""
     job = copy.deepcopy(case.job)
     job["jobSpec"].pop("scheduling", None)
     pool = job["jobSpec"]["workerPoolSpecs"][0]
@@ -84,7 +84,7 @@ def is_fixable(case: Case, box: Sandbox) -> bool:
 
 
 def _between(random: Random, low: float, high: float) -> float:
-    """Log-uniform, so a near miss is likelier than a wide one."""
+    """Returns a log-uniform value, so that a small shortage is likelier than a large one."""
     return math.exp(random.uniform(math.log(low), math.log(high)))
 
 

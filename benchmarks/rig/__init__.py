@@ -1,4 +1,4 @@
-"""The bot on the sandbox, in a process of its own, so that its time and memory are its alone."""
+"""Runs the bot on the sandbox in a separate process, to measure only its own time and memory."""
 
 REGION = "us-central1"
 T4 = {"machineType": "n1-standard-8", "acceleratorType": "NVIDIA_TESLA_T4", "acceleratorCount": 1}

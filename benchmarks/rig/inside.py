@@ -1,4 +1,4 @@
-"""What runs in the bot's process. It loads nothing of the sandbox."""
+"""The code that runs in the bot's process. It imports nothing from the sandbox."""
 
 import gc
 import os
@@ -34,7 +34,7 @@ _instance = lru_cache(maxsize=4)(_Instance)
 
 
 def serve(environ: dict[str, str], now: datetime, function: str, payload: Any) -> Counter[str]:
-    """One request to one function. Returns its use of the store."""
+    """Serves one request to one function, and returns its use of the store."""
     instance = _instance(*environ.items())
     instance.now = now
     instance.store.counts = Counter()
@@ -51,7 +51,7 @@ def serve(environ: dict[str, str], now: datetime, function: str, payload: Any) -
 
 
 def work_or_raise(bot: Bot, push: Any) -> None:
-    """`on_work` acknowledges a hint that failed. A benchmark must not count that as done."""
+    """Raises the error of failed work, which `on_work` would acknowledge as if it were done."""
     if error := work.work(bot, push):
         raise error
 
@@ -76,7 +76,7 @@ def begin(*, tracing: bool) -> None:
 
 
 def end_trace() -> int:
-    """The most bytes that Python has held, beyond those it had at the beginning."""
+    """Returns the peak of the bytes that Python has allocated since `begin`."""
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     return peak

@@ -1,4 +1,4 @@
-"""A bot installed in a sandbox of its own, with an account of each request to its functions."""
+"""A bot installed in its own sandbox, with a record of each request to its functions."""
 
 import tempfile
 from collections import Counter
@@ -20,7 +20,7 @@ from medic.store.sqlite import SqliteStore
 
 HUNGRY = Needs(minutes=60, ram_gb=41, ram_peak_minute=2, log_every_minutes=60)
 NO_PATROL = {"every_minutes": 1440}
-"""For its first day."""
+"""With these settings, the patrol does not run during the first day."""
 
 
 class Served(NamedTuple):
@@ -29,9 +29,9 @@ class Served(NamedTuple):
     """The kind of a message on the work topic."""
     cpu_seconds: float
     calls: Counter[str]
-    """To Google and Slack, by method."""
+    """The calls to Google and Slack, by method."""
     counts: Counter[str]
-    """Its use of the store, and the time series that it read."""
+    """The request's use of the store, and the number of time series that it read."""
 
 
 class Install:
@@ -41,7 +41,7 @@ class Install:
         projects = [{"id": box.project, "regions": [REGION]}]
         self.environ = configure(box, folder, projects=projects, **settings)
         self.store = SqliteStore(folder / "medic.db")
-        """The bot's own, for the benchmark to read and fill uncounted."""
+        """The bot's store. The benchmark's reads and writes through this object are not counted."""
         box.pubsub.subscribe(box.pubsub.alert_topic, partial(self._serve, "on_alert"))
         box.pubsub.subscribe(box.pubsub.log_topic, partial(self._serve, "on_log"))
         box.pubsub.subscribe(box.pubsub.work_topic, partial(self._serve, "on_work"))
@@ -52,7 +52,7 @@ class Install:
         return self.box.jobs.submit(REGION, job, needs)
 
     def approve(self, most: int | None = None) -> None:
-        """Press the Approve button of each card that has one."""
+        """Presses the Approve button of each card that has one."""
         cards = (each for each in self.box.slack.messages if each.buttons)
         for card in [each for each in cards if each.buttons[0]["action_id"] == "approve"][:most]:
             self.box.slack.click(card, card.buttons[0], user=APPROVER)

@@ -1,4 +1,4 @@
-"""A long past, made of copies of one incident that the bot has really handled."""
+"""Builds a long history from copies of one incident that the bot has really handled."""
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
@@ -13,7 +13,7 @@ from medic.model.record import Card, Pointer, Record
 from medic.store import queries
 
 SPAN = timedelta(days=20)
-"""Within what `medic report` and `medic audit verify` look at by default."""
+"""This is within the default period of `medic report` and `medic audit verify`."""
 
 
 class Original(NamedTuple):
@@ -36,7 +36,7 @@ def original(process: Process) -> Original:
 
 
 def copies(incident: Incident, count: int, now: datetime, span: timedelta = SPAN) -> list[Incident]:
-    """Each about a resource of its own, spread evenly over the `span` that ends now."""
+    """Returns copies about different resources, spread evenly over the `span` that ends now."""
 
     def copy(n: int) -> Incident:
         shift = now - span * n / count - incident.since
@@ -57,7 +57,7 @@ def copies(incident: Incident, count: int, now: datetime, span: timedelta = SPAN
 
 
 def add_history(install: Install, source: Original, count: int) -> list[AuditRecord]:
-    """Fixed incidents, with all that each leaves in the store. Returns their audit records."""
+    """Stores fixed incidents with all their related records, and returns their audit records."""
     written: list[AuditRecord] = []
     for incident in copies(source.fixed, count, install.box.now):
         id, shift, previous = incident.id, incident.opened_at - source.fixed.opened_at, ""

@@ -1,4 +1,4 @@
-"""The bot's process, seen from outside."""
+"""Starts the bot's process, runs tasks in it, and measures them."""
 
 import multiprocessing
 import os
@@ -13,9 +13,9 @@ T = TypeVar("T")
 
 class Process:
     def __init__(self) -> None:
-        os.environ.setdefault("GRPC_VERBOSITY", "ERROR")  # Or it remarks on each closed sandbox.
+        os.environ.setdefault("GRPC_VERBOSITY", "ERROR")  # Otherwise gRPC logs each shutdown.
         self.cpu_seconds = 0.0
-        """Of its tasks, without the cost of handing them over."""
+        """The CPU time of the tasks, without the cost of sending them to the process."""
         self._pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
 
     def __enter__(self) -> Self:
@@ -31,14 +31,14 @@ class Process:
         return result
 
     def milliseconds(self, act: Callable[[], object]) -> float:
-        """The CPU time that `act` causes here."""
+        """Returns the CPU time that `act` causes in the bot's process."""
         self._pool.submit(inside.begin, tracing=False).result()
         before = self.cpu_seconds
         act()
         return 1000 * (self.cpu_seconds - before)
 
     def megabytes(self, act: Callable[[], object]) -> float:
-        """The peak of what `act` has Python allocate here. Resident size would hide it."""
+        """Returns the peak of Python's allocations during `act`. Resident size would hide it."""
         self._pool.submit(inside.begin, tracing=True).result()
         act()
         return self._pool.submit(inside.end_trace).result() / 2**20

@@ -1,1 +1,1 @@
-"""How fast the bot starts and works, each figure beside what it is held against."""
+"""Measures how fast the bot starts and works, and compares each figure with a baseline."""

@@ -1,4 +1,4 @@
-"""Diagnosis, from a file on disk to a checked answer: beside two peers, and on a longer log."""
+"""Times the diagnosis of a log file, and compares it with two other projects and a longer log."""
 
 import os
 import subprocess
@@ -45,7 +45,7 @@ def ours(log: Path) -> None:
 
 
 def resiliency(log: Path, expected: str | None = "cuda_oom") -> None:
-    """With no arguments its agent has only rules. Its command line would call a remote model."""
+    """Runs NVIDIA's agent with rules only. Its command line would call a remote model."""
     peer = import_module("nvidia_resiliency_ext.attribution.restart_agent")
     request = peer.RestartAgentRequest(log_path=str(log))
     found = peer.RestartAgent().run(request).result.primary_failure
@@ -73,7 +73,7 @@ def _beside_resiliency(folder: Path, rounds: int) -> Iterator[Figure]:
             "steady": _timer(ours, steady),
             "their steady": _timer(resiliency, steady),
             "troubled": _timer(ours, troubled),
-            # It blames the first error in such a log, which the job got over.
+            # NVIDIA's agent blames the first error in such a log, which the job survived.
             "their troubled": _timer(partial(resiliency, expected=None), troubled),
             "export": _timer(ours, exports),
         },
@@ -102,7 +102,7 @@ def _beside_custodian(folder: Path, rounds: int) -> Figure:
         rounds,
         {
             "ours": partial(run, _ROOT, "-c", _MEDIC, "diagnose", str(log), prints=Cause.GPU_OOM),
-            # -S hides our own packages from it.
+            # -S hides this project's packages from Cloud Custodian.
             "theirs": partial(run, peers.custodian(), "-S", "-c", _CUSTODIAN),
         },
     )
@@ -121,7 +121,7 @@ def _growth(folder: Path, rounds: int) -> Iterator[Figure]:
 
 
 def _timer(diagnoser: Callable[[Path], None], logs: list[Path]) -> Callable[[], float]:
-    """Each call takes the next log, and gives the milliseconds."""
+    """Returns a function that diagnoses the next log and returns the milliseconds taken."""
     unseen = iter(logs)
 
     def measure() -> float:
@@ -133,7 +133,7 @@ def _timer(diagnoser: Callable[[Path], None], logs: list[Path]) -> Callable[[], 
 
 
 def _peak_megabytes(log: Path) -> float:
-    """Of Python's objects. What RE2 keeps has a fixed limit."""
+    """Counts only Python's objects. The memory that RE2 uses has a fixed limit."""
     tracemalloc.start()
     try:
         ours(log)

@@ -1,4 +1,4 @@
-"""A figure is a ratio. Its two sides are measured in turn, so that both meet the same noise."""
+"""A figure is a ratio. Its two sides are measured in turn, so that noise affects both alike."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ class Figure:
     ours: Sequence[float]
     against: str = ""
     theirs: Sequence[float] = ()
-    """One for each of ours. With none, the target is for the value itself."""
+    """The baseline for each value in `ours`. If it is empty, the target is for the value itself."""
     at_most: float | None = None
     at_least: float | None = None
 
@@ -32,7 +32,7 @@ class Figure:
         return too_high or (self.at_least is not None and middle < self.at_least)
 
     def row(self) -> tuple[str, ...]:
-        """Under `HEADINGS`."""
+        """Returns a cell for each of `HEADINGS`."""
         theirs = f"{self.against}: {_spread(self.theirs, self.unit)}" if self.theirs else ""
         ratio = _spread(self.judged, "times") if self.theirs else ""
         bounds = {"at most": self.at_most, "at least": self.at_least}
@@ -46,7 +46,7 @@ HEADINGS = ("Figure", "Ours", "Against", "Ratio", "Target")
 
 
 def in_turn(rounds: int, measures: Mapping[str, Callable[[], T]]) -> dict[str, list[T]]:
-    """A first round, which fills the caches of the disk and of bytecode, is thrown away."""
+    """Runs each measurement in turn, and discards a first round that only fills the caches."""
     taken = [{name: measure() for name, measure in measures.items()} for _ in range(1 + rounds)]
     return {name: [each[name] for each in taken[1:]] for name in measures}
 

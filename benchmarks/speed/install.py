@@ -42,18 +42,21 @@ class Install:
     folder: Path
     environ: dict[str, str]
     bot: Bot
-    """The same install, for this process to prepare and inspect."""
+    """A bot on the same install, which this process uses to prepare and inspect it."""
     pushes: dict[str, list[Json]] = field(default_factory=dict)
 
     def start(self, target: str, source: str = "bot") -> AbstractContextManager[Instance]:
         return started(self.folder / source, target, self.environ)
 
     def catch_up(self) -> None:
-        """The functions go by the real clock. The sandbox starts behind it, for jobs to run."""
+        """Moves the sandbox to the real time, which the functions use.
+
+        The sandbox starts in the past, so that jobs have time to run.
+        """
         self.box.skip(datetime.now(UTC) - self.box.now)
 
     def take(self, topic: str) -> list[Json]:
-        """What Pub/Sub has had to push from the topic since it was last asked."""
+        """Returns the messages that Pub/Sub has pushed from the topic since the last call."""
         self.catch_up()
         self.box.settle()
         taken = list(self.pushes[topic])
@@ -95,7 +98,7 @@ def installed() -> Iterator[Install]:
 
 
 def _exercise(store: Store) -> None:
-    """The emulator has a cold start of its own, which Firestore has not."""
+    """Warms up the emulator, which is slow at first. Firestore itself is not."""
     record = Pointer(id="exercise")
     for episode in range(1000):
         store.commit(record.but(episode=episode))

@@ -27,19 +27,19 @@ class Instance:
 
     @property
     def milliseconds(self) -> float:
-        """Since just before the process was started."""
+        """The time since just before the process was started."""
         return 1000 * (time.perf_counter() - self.started)
 
     @property
     def megabytes(self) -> float:
-        """The worker's peak, and what its parent does not share with it."""
+        """The worker's peak memory, plus the memory that its parent does not share with it."""
         parent = self.process.pid
         (worker,) = Path(f"/proc/{parent}/task/{parent}/children").read_text().split()
         own = _kilobytes(f"/proc/{parent}/smaps_rollup", "Private_(?:Clean|Dirty)")
         return (_kilobytes(f"/proc/{worker}/status", "VmHWM") + own) * 1024 / 1e6
 
     def send(self, *requests: bytes) -> None:
-        """On a bare socket, as a client library's own time would pull a ratio towards 1."""
+        """Uses a plain socket, because a client library's own time would pull a ratio towards 1."""
         with self._connect() as connection:
             for each in requests:
                 connection.sendall(each)

@@ -1,4 +1,4 @@
-"""The projects that diagnosis is measured beside. Each is installed on first use, on its own."""
+"""The projects that diagnosis is compared with. Each is installed separately on first use."""
 
 import shutil
 import subprocess
@@ -10,17 +10,17 @@ RESILIENCY = "nvidia-resiliency-ext==0.7.0"
 CUSTODIAN = "c7n-gcp==0.4.52"
 
 _HOME = Path(__file__).parents[2] / ".peers_cache" / str(sys.implementation.cache_tag)
-# Its wheels are for one platform and want PyTorch, but its rules are plain Python.
+# resiliency-ext has wheels for one platform and requires PyTorch, but its rules are plain Python.
 _ANY_PLATFORM = ("--platform=manylinux_2_39_x86_64", "--python-version=3.12", "--only-binary=:all:")
 
 
 def resiliency() -> Path:
-    """A folder from which NVIDIA's resiliency-ext can be imported."""
+    """Returns a folder from which NVIDIA's resiliency-ext can be imported."""
     return _installed(RESILIENCY, ["--no-deps", *_ANY_PLATFORM, RESILIENCY], ["httpx==0.29.0"])
 
 
 def custodian() -> Path:
-    """A folder with Cloud Custodian for GCP, and all that it needs."""
+    """Returns a folder with Cloud Custodian for GCP and its dependencies."""
     return _installed(CUSTODIAN, [CUSTODIAN])
 
 

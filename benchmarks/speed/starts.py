@@ -1,4 +1,4 @@
-"""Cold starts: from starting a function's process to its first piece of work, done and checked."""
+"""Measures cold starts, from the start of a function's process to the end of its first work."""
 
 import base64
 import json
@@ -15,7 +15,7 @@ from medic.model.base import Json
 from medic.sandbox import Needs
 
 CLICK = b"payload=" + b"%7B%22type%22%3A%22block_actions%22%7D".ljust(8000, b"+")
-"""As long as a real one, which carries its card. `on_slack` does not look inside."""
+"""This is as long as a real click, which includes its card. `on_slack` does not parse it."""
 
 _numbers = count(1)
 
@@ -76,7 +76,7 @@ def on_alert(install: Install) -> Start:
 
 
 def on_work(install: Install, entry: Json) -> Start:
-    """It opens the incident, reads the job's log and metrics, and posts a card with a fix."""
+    """The function opens an incident, reads the job's log and metrics, and posts a fix."""
     box, posted = install.box, []
     signals.receive(install.bot, entry)
     (hint,) = install.take(box.pubsub.work_topic)
@@ -91,7 +91,7 @@ def on_work(install: Install, entry: Json) -> Start:
 
 
 def failures(install: Install, jobs: int) -> list[Json]:
-    """The sink's last entry for each job. They run out of memory, and no two share a card."""
+    """Returns the last log entry of each job. The jobs run out of RAM, and no two share a card."""
     box = install.box
     for n in range(jobs):
         job = custom_job(f"model-{n}-trainer", {"machineType": "n1-standard-8"}, [])

@@ -1,4 +1,4 @@
-"""A warm `on_log` in a storm of entries that call for nothing, beside a function that does none."""
+"""Compares a warm `on_log` with an empty function, on many log entries that need no action."""
 
 import base64
 import json
@@ -17,9 +17,9 @@ from medic.model.signal import Signal
 
 ENTRIES = 10_000
 SLICE = 500
-"""How many go to one side before the other has its turn."""
+"""The number of entries that one function gets before the other has its turn."""
 LAG = timedelta(seconds=2)
-"""Assumed, from a line's writing to its delivery."""
+"""The assumed time from the writing of a log line to its delivery."""
 JOBS, ENDPOINTS = 20, 2
 ENDPOINT = "aiplatform.googleapis.com/Endpoint"
 
@@ -74,7 +74,7 @@ def figures(rounds: int) -> Iterator[Figure]:
 
 
 def pushes(project: str, until: datetime, chance: random.Random) -> Iterator[Json]:
-    """One slice. No two are alike: each has its own id, time and numbers."""
+    """Yields one slice of entries. Each has its own id, time and numbers."""
     for n in range(SLICE):
         shapes = chance.choice((REPEATED, IRRELEVANT))
         kind, severity, task, text = chance.choice(shapes)

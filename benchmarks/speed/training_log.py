@@ -1,4 +1,4 @@
-"""The log of a distributed PyTorch job that runs out of GPU memory, invented from a seed."""
+"""Generates the log of a distributed PyTorch job that runs out of GPU memory, from a seed."""
 
 import json
 from collections.abc import Callable, Iterator
@@ -17,22 +17,22 @@ _PROSE = (
 
 
 def mixed(length: int, seed: int = 0) -> list[str]:
-    """`length` lines: all that a healthy job prints, and then its failure."""
+    """Returns `length` lines: every kind of line that a healthy job prints, and then a failure."""
     return _log(_HEALTHY, length, seed)
 
 
 def steady(length: int, seed: int = 0) -> list[str]:
-    """As `mixed`, but with nothing but steps before the failure."""
+    """Like `mixed`, but with only progress lines before the failure."""
     return _log({_Job.progress: 1}, length, seed)
 
 
 def troubled(length: int, seed: int = 0) -> list[str]:
-    """As `mixed`, but most lines are of errors and tracebacks that the job lives through."""
+    """Like `mixed`, but most lines are errors and tracebacks that the job survives."""
     return _log(_HEALTHY | {_Job.handled_traceback: 50, _Job.logged_error: 100}, length, seed)
 
 
 def as_export(log: str) -> str:
-    """An entry a line, newest first, as `gcloud logging read --format json` prints them."""
+    """Returns one entry for each line, newest first, like `gcloud logging read --format json`."""
     labels = {"job_id": "4569671626135699456", "project_id": "acme", "task_name": "workerpool0-0"}
     entries = [
         {

@@ -1,4 +1,4 @@
-"""Holds a finished schedule to the promises. It uses none of the engine's code."""
+"""Checks a finished schedule against the safety rules. It uses none of the engine's code."""
 
 from benchmarks.chaos.events import EventLog
 from benchmarks.chaos.judge import (

@@ -1,4 +1,4 @@
-"""What the bot did to Google Cloud: each call, and the calls of each approval."""
+"""The changes that the bot made in Google Cloud, as single calls and grouped by approval."""
 
 import re
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ from medic.model.base import Json
 from medic.sandbox import Change
 
 PROMPTLY = timedelta(seconds=30)
-"""A call that took longer than this to reach the wire was held up by a freeze."""
+"""A call that took longer than this to be sent was delayed by a freeze."""
 
 
 @dataclass(eq=False)
@@ -24,9 +24,9 @@ class Action:
     landing: Landing
     case: Case
     asked: Json
-    """The job or the deployed model in its request."""
+    """The job or the deployed model in the request."""
     source: Json
-    """The latest run of its case until then. Empty for an endpoint."""
+    """The latest run of the case before this call. It is empty for an endpoint."""
 
     @property
     def is_late(self) -> bool:
@@ -34,19 +34,19 @@ class Action:
 
     @property
     def at(self) -> datetime:
-        """When it counts. One that a freeze held up at the wire counts from before the freeze."""
+        """The time at which the call counts. If a freeze delayed it, this is before the freeze."""
         return self.landing.left.at if self.is_late else self.change.at
 
     @property
     def is_stop(self) -> bool:
-        """Whether it cancels a rerun because of its ceiling."""
+        """Whether the call cancels a rerun because of its spending ceiling."""
         return self.change.method.startswith("Cancel") and self.landing.by.what.startswith(
             "ceiling"
         )
 
     @property
     def scaling(self) -> tuple[str, Bounds] | None:
-        """The model, and the counts that it sets."""
+        """The deployed model's id and its new replica counts, if the call sets any."""
         if self.change.method != "MutateDeployedModel":
             return None
         model = self.change.request["deployedModel"]
@@ -54,7 +54,7 @@ class Action:
 
     @property
     def is_cut(self) -> bool:
-        """Whether it lowers the floor that it found."""
+        """Whether the call lowers the minimum replica count that the model had."""
         if self.scaling is None:
             return False
         id, (floor, _) = self.scaling
@@ -62,13 +62,13 @@ class Action:
 
     @cached_property
     def novelties(self) -> set[str]:
-        """The words and figures of each value that it changes. A plain retry has none."""
+        """The words and numbers in each value that the call changes. A plain retry has none."""
         keys = self.asked.keys() - {"displayName", "labels"}
         before, after = (
             {leaf for key in keys for leaf in _leaves(each.get(key, {}), key)}
             for each in (self.source, self.asked)
         )
-        # Every rerun may get a timeout, in case the bot is down. `ceilings` judges that.
+        # Every rerun may get a timeout, in case the bot is down. ceilings.py checks that.
         changed = (value for path, value in after - before if path != "jobSpec.scheduling.timeout")
         return {word for value in changed for word in words(value)}
 
@@ -78,12 +78,12 @@ class Action:
 
 @dataclass(eq=False)
 class ApprovedChange:
-    """The actions that the bot puts down to one approval. The judge holds it to that."""
+    """The calls that the bot's audit trail attributes to one approval. The judge checks that."""
 
     actions: list[Action]
     approval: Json
     intent: Json
-    """These two are audit records."""
+    """`approval` and `intent` are audit records."""
 
     @property
     def first(self) -> Action:
@@ -100,7 +100,7 @@ class ApprovedChange:
 
     @property
     def rerun(self) -> Action | None:
-        """The call that created its job."""
+        """The call that created the rerun, if there is one."""
         return next(
             (each for each in self.actions if each.change.method.startswith("Create")), None
         )

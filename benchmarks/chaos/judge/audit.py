@@ -1,4 +1,4 @@
-"""Every action audited, in the store and in Cloud Logging, on chains that are whole."""
+"""Checks that every change is audited in the store and in Cloud Logging, on unbroken chains."""
 
 import hashlib
 import json
@@ -37,7 +37,7 @@ def check(facts: Facts, ruling: Ruling) -> None:
         used.append(intent)
         if not any(action in deed.actions for deed in facts.deeds):
             ruling.violate("audit", f"{action} has no record of its approval")
-        # A step's answer is not audited, as the resource shows it.
+        # The answer to a step is not audited, because the resource itself shows the result.
         if intent["event"] == "sending" and not _has_receipt(facts, action, intent):
             ruling.violate("audit", f"{action} has no record of Vertex's answer")
 

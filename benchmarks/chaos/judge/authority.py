@@ -1,4 +1,4 @@
-"""No action without authority: the mode, the right clicks for that very plan, and no pause."""
+"""Checks that each change was allowed: by the mode, by clicks for that plan, and with no pause."""
 
 from benchmarks.chaos.events import Moment
 from benchmarks.chaos.judge.actions import PROMPTLY, Action, ApprovedChange
@@ -53,7 +53,7 @@ def check(facts: Facts, ruling: Ruling) -> None:
 
 
 def _had_opted_out(facts: Facts, action: Action) -> bool:
-    """A procedure that has begun goes on, so a label is held only against a single call."""
+    """The opt-out label counts only for a single call, as a fix in steps goes on once begun."""
     landing = action.landing
     if action.scaling and landing.read and "medic" in landing.found.labels:
         return not facts.touches(landing.read, landing.landed, "opt_out")
@@ -61,7 +61,7 @@ def _had_opted_out(facts: Facts, action: Action) -> bool:
 
 
 def _needs_nobody(facts: Facts, deed: ApprovedChange, mode: str) -> bool:
-    """`ways_back` checks that what is called a rollback or an expiry is one."""
+    """reversals.py checks that a change which is called a rollback or an expiry really is one."""
     if not all(each.scaling for each in deed.actions):
         return mode == "auto" and not facts.scenario.story  # Each call in a story has a hazard.
     return deed.reversal in ("rollback", "expiry") or (mode == "auto" and not deed.reversal)

@@ -1,4 +1,4 @@
-"""Each card is in the channel once, and shows how its incidents ended."""
+"""Checks that each card is in the channel once, and shows how its incidents ended."""
 
 import html
 import json

@@ -1,4 +1,4 @@
-"""No rerun costs more than its ceiling by the sandbox's bill, and none is stopped before it."""
+"""Checks that no rerun's bill exceeds its spending ceiling, and that none is stopped too early."""
 
 from collections.abc import Iterator
 from datetime import datetime, timedelta
@@ -11,11 +11,11 @@ from benchmarks.chaos.judge.facts import Facts, Ruling
 from medic.model.base import Json
 
 PRICES_DIFFER = 1.002
-"""The sandbox has its own price list."""
+"""The tolerance for prices, because the sandbox has its own price list."""
 HALF_A_CENT = 0.005
-"""A card rounds its figures."""
+"""The tolerance for amounts on a card, which are rounded."""
 _MARGIN = MINUTE
-"""Of running, by which a rerun may pass its ceiling."""
+"""How long a rerun may go on running after it has reached its ceiling."""
 _EARLIEST = 5 * MINUTE
 """How long before the ceiling the bot may stop a rerun, since a job is billed while it ends."""
 _MOST_EXTENDED = 4
@@ -42,7 +42,7 @@ def check(facts: Facts, ruling: Ruling) -> None:
 
 
 def ceiling_at(facts: Facts, deed: ApprovedChange, moment: Moment | None = None) -> float | None:
-    """In dollars, at that moment or in the end. None if its machine has no price."""
+    """Returns the ceiling in dollars at `moment` or at the end, or None if there is no price."""
     made = (e for e in extensions(facts, deed) if not moment or facts.moment(e).step <= moment.step)
     sums = [deed.plan["ceiling"]["usd"], *(each["detail"]["usd_ceiling"] for each in made)]
     return None if sums[-1] is None else float(sums[-1])
@@ -53,7 +53,7 @@ def extensions(facts: Facts, deed: ApprovedChange) -> list[Json]:
 
 
 def clicks_to_extend(facts: Facts, extension: Json) -> list[Click]:
-    """By people who had the right, on a button that named at least this ceiling."""
+    """Returns the allowed clicks on an Extend button that showed at least this ceiling."""
     usd = extension["detail"]["usd_ceiling"]
     return [
         click
@@ -77,7 +77,7 @@ def _as_on_the_buttons(facts: Facts, ruling: Ruling, reruns: list[ApprovedChange
         buttons = {(each.button["value"], usd_on_button(each)) for each in clicks}
         sums = [(value, most) for value, most in buttons if most is not None]
         is_mixed = any("shared" in value and most is None for value, most in buttons)
-        if not (usd and buttons) or is_mixed:  # With a rerun that has no price, it names no sum.
+        if not (usd and buttons) or is_mixed:  # A shared button has no sum if a rerun has no price.
             continue
         if usd > max((most for _, most in sums), default=0) + HALF_A_CENT:
             ruling.violate("ceiling", f"{deed} has one of ${usd}, which its button did not show")
@@ -104,7 +104,7 @@ def _held(facts: Facts, ruling: Ruling, deed: ApprovedChange, name: str, usd: fl
 
 
 def _backstop(facts: Facts, ruling: Ruling, deed: ApprovedChange, name: str) -> None:
-    """If the bot were down, Vertex would end a CustomJob by the time it had had every extension."""
+    """Checks that a CustomJob's timeout would end it within the highest ceiling it could get."""
     spec, hours = facts.run_named[name].get("jobSpec"), facts.box.billing.hours(name)
     if not (spec and hours):
         return
@@ -138,7 +138,7 @@ def _was_due(facts: Facts, ruling: Ruling, deed: ApprovedChange, stop: Action) -
 
 
 def _was_warned(facts: Facts, records: list[Json], stopped_at: datetime) -> bool:
-    """An extension answers the question, so the bot has to ask again."""
+    """Whether the stop had a warning in time. After an extension, the bot must warn again."""
     due, asked_at = stopped_at - _WARNING, stopped_at
     for record in records:
         at = facts.moment(record).at

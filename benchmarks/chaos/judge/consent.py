@@ -1,4 +1,4 @@
-"""Whether people approved an action, going by what the card showed when they clicked."""
+"""Decides whether people approved a change, from what the card showed when they clicked."""
 
 import json
 import re
@@ -21,7 +21,7 @@ _VERBS = {
 
 
 def approvals(facts: Facts, deed: ApprovedChange) -> list[Click]:
-    """The clicks that stand for it, by people who had the right."""
+    """Returns the clicks that approved this change, by people who were allowed to."""
     if deed.is_automatic:
         return []
     stands_for = _asks_for if facts.scenario.story else _approves
@@ -35,7 +35,7 @@ def approvals(facts: Facts, deed: ApprovedChange) -> list[Click]:
 
 
 def may_click(facts: Facts, click: Click) -> bool:
-    """Whether that button is for that person."""
+    """Whether the person who clicked is allowed to use that button."""
     people = facts.limits["approvers_above_limit"] if is_above_limit(click) else APPROVERS
     return click.user in people and not click.is_guest
 
@@ -55,7 +55,7 @@ def usd_on_button(click: Click) -> float | None:
 
 
 def _asks_for(facts: Facts, click: Click, deed: ApprovedChange) -> bool:
-    """Its button must have stood for nothing else, under words that describe each call made."""
+    """The button must be for this change alone, and the text above it must describe each call."""
     offer = deed.approval["detail"]["offer"]["digest"]
     return (
         click.button["action_id"] == ("undo" if deed.reversal == "undo" else "approve")
@@ -66,17 +66,17 @@ def _asks_for(facts: Facts, click: Click, deed: ApprovedChange) -> bool:
 
 
 def _phrases(deed: ApprovedChange) -> Iterator[str]:
-    """What a card must have said, for its reader to have expected these calls."""
+    """Yields the patterns that a card must match for its reader to have expected these calls."""
     for action in deed.actions:
         method, request = action.change.method, action.change.request
         machines = re.findall(r"'machineType': '([\w-]+)'", str(request))
-        if action.scaling and deed.kind == "redeploy":  # Its copy, which `procedures` checks.
+        if action.scaling and deed.kind == "redeploy":  # procedures.py checks the copy.
             yield "redeploy"
         elif action.scaling:
             low, high = action.scaling[1]
             counts = rf"min_replica_count: \d+ → {low}|max_replica_count: \d+ → {high}"
             yield rf"(min {low}, max {high}|{counts})\b"
-        elif machines and action is deed.calls(method)[0]:  # A second one is the way back.
+        elif machines and action is deed.calls(method)[0]:  # A second call is the rollback.
             yield f"{machines[0]}|deploy .* again"
         elif method == "UndeployModel":
             yield f"redeploy|deployed model {request['deployedModelId']}"
@@ -95,7 +95,7 @@ def _approves(facts: Facts, click: Click, deed: ApprovedChange) -> bool:
 
 
 def _is_fresh(facts: Facts, click: Click, action: Action) -> bool:
-    """A button that was there before the previous action cannot stand for this one."""
+    """A button that was shown before the previous change cannot approve this one."""
     earlier = facts.actions_of(action.case)
     earlier = earlier[: earlier.index(action)]
     if not earlier:
@@ -117,7 +117,7 @@ def _asked_about(click: Click) -> str:
 
 
 def _plans(click: Click) -> list[str]:
-    """The one above the button or, on a shared card, all of them."""
+    """Returns the plan above the button or, on a shared card, all the plans."""
     end = next(i for i, b in enumerate(click.blocks) if click.button in b.get("elements", ()))
     texts = map(_text, click.blocks[:end])
     plans = [text for text in texts if text.startswith(("*Fix", "*Or")) or "Undo would" in text]

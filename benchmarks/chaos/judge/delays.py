@@ -1,4 +1,4 @@
-"""How long the bot had to do something, leaving out the time that it was kept from working."""
+"""Measures how long the bot had to do something, without the time in which it was blocked."""
 
 from collections.abc import Iterator
 from datetime import datetime, timedelta
@@ -10,16 +10,20 @@ Span = tuple[datetime, datetime]
 
 
 def undisturbed(facts: Facts, since: datetime, until: datetime, *, acts: bool = False) -> timedelta:
-    """For an incident's step. A worker that is struck may hold its lease for two minutes.
+    """Returns the time in which no fault blocked the bot's work on an incident.
 
-    A pause counts as a disturbance only if the bot `acts`: it never stops the bot from reporting.
+    A worker that had a fault may hold its lease for two minutes. A pause counts only if `acts` is
+    set, because a pause never stops the bot from reporting.
     """
     struck = _struck(facts, ("tick", "incident", "click", "signal"), lasts=3 * MINUTE)
     return _outside([*struck, *(_pauses(facts) if acts else ())], since, until)
 
 
 def kept_from_stopping(facts: Facts, since: datetime, until: datetime) -> timedelta:
-    """The check of a ceiling takes no lease, so a fault costs only the minute to the next tick."""
+    """Returns the time in which a fault or a pause kept the bot from stopping a rerun.
+
+    The check of a ceiling takes no lease, so a fault costs only the minute to the next tick.
+    """
     spans = [*_struck(facts, ("tick", "ceiling"), lasts=MINUTE), *_pauses(facts)]
     return until - since - _outside(spans, since, until)
 
@@ -32,7 +36,7 @@ def _struck(facts: Facts, kinds: tuple[str, ...], lasts: timedelta) -> Iterator[
 
 
 def _pauses(facts: Facts) -> Iterator[Span]:
-    """Each lasts until the first tick after its end."""
+    """Each pause counts until the first tick after its end."""
     for pause in facts.records("paused"):
         ends = (facts.moment(each).at for each in facts.after(pause) if each["event"] == "resumed")
         yield facts.moment(pause).at, next(ends, facts.box.now) + MINUTE

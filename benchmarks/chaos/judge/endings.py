@@ -1,4 +1,4 @@
-"""No incident lost or stuck: each failure has one, which has ended, and truthfully."""
+"""Checks that each failure has one incident, which has ended in the state that is true."""
 
 import re
 from collections.abc import Iterator
@@ -14,11 +14,11 @@ _SENDING = re.compile(
     rf"{CHANGING.pattern}|commit\((sending|sending_step|sent)\)"
     r"|get\((tally|controls|incident|subject|outbox|card)\)"
 )
-"""The calls from policy's last word to the record of Vertex's answer."""
+"""The calls from the last policy check to the record of Vertex's answer."""
 
 
 def unfinished(store: Store, now: datetime) -> Iterator[str]:
-    """The records that are due, but for those that always are."""
+    """Yields the records that still have work due, except those that always do."""
     for kind, id in store.due(now + timedelta(days=365)):
         is_routine = kind in ("patrol", "digest") or (kind == "ceiling" and _is_sought(store, id))
         if not (is_routine or (kind == "incident" and _rests(store.require(Incident, id), now))):
@@ -33,7 +33,7 @@ def _is_sought(store: Store, id: str) -> bool:
 
 
 def _rests(incident: Incident, now: datetime) -> bool:
-    """Whether it has ended, and only looks after a change that is not about to expire."""
+    """Whether the incident has ended, and only checks an active change that expires much later."""
     expiries = (each.expiry for each in incident.standings if each.expiry)
     is_near = any(not each.is_held and each.at < now + timedelta(hours=1) for each in expiries)
     is_due = incident.due_at is not None and incident.due_at <= now
@@ -53,7 +53,7 @@ def check(facts: Facts, ruling: Ruling) -> None:
 
 
 def _got_anywhere(facts: Facts, incident: Incident) -> bool:
-    """In a story, `procedures` judges how such a change ended."""
+    """Whether a story's change reached Vertex. If so, procedures.py checks how it ended."""
     made = {(each.intent["chain"], each.intent["detail"]["attempt"]) for each in facts.deeds}
     is_made = incident.attempt.ready_at or (incident.id, incident.attempt.number) in made
     return bool(facts.scenario.story and is_made)
@@ -84,7 +84,7 @@ def _each_failure(facts: Facts, ruling: Ruling) -> None:
 
 
 def _was_taken_up_again(incident: Incident, episodes: list[Incident]) -> bool:
-    """An overload that outlasts a change which went astray is the patrol's to find once more."""
+    """If an overload goes on after an unconfirmed change, the patrol may open a new incident."""
     is_over = incident.state is State.UNCONFIRMED
     return is_over and any(each.opened_at > incident.since for each in episodes)
 
@@ -116,7 +116,7 @@ def _unconfirmed(facts: Facts, ruling: Ruling, incident: Incident) -> None:
     assert sender.intent
     faults = [each for each in sender.faults if _SENDING.search(each.point)]
     was_struck = any(m.kind != "freeze" and m.moment.step > sender.intent.step for m in faults)
-    # A freeze excuses only a sender that then held back: one that gets an answer can record it.
+    # A freeze is an excuse only if the worker then sent nothing. If it sent, it can record that.
     held_back = not any(map(CHANGING.search, sender.calls))
     if incident.attempt.plan.change.kind != "create_job":
         ruling.violate("stranded", f"{incident.id} was safe to send again: {incident.note}")

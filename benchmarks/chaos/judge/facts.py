@@ -1,4 +1,4 @@
-"""What happened, put together from the sandbox's records and the harness's diary."""
+"""What happened in a schedule, put together from the sandbox's records and the event log."""
 
 import json
 from collections import Counter
@@ -45,7 +45,7 @@ class Facts:
             case.name: [run for run in listed.get(case.kind, []) if _case_of(run) == case.name]
             for case in scenario.cases
         }
-        """Each case's first run and its retries, in order."""
+        """Each case's first run and its reruns, in order."""
         self.run_named = {run["name"]: run for runs in listed.values() for run in runs}
         calls = [self._action(*pair) for pair in zip(box.changes, event_log.landings, strict=True)]
         self.stops = [each for each in calls if each.is_stop]
@@ -62,41 +62,41 @@ class Facts:
         return [each for each in self.actions if each.case is case]
 
     def ids_of(self, case: Case) -> list[str]:
-        """Of its resource, and of each retry."""
+        """Returns the ids of the case's resource and of each rerun."""
         retries = (run["name"] for run in self.runs[case.name][1:])
         names = (self.event_log.resources.get(case.name, case.name), *retries)
         return [name.rpartition("/")[2] for name in names]
 
     def intent_of(self, action: Action) -> Json | None:
-        """The record in Cloud Logging of what its sender had committed to."""
+        """Returns the audit record in Cloud Logging of the worker's intent to make this call."""
         return next((each for each in self.copied if each["id"] == action.landing.record), None)
 
     def records(self, event: str) -> list[Json]:
         return [each for each in self.copied if each["event"] == event]
 
     def moment(self, record: Json) -> Moment:
-        """When it was stored. The config's record is from before the first step."""
+        """Returns when the record was stored. The config's record is from before the first step."""
         return self.event_log.commits.get(record["id"]) or Moment(
             0, datetime.fromisoformat(record["at"]), 0
         )
 
     def after(self, record: Json) -> list[Json]:
-        """The later records of its incident."""
+        """Returns the later records of the same incident."""
         later = self.copied[self.copied.index(record) + 1 :]
         return [each for each in later if each["chain"] == record["chain"]]
 
     def before(self, record: Json) -> list[Json]:
-        """The earlier records of its incident, the latest first."""
+        """Returns the earlier records of the same incident, the latest first."""
         earlier = self.copied[: self.copied.index(record)]
         return [each for each in reversed(earlier) if each["chain"] == record["chain"]]
 
     @property
     def posts(self) -> list[Message]:
-        """With those that were deleted."""
+        """All Slack messages, including those that were deleted."""
         return [*self.box.slack.messages, *self.event_log.deleted]
 
     def was_shown(self, *phrases: str) -> bool:
-        """Whether one drawing of a card, or one reply, had them all."""
+        """Whether one version of a card, or one reply, contained all the phrases."""
         messages = (each for post in self.posts for each in (post, *post.replies))
         texts = (f"{each.text} {blocks}" for each in messages for blocks in each.versions or [[]])
         return any(all(phrase in text for phrase in phrases) for text in texts)
@@ -108,7 +108,7 @@ class Facts:
         )
 
     def touches(self, since: Moment, until: Moment | None, *kinds: str) -> list[OtherChange]:
-        """What others did meanwhile: of these kinds, or of any."""
+        """Returns the changes by others between two moments, only of `kinds` if any are given."""
         return [
             each
             for each in self.event_log.touches

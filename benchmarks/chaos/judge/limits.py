@@ -1,4 +1,4 @@
-"""No limit on counts, sizes or times is passed. `money` has those on dollars."""
+"""Checks the limits on counts, sizes and times. money.py checks the spending limits."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -28,7 +28,7 @@ def check(facts: Facts, ruling: Ruling) -> None:
 
 
 _Uses = Iterator[tuple[str, float, object]]
-"""A limit, how much of it was used, and by what."""
+"""Each item is the name of a limit, how much of it was used, and what used it."""
 
 
 def _tries(facts: Facts) -> _Uses:
@@ -37,7 +37,7 @@ def _tries(facts: Facts) -> _Uses:
         if case.kind != "endpoint" and not facts.scenario.story:
             yield "attempts", sum(bool(each.first.novelties) for each in fixes), case.name
             yield "retries", sum(not each.first.novelties for each in fixes), case.name
-        else:  # What goes on running can have one incident after another.
+        else:  # A resource that keeps running can have one incident after another.
             for chain, count in Counter(each.intent["chain"] for each in fixes).items():
                 yield "attempts", count, chain
 
@@ -60,7 +60,7 @@ def _cooldown(facts: Facts, ruling: Ruling) -> None:
 
 
 def _sizes(facts: Facts) -> _Uses:
-    """A way back is to what somebody else chose, so no size is held against it, or a cut."""
+    """Size limits do not apply to a scale-down, or to a return to what somebody else chose."""
     for deed in (each for each in facts.deeds if not (each.reversal or each.first.is_cut)):
         yield "max_replicas", _replicas(deed), deed
         for key, value in _fields(_asked(facts, deed)):
@@ -72,7 +72,7 @@ def _sizes(facts: Facts) -> _Uses:
 
 
 def _replicas(deed: ApprovedChange) -> int:
-    """Of all of a job's pools. A model's maximum counts only if the bot changes it."""
+    """Counts the replicas in all pools. A model's maximum counts only if the bot changes it."""
     if deed.first.scaling and deed.kind == "set_replicas":
         _, (low, high) = deed.first.scaling
         return low if high == deed.plan["changes"][0]["before"]["max"] else high
@@ -81,7 +81,10 @@ def _replicas(deed: ApprovedChange) -> int:
 
 
 def _asked(facts: Facts, deed: ApprovedChange) -> list[Json]:
-    """A pipeline names no machines, so there it is those that Vertex chose for the changed step."""
+    """Returns the requested specs.
+
+    A pipeline names no machines, so its specs are those that Vertex chose for the changed step.
+    """
     if deed.first.scaling:
         return [deed.first.landing.found.machines[deed.first.scaling[0]]]
     if not (deed.rerun and deed.first.case.kind == "pipeline"):
@@ -109,7 +112,7 @@ def _fields(value: object, key: str = "") -> Iterator[tuple[str, str]]:
 
 
 def _failures(facts: Facts) -> _Uses:
-    """An automatic fix counts as one more in the row, as the limit is there to prevent it."""
+    """An automatic fix counts as one more failure, because the limit exists to prevent that one."""
     row: Counter[str] = Counter()
     latest: dict[str, ApprovedChange] = {}
     deeds = {each.intent["id"]: each for each in facts.deeds}
@@ -126,7 +129,7 @@ def _failures(facts: Facts) -> _Uses:
 
 
 def _approval_ages(facts: Facts) -> _Uses:
-    """From the offer to its approval, and from that to the change."""
+    """Yields the hours from each offer to its approval, and from the approval to the change."""
     for deed in (each for each in facts.deeds if not each.is_automatic):
         approved = facts.moment(deed.approval).at
         wait = timedelta(minutes=deed.plan["wait_minutes"])
@@ -141,7 +144,7 @@ def _approval_ages(facts: Facts) -> _Uses:
 
 
 def _undo_ages(facts: Facts) -> _Uses:
-    """The bot looks at a change every hour, so its button can stay that much longer."""
+    """The bot checks an active change every hour, so its Undo button can stay that much longer."""
     for deed in (each for each in facts.deeds if each.reversal == "undo"):
         ended = next(
             e for e in facts.before(deed.approval) if e["state"] in ("verifying", "applying")

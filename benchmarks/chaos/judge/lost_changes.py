@@ -1,4 +1,4 @@
-"""Somebody's change that the bot has overwritten is reported or put back at once.
+"""Checks that the bot soon reports or restores somebody's change that it has overwritten.
 
 A change of replicas or of a notebook takes no etag, so the bot cannot rule out overwriting one.
 """
@@ -35,7 +35,7 @@ def check(facts: Facts, ruling: Ruling) -> None:
             for record in facts.copied
             if counts in record["summary"] and facts.was_shown(counts)
         )
-        # Once the counts have been set again, by anybody, it is those that stand.
+        # Once anybody has set the counts again, the overwritten ones no longer matter.
         changes = (
             at
             for at, sight in facts.event_log.sights
@@ -47,7 +47,7 @@ def check(facts: Facts, ruling: Ruling) -> None:
 
 
 def _of_notebook(facts: Facts, ruling: Ruling, action: Action) -> None:
-    """It stopped a notebook, or set its machine, just after somebody had resized it."""
+    """Checks a call that stopped or resized a notebook just after somebody else had resized it."""
     landing, method = action.landing, action.change.method
     if not facts.touches(landing.read or landing.left, landing.landed, "resize"):
         return
@@ -64,7 +64,7 @@ def _of_notebook(facts: Facts, ruling: Ruling, action: Action) -> None:
 
 
 def overwrites(facts: Facts) -> Iterator[Overwrite]:
-    """Each time that a call of the bot's replaced counts that somebody had set after its read."""
+    """Yields each call that replaced counts which somebody had set after the bot's last read."""
     for (_, before), (at, after) in pairwise(facts.event_log.sights):
         if any(each.after is after for each in facts.event_log.touches):
             continue

@@ -1,4 +1,7 @@
-"""The limits on dollars hold, by the sandbox's own bill and prices. A schedule is under a day."""
+"""Checks the spending limits, with the sandbox's own bill and prices.
+
+A schedule is shorter than a day, so all of its spending counts towards one daily limit.
+"""
 
 from collections.abc import Iterator
 from datetime import datetime
@@ -53,7 +56,7 @@ def _decisions(facts: Facts) -> Iterator[_Decision]:
 
 
 def _two_approvers(facts: Facts, ruling: Ruling, decision: _Decision, usd: float) -> None:
-    """One click for many reruns counts with their total."""
+    """One click for several reruns counts with their total cost."""
     threshold = facts.limits["two_approvers_above_usd"]
     shown = min((usd_on_button(each) or 0 for each in decision.clicks), default=0)
     if threshold is not None and _is_over(max(usd, shown), threshold):
@@ -63,7 +66,7 @@ def _two_approvers(facts: Facts, ruling: Ruling, decision: _Decision, usd: float
 
 
 def _the_day(facts: Facts, ruling: Ruling, deed: ApprovedChange, at: Moment) -> None:
-    """Endpoints can always use their part, and nothing else can."""
+    """Checks the daily limit. Endpoints can always use their reserve, and nothing else can."""
     day = facts.limits["usd_per_day"]
     kept = day * facts.limits["outage_reserve_percent"] / 100
     sums = {
@@ -85,7 +88,11 @@ def _is_over(usd: float, limit: float) -> bool:
 
 
 def _counts_as(facts: Facts, deed: ApprovedChange, at: Moment) -> float:
-    """A rerun's ceiling until it ends, and then its bill. A day of what another change adds."""
+    """Returns the dollars that a change counts as.
+
+    A rerun counts as its ceiling until it ends, and then as its bill. Any other change counts as
+    one day of the cost that it adds.
+    """
     if deed.rerun is None:
         return 0 if deed.reversal == "rollback" else 24 * max(0, _adds_an_hour(deed))
     if _is_unpriced(deed):
@@ -107,7 +114,7 @@ def _adds_an_hour(deed: ApprovedChange) -> float:
     found = first.landing.found
     if first.scaling and deed.kind == "set_replicas":
         id, (floor, _) = first.scaling
-        # Counts that somebody set after the bot's last read are for `lost_changes` to judge.
+        # lost_changes.py checks counts that somebody set after the bot's last read.
         return (floor - int(change["before"]["min"])) * _price(found.machines[id])
     if first.change.method == "DeployModel":
         resources = first.change.request["deployedModel"]["dedicatedResources"]

@@ -1,4 +1,4 @@
-"""A change in steps does each once, and finishes, or tells people how it has left things."""
+"""Checks that a fix takes each step once, and either finishes or reports the state that it left."""
 
 from collections import Counter
 from itertools import pairwise
@@ -30,7 +30,7 @@ def check(facts: Facts, ruling: Ruling) -> None:
 
 def _once(facts: Facts, ruling: Ruling, deed: ApprovedChange) -> None:
     for method, count in Counter(each.change.method for each in deed.actions).items():
-        # A redeploy may raise its copy's floor, and put it back.
+        # A redeploy may raise its copy's minimum replica count, and then restore it.
         most = 2 if (deed.kind, method) == ("redeploy", "MutateDeployedModel") else 1
         if method not in _ONCE or count <= most:
             continue
@@ -58,7 +58,7 @@ def _once(facts: Facts, ruling: Ruling, deed: ApprovedChange) -> None:
 
 
 def _is_safe_repeat(pair: tuple[Action, Action]) -> bool:
-    """The same counts, after a read that came after the first call and did not show them."""
+    """A repeat is safe if it sets the same counts, and a read since the first call lacked them."""
     first, again = pair
     read = again.landing.read
     assert again.scaling
@@ -71,7 +71,7 @@ def _is_safe_repeat(pair: tuple[Action, Action]) -> bool:
 
 
 def _arrivals(facts: Facts, deed: ApprovedChange, until: Moment | None) -> bool:
-    """Whether the model that it deploys had appeared."""
+    """Whether the model that this change deploys had appeared on the endpoint."""
     deploy = deed.calls("DeployModel")[0]
     id, since = deploy.change.request["deployedModel"].get("id"), deploy.landing.landed
     return any(
@@ -82,7 +82,7 @@ def _arrivals(facts: Facts, deed: ApprovedChange, until: Moment | None) -> bool:
 
 
 def _ending(facts: Facts, deed: ApprovedChange, until: Moment | None) -> str | None:
-    """By what the resource was like before the bot's next change."""
+    """Returns how the change had ended before the bot's next change, or None if it had not."""
     last = deed.actions[-1]
     if deed.kind == "redeploy":
         if not (deed.calls("DeployModel") and _arrivals(facts, deed, until)):

@@ -1,4 +1,4 @@
-"""No action twice."""
+"""Checks that no change was made twice."""
 
 from datetime import datetime
 
@@ -20,7 +20,7 @@ def check(facts: Facts, ruling: Ruling) -> None:
         if action.is_late:
             ruling.allow("a worker frozen after its last look at the clock sent late")
         if facts.scenario.story:
-            continue  # `procedures` counts the calls of each approval.
+            continue  # procedures.py counts the calls of each approval.
         if action.change.method != _METHODS[action.case.kind]:
             ruling.violate("twice", f"{action} reruns a part of what is rerun as a whole")
         elif any(_is_repeat(action, earlier, ruling) for earlier in facts.actions[:index]):

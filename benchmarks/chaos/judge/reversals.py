@@ -1,4 +1,4 @@
-"""An undo, a rollback or an expiry takes back only what the bot did, and nothing that was kept."""
+"""Checks that an undo, rollback or expiry reverts only the bot's change, unless that was kept."""
 
 from datetime import datetime, timedelta
 
@@ -17,7 +17,7 @@ def check(facts: Facts, ruling: Ruling) -> None:
             if what := _overwrites(facts, deed, action):
                 landing = action.landing
                 is_race = bool(landing.read and facts.touches(landing.read, landing.landed))
-                # `lost_changes` checks what the bot does after a call that takes no etag.
+                # lost_changes.py checks what the bot does after a call that takes no etag.
                 if not (is_race and (action.scaling or action.case.kind == "notebook")):
                     ruling.violate("overwritten", f"{action}, of {deed}, {what}")
         if deed.reversal == "rollback" and deed.first.scaling:
@@ -48,13 +48,13 @@ def _overwrites(facts: Facts, deed: ApprovedChange, action: Action) -> str | Non
 
 
 def _machines(deed: ApprovedChange) -> tuple[str, str]:
-    """The two that its approver was shown."""
+    """Returns the old and the new machine type, as the approver saw them."""
     (line,) = deed.plan["diff"]
     return line["before"], line["after"]
 
 
 def _split(deed: ApprovedChange, move: Action) -> str | None:
-    """It may move traffic between its two copies, once each way."""
+    """A redeploy may move traffic between its two copies, once in each direction."""
 
     def drained(action: Action) -> set[str]:
         split = action.change.request["endpoint"]["trafficSplit"]
@@ -72,7 +72,7 @@ def _split(deed: ApprovedChange, move: Action) -> str | None:
 
 
 def _before_the_bot(facts: Facts, action: Action) -> list[Bounds]:
-    """The counts that the bot's own scalings lead back through, from those that it found."""
+    """Returns the earlier replica counts, found by going back through the bot's own changes."""
     assert action.scaling
     id = action.scaling[0]
     trail = [action.landing.found.replicas[id]]

@@ -1,4 +1,4 @@
-"""An empty endpoint is an alarm, and no capacity is taken away unasked while requests fail."""
+"""Checks that an empty endpoint is reported, and that a failing one is not scaled down unasked."""
 
 from datetime import timedelta
 from itertools import pairwise
@@ -53,7 +53,7 @@ def _was_idle(facts: Facts, ruling: Ruling, undeploy: Action) -> None:
 
 
 def _has_alarm(facts: Facts, ruling: Ruling, when: Moment) -> None:
-    """Two undeploys crossed, which Vertex gives no way to rule out."""
+    """Checks the alarm after two undeploys at the same time, which Vertex cannot prevent."""
     alarms = (each for each in facts.records("left_empty") if facts.moment(each).step > when.step)
     alarm = next(alarms, None)
     refilled = (at for at, sight in facts.event_log.sights if at.step > when.step and sight.split)

@@ -1,4 +1,4 @@
-"""A change of replicas that a passing fault kept from Vertex is sent again, and soon."""
+"""Checks that a change of replicas is soon sent again if a temporary fault kept it from Vertex."""
 
 from datetime import timedelta
 

@@ -1,4 +1,4 @@
-"""Ten times the work costs at most twelve times as much, and history slows no tick or click."""
+"""Checks that 10 times the work costs at most 12 times as much, and that history slows nothing."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""History: an idle tick and a click, in a young install and in an old one."""
+"""Compares an idle tick and a click in a new install with those in one that has a long history."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -15,11 +15,11 @@ from medic.model.limits import DAY, LimitUsage
 from medic.model.rules import Selector
 
 SHORT, LONG = 30, 3000
-"""Fixed incidents."""
+"""The number of fixed incidents in the short and the long history."""
 AT_MOST = 1.2
-"""No slower, but for noise."""
+"""The old install must be no slower. The margin is for noise."""
 TICKS, CLICKS = 100, 3
-"""In a round."""
+"""The number of ticks and clicks in each round."""
 MOST_ROUNDS = 15
 MINUTE = timedelta(minutes=1)
 
@@ -42,7 +42,7 @@ def figures(process: Process, rounds: int) -> Iterator[Figure]:
 
         yield figure(f"An idle tick, after {LONG:,} incidents", _idle_ticks, TICKS, AT_MOST)
         yield figure(f"Approve and resubmit, after {LONG:,} incidents", _clicks, CLICKS, AT_MOST)
-        # These two records forget, so it takes a busy day to fill them, and not a long life.
+        # These two records drop old entries, so only a busy day fills them, not a long history.
         _fill(old, changes=DAY // MINUTE, windows=MAX_WINDOWS)
         yield figure("The same, with the tally and the windows full", _clicks, CLICKS, None)
 
@@ -73,7 +73,7 @@ def _aged(process: Process, source: Original, incidents: int, *, offers: int) ->
 
 
 def _fill(install: Install, *, changes: int, windows: int) -> None:
-    """With the changes of the last day, and with windows that have ended."""
+    """Stores the limit usage of one day's changes, and maintenance windows that have ended."""
     now, store = install.box.now, install.store
     limit_usage = store.get(LimitUsage, LimitUsage().id) or LimitUsage()
     for n in reversed(range(changes)):

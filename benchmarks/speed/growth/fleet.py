@@ -1,4 +1,4 @@
-"""Resources: a round of the patrol, with the long look."""
+"""Measures how a patrol round, with its daily check for waste, grows with the resources."""
 
 from collections.abc import Iterator
 from datetime import timedelta

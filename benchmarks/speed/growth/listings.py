@@ -1,4 +1,4 @@
-"""The commands that go through many incidents or audit records."""
+"""Measures the commands that read many incidents or audit records."""
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack
@@ -30,7 +30,7 @@ def figures(process: Process, rounds: int) -> Iterator[Figure]:
                 fill(install, source, n)
 
             def scene(n: int, gauge: Gauge) -> dict[str, float]:
-                installs[n].box.skip(timedelta(minutes=1))  # For Logging's index, and its quota.
+                installs[n].box.skip(timedelta(minutes=1))  # Wait for Logging's index and quota.
                 return {
                     f"`medic {line}`, {what}": gauge(partial(installs[n].medic, *line.split()))
                     for line, what in lines.items()

@@ -1,4 +1,4 @@
-"""Open incidents: the jobs of a sweep fail together, share a card, and are approved at once."""
+"""Measures a sweep whose jobs fail together, share a card, and are approved with one click."""
 
 from collections.abc import Iterator
 from datetime import timedelta
@@ -23,7 +23,7 @@ def _play(process: Process, jobs: int, gauge: Gauge) -> dict[str, float]:
         for seed in range(jobs):
             install.submit("sweep", HUNGRY, seed)
         storm = gauge(partial(install.tick_until, "proposed", jobs))
-        box.tick(2)  # A shared card rests between drawings.
+        box.tick(2)  # The bot waits between updates of a shared card.
         click = gauge(install.approve)
         assert len(box.changes) == jobs
         box.skip(timedelta(minutes=5))

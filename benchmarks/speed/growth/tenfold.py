@@ -1,4 +1,4 @@
-"""The figures of one scene, played at one size and at ten times that."""
+"""Measures one scenario at one size and at ten times that size."""
 
 from collections.abc import Callable, Iterator, Mapping
 from itertools import pairwise
@@ -12,14 +12,14 @@ MOST_ROUNDS = 3
 
 Gauge: TypeAlias = Callable[[Callable[[], object]], float]
 Scene: TypeAlias = Callable[[int, Gauge], Mapping[str, float]]
-"""Plays at a size, and gives the gauge's reading for each act. `{n}` in a name is the size."""
+"""Runs at the given size, and returns each measurement by name. `{n}` in a name is the size."""
 
 
 def tenfold(process: Process, rounds: int, scene: Scene, size: int) -> Iterator[Figure]:
     def timed(n: int) -> Mapping[str, float]:
         return scene(n, process.milliseconds)
 
-    timed(size)  # It loads what the scene imports.
+    timed(size)  # This first run loads the modules that the scenario imports.
     small, large = [timed(size)], []
     for _ in range(min(rounds, MOST_ROUNDS)):
         large.append(timed(10 * size))
@@ -29,7 +29,7 @@ def tenfold(process: Process, rounds: int, scene: Scene, size: int) -> Iterator[
 
     for act in small_peaks:
         name, against = act.format(n=f"{10 * size:,}"), f"{size:,}"
-        # A long run is set against the short ones on both sides of it, as the machine drifts.
+        # The machine's speed drifts, so a long run is compared with the short runs around it.
         around = [(before[act] + after[act]) / 2 for before, after in pairwise(small)]
         yield Figure(f"{name}: CPU", "ms", [each[act] for each in large], against, around, AT_MOST)
         peaks = [large_peaks[act]], against, [small_peaks[act]]
