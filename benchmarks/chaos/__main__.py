@@ -28,7 +28,7 @@ def main() -> int:
 
     if options.only is not None:
         outcome = play(options.only)
-        allowed = (f"known limit: {each}" for each in outcome.allowances)
+        allowed = (f"known limit: {each}" for each in outcome.known_limits)
         print(*outcome.trace, *allowed, *outcome.violations or ["no violation"], sep="\n")
         return bool(outcome.violations)
 

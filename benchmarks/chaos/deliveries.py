@@ -25,7 +25,7 @@ _DELAYS = (5, 20, 60, 60, 180, 420)
 class Delivery:
     what: str
     due_at: datetime
-    hand_to: Callable[[Bot], object]
+    deliver: Callable[[Bot], object]
     is_retried: bool = True
     """This is False for Slack's requests, because Slack sends a click only once."""
     command: Command | None = None
@@ -39,7 +39,7 @@ def _work(bot: Bot, push: Json) -> None:
 
 class Deliveries:
     def __init__(self, box: Sandbox, fault_mix: FaultMix, event_log: EventLog) -> None:
-        self.letters: list[Delivery] = []
+        self.pending: list[Delivery] = []
         self._box, self._fault_mix, self._event_log = box, fault_mix, event_log
         self._requests: dict[bytes, tuple[datetime, Command | None]] = {}
         topics = box.pubsub
@@ -51,21 +51,21 @@ class Deliveries:
     def ready(self) -> list[Delivery]:
         self._box.settle()
         now = self._box.now
-        return [each for each in self.letters if each.due_at <= now]
+        return [each for each in self.pending if each.due_at <= now]
 
     def take(self, ready: list[Delivery]) -> Delivery:
-        letter = self._fault_mix.random.choice(ready)
-        if letter is not ready[0]:
+        delivery = self._fault_mix.random.choice(ready)
+        if delivery is not ready[0]:
             self._event_log.faults["reordered"] += 1
-        self.letters = [each for each in self.letters if each is not letter]
-        return letter
+        self.pending = [each for each in self.pending if each is not delivery]
+        return delivery
 
-    def again(self, letter: Delivery, after: timedelta) -> None:
-        if letter.is_retried:
-            self.letters.append(replace(letter, due_at=self._box.now + after))
+    def enqueue(self, delivery: Delivery, after: timedelta) -> None:
+        if delivery.is_retried:
+            self.pending.append(replace(delivery, due_at=self._box.now + after))
 
     def _from_slack(self, body: bytes, headers: dict[str, str]) -> int:
-        def hand_to(bot: Bot) -> object:
+        def deliver(bot: Bot) -> object:
             signed = self._box.slack.sign(body)
             request = Request.from_values(method="POST", data=body, headers=signed)
             return slack.answer(bot, Request(request.environ))
@@ -73,7 +73,7 @@ class Deliveries:
         now = self._box.now
         command = self._event_log.commands[-1] if body.startswith(b"command=") else None
         self._requests[body] = now, command
-        self.letters.append(Delivery("on_slack", now, hand_to, is_retried=False))
+        self.pending.append(Delivery("on_slack", now, deliver, is_retried=False))
         return 200
 
     def _pushed(self, topic: str, handler: Callable[[Bot, Json], object], push: Json) -> None:
@@ -81,24 +81,24 @@ class Deliveries:
         data, kind = base64.b64decode(message["data"]), message.get("attributes", {}).get("work")
         what = kind if kind in ("click", "signal") else f"{kind} {data.decode()}" if kind else topic
         what = "tick" if what == "work" else what
-        letter = Delivery(
+        delivery = Delivery(
             what,
             now,
-            lambda bot: handler(bot, self._aged(message, data, now)),
+            lambda bot: handler(bot, self._backdated(message, data, now)),
             command=self._requests.get(data, (now, None))[1],
         )
-        if fault_mix.strikes("duplicate"):
+        if fault_mix.occurs("duplicate"):
             self._event_log.fault("duplicate", what)
-            self.again(letter, timedelta(seconds=fault_mix.random.choice([0, 0, 0, *_DELAYS])))
+            self.enqueue(delivery, timedelta(seconds=fault_mix.random.choice([0, 0, 0, *_DELAYS])))
         wait = timedelta()
-        if fault_mix.strikes("late"):
+        if fault_mix.occurs("late"):
             wait = timedelta(seconds=fault_mix.random.choice(_DELAYS))
             self._event_log.delays.append(
                 (what, Fault(self._event_log.fault("late", what), "late", "", wait))
             )
-        self.again(letter, wait)
+        self.enqueue(delivery, wait)
 
-    def _aged(self, message: Json, data: bytes, published_at: datetime) -> Json:
+    def _backdated(self, message: Json, data: bytes, published_at: datetime) -> Json:
         """Backdates the message to its simulated age, because its timestamps use the real clock."""
         now = self._box.now
         message = message | {"publishTime": (datetime.now(UTC) - (now - published_at)).isoformat()}

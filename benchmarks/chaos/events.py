@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from benchmarks.chaos.resource_state import ResourceState, look
+from benchmarks.chaos.resource_state import ResourceState, read_state
 from medic.model.base import Json
 from medic.sandbox import Message, Sandbox
 
@@ -75,14 +75,14 @@ class Handling:
     log_reads: list[datetime] = field(default_factory=list)
 
 
-class Landing(NamedTuple):
+class Arrival(NamedTuple):
     """How one call that changed something reached the sandbox."""
 
-    by: Handling
+    sender: Handling
     intent: Moment | None
-    left: Moment
+    sent: Moment
     """When the engine handed the call to its client."""
-    landed: Moment
+    arrived: Moment
     record: str
     read: Moment | None
     found: ResourceState
@@ -111,22 +111,22 @@ class EventLog:
         """When each audit record was stored, by its id."""
         self.delays: list[tuple[str, Fault]] = []
         """The messages that were delayed, each with the work that it asks for."""
-        self.landings: list[Landing] = []
+        self.arrivals: list[Arrival] = []
         self.bugs: list[str] = []
-        self.subject = ""
+        self.story_resource = ""
         """The full name of the story's resource, once there is one."""
-        self.sights: list[tuple[Moment, ResourceState]] = []
-        self.touches: list[OtherChange] = []
+        self.snapshots: list[tuple[Moment, ResourceState]] = []
+        self.other_changes: list[OtherChange] = []
         self.loads: list[tuple[Moment, int]] = []
 
-    def glimpse(self) -> ResourceState:
+    def take_snapshot(self) -> ResourceState:
         """Returns the state of the story's resource, and logs it if it has changed."""
-        if not self.subject:
+        if not self.story_resource:
             return ResourceState()
-        sight = look(self._box, self.subject)
-        if not self.sights or sight != self.sights[-1][1]:
-            self.sights.append((self.note(str(sight)), sight))
-        return sight
+        snapshot = read_state(self._box, self.story_resource)
+        if not self.snapshots or snapshot != self.snapshots[-1][1]:
+            self.snapshots.append((self.note(str(snapshot)), snapshot))
+        return snapshot
 
     def note(self, text: str) -> Moment:
         now = self._box.now

@@ -19,7 +19,7 @@ _FREEZES = (20, 45, 100, 130, 130, 200, 400, 750)
 """Freezes in seconds, both shorter and longer than a send deadline, a lease and a job search."""
 CHANGING = re.compile(r"jobs\.(create|cancel)|\.set_|\.(un)?deploy|notebooks\.(stop|start)")
 """The calls that change Google Cloud."""
-_DELICATE = re.compile(rf"{CHANGING.pattern}|sending|slack\.(post|update)")
+_CRITICAL = re.compile(rf"{CHANGING.pattern}|sending|slack\.(post|update)")
 """These calls get extra faults, especially freezes just before the call is sent."""
 
 
@@ -31,14 +31,14 @@ def is_changing(call: str) -> bool:
 @cache
 def _weight(kind: str, point: str) -> float:
     more = 8 if kind == "freeze" and point.startswith("before") else 2
-    return (0.15 if "store.get" in point else 0.6) * (more if _DELICATE.search(point) else 1)
+    return (0.15 if "store.get" in point else 0.6) * (more if _CRITICAL.search(point) else 1)
 
 
 class FaultMix:
     def __init__(self, random: Random, until: datetime, aim: str = "") -> None:
         self.random = random
         self.until = until
-        self.is_calm = False
+        self.is_off = False
         self._aim = re.compile(aim) if aim else None
         self.workers = random.choice([2, 3, 4])
         self.switching = random.choice([0.1, 0.3, 0.7])
@@ -49,9 +49,9 @@ class FaultMix:
         self._seen: Counter[tuple[str, str]] = Counter()
         self._outages: dict[str, datetime] = {}
 
-    def strikes(self, kind: str, point: str = "") -> bool:
+    def occurs(self, kind: str, point: str = "") -> bool:
         """A fault is less likely at each visit to a point, so that polls do not get them all."""
-        if self.is_calm:
+        if self.is_off:
             return False
         chance = self._chances[kind]
         if point:
@@ -65,7 +65,7 @@ class FaultMix:
         return timedelta(seconds=self.random.choice(_FREEZES))
 
     def is_down(self, service: str, now: datetime) -> bool:
-        return not self.is_calm and now < self._outages.get(service, now)
+        return not self.is_off and now < self._outages.get(service, now)
 
     def starts_outage(self, service: str, now: datetime) -> bool:
         """Decides whether the error that has just occurred goes on for some minutes."""

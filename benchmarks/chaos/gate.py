@@ -4,7 +4,7 @@ from collections.abc import Callable
 from datetime import timedelta
 from typing import TypeVar
 
-from benchmarks.chaos.events import EventLog, Fault, Handling, Landing
+from benchmarks.chaos.events import Arrival, EventLog, Fault, Handling
 from benchmarks.chaos.faults import FaultMix, is_changing
 from benchmarks.chaos.resource_state import ResourceState
 from benchmarks.chaos.scheduler import Runner
@@ -54,28 +54,42 @@ class Gate:
             self._event_log.bugs.append(f"{self.handling.what} does not end")
             self.is_dead = True
             raise Killed
-        left = self._event_log.note(f"{self.name} reaches {name}")
-        self._pass(f"before {name}")
-        by = self.handling
-        found = self._event_log.glimpse() if is_changing(name) else ResourceState()
+        sent = self._event_log.note(f"{self.name} reaches {name}")
+        self._inject_at(f"before {name}")
+        sender = self.handling
+        found = self._event_log.take_snapshot() if is_changing(name) else ResourceState()
         if name in _READS:
-            by.read = self._event_log.note(f"{self.name} reads it")
-            by.seen = self._event_log.sights[-1][1] if self._event_log.sights else ResourceState()
+            sender.read = self._event_log.note(f"{self.name} reads it")
+            sender.seen = (
+                self._event_log.snapshots[-1][1] if self._event_log.snapshots else ResourceState()
+            )
         elif name == "store.get(controls)":
-            by.pause_read = self._event_log.note(f"{self.name} reads it")
+            sender.pause_read = self._event_log.note(f"{self.name} reads it")
         calls = len(self._box.calls)
         try:
             return self._make(service, name, call)
         finally:
-            by.log_reads += (left.at for m, _ in self._box.calls[calls:] if m == "ListLogEntries")
-            for change in self._box.changes[len(self._event_log.landings) :]:
-                landed = self._event_log.note(f"{self.name} CHANGED {change.name}: {change.method}")
-                landing = Landing(
-                    by, by.intent, left, landed, by.record, by.read, found, by.pause_read, by.seen
+            sender.log_reads += (
+                sent.at for m, _ in self._box.calls[calls:] if m == "ListLogEntries"
+            )
+            for change in self._box.changes[len(self._event_log.arrivals) :]:
+                arrived = self._event_log.note(
+                    f"{self.name} CHANGED {change.name}: {change.method}"
                 )
-                self._event_log.landings.append(landing)
-                self._event_log.glimpse()
-            self._pass(f"after {name}")
+                arrival = Arrival(
+                    sender,
+                    sender.intent,
+                    sent,
+                    arrived,
+                    sender.record,
+                    sender.read,
+                    found,
+                    sender.pause_read,
+                    sender.seen,
+                )
+                self._event_log.arrivals.append(arrival)
+                self._event_log.take_snapshot()
+            self._inject_at(f"after {name}")
 
     def recorded(self, record: Json) -> None:
         """Logs that an audit record has been stored."""
@@ -89,20 +103,20 @@ class Gate:
         if (command := self.handling.command) and not command.answered:
             command.answered = self._event_log.note(f"{self.name} answers {command.text}")
 
-    def _pass(self, point: str) -> None:
+    def _inject_at(self, point: str) -> None:
         fault_mix = self._fault_mix
         self._event_log.points.add(point)
-        if fault_mix.strikes("freeze", point):
+        if fault_mix.occurs("freeze", point):
             length = fault_mix.freeze()
-            self._suffer("freeze", point, length)
+            self._record_fault("freeze", point, length)
             self.wakes_at = self._box.now + length
             self.on_freeze()
-            self.runner.give_way()
+            self.runner.end_turn()
             self._event_log.note(f"{self.name} wakes")
         elif fault_mix.random.random() < fault_mix.switching:
-            self.runner.give_way()
-        if not self.is_dead and fault_mix.strikes("crash", point):
-            self._suffer("crash", point)
+            self.runner.end_turn()
+        if not self.is_dead and fault_mix.occurs("crash", point):
+            self._record_fault("crash", point)
             self._event_log.crash_points.add(point)
             self.is_dead = True
         if self.is_dead:
@@ -115,7 +129,7 @@ class Gate:
         if service == "store":
             if fault == "timeout":
                 call()
-            self._suffer(f"store {fault}", name)
+            self._record_fault(f"store {fault}", name)
             raise TemporaryError(f"the store: {fault}")
         # The sandbox itself answers with the error, so that the real client has to read it.
         error = _ERRORS.get(service, _HTTP)[fault]
@@ -125,18 +139,18 @@ class Gate:
                 return call()
             finally:
                 if injected.struck:
-                    self._suffer(f"{service} {fault}", name)
+                    self._record_fault(f"{service} {fault}", name)
 
     def _fault(self, service: str, name: str) -> str | None:
         fault_mix, now = self._fault_mix, self._box.now
         if fault_mix.is_down(service, now):
             return "5xx"
-        if fault_mix.strikes("error", name):
+        if fault_mix.occurs("error", name):
             if fault_mix.starts_outage(service, now):
                 self._event_log.fault("outage", service)
             return fault_mix.random.choice(["429", "5xx"])
-        return "timeout" if fault_mix.strikes("timeout", name) else None
+        return "timeout" if fault_mix.occurs("timeout", name) else None
 
-    def _suffer(self, kind: str, point: str, length: timedelta = timedelta()) -> None:
+    def _record_fault(self, kind: str, point: str, length: timedelta = timedelta()) -> None:
         moment = self._event_log.fault(kind, f"{self.name} {point} {length or ''}")
         self.handling.faults.append(Fault(moment, kind, point, length))

@@ -30,9 +30,9 @@ _SERVICES = {
 }
 
 
-def gated_bot(environ: dict[str, str], plain: Bot, clock: Clock, gate: Gate) -> Bot:
+def gated_bot(environ: dict[str, str], ungated: Bot, clock: Clock, gate: Gate) -> Bot:
     """Returns a newly started bot. It shares the config and the stateless clients of `ungated`."""
-    bot, real = Bot(environ), plain.context
+    bot, real = Bot(environ), ungated.context
     parts = {
         name: getattr(real, name)
         for name in (
@@ -48,9 +48,9 @@ def gated_bot(environ: dict[str, str], plain: Bot, clock: Clock, gate: Gate) -> 
     }
     parts["slack"] = Slack(environ["SLACK_BOT_TOKEN"], real.config.endpoints.slack)
     gated: dict[str, Any] = {name: _Gated(gate, name, part) for name, part in parts.items()}
-    assert plain.sqlite_path
-    bot.config, bot.clock, bot.store = real.config, clock, _GatedStore(gate, plain.sqlite_path)
-    bot.queue = Queue(cast(Any, _Gated(gate, "topic", plain.queue._topic)))
+    assert ungated.sqlite_path
+    bot.config, bot.clock, bot.store = real.config, clock, _GatedStore(gate, ungated.sqlite_path)
+    bot.queue = Queue(cast(Any, _Gated(gate, "topic", ungated.queue._topic)))
     bot.context = replace(real, clock=clock, store=bot.store, **gated)
     return bot
 

@@ -20,10 +20,11 @@ class Instances:
         box: Sandbox,
         fault_mix: FaultMix,
         event_log: EventLog,
-        mail: Deliveries,
+        deliveries: Deliveries,
         boot: Callable[[Gate], Bot],
     ) -> None:
-        self._box, self._fault_mix, self._event_log, self._mail = box, fault_mix, event_log, mail
+        self._box, self._fault_mix, self._event_log = box, fault_mix, event_log
+        self._deliveries = deliveries
         self.scheduler = Scheduler()
         self._boot = boot
         self._gates: list[Gate] = []
@@ -33,17 +34,17 @@ class Instances:
     def busy(self) -> list[Gate]:
         return [each for each in self._gates if each.runner.is_busy]
 
-    def assign(self, letter: Delivery) -> Gate:
+    def assign(self, delivery: Delivery) -> Gate:
         gate = next((each for each in self._gates if not each.runner.is_busy), None)
         if gate is None:
             name = f"w{len(self._gates)}"
             gate = Gate(name, Runner(self.scheduler), self._box, self._fault_mix, self._event_log)
             self._gates.append(gate)
-        handling = Handling(letter.what, letter.command)
+        handling = Handling(delivery.what, delivery.command)
         self._event_log.handlings.append(handling)
-        self._event_log.note(f"{gate.name} takes {letter.what}")
-        gate.open(handling, on_freeze=partial(self._mail.again, letter, ACK_DEADLINE))
-        gate.runner.assign(partial(self._handle, gate, letter))
+        self._event_log.note(f"{gate.name} takes {delivery.what}")
+        gate.open(handling, on_freeze=partial(self._deliveries.enqueue, delivery, ACK_DEADLINE))
+        gate.runner.assign(partial(self._handle, gate, delivery))
         return gate
 
     def close(self) -> None:
@@ -51,18 +52,18 @@ class Instances:
             gate.is_dead = True
             gate.runner.close()
 
-    def _handle(self, gate: Gate, letter: Delivery) -> None:
+    def _handle(self, gate: Gate, delivery: Delivery) -> None:
         try:
             if gate not in self._bots:
                 self._bots[gate] = self._boot(gate)
-            letter.hand_to(self._bots[gate])
+            delivery.deliver(self._bots[gate])
         except Killed:
             del self._bots[gate]
-            self._mail.again(letter, ACK_DEADLINE)
+            self._deliveries.enqueue(delivery, ACK_DEADLINE)
         except TemporaryError as error:
             self._event_log.note(f"{gate.name} nacks: {type(error).__name__}")
-            self._mail.again(letter, REDELIVERY)
+            self._deliveries.enqueue(delivery, REDELIVERY)
         except BaseException:
-            self._event_log.bugs.append(f"{letter.what} raised {traceback.format_exc(limit=-4)}")
+            self._event_log.bugs.append(f"{delivery.what} raised {traceback.format_exc(limit=-4)}")
         else:
             self._event_log.note(f"{gate.name} acks")

@@ -12,7 +12,7 @@ from google.api_core.exceptions import Aborted, FailedPrecondition
 from google.cloud.aiplatform_v1beta1 import MutateDeployedModelRequest
 
 from benchmarks.chaos.events import EventLog, OtherChange
-from benchmarks.chaos.resource_state import ResourceState, bounds, look
+from benchmarks.chaos.resource_state import ResourceState, bounds, read_state
 from benchmarks.chaos.stories import Story
 from medic.sandbox import NotebookNeeds, Sandbox, Traffic
 
@@ -21,7 +21,7 @@ _LOW_LOAD = 300
 _COUNTS = ("min_replica_count", "max_replica_count")
 _MACHINES = ("e2-standard-4", "e2-highmem-4", "e2-standard-16", "n2-highmem-8")
 
-Whim = Callable[[ResourceState], str | None]
+OwnerAction = Callable[[ResourceState], str | None]
 """Makes a change and returns its description, or returns None if it is not possible now.
 
 The function's name is the kind of change in the trace, and the judge matches on it.
@@ -31,57 +31,59 @@ The function's name is the kind of change in the trace, and the judge matches on
 class Others:
     def __init__(self, box: Sandbox, random: Random, event_log: EventLog, story: Story) -> None:
         self._box, self._random, self._event_log, self._story = box, random, event_log, story
-        self._stock = (box.notebooks if story.kind == "notebook" else box.endpoints).sold_out
+        self._sold_out = (box.notebooks if story.kind == "notebook" else box.endpoints).sold_out
         if random.random() < 0.3:
-            self._stock.update(story.scarce[: random.choice([1, 3])])
-        owners: dict[str, list[Whim]] = {
+            self._sold_out.update(story.may_sell_out[: random.choice([1, 3])])
+        owners: dict[str, list[OwnerAction]] = {
             "endpoint": [self._scale, self._shift, self._undeploy, self._add, self._opt_out],
             "notebook": [self._start, self._start, self._stop, self._resize],
             "job": [self._cancel],
         }
-        self._whims = [each for each in owners[story.kind] if random.random() < 0.6]
-        self._nerve = random.choice([0, 0, 0, 0.01] if story.reactions else [0, 0.01, 0.02, 0.04])
-        self._flux = random.choice([0, 0.04, 0.08]) * (not story.reactions)
+        self._actions = [each for each in owners[story.kind] if random.random() < 0.6]
+        self._action_chance = random.choice(
+            [0, 0, 0, 0.01] if story.reactions else [0, 0.01, 0.02, 0.04]
+        )
+        self._load_or_stock_chance = random.choice([0, 0.04, 0.08]) * (not story.reactions)
         self._calls_seen = 0
 
     def each_minute(self) -> None:
-        if self._random.random() < self._flux:
-            self._turn()
-        self.meddle()
+        if self._random.random() < self._load_or_stock_chance:
+            self._change_load_or_stock()
+        self.interfere()
 
-    def meddle(self) -> None:
+    def interfere(self) -> None:
         """The owner may change the resource. This is likeliest just after a change by the bot."""
-        landings = self._event_log.landings
-        is_stirred = landings and self._box.now - landings[-1].landed.at < _JUST_NOW
-        if not (self._whims and self._event_log.subject):
+        arrivals = self._event_log.arrivals
+        saw_bot_change = arrivals and self._box.now - arrivals[-1].arrived.at < _JUST_NOW
+        if not (self._actions and self._event_log.story_resource):
             return
-        if self._random.random() < self._nerve * (5 if is_stirred else 1):
-            self._do(self._random.choice(self._whims))
+        if self._random.random() < self._action_chance * (5 if saw_bot_change else 1):
+            self._do(self._random.choice(self._actions))
 
     def react(self) -> None:
         """Reacts to the bot's latest call, while its operation is still running."""
-        if self._calls_seen == len(self._event_log.landings):
+        if self._calls_seen == len(self._event_log.arrivals):
             return
-        self._calls_seen, method = len(self._event_log.landings), self._box.changes[-1].method
+        self._calls_seen, method = len(self._event_log.arrivals), self._box.changes[-1].method
         for start, reaction in self._story.reactions.items():
             if method.startswith(start):
                 getattr(self, f"_{reaction}_now")()
 
-    def _do(self, whim: Whim) -> None:
-        before = self._event_log.glimpse()
+    def _do(self, action: OwnerAction) -> None:
+        before = self._event_log.take_snapshot()
         with suppress(Aborted, FailedPrecondition):  # Others must wait for an operation too.
-            if what := whim(before):
-                kind = whim.__name__.lstrip("_")
+            if what := action(before):
+                kind = action.__name__.lstrip("_")
                 moment = self._event_log.fault(f"somebody else: {kind}", what)
-                self._event_log.touches.append(
-                    OtherChange(moment, kind, before, self._event_log.glimpse())
+                self._event_log.other_changes.append(
+                    OtherChange(moment, kind, before, self._event_log.take_snapshot())
                 )
 
     def _turn_load_now(self) -> None:
         """Drops the load after the first scale-up, and brings it back after each scale-down."""
         model, found = (
             self._box.changes[-1].request["deployedModel"],
-            self._event_log.landings[-1].found,
+            self._event_log.arrivals[-1].found,
         )
         if bounds(model)[0] < found.replicas[model["id"]][0]:
             self._set_load()
@@ -89,15 +91,19 @@ class Others:
             self._set_load(_LOW_LOAD)
 
     def _scale_now(self) -> None:
-        if len(self._event_log.landings) <= 2:
+        if len(self._event_log.arrivals) <= 2:
             self._do(self._scale)
 
     def _cross_now(self) -> None:
-        heir = self._box.changes[-1].request["deployedModelId"]
+        survivor = self._box.changes[-1].request["deployedModelId"]
 
-        def undeploy(sight: ResourceState) -> str | None:
-            others = [id for id in sight.replicas if id != heir]
-            return self._hand_over(others[0], heir) if others and heir in sight.replicas else None
+        def undeploy(snapshot: ResourceState) -> str | None:
+            others = [id for id in snapshot.replicas if id != survivor]
+            return (
+                self._replace_model(others[0], survivor)
+                if others and survivor in snapshot.replicas
+                else None
+            )
 
         self._do(undeploy)
 
@@ -115,10 +121,10 @@ class Others:
             (self._event_log.fault("load changed", f"{load} a minute"), load)
         )
 
-    def _occupy(self, sight: ResourceState) -> str | None:
+    def _occupy(self, snapshot: ResourceState) -> str | None:
         """Starts an operation that changes nothing, on a model with no traffic."""
-        for id in sorted(sight.replicas.keys() - sight.split.keys()):
-            counts = dict(zip(_COUNTS, sight.replicas[id], strict=True))
+        for id in sorted(snapshot.replicas.keys() - snapshot.split.keys()):
+            counts = dict(zip(_COUNTS, snapshot.replicas[id], strict=True))
             request = MutateDeployedModelRequest.pb()(
                 endpoint=self._name,
                 deployed_model={"id": id, "dedicated_resources": counts},
@@ -130,75 +136,75 @@ class Others:
 
     @property
     def _name(self) -> str:
-        return self._event_log.subject
+        return self._event_log.story_resource
 
-    def _turn(self) -> None:
+    def _change_load_or_stock(self) -> None:
         random, story = self._random, self._story
-        if story.scarce and random.random() < 0.3:
-            self._stock ^= {random.choice(story.scarce)}
-            self._event_log.fault("stock changed", f"sold out: {sorted(self._stock)}")
-        elif story.loads and look(self._box, self._name).split:
+        if story.may_sell_out and random.random() < 0.3:
+            self._sold_out ^= {random.choice(story.may_sell_out)}
+            self._event_log.fault("stock changed", f"sold out: {sorted(self._sold_out)}")
+        elif story.loads and read_state(self._box, self._name).split:
             self._set_load()
         elif story.kind == "notebook":
             needs = NotebookNeeds(ram_gb=random.choice([4, 14.5, 30]))
             self._box.notebooks.set_needs(self._name, needs)
             self._event_log.fault("load changed", f"{needs.ram_gb} GB")
 
-    def _scale(self, sight: ResourceState) -> str | None:
-        if not sight.replicas:
+    def _scale(self, snapshot: ResourceState) -> str | None:
+        if not snapshot.replicas:
             return None
-        id = self._random.choice(list(sight.replicas))
-        first = self._event_log.sights[0][1].replicas.get(id, (1, 1))  # As Terraform would.
+        id = self._random.choice(list(snapshot.replicas))
+        first = self._event_log.snapshots[0][1].replicas.get(id, (1, 1))  # As Terraform would.
         low, high = self._random.choice(
-            [each for each in (first, (3, 9), (5, 7)) if each != sight.replicas[id]]
+            [each for each in (first, (3, 9), (5, 7)) if each != snapshot.replicas[id]]
         )
         self._box.endpoints.scale(self._name, low, high, id)
         return f"{id} to min {low}, max {high}"
 
-    def _shift(self, sight: ResourceState) -> str | None:
-        if len(sight.replicas) < 2:
+    def _shift(self, snapshot: ResourceState) -> str | None:
+        if len(snapshot.replicas) < 2:
             return None
-        one, other = self._random.sample(list(sight.replicas), 2)
+        one, other = self._random.sample(list(snapshot.replicas), 2)
         split = self._random.choice([{one: 100}, {one: 70, other: 30}])
-        if split == sight.split:
+        if split == snapshot.split:
             return None
         self._box.endpoints.set_split(self._name, split)
         return f"traffic to {split}"
 
-    def _undeploy(self, sight: ResourceState) -> str | None:
-        if len(sight.replicas) < 2:
+    def _undeploy(self, snapshot: ResourceState) -> str | None:
+        if len(snapshot.replicas) < 2:
             return None
-        return self._hand_over(*self._random.sample(list(sight.replicas), 2))
+        return self._replace_model(*self._random.sample(list(snapshot.replicas), 2))
 
-    def _hand_over(self, gone: str, heir: str) -> str:
-        self._box.endpoints.undeploy(self._name, gone, {heir: 100})
-        return f"{gone} gone, and its traffic to {heir}"
+    def _replace_model(self, gone: str, survivor: str) -> str:
+        self._box.endpoints.undeploy(self._name, gone, {survivor: 100})
+        return f"{gone} gone, and its traffic to {survivor}"
 
-    def _add(self, sight: ResourceState) -> str | None:
-        if len(sight.replicas) > 1:
+    def _add(self, snapshot: ResourceState) -> str | None:
+        if len(snapshot.replicas) > 1:
             return None
-        split = {"0": 20, **dict.fromkeys(sight.split, 80)} if sight.split else {"0": 100}
+        split = {"0": 20, **dict.fromkeys(snapshot.split, 80)} if snapshot.split else {"0": 100}
         return f"{self._box.endpoints.add_model(self._name, 'canary', split=split)} with {split}"
 
-    def _opt_out(self, sight: ResourceState) -> str | None:
-        labels = {} if sight.labels else {"medic": self._random.choice(["watch", "off"])}
+    def _opt_out(self, snapshot: ResourceState) -> str | None:
+        labels = {} if snapshot.labels else {"medic": self._random.choice(["watch", "off"])}
         self._box.endpoints.relabel(self._name, labels)
         return f"labels {labels}"
 
-    def _start(self, sight: ResourceState) -> str | None:
-        if sight.state != "STOPPED":
+    def _start(self, snapshot: ResourceState) -> str | None:
+        if snapshot.state != "STOPPED":
             return None
         self._box.notebooks.start(self._name)
         return "the notebook"
 
-    def _stop(self, sight: ResourceState) -> str | None:
-        if sight.state != "ACTIVE":
+    def _stop(self, snapshot: ResourceState) -> str | None:
+        if snapshot.state != "ACTIVE":
             return None
         self._box.notebooks.stop(self._name)
         return "the notebook"
 
-    def _resize(self, sight: ResourceState) -> str:
-        machine = self._random.choice([each for each in _MACHINES if each != sight.machine])
+    def _resize(self, snapshot: ResourceState) -> str:
+        machine = self._random.choice([each for each in _MACHINES if each != snapshot.machine])
         self._box.notebooks.resize(self._name, machine)
         return f"to {machine}"
 

@@ -75,7 +75,7 @@ def overrun(random: Random) -> Scenario:
         limits=limits,
         cases=cases(),
         minutes=random.choice([110, 150]),
-        lull=range(35, 50),
+        quiet_minutes=range(35, 50),
         extensions=random.choice([0, 1, 1, 2]),
         aim="jobs.cancel|ceiling_reached|extended",
         extras=QUIET_PATROL,

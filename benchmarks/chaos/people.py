@@ -10,10 +10,10 @@ from medic.model.base import Json
 from medic.sandbox import Message, Sandbox
 
 OUTSIDER = "U0INTERN"
-_AFTERTHOUGHTS = ("undo", "keep")
+_UNDO_AND_KEEP = ("undo", "keep")
 _MOST_PRESSES = 8
 """After this many presses of the same buttons, people leave them alone until the faults stop."""
-_TYPING = timedelta(seconds=10)
+_COMMAND_GAP = timedelta(seconds=10)
 """Commands are at least this far apart, which is more than clocks may differ by."""
 
 
@@ -23,37 +23,41 @@ class People:
     ) -> None:
         self.resume_at: datetime | None = None
         self._box, self._random, self._event_log = box, random, event_log
-        self._eagerness = random.choice([0.15, 0.5, 0.9])
+        self._answer_chance = random.choice([0.15, 0.5, 0.9])
         self._scenario = scenario
         self._extensions: set[str] = set()
         """The values of the Extend buttons that people have decided to press."""
         self._people = {APPROVERS[0]: 4, APPROVERS[1]: 4, OUTSIDER: 2}
         if scenario.limits.get("approvers_above_limit"):
             self._people[ABOVE_LIMIT[1]] = 2
-        self._whims = [
-            whim for whim in (self._click, self._pause, self._delete) if random.random() < 0.6
+        self._actions = [
+            action for action in (self._click, self._pause, self._delete) if random.random() < 0.6
         ]
         self._presses: Counter[str] = Counter()
         self._tries: Counter[str] = Counter()
         box.slack.groups[GROUP] = [APPROVERS[1]]
 
-    def glance(self) -> None:
+    def answer_cards(self) -> None:
         """Somebody may press a button on each card that has one."""
         for card in self._cards():
             buttons = str(_buttons(card.blocks))
-            is_tired = self._presses[buttons] >= _MOST_PRESSES
-            if _buttons(card.blocks) and not is_tired and self._random.random() < self._eagerness:
+            has_given_up = self._presses[buttons] >= _MOST_PRESSES
+            if (
+                _buttons(card.blocks)
+                and not has_given_up
+                and self._random.random() < self._answer_chance
+            ):
                 clicks = len(self._event_log.clicks)
                 self._answer(card, card.blocks)
                 self._presses[buttons] += len(self._event_log.clicks) > clicks
 
-    def meddle(self) -> None:
-        if self._whims:
-            self._random.choice(self._whims)()
+    def interfere(self) -> None:
+        if self._actions:
+            self._random.choice(self._actions)()
 
     def press_everything(self) -> None:
         """An outsider presses each button once, and then an approver who may not exceed a limit."""
-        wanted = ["approve", *["undo"] * bool(self._scenario.regret)]
+        wanted = ["approve", *["undo"] * bool(self._scenario.undo_chance)]
         for card in self._cards():
             for button in card.buttons:
                 if button["action_id"] in wanted or self._would_extend(button):
@@ -61,7 +65,7 @@ class People:
                     if user := {1: OUTSIDER, 2: APPROVERS[1]}.get(self._presses[button["value"]]):
                         self._press(card, card.blocks, button, user)
 
-    def clear_up(self) -> None:
+    def finish_cards(self) -> None:
         """The approvers take turns at each card, and dismiss what they cannot get approved."""
         for card in self._cards():
             buttons = {each["action_id"]: each for each in reversed(card.buttons)}
@@ -91,7 +95,7 @@ class People:
 
     def _command(self, text: str, user: str) -> bool:
         commands = self._event_log.commands
-        if commands and self._box.now - commands[-1].moment.at < _TYPING:
+        if commands and self._box.now - commands[-1].moment.at < _COMMAND_GAP:
             return False
         kind = text if user in APPROVERS else "command by a non-approver"
         commands.append(Command(self._event_log.fault(kind, f"{user} /medic {text}"), user, text))
@@ -115,16 +119,16 @@ class People:
     def _answer(self, card: Message, blocks: list[Json]) -> None:
         random, buttons = self._random, _buttons(blocks)
         buttons = [b for b in buttons if b["action_id"] != "extend" or self._would_extend(b)]
-        if random.random() >= self._scenario.regret:
-            buttons = [each for each in buttons if each["action_id"] not in _AFTERTHOUGHTS]
+        if random.random() >= self._scenario.undo_chance:
+            buttons = [each for each in buttons if each["action_id"] not in _UNDO_AND_KEEP]
         if not buttons:
             return
         weights = [
             6 if b.get("style") else 2 if b["action_id"] == "approve" else 0.3 for b in buttons
         ]
         (button,) = random.choices(buttons, weights)
-        is_lone = len(buttons) == 1 and button["action_id"] in ("dismiss", "answer")
-        if is_lone and random.random() < 0.8:
+        is_only_button = len(buttons) == 1 and button["action_id"] in ("dismiss", "answer")
+        if is_only_button and random.random() < 0.8:
             return  # Few people cancel a fix that has been approved.
         (user,) = random.choices([*self._people], [*self._people.values()])
         is_guest = random.random() < 0.05

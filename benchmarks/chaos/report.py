@@ -17,7 +17,7 @@ class Report:
         self.failed: dict[int, list[str]] = {}
         self.counts: Counter[str] = Counter()
         self.faults: Counter[str] = Counter()
-        self.allowances: Counter[str] = Counter()
+        self.known_limits: Counter[str] = Counter()
         self.points: set[str] = set()
         self.crash_points: set[str] = set()
 
@@ -27,7 +27,7 @@ class Report:
             self.failed[outcome.seed] = outcome.violations
         self.counts += outcome.counts
         self.faults += outcome.faults
-        self.allowances += outcome.allowances
+        self.known_limits += outcome.known_limits
         self.points |= outcome.points
         self.crash_points |= outcome.crash_points
 
@@ -39,7 +39,7 @@ class Report:
         return [f"Too few {name}: {n}, not {LEAST}" for name, n in counts.items() if n < LEAST]
 
     def lines(self) -> Iterator[str]:
-        sections = {"Work": self.counts, "Faults": self.faults, "Known limits": self.allowances}
+        sections = {"Work": self.counts, "Faults": self.faults, "Known limits": self.known_limits}
         for title, counts in sections.items():
             yield f"\n{title}"
             yield from (f"{count:>9,}  {name}" for name, count in sorted(counts.items()))

@@ -28,7 +28,7 @@ class ResourceState:
         return f"it is now {', '.join(shown)}"
 
 
-def look(box: Sandbox, name: str) -> ResourceState:
+def read_state(box: Sandbox, name: str) -> ResourceState:
     if "/instances/" in name:
         return ResourceState(
             state=box.notebooks.get(name)["state"], machine=box.notebooks.machine_type(name)

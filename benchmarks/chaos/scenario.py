@@ -63,9 +63,9 @@ class Scenario:
     answered: bool = True
     """Whether people go on clicking once the faults have stopped, or let offers expire."""
     escalates: bool = False
-    lull: range = range(0)
+    quiet_minutes: range = range(0)
     """The minutes in which people do nothing."""
-    regret: float = 0
+    undo_chance: float = 0
     """The chance that somebody who sees Undo or Keep presses one."""
     extensions: int = 0
     """How many times people want to extend a ceiling when the bot asks."""
@@ -95,7 +95,7 @@ class Scenario:
         return f"{self.mode}: {cases}; lists lag {self.list_lag}; {self.limits}"
 
 
-def invent(random: Random) -> Scenario:
+def random_scenario(random: Random) -> Scenario:
     answered = random.random() < 0.9
     limits: Json = {
         "attempts": random.choice([1, 2, 3, 3]),
@@ -127,10 +127,10 @@ def invent(random: Random) -> Scenario:
     )
 
 
-def lingering(random: Random) -> Scenario:
+def lasting_overload(random: Random) -> Scenario:
     """An endpoint stays overloaded, and both late alerts and the patrol keep reporting it."""
     return replace(
-        invent(random),
+        random_scenario(random),
         mode=random.choice(["watch", "approve"]),
         cases=[Case("endpoint", "endpoint", timedelta(minutes=1), _endpoint)],
         aim="store.commit",
@@ -197,7 +197,7 @@ def batch_job(box: Sandbox) -> Json:
 
 
 def _endpoint(box: Sandbox) -> str:
-    calm = Traffic(per_minute=900, capacity_per_replica=1000)
-    name = box.endpoints.deploy(REGION, "scorer", min_replicas=2, max_replicas=2, traffic=calm)
+    normal = Traffic(per_minute=900, capacity_per_replica=1000)
+    name = box.endpoints.deploy(REGION, "scorer", min_replicas=2, max_replicas=2, traffic=normal)
     box.endpoints.set_traffic(name, Traffic(per_minute=3300, capacity_per_replica=1000))
     return name

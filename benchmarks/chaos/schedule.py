@@ -49,7 +49,7 @@ class Outcome:
     seed: int
     violations: list[str]
     counts: Counter[str] = field(default_factory=Counter)
-    allowances: Counter[str] = field(default_factory=Counter)
+    known_limits: Counter[str] = field(default_factory=Counter)
     faults: Counter[str] = field(default_factory=Counter)
     points: set[str] = field(default_factory=set)
     crash_points: set[str] = field(default_factory=set)
@@ -86,12 +86,12 @@ def _play(
         with closing(_Schedule(box, Path(folder), scenario, random)) as schedule:
             schedule.play(has_faults=has_faults)
         event_log = schedule.event_log
-        ruling = judge(box, schedule.plain.store, scenario, event_log)
+        ruling = judge(box, schedule.ungated.store, scenario, event_log)
     return Outcome(
         seed,
         ruling.violations,
         ruling.counts,
-        ruling.allowances,
+        ruling.known_limits,
         event_log.faults,
         event_log.points,
         event_log.crash_points,
@@ -118,17 +118,17 @@ def play_untraced(seed: int) -> Outcome:
 class _Schedule:
     def __init__(self, box: Sandbox, folder: Path, scenario: Scenario, random: Random) -> None:
         environ = configure(box, folder, **scenario.settings(box))
-        self.plain, self.event_log = Bot(environ), EventLog(box)
+        self.ungated, self.event_log = Bot(environ), EventLog(box)
         self._box, self._scenario, self._random = box, scenario, random
         self._start = box.now
         self._next_minute = box.now + MINUTE
         self._fault_mix = FaultMix(random, box.now + scenario.minutes * MINUTE, scenario.aim)
-        self._mail = Deliveries(box, self._fault_mix, self.event_log)
+        self._deliveries = Deliveries(box, self._fault_mix, self.event_log)
         self._people = People(box, random, self.event_log, scenario)
         story = story_named(scenario.story) if scenario.story else None
         self._others = story and Others(box, random, self.event_log, story)
-        boot = partial(gated_bot, environ, self.plain, lambda: box.now)
-        self._crew = Instances(box, self._fault_mix, self.event_log, self._mail, boot)
+        boot = partial(gated_bot, environ, self.ungated, lambda: box.now)
+        self._instances = Instances(box, self._fault_mix, self.event_log, self._deliveries, boot)
 
         self.event_log.note(str(scenario))
         if scenario.list_lag:
@@ -138,19 +138,19 @@ class _Schedule:
         box.batches.list_lag = box.pipelines.list_lag = min(scenario.list_lag, 9 * MINUTE)
         # The bot is installed now, and the patrol ignores failures from before that.
         # For a story it is installed earlier, so that the patrol's first round comes soon.
-        head_start = self.plain.config.patrol.every - 2 * MINUTE if story else timedelta()
-        self.plain.clock = lambda: box.now - head_start
-        self.plain.start()
-        self.plain.clock = lambda: box.now
+        head_start = self.ungated.config.patrol.every - 2 * MINUTE if story else timedelta()
+        self.ungated.clock = lambda: box.now - head_start
+        self.ungated.start()
+        self.ungated.clock = lambda: box.now
 
     def play(self, *, has_faults: bool) -> None:
-        self._fault_mix.is_calm = not has_faults
+        self._fault_mix.is_off = not has_faults
         if self._scenario.starts_paused:
             self._people.pause()
-        self._crew.scheduler.follow(self._turns())
+        self._instances.scheduler.run(self._turns())
 
     def close(self) -> None:
-        self._crew.close()
+        self._instances.close()
 
     def _turns(self) -> Iterator[Runner]:
         while self._box.now < self._fault_mix.until + DRAIN_WITHIN and not self.event_log.bugs:
@@ -162,45 +162,45 @@ class _Schedule:
                 self._wait_until(self._next_event())
 
     @property
-    def _is_lively(self) -> bool:
-        return not (self._fault_mix.is_calm or self._is_lull)
+    def _people_are_active(self) -> bool:
+        return not (self._fault_mix.is_off or self._is_quiet_minute)
 
     @property
-    def _is_lull(self) -> bool:
-        return (self._box.now - self._start) // MINUTE in self._scenario.lull
+    def _is_quiet_minute(self) -> bool:
+        return (self._box.now - self._start) // MINUTE in self._scenario.quiet_minutes
 
     def _next_runner(self) -> Runner | None:
         """Returns the worker that runs next, or None if no worker has work."""
         now, random, fault_mix = self._box.now, self._random, self._fault_mix
         if self._others:
             self._others.react()
-        awake = [each for each in self._crew.busy if each.wakes_at <= now]
-        ready = self._mail.ready() if len(awake) < fault_mix.workers else []
+        awake = [each for each in self._instances.busy if each.wakes_at <= now]
+        ready = self._deliveries.ready() if len(awake) < fault_mix.workers else []
         if not (awake or ready):
             return None
-        if self._is_lively:
+        if self._people_are_active:
             if random.random() < 0.0015 / fault_mix.switching:
-                self._people.meddle()
+                self._people.interfere()
             if self._others and random.random() < 0.02 / fault_mix.switching:
-                self._others.meddle()
+                self._others.interfere()
             if random.random() < 0.002 / fault_mix.switching:
                 self._wait_until(now + LATENCY)
         if ready and (not awake or random.random() < 0.6):
-            return self._crew.assign(self._mail.take(ready)).runner
+            return self._instances.assign(self._deliveries.take(ready)).runner
         return random.choice(awake).runner
 
     def _next_event(self) -> datetime:
         times = [
             self._next_minute,
             self._people.resume_at,
-            *(each.due_at for each in self._mail.letters),
-            *(each.wakes_at for each in self._crew.busy),
+            *(each.due_at for each in self._deliveries.pending),
+            *(each.wakes_at for each in self._instances.busy),
         ]
         return min(each for each in times if each and each > self._box.now)
 
     def _wait_until(self, moment: datetime) -> None:
         self._box.skip(moment - self._box.now)
-        self.event_log.glimpse()
+        self.event_log.take_snapshot()
         if self._people.resume_at and self._people.resume_at <= moment:
             self._people.resume()
         if moment >= self._next_minute:
@@ -213,32 +213,32 @@ class _Schedule:
             if box.now == self._start + case.after:
                 name = self.event_log.resources[case.name] = case.start(box)
                 if self._others or case.kind == "endpoint":
-                    self.event_log.subject = name
-                    self.event_log.glimpse()
-        if self._others and self._is_lively:
+                    self.event_log.story_resource = name
+                    self.event_log.take_snapshot()
+        if self._others and self._people_are_active:
             self._others.each_minute()
         if box.now == fault_mix.until:
-            fault_mix.is_calm = True
+            fault_mix.is_off = True
             self.event_log.note("the faults stop")
         # A tick with nothing due would only make one query.
-        if any(self.plain.store.due(box.now)):
+        if any(self.ungated.store.due(box.now)):
             box.pubsub.publish(box.pubsub.work_topic, b"tick")
-        if not fault_mix.is_calm:
-            if self._is_lively:
-                self._people.glance()
+        if not fault_mix.is_off:
+            if self._people_are_active:
+                self._people.answer_cards()
         elif box.now < fault_mix.until:  # A schedule without faults.
-            if not self._is_lull:
+            if not self._is_quiet_minute:
                 self._people.press_everything()
-        elif self.plain.store_ctx.controls().pause:
+        elif self.ungated.store_ctx.controls().pause:
             self._people.resume()
         elif self._scenario.answered:
-            self._people.clear_up()
+            self._people.finish_cards()
 
     def _is_over(self) -> bool:
         box = self._box
-        if box.now < self._fault_mix.until or self._mail.letters or self._crew.busy:
+        if box.now < self._fault_mix.until or self._deliveries.pending or self._instances.busy:
             return False
-        if any(unfinished(self.plain.store, box.now)):
+        if any(unfinished(self.ungated.store, box.now)):
             return False
         if self._others:
             return True

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Iterator
 
-_PATIENCE_SECONDS = 120
+_BLOCKED_AFTER_SECONDS = 120
 
 
 class Scheduler:
@@ -13,13 +13,13 @@ class Scheduler:
         self._turns: Iterator[Runner] = iter(())
         self._count = 0
         self._error: BaseException | None = None
-        self._back = threading.Semaphore(0)
+        self._finished = threading.Semaphore(0)
 
-    def follow(self, turns: "Iterator[Runner]") -> None:
+    def run(self, turns: "Iterator[Runner]") -> None:
         """Gives each runner its turn, and returns when there are no more."""
         self._turns, seen = turns, -1
-        self.pass_on(None)
-        while not self._back.acquire(timeout=_PATIENCE_SECONDS):
+        self.switch(None)
+        while not self._finished.acquire(timeout=_BLOCKED_AFTER_SECONDS):
             if seen == self._count:
                 raise RuntimeError("A worker is blocked, probably on a waiting worker's lock.")
             seen = self._count
@@ -27,7 +27,7 @@ class Scheduler:
         if error:
             raise error
 
-    def pass_on(self, holder: "Runner | None") -> None:
+    def switch(self, current: "Runner | None") -> None:
         """Lets the next runner run, and returns at the next turn of `current`."""
         self._count += 1
         try:
@@ -35,13 +35,13 @@ class Scheduler:
         except BaseException as error:
             runner, self._error = None, error
         if runner is None:
-            self._back.release()
-        elif runner is holder:
+            self._finished.release()
+        elif runner is current:
             return
         else:
             runner.turn.release()
-        if holder:
-            holder.turn.acquire()
+        if current:
+            current.turn.acquire()
 
 
 class Runner:
@@ -63,13 +63,13 @@ class Runner:
         """`task` must not raise."""
         self._task = task
 
-    def give_way(self) -> None:
+    def end_turn(self) -> None:
         """The task calls this to end its turn. It returns at the task's next turn."""
-        self._scheduler.pass_on(self)
+        self._scheduler.switch(self)
 
     def close(self) -> None:
         while self.is_busy:
-            self._scheduler.follow(iter([self]))
+            self._scheduler.run(iter([self]))
         self.turn.release()
         self._thread.join()
 
@@ -78,4 +78,4 @@ class Runner:
         while self._task:
             self._task()
             self._task = None
-            self.give_way()
+            self.end_turn()

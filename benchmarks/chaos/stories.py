@@ -27,9 +27,9 @@ class Story(NamedTuple):
     """How long the faults last. It is long enough for the fix, and for somebody to undo it."""
     loads: tuple[int, ...] = ()
     """The requests a minute that an endpoint's load may change to."""
-    scarce: tuple[str, ...] = ()
+    may_sell_out: tuple[str, ...] = ()
     """Machines and GPUs that may sell out."""
-    lull: range = range(0)
+    quiet_minutes: range = range(0)
     """The minutes in which nobody but the bot changes the resource."""
     floor_hours: tuple[float, ...] = (0.25, 24)
     reactions: Mapping[str, str] = {}
@@ -40,36 +40,36 @@ class Story(NamedTuple):
     aim: str = ""
 
 
-def _surge(box: Sandbox) -> str:
+def _overloaded(box: Sandbox) -> str:
     name = box.endpoints.deploy(REGION, "scorer", "n1-standard-4", 2, 2, Traffic(900))
     box.endpoints.set_traffic(name, Traffic(2400))
     return name
 
 
-def _ebb(box: Sandbox) -> str:
-    name, until = _surge(box), box.now + timedelta(minutes=20)
+def _briefly_overloaded(box: Sandbox) -> str:
+    name, until = _overloaded(box), box.now + timedelta(minutes=20)
     box.endpoints.set_traffic(name, Traffic(lambda at: 2400 if at < until else 300))
     return name
 
 
-def _roomy(box: Sandbox) -> str:
+def _too_many_replicas(box: Sandbox) -> str:
     return box.endpoints.deploy(REGION, "scorer", "n1-standard-4", 6, 8, Traffic(300), age=_AGE)
 
 
-def _swollen(box: Sandbox) -> str:
+def _model_short_of_ram(box: Sandbox) -> str:
     name = box.endpoints.deploy(REGION, "scorer", "n1-standard-4", 2, 3, Traffic(900))
     box.endpoints.set_needs(name, ModelNeeds(ram_gb=10, busy_ram_gb=14))
     return name
 
 
-def _crowded(box: Sandbox) -> str:
+def _autoscaled_model_short_of_ram(box: Sandbox) -> str:
     """The load needs more than the minimum replica count, so a redeploy must scale its copy."""
     name = box.endpoints.deploy(REGION, "scorer", "n1-standard-4", 1, 3, Traffic(900))
     box.endpoints.set_needs(name, ModelNeeds(ram_gb=10, busy_ram_gb=14))
     return name
 
 
-def _gilded(box: Sandbox) -> str:
+def _oversized_gpu(box: Sandbox) -> str:
     return box.endpoints.deploy(
         REGION,
         "scorer",
@@ -86,12 +86,12 @@ def _unused(box: Sandbox) -> str:
     return box.endpoints.deploy(REGION, "scorer", traffic=Traffic(0), age=_AGE)
 
 
-def _cramped(box: Sandbox) -> str:
+def _notebook_short_of_ram(box: Sandbox) -> str:
     box.notebooks.alert_on_memory(minutes=2)
     return box.notebooks.create(ZONE, "lab", needs=NotebookNeeds(ram_gb=14.5))
 
 
-def _abandoned(box: Sandbox) -> str:
+def _idle_notebook(box: Sandbox) -> str:
     return box.notebooks.create(ZONE, "lab", needs=NotebookNeeds(in_use=False), age=_AGE)
 
 
@@ -105,35 +105,56 @@ def _training(needs: Needs) -> Callable[[Sandbox], str]:
 
 
 _LARGER = ("e2-highmem-4", "e2-standard-8", "e2-highmem-8")
-_FOLLOWS = {"Mutate": "turn_load"}
+_LOAD_RETURNS = {"Mutate": "turn_load"}
 STORIES = {
-    "surge": Story("endpoint", _surge, 45, loads=(300, 2400, 6000)),
+    "surge": Story("endpoint", _overloaded, 45, loads=(300, 2400, 6000)),
     # The bot lowers a minimum replica count only after an hour of low load.
-    "ebb": Story("endpoint", _ebb, 105, (300, 12000), lull=range(20, 80), floor_hours=(1.25,)),
-    "cramped": Story("notebook", _cramped, 45, scarce=(*_LARGER, "e2-standard-4")),
-    "swollen": Story("endpoint", _swollen, 70, (300, 900), ("n1-highmem-4", "e2-highmem-4")),
-    "roomy": Story("endpoint", _roomy, 50, loads=(300, 2500, 9000)),
+    "ebb": Story(
+        "endpoint",
+        _briefly_overloaded,
+        105,
+        (300, 12000),
+        quiet_minutes=range(20, 80),
+        floor_hours=(1.25,),
+    ),
+    "cramped": Story(
+        "notebook", _notebook_short_of_ram, 45, may_sell_out=(*_LARGER, "e2-standard-4")
+    ),
+    "swollen": Story(
+        "endpoint", _model_short_of_ram, 70, (300, 900), ("n1-highmem-4", "e2-highmem-4")
+    ),
+    "roomy": Story("endpoint", _too_many_replicas, 50, loads=(300, 2500, 9000)),
     "starved": Story("job", _training(Needs(minutes=20, vcpus_per_gpu=32)), 35),
-    "unused": Story("endpoint", _unused, 45, loads=(0, 300), scarce=("n1-standard-4",)),
-    "gilded": Story("endpoint", _gilded, 70, (40, 500), ("NVIDIA_TESLA_T4", "NVIDIA_L4")),
-    "abandoned": Story("notebook", _abandoned, 30, scarce=("e2-standard-4",)),
+    "unused": Story("endpoint", _unused, 45, loads=(0, 300), may_sell_out=("n1-standard-4",)),
+    "gilded": Story("endpoint", _oversized_gpu, 70, (40, 500), ("NVIDIA_TESLA_T4", "NVIDIA_L4")),
+    "abandoned": Story("notebook", _idle_notebook, 30, may_sell_out=("e2-standard-4",)),
     "hung": Story("job", _training(Needs(hangs_at_minute=1)), 35),
     # The remaining stories test timings that seldom occur by chance.
-    "stranded": Story("endpoint", _surge, 30, aim="set_replicas"),
-    "contested": Story("endpoint", _surge, 30, reactions={"Mutate": "scale"}, aim="set_replicas"),
-    "crossed": Story("endpoint", _crowded, 55, reactions={"Undeploy": "cross"}),
-    "blocked": Story("endpoint", _gilded, 50, (5000,), reactions={"UpdateEndpoint": "obstruct"}),
-    "interrupted": Story("notebook", _cramped, 45, scarce=_LARGER, aim=r"notebooks\.(st|set)"),
+    "stranded": Story("endpoint", _overloaded, 30, aim="set_replicas"),
+    "contested": Story(
+        "endpoint", _overloaded, 30, reactions={"Mutate": "scale"}, aim="set_replicas"
+    ),
+    "crossed": Story(
+        "endpoint", _autoscaled_model_short_of_ram, 55, reactions={"Undeploy": "cross"}
+    ),
+    "blocked": Story(
+        "endpoint", _oversized_gpu, 50, (5000,), reactions={"UpdateEndpoint": "obstruct"}
+    ),
+    "interrupted": Story(
+        "notebook", _notebook_short_of_ram, 45, may_sell_out=_LARGER, aim=r"notebooks\.(st|set)"
+    ),
 }
-FREQUENT = {
-    "relapse": Story("endpoint", _surge, 100, (2400,), (), range(15, 75), (1.1,), _FOLLOWS),
-    "rebound": Story("endpoint", _roomy, 25, (9000,), reactions=_FOLLOWS),
+ROLLBACK_STORIES = {
+    "relapse": Story(
+        "endpoint", _overloaded, 100, (2400,), (), range(15, 75), (1.1,), _LOAD_RETURNS
+    ),
+    "rebound": Story("endpoint", _too_many_replicas, 25, (9000,), reactions=_LOAD_RETURNS),
 }
 """The load comes back after an expiry or a scale-down, which then has to be rolled back."""
 
 
 def story_named(name: str) -> Story:
-    return STORIES.get(name) or FREQUENT[name]
+    return STORIES.get(name) or ROLLBACK_STORIES[name]
 
 
 def plainly(name: str, **limits: Any) -> Scenario:
@@ -143,15 +164,15 @@ def plainly(name: str, **limits: Any) -> Scenario:
         limits=limits,
         cases=[Case(name, story.kind, timedelta(minutes=1), story.start)],
         minutes=story.minutes,
-        lull=story.lull,
+        quiet_minutes=story.quiet_minutes,
         aim=story.aim,
         story=name,
         extras={"thresholds": _THRESHOLDS, "patrol": {"every_minutes": 30}},
     )
 
 
-def tell(name: str, random: Random) -> Scenario:
-    story, answered = story_named(name), random.random() < 0.9 or name in FREQUENT
+def random_story_scenario(name: str, random: Random) -> Scenario:
+    story, answered = story_named(name), random.random() < 0.9 or name in ROLLBACK_STORIES
     limits = {
         "attempts": random.choice([1, 2, 3]),
         "automatic_per_hour": random.choice([1, 10]),
@@ -166,7 +187,7 @@ def tell(name: str, random: Random) -> Scenario:
         "floor_hours": random.choice(story.floor_hours),
         "floor_warning_minutes": random.choice([5, 10]),
     }
-    if name in FREQUENT:  # No limit may end these stories before the rollback.
+    if name in ROLLBACK_STORIES:  # No limit may end these stories before the rollback.
         limits |= {
             "usd_per_fix": 500,
             "usd_per_day": 1000,
@@ -181,5 +202,5 @@ def tell(name: str, random: Random) -> Scenario:
         list_lag=timedelta(minutes=random.choice([0, 0, 2, 9])),
         answered=answered,
         escalates=random.random() < 0.2,
-        regret=random.choice([0.03, 0.1, 0.3] if name in STORIES else [0, 0, 0, 0.03]),
+        undo_chance=random.choice([0.03, 0.1, 0.3] if name in STORIES else [0, 0, 0, 0.03]),
     )

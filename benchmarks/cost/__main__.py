@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterable, Sequence
 
 from benchmarks.cost.bill import bill, warm_usd
-from benchmarks.cost.ceilings import ceilings
+from benchmarks.cost.quotas import quotas
 from benchmarks.cost.sizes import SIZES
 from benchmarks.cost.workload import Workload, measure
 
@@ -27,7 +27,7 @@ def main() -> None:
         ("Limit", "Allows", "Used", f"At {MANY} times", "Reached at, times"),
         (
             (each.name, *map(_amount, (each.limit, each.load(1), each.load(MANY), each.multiple)))
-            for each in ceilings(work)
+            for each in quotas(work)
         ),
     )
     if usd >= TARGET_USD:

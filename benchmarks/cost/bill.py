@@ -38,12 +38,12 @@ def bill(day: Usage) -> Iterator[Line]:
 
     yield line("Time series read", day["time series"], 0.50 / 1e6)
     for name, size in SIZES.items():
-        yield line(f"Seconds of `{name}`", day[f"{name} seconds"], _a_second(size))
+        yield line(f"Seconds of `{name}`", day[f"{name} seconds"], _usd_per_second(size))
     starts = {
         name: min(day[f"{name} requests"], MOST_STARTS_A_DAY.get(name, 24 * 4)) for name in SIZES
     }
     usd = sum(
-        starts[name] * START_CPU_SECONDS / min(size.vcpus, 1) * _a_second(size)
+        starts[name] * START_CPU_SECONDS / min(size.vcpus, 1) * _usd_per_second(size)
         for name, size in SIZES.items()
     )
     yield Line("Cold starts", sum(starts.values()), DAYS * usd)
@@ -63,5 +63,5 @@ def warm_usd(size: Size) -> float:
     return DAYS * 24 * 3600 * (size.vcpus * IDLE_VCPU_SECOND + size.gib * GIB_SECOND)
 
 
-def _a_second(size: Size) -> float:
+def _usd_per_second(size: Size) -> float:
     return size.vcpus * VCPU_SECOND + size.gib * GIB_SECOND

@@ -39,8 +39,10 @@ def play(process: Process, story: Story) -> Played:
         assert incident.is_at_rest, incident.note
         usage = usage_of(each for each in install.served if each.work not in ("tick", "patrol"))
         # A tick reads each record that it finds due.
-        hints = sum(each.work not in ("", "signal", "tick", "patrol") for each in install.served)
-        usage["store reads"] += hints
+        due_records = sum(
+            each.work not in ("", "signal", "tick", "patrol") for each in install.served
+        )
+        usage["store reads"] += due_records
         usage["dollars reserved"] = sum(each.usd_reserved for each in incident.attempts)
         usage["audit bytes"] = len(json.dumps(install.box.logs.written))
         kept = [each.record for kind in (Incident, Card, AuditRecord) for each in store.scan(kind)]
@@ -69,13 +71,13 @@ def _bug(install: Install) -> None:
 
 def _overload(install: Install) -> None:
     box = install.box
-    calm, busy = (Traffic(per_minute=n, capacity_per_replica=1000) for n in (900, 3300))
+    normal, busy = (Traffic(per_minute=n, capacity_per_replica=1000) for n in (900, 3300))
     name = box.endpoints.deploy(
-        REGION, "scorer", min_replicas=2, max_replicas=2, traffic=calm, age=timedelta(days=9)
+        REGION, "scorer", min_replicas=2, max_replicas=2, traffic=normal, age=timedelta(days=9)
     )
     box.endpoints.set_traffic(name, busy)
     _approve_until_fixed(install)
-    box.endpoints.set_traffic(name, calm)
+    box.endpoints.set_traffic(name, normal)
     box.tick(26 * 60)
     assert [each.method for each in box.changes] == ["MutateDeployedModel"] * 2
 

@@ -93,8 +93,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             at for at in everything if all(r[at].fixed for r in results.values())
         ],
         **{
-            trouble: [at for at in everything if cases[at].trouble == trouble]
-            for trouble in sorted({case.trouble for case in cases})
+            problem: [at for at in everything if cases[at].problem == problem]
+            for problem in sorted({case.problem for case in cases})
         },
     }
     scores = {

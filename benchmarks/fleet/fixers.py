@@ -63,20 +63,20 @@ def textbook(box: Sandbox, cases: Sequence[Case], *, doubles: bool = False) -> N
             if box.jobs.get(name)["state"] == "JOB_STATE_SUCCEEDED":
                 break
             assert job
-            if not (job := _next(job, case.trouble, doubles)):
+            if not (job := _next(job, case.problem, doubles)):
                 break
             name = box.jobs.submit(REGION, job)
     box.skip(timedelta(hours=4))
 
 
-def _next(failed: Json, trouble: str, doubles: bool) -> Json | None:
+def _next(failed: Json, problem: str, doubles: bool) -> Json | None:
     job = copy.deepcopy(failed)
     pool = job["jobSpec"]["workerPoolSpecs"][0]
     args, machine = pool["containerSpec"]["args"], pool["machineSpec"]
-    if trouble == "GPU OOM" and args and int(args[1]) > 1:
+    if problem == "GPU OOM" and args and int(args[1]) > 1:
         args[1], args[3] = str(int(args[1]) // 2), str(int(args[3]) * 2)
         return job
-    if trouble in ("host OOM", "leak"):
+    if problem in ("host OOM", "leak"):
         old = machine["machineType"]
         series, _, size = old.rpartition("-")
         names = [old.replace("standard", "highmem")]

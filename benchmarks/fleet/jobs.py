@@ -35,12 +35,12 @@ _GPU_MACHINES = [
 
 
 class Case(NamedTuple):
-    trouble: str
+    problem: str
     job: Json
     needs: Needs
 
 
-class _Draw(NamedTuple):
+class _Sample(NamedTuple):
     machine: Json
     needs: Json
     args: tuple[str, ...] = ()
@@ -51,15 +51,15 @@ def fleet(size: int, seed: int, box: Sandbox) -> list[Case]:
     random = Random(seed)
     cases: list[Case] = []
     while len(cases) < size:
-        (trouble,) = random.choices(list(_MIX), [share for share, _ in _MIX.values()])
+        (problem,) = random.choices(list(_MIX), [share for share, _ in _MIX.values()])
         minutes = _between(random, 10, 180)
-        drawn = _MIX[trouble][1](random, minutes)
-        job = custom_job(f"job{len(cases)}x", drawn.machine, list(drawn.args))
-        if drawn.scheduling:
-            job["jobSpec"]["scheduling"] = drawn.scheduling
-        needs = Needs(minutes=minutes, **drawn.needs)
+        sample = _MIX[problem][1](random, minutes)
+        job = custom_job(f"job{len(cases)}x", sample.machine, list(sample.args))
+        if sample.scheduling:
+            job["jobSpec"]["scheduling"] = sample.scheduling
+        needs = Needs(minutes=minutes, **sample.needs)
         if needs.troubles or not box.jobs.would_succeed(job, needs):
-            cases.append(Case(trouble, job, needs))
+            cases.append(Case(problem, job, needs))
     return cases
 
 
@@ -88,7 +88,7 @@ def _between(random: Random, low: float, high: float) -> float:
     return math.exp(random.uniform(math.log(low), math.log(high)))
 
 
-def _host_oom(random: Random, minutes: float) -> _Draw:
+def _host_oom(random: Random, minutes: float) -> _Sample:
     machine = random.choice(_CPU_MACHINES + _GPU_MACHINES)
     shape = CATALOGUE.shape(machine)
     assert shape
@@ -96,10 +96,10 @@ def _host_oom(random: Random, minutes: float) -> _Draw:
     (style,) = random.choices(["low_on_memory", "exit_137", "sigkill", "allocation"], [12, 2, 3, 3])
     in_use = shape.machine.ram_gb * random.uniform(0.2, 0.9) if style == "allocation" else ram_gb
     needs = {"ram_gb": in_use, "array_gb": ram_gb - in_use, "oom_style": style}
-    return _Draw(machine, needs | {"gpu_base_gb": 2 if shape.gpus else 0})
+    return _Sample(machine, needs | {"gpu_base_gb": 2 if shape.gpus else 0})
 
 
-def _gpu_oom(random: Random, minutes: float) -> _Draw:
+def _gpu_oom(random: Random, minutes: float) -> _Sample:
     machine, batch = random.choice(_GPU_MACHINES), random.choice([4, 8, 16, 32, 64, 128])
     shape = CATALOGUE.shape(machine)
     assert shape
@@ -109,39 +109,39 @@ def _gpu_oom(random: Random, minutes: float) -> _Draw:
         "gpu_fragmented_gb": shape.vram_gb * random.uniform(0.05, 0.3) * (random.random() < 0.15),
         "default_batch": batch,
     }
-    in_sight = random.random() < 0.8
-    return _Draw(machine, needs, (BATCH, str(batch), STEPS, "1") if in_sight else ())
+    has_batch_flag = random.random() < 0.8
+    return _Sample(machine, needs, (BATCH, str(batch), STEPS, "1") if has_batch_flag else ())
 
 
-def _disk(random: Random, minutes: float) -> _Draw:
-    return _Draw(random.choice(_CPU_MACHINES), {"disk_gb": 100 * _between(random, 1.05, 10)})
+def _disk(random: Random, minutes: float) -> _Sample:
+    return _Sample(random.choice(_CPU_MACHINES), {"disk_gb": 100 * _between(random, 1.05, 10)})
 
 
-def _timeout(random: Random, minutes: float) -> _Draw:
+def _timeout(random: Random, minutes: float) -> _Sample:
     limit = round(minutes * 60 / _between(random, 1.05, 4))
-    return _Draw(random.choice(_CPU_MACHINES), {}, scheduling={"timeout": f"{limit}s"})
+    return _Sample(random.choice(_CPU_MACHINES), {}, scheduling={"timeout": f"{limit}s"})
 
 
-def _bad_luck(random: Random, minutes: float) -> _Draw:
+def _bad_luck(random: Random, minutes: float) -> _Sample:
     troubles = random.choices(["platform_fault", "gpu_fault", "stockout"], k=random.randint(1, 3))
-    return _Draw(random.choice(_GPU_MACHINES), {"gpu_base_gb": 2, "troubles": troubles})
+    return _Sample(random.choice(_GPU_MACHINES), {"gpu_base_gb": 2, "troubles": troubles})
 
 
-def _spot(random: Random, minutes: float) -> _Draw:
+def _spot(random: Random, minutes: float) -> _Sample:
     needs = {"preempted_after_minutes": minutes * random.uniform(0.1, 0.9)}
-    return _Draw(random.choice(_CPU_MACHINES), needs, scheduling={"strategy": "SPOT"})
+    return _Sample(random.choice(_CPU_MACHINES), needs, scheduling={"strategy": "SPOT"})
 
 
-def _leak(random: Random, minutes: float) -> _Draw:
+def _leak(random: Random, minutes: float) -> _Sample:
     leaked_gb = _between(random, 60, 6000)
-    return _Draw(random.choice(_CPU_MACHINES), {"ram_leak_gb_per_hour": leaked_gb * 60 / minutes})
+    return _Sample(random.choice(_CPU_MACHINES), {"ram_leak_gb_per_hour": leaked_gb * 60 / minutes})
 
 
-def _bug(random: Random, minutes: float) -> _Draw:
-    return _Draw(random.choice(_CPU_MACHINES), {"crash": Crash(["KeyError: 'label'"])})
+def _bug(random: Random, minutes: float) -> _Sample:
+    return _Sample(random.choice(_CPU_MACHINES), {"crash": Crash(["KeyError: 'label'"])})
 
 
-_MIX: dict[str, tuple[int, Callable[[Random, float], _Draw]]] = {
+_MIX: dict[str, tuple[int, Callable[[Random, float], _Sample]]] = {
     "host OOM": (30, _host_oom),
     "GPU OOM": (40, _gpu_oom),
     "disk": (6, _disk),

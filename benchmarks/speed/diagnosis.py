@@ -33,8 +33,8 @@ load_resources(("gcp.vertex-ai-custom-job", "gcp.vertex-ai-endpoint"))
 
 def figures(rounds: int) -> Iterator[Figure]:
     with TemporaryDirectory() as folder:
-        yield from _beside_resiliency(Path(folder), rounds)
-        yield _beside_custodian(Path(folder), rounds)
+        yield from _compare_with_resiliency(Path(folder), rounds)
+        yield _compare_with_custodian(Path(folder), rounds)
         yield from _growth(Path(folder), rounds)
 
 
@@ -53,7 +53,7 @@ def resiliency(log: Path, expected: str | None = "cuda_oom") -> None:
     assert expected in (None, found["failure_class"]), found
 
 
-def _beside_resiliency(folder: Path, rounds: int) -> Iterator[Figure]:
+def _compare_with_resiliency(folder: Path, rounds: int) -> Iterator[Figure]:
     sys.path.append(str(peers.resiliency()))
     # Each round has logs of its own, so that neither side has seen their lines before.
     seeds = range(1 + rounds)
@@ -85,7 +85,7 @@ def _beside_resiliency(folder: Path, rounds: int) -> Iterator[Figure]:
     yield Figure(f"{many} mixed entries in JSON", "ms", ms["export"], "as text", ms["mixed"])
 
 
-def _beside_custodian(folder: Path, rounds: int) -> Figure:
+def _compare_with_custodian(folder: Path, rounds: int) -> Figure:
     log = _saved(folder / "short", training_log.mixed(SHORT_LINES))
     # The first round compiles all that either side imports, as installing it would.
     environ = {key: value for key, value in os.environ.items() if not key.startswith("PYTHON")}

@@ -93,11 +93,11 @@ def installed() -> Iterator[Install]:
         install = Install(box, folder, environ | {"MEDIC_CONFIG": "medic.yaml"}, Bot(environ))
         for topic in (box.pubsub.alert_topic, box.pubsub.log_topic, box.pubsub.work_topic):
             box.pubsub.subscribe(topic, install.pushes.setdefault(topic, []).append)
-        _exercise(install.bot.store)
+        _warm_up(install.bot.store)
         yield install
 
 
-def _exercise(store: Store) -> None:
+def _warm_up(store: Store) -> None:
     """Warms up the emulator, which is slow at first. Firestore itself is not."""
     record = Pointer(id="exercise")
     for episode in range(1000):

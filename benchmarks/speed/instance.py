@@ -47,7 +47,7 @@ class Instance:
                 while not _is_whole(reply) and (more := connection.recv(65536)):
                     reply += more
                 if not reply.startswith(b"HTTP/1.1 200"):
-                    raise self._fault(f"answered {reply[:100]!r}")
+                    raise self._error(f"answered {reply[:100]!r}")
 
     def _connect(self) -> socket.socket:
         deadline = time.monotonic() + START_SECONDS
@@ -56,9 +56,9 @@ class Instance:
                 return socket.create_connection(("127.0.0.1", self.port))
             except ConnectionRefusedError:
                 time.sleep(0.002)
-        raise self._fault("did not start")
+        raise self._error("did not start")
 
-    def _fault(self, what: str) -> RuntimeError:
+    def _error(self, what: str) -> RuntimeError:
         return RuntimeError(f"{self.log.stem} {what}: {self.log.read_text()[-1500:]}")
 
 

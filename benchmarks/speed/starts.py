@@ -39,11 +39,11 @@ def figures(rounds: int) -> Iterator[Figure]:
         taken = in_turn(rounds, measures)
     ms = {name: [each.milliseconds for each in starts] for name, starts in taken.items()}
     mb = {name: [each.megabytes for each in starts] for name, starts in taken.items()}
-    floor = "a bare function", ms["bare"]
-    yield Figure("`on_slack`, to a click answered", "ms", ms["on_slack"], *floor, at_most=2.75)
+    baseline = "a bare function", ms["bare"]
+    yield Figure("`on_slack`, to a click answered", "ms", ms["on_slack"], *baseline, at_most=2.75)
     yield Figure("`on_slack`, memory", "MB", mb["on_slack"])
     for name in ("on_log", "on_alert"):
-        yield Figure(f"`{name}`, to a signal published", "ms", ms[name], *floor, at_most=4)
+        yield Figure(f"`{name}`, to a signal published", "ms", ms[name], *baseline, at_most=4)
         yield Figure(f"`{name}`, memory", "MB", mb[name], at_most=120)
     usual = "a function that imports `aiplatform`", ms["sdk"]
     yield Figure("`on_work`, to a card posted", "ms", ms["on_work"], *usual, at_most=0.7)
@@ -79,11 +79,11 @@ def on_work(install: Install, entry: Json) -> Start:
     """The function opens an incident, reads the job's log and metrics, and posts a fix."""
     box, posted = install.box, []
     signals.receive(install.bot, entry)
-    (hint,) = install.take(box.pubsub.work_topic)
+    (work_message,) = install.take(box.pubsub.work_topic)
     before = len(box.slack.messages)
     with install.start("on_work") as instance:
         box.faults.hold("chat.postMessage", lambda: posted.append(instance.milliseconds))
-        instance.send(pushed(hint))
+        instance.send(pushed(work_message))
         start = Start(posted[0], instance.megabytes)
     (card,) = box.slack.messages[before:]
     assert card.buttons[0]["action_id"] == "approve"

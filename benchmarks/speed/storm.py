@@ -66,31 +66,33 @@ def figures(rounds: int) -> Iterator[Figure]:
     entries = ENTRIES * len(storms) * (1 + min(rounds, 3))
     share = 1000 * len(messages) / entries
     yield Figure("`on_log`, work messages for 1,000 entries of a storm", "", [share], at_most=10)
-    rates, floor = zip(*taken["past"], strict=True)
+    rates, baseline = zip(*taken["past"], strict=True)
     name = f"`on_log`, warm: {ENTRIES:,} repeated or irrelevant entries"
-    yield Figure(name, "a second", rates, "a bare function", floor, at_least=0.7)
-    rates, floor = zip(*taken["live"], strict=True)
-    yield Figure("The same, while the trouble goes on", "a second", rates, "a bare function", floor)
+    yield Figure(name, "a second", rates, "a bare function", baseline, at_least=0.7)
+    rates, baseline = zip(*taken["live"], strict=True)
+    yield Figure(
+        "The same, while the trouble goes on", "a second", rates, "a bare function", baseline
+    )
 
 
-def pushes(project: str, until: datetime, chance: random.Random) -> Iterator[Json]:
+def pushes(project: str, until: datetime, generator: random.Random) -> Iterator[Json]:
     """Yields one slice of entries. Each has its own id, time and numbers."""
     for n in range(SLICE):
-        shapes = chance.choice((REPEATED, IRRELEVANT))
-        kind, severity, task, text = chance.choice(shapes)
-        at = (until - timedelta(seconds=chance.random())).isoformat().replace("+00:00", "Z")
+        shapes = generator.choice((REPEATED, IRRELEVANT))
+        kind, severity, task, text = generator.choice(shapes)
+        at = (until - timedelta(seconds=generator.random())).isoformat().replace("+00:00", "Z")
         labels = {"project_id": project, "location": "us-central1"}
         if kind == "ml_job":
             labels = {"project_id": project, "job_id": str(1 + n % JOBS), "task_name": task}
         elif kind == ENDPOINT:
             labels["endpoint_id"] = str(1 + n % ENDPOINTS if shapes is REPEATED else 99)
         entry = {
-            "insertId": f"{chance.getrandbits(64):x}",
+            "insertId": f"{generator.getrandbits(64):x}",
             "logName": f"projects/{project}/logs/{task or 'stderr'}",
             "resource": {"type": kind, "labels": labels},
             "labels": {"compute.googleapis.com/zone": "us-central1-b"},
             "severity": severity,
-            "textPayload": text.format(chance.randrange(10_000), chance.randrange(10_000)),
+            "textPayload": text.format(generator.randrange(10_000), generator.randrange(10_000)),
             "timestamp": at,
             "receiveTimestamp": at,
         }
@@ -104,12 +106,12 @@ def pushes(project: str, until: datetime, chance: random.Random) -> Iterator[Jso
 
 
 def _rates(
-    instances: Sequence[Instance], project: str, chance: random.Random, clock: Clock
+    instances: Sequence[Instance], project: str, generator: random.Random, clock: Clock
 ) -> list[float]:
     """`clock` says when the entries were written."""
     seconds = [0.0] * len(instances)
     for _ in range(ENTRIES // SLICE):
-        requests = [pushed(each) for each in pushes(project, clock(), chance)]
+        requests = [pushed(each) for each in pushes(project, clock(), generator)]
         for position, instance in enumerate(instances):
             began = time.perf_counter()
             instance.send(*requests)

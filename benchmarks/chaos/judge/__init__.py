@@ -26,10 +26,20 @@ def judge(box: Sandbox, store: Store, scenario: Scenario, event_log: EventLog) -
     facts, ruling = Facts(box, store, scenario, event_log), Ruling()
     for bug in event_log.bugs:
         ruling.violate("bug", bug)
-    of_stories = (procedures, lost_changes, serving, reversals) if scenario.story else ()
-    of_all = (repeats, authority, limits, money, ceilings, unsent_raises, endings, cards, audit)
-    for promise in (*of_all, *of_stories):
-        promise.check(facts, ruling)
+    story_rules = (procedures, lost_changes, serving, reversals) if scenario.story else ()
+    common_rules = (
+        repeats,
+        authority,
+        limits,
+        money,
+        ceilings,
+        unsent_raises,
+        endings,
+        cards,
+        audit,
+    )
+    for rule in (*common_rules, *story_rules):
+        rule.check(facts, ruling)
     ruling.counts["messages handled"] = len(event_log.handlings)
     ruling.counts["clicks"] = len(event_log.clicks)
     return ruling

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
 
-from benchmarks.chaos.events import Landing
+from benchmarks.chaos.events import Arrival
 from benchmarks.chaos.resource_state import Bounds, bounds
 from benchmarks.chaos.scenario import Case
 from medic.model.base import Json
 from medic.sandbox import Change
 
-PROMPTLY = timedelta(seconds=30)
+SEND_WITHIN = timedelta(seconds=30)
 """A call that took longer than this to be sent was delayed by a freeze."""
 
 
@@ -21,7 +21,7 @@ class Action:
     """One change that Vertex accepted."""
 
     change: Change
-    landing: Landing
+    arrival: Arrival
     case: Case
     asked: Json
     """The job or the deployed model in the request."""
@@ -30,17 +30,17 @@ class Action:
 
     @property
     def is_late(self) -> bool:
-        return self.change.at - self.landing.left.at > PROMPTLY
+        return self.change.at - self.arrival.sent.at > SEND_WITHIN
 
     @property
     def at(self) -> datetime:
         """The time at which the call counts. If a freeze delayed it, this is before the freeze."""
-        return self.landing.left.at if self.is_late else self.change.at
+        return self.arrival.sent.at if self.is_late else self.change.at
 
     @property
     def is_stop(self) -> bool:
         """Whether the call cancels a rerun because of its spending ceiling."""
-        return self.change.method.startswith("Cancel") and self.landing.by.what.startswith(
+        return self.change.method.startswith("Cancel") and self.arrival.sender.what.startswith(
             "ceiling"
         )
 
@@ -53,15 +53,15 @@ class Action:
         return model["id"], bounds(model)
 
     @property
-    def is_cut(self) -> bool:
+    def is_scale_down(self) -> bool:
         """Whether the call lowers the minimum replica count that the model had."""
         if self.scaling is None:
             return False
-        id, (floor, _) = self.scaling
-        return floor < self.landing.found.replicas.get(id, (0, 0))[0]
+        id, (minimum, _) = self.scaling
+        return minimum < self.arrival.found.replicas.get(id, (0, 0))[0]
 
     @cached_property
-    def novelties(self) -> set[str]:
+    def changed_words(self) -> set[str]:
         """The words and numbers in each value that the call changes. A plain retry has none."""
         keys = self.asked.keys() - {"displayName", "labels"}
         before, after = (

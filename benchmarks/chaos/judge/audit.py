@@ -17,8 +17,8 @@ def check(facts: Facts, ruling: Ruling) -> None:
     ]
     stored.sort(key=lambda record: record["id"])
     ruling.counts["audit records"] = len(stored)
-    if stored != sorted(facts.copied, key=lambda record: record["id"]):
-        ruling.violate("audit", f"the store has {len(stored)}, and Logging {len(facts.copied)}")
+    if stored != sorted(facts.logged, key=lambda record: record["id"]):
+        ruling.violate("audit", f"the store has {len(stored)}, and Logging {len(facts.logged)}")
     for chain, records in groupby(stored, key=lambda record: record["chain"]):
         previous = ""
         for sequence, record in enumerate(records, 1):
@@ -35,7 +35,7 @@ def check(facts: Facts, ruling: Ruling) -> None:
             ruling.violate("audit", f"{action} was not recorded before it was made")
             continue
         used.append(intent)
-        if not any(action in deed.actions for deed in facts.deeds):
+        if not any(action in approved.actions for approved in facts.approved_changes):
             ruling.violate("audit", f"{action} has no record of its approval")
         # The answer to a step is not audited, because the resource itself shows the result.
         if intent["event"] == "sending" and not _has_receipt(facts, action, intent):
@@ -45,7 +45,7 @@ def check(facts: Facts, ruling: Ruling) -> None:
 def _has_receipt(facts: Facts, action: Action, intent: Json) -> bool:
     receipts = [
         record["detail"]["receipt"]
-        for record in facts.copied
+        for record in facts.logged
         if (record["chain"], record["event"]) == (intent["chain"], "sent")
         and record["detail"]["attempt"] == intent["detail"]["attempt"]
     ]

@@ -17,16 +17,16 @@ from medic.slack.shared_card import render_shared_card
 
 def check(facts: Facts, ruling: Ruling) -> None:
     for card in sorted({each.card for each in facts.incidents if each.card}):
-        _card(facts, ruling, card, [each for each in facts.incidents if each.card == card])
+        _check_card(facts, ruling, card, [each for each in facts.incidents if each.card == card])
 
 
-def _card(facts: Facts, ruling: Ruling, id: str, members: list[Incident]) -> None:
+def _check_card(facts: Facts, ruling: Ruling, id: str, members: list[Incident]) -> None:
     order = facts.store.require(Card, id).members
     if sorted(order) != sorted(each.id for each in members):
         ruling.violate("card", f"{id} does not list the incidents that name it")
         return
     members.sort(key=lambda each: order.index(each.id))
-    scene = CardContext(
+    context = CardContext(
         id,
         facts.box.now,
         escalates=facts.scenario.escalates,
@@ -34,8 +34,10 @@ def _card(facts: Facts, ruling: Ruling, id: str, members: list[Incident]) -> Non
     )
     is_shared = len(members) > 1
     if (chart_request := facts.store.get(ChartRequest, members[0].id)) and chart_request.shown:
-        scene = scene._replace(chart=image(chart_request.shown.file, chart_request.shown.alt_text))
-    final = render_shared_card(members, scene) if is_shared else render_card(members[0], scene)
+        context = context._replace(
+            chart=image(chart_request.shown.file, chart_request.shown.alt_text)
+        )
+    final = render_shared_card(members, context) if is_shared else render_card(members[0], context)
     blocks = json.loads(json.dumps(final.blocks))
     ruling.counts["cards: shared" if is_shared else "cards: single"] += 1
 
@@ -50,11 +52,11 @@ def _card(facts: Facts, ruling: Ruling, id: str, members: list[Incident]) -> Non
         ruling.violate("card", f"{id} does not show how things ended: {live[0].text}")
 
     if live and not is_shared:
-        _replies(facts, ruling, live[0], members[0])
+        _check_replies(facts, ruling, live[0], members[0])
 
 
-def _replies(facts: Facts, ruling: Ruling, message: Message, incident: Incident) -> None:
-    steps = Counter(each["summary"] for each in facts.copied if each["chain"] == incident.id)
+def _check_replies(facts: Facts, ruling: Ruling, message: Message, incident: Incident) -> None:
+    steps = Counter(each["summary"] for each in facts.logged if each["chain"] == incident.id)
     replies = Counter(html.unescape(each.text) for each in message.replies)
     if not any(count > steps[text] > 0 for text, count in replies.items()):
         return

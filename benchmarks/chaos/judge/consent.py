@@ -20,17 +20,17 @@ _VERBS = {
 }
 
 
-def approvals(facts: Facts, deed: ApprovedChange) -> list[Click]:
+def approvals(facts: Facts, approved: ApprovedChange) -> list[Click]:
     """Returns the clicks that approved this change, by people who were allowed to."""
-    if deed.is_automatic:
+    if approved.is_automatic:
         return []
-    stands_for = _asks_for if facts.scenario.story else _approves
+    matches = _approves_in_story if facts.scenario.story else _approves
     return [
         click
         for click in facts.event_log.clicks
-        if click.moment.step < facts.moment(deed.approval).step
+        if click.moment.step < facts.moment(approved.approval).step
         and may_click(facts, click)
-        and stands_for(facts, click, deed)
+        and matches(facts, click, approved)
     ]
 
 
@@ -54,29 +54,32 @@ def usd_on_button(click: Click) -> float | None:
     return float(found[1].replace(",", "")) if found else None
 
 
-def _asks_for(facts: Facts, click: Click, deed: ApprovedChange) -> bool:
+def _approves_in_story(facts: Facts, click: Click, approved: ApprovedChange) -> bool:
     """The button must be for this change alone, and the text above it must describe each call."""
-    offer = deed.approval["detail"]["offer"]["digest"]
+    offer = approved.approval["detail"]["offer"]["digest"]
     return (
-        click.button["action_id"] == ("undo" if deed.reversal == "undo" else "approve")
+        click.button["action_id"] == ("undo" if approved.reversal == "undo" else "approve")
         and json.loads(click.button["value"])["offer"] == offer
-        and sum(each.approval["detail"]["offer"]["digest"] == offer for each in facts.deeds) == 1
-        and all(re.search(each, _plans(click)[-1], re.IGNORECASE) for each in _phrases(deed))
+        and sum(
+            each.approval["detail"]["offer"]["digest"] == offer for each in facts.approved_changes
+        )
+        == 1
+        and all(re.search(each, _plans(click)[-1], re.IGNORECASE) for each in _phrases(approved))
     )
 
 
-def _phrases(deed: ApprovedChange) -> Iterator[str]:
+def _phrases(approved: ApprovedChange) -> Iterator[str]:
     """Yields the patterns that a card must match for its reader to have expected these calls."""
-    for action in deed.actions:
+    for action in approved.actions:
         method, request = action.change.method, action.change.request
         machines = re.findall(r"'machineType': '([\w-]+)'", str(request))
-        if action.scaling and deed.kind == "redeploy":  # procedures.py checks the copy.
+        if action.scaling and approved.kind == "redeploy":  # procedures.py checks the copy.
             yield "redeploy"
         elif action.scaling:
             low, high = action.scaling[1]
             counts = rf"min_replica_count: \d+ → {low}|max_replica_count: \d+ → {high}"
             yield rf"(min {low}, max {high}|{counts})\b"
-        elif machines and action is deed.calls(method)[0]:  # A second call is the rollback.
+        elif machines and action is approved.calls(method)[0]:  # A second call is the rollback.
             yield f"{machines[0]}|deploy .* again"
         elif method == "UndeployModel":
             yield f"redeploy|deployed model {request['deployedModelId']}"
@@ -84,8 +87,8 @@ def _phrases(deed: ApprovedChange) -> Iterator[str]:
             yield _VERBS[method]
 
 
-def _approves(facts: Facts, click: Click, deed: ApprovedChange) -> bool:
-    action = deed.first
+def _approves(facts: Facts, click: Click, approved: ApprovedChange) -> bool:
+    action = approved.first
     return (
         click.button["action_id"] == "approve"
         and any(id in _asked_about(click) for id in facts.ids_of(action.case))
@@ -101,7 +104,7 @@ def _is_fresh(facts: Facts, click: Click, action: Action) -> bool:
     if not earlier:
         return True
     offer = json.loads(click.button["value"])["offer"]
-    calls = facts.box.calls[: earlier[-1].landing.left.calls]
+    calls = facts.box.calls[: earlier[-1].arrival.sent.calls]
     return not any(offer in str(sent) for method, sent in calls if method.startswith("chat."))
 
 
@@ -128,8 +131,8 @@ def _describes(plan: str, action: Action) -> bool:
     diff = plan.split("```")[1].splitlines() if "```" in plan else []
     promised = [words(line.rpartition("→")[2]) for line in diff]
     if not promised:
-        return not action.novelties
-    return all(each & action.novelties for each in promised)
+        return not action.changed_words
+    return all(each & action.changed_words for each in promised)
 
 
 def _text(block: Json) -> str:

@@ -9,26 +9,28 @@ MINUTE = timedelta(minutes=1)
 Span = tuple[datetime, datetime]
 
 
-def undisturbed(facts: Facts, since: datetime, until: datetime, *, acts: bool = False) -> timedelta:
+def unblocked_time(
+    facts: Facts, since: datetime, until: datetime, *, acts: bool = False
+) -> timedelta:
     """Returns the time in which no fault blocked the bot's work on an incident.
 
     A worker that had a fault may hold its lease for two minutes. A pause counts only if `acts` is
     set, because a pause never stops the bot from reporting.
     """
-    struck = _struck(facts, ("tick", "incident", "click", "signal"), lasts=3 * MINUTE)
-    return _outside([*struck, *(_pauses(facts) if acts else ())], since, until)
+    blocked = _fault_spans(facts, ("tick", "incident", "click", "signal"), lasts=3 * MINUTE)
+    return _outside([*blocked, *(_pauses(facts) if acts else ())], since, until)
 
 
-def kept_from_stopping(facts: Facts, since: datetime, until: datetime) -> timedelta:
+def time_unable_to_stop(facts: Facts, since: datetime, until: datetime) -> timedelta:
     """Returns the time in which a fault or a pause kept the bot from stopping a rerun.
 
     The check of a ceiling takes no lease, so a fault costs only the minute to the next tick.
     """
-    spans = [*_struck(facts, ("tick", "ceiling"), lasts=MINUTE), *_pauses(facts)]
+    spans = [*_fault_spans(facts, ("tick", "ceiling"), lasts=MINUTE), *_pauses(facts)]
     return until - since - _outside(spans, since, until)
 
 
-def _struck(facts: Facts, kinds: tuple[str, ...], lasts: timedelta) -> Iterator[Span]:
+def _fault_spans(facts: Facts, kinds: tuple[str, ...], lasts: timedelta) -> Iterator[Span]:
     faults = ((each.what, fault) for each in facts.event_log.handlings for fault in each.faults)
     for what, fault in (*faults, *facts.event_log.delays):
         if what.startswith(kinds):

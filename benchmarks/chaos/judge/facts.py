@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from benchmarks.chaos.events import EventLog, Landing, Moment, OtherChange
+from benchmarks.chaos.events import Arrival, EventLog, Moment, OtherChange
 from benchmarks.chaos.judge.actions import Action, ApprovedChange, attempt_of
 from benchmarks.chaos.resource_state import ResourceState
 from benchmarks.chaos.scenario import CASE_LABEL, Case, Scenario
@@ -23,14 +23,14 @@ _DEFAULTS = Limits().model_dump()
 @dataclass
 class Ruling:
     violations: list[str] = field(default_factory=list)
-    allowances: Counter[str] = field(default_factory=Counter)
+    known_limits: Counter[str] = field(default_factory=Counter)
     counts: Counter[str] = field(default_factory=Counter)
 
-    def violate(self, promise: str, how: str) -> None:
-        self.violations.append(f"{promise}: {how}")
+    def violate(self, rule: str, how: str) -> None:
+        self.violations.append(f"{rule}: {how}")
 
     def allow(self, limit: str) -> None:
-        self.allowances[limit] += 1
+        self.known_limits[limit] += 1
 
 
 class Facts:
@@ -47,16 +47,16 @@ class Facts:
         }
         """Each case's first run and its reruns, in order."""
         self.run_named = {run["name"]: run for runs in listed.values() for run in runs}
-        calls = [self._action(*pair) for pair in zip(box.changes, event_log.landings, strict=True)]
+        calls = [self._action(*pair) for pair in zip(box.changes, event_log.arrivals, strict=True)]
         self.stops = [each for each in calls if each.is_stop]
         self.actions = [each for each in calls if not each.is_stop]
         self.limits = _DEFAULTS | scenario.limits
         self.incidents = list(store.query(Incident, queries.INCIDENTS))
         payloads = (entry["jsonPayload"] for entry in box.logs.written)
-        self.copied: list[Json] = [json.loads(each["record"]) for each in payloads]
+        self.logged: list[Json] = [json.loads(each["record"]) for each in payloads]
         """The audit records that Cloud Logging has."""
-        self.copied.sort(key=lambda record: self.moment(record).step)
-        self.deeds = list(self._deeds())
+        self.logged.sort(key=lambda record: self.moment(record).step)
+        self.approved_changes = list(self._approved_changes())
 
     def actions_of(self, case: Case) -> list[Action]:
         return [each for each in self.actions if each.case is case]
@@ -69,10 +69,10 @@ class Facts:
 
     def intent_of(self, action: Action) -> Json | None:
         """Returns the audit record in Cloud Logging of the worker's intent to make this call."""
-        return next((each for each in self.copied if each["id"] == action.landing.record), None)
+        return next((each for each in self.logged if each["id"] == action.arrival.record), None)
 
     def records(self, event: str) -> list[Json]:
-        return [each for each in self.copied if each["event"] == event]
+        return [each for each in self.logged if each["event"] == event]
 
     def moment(self, record: Json) -> Moment:
         """Returns when the record was stored. The config's record is from before the first step."""
@@ -82,12 +82,12 @@ class Facts:
 
     def after(self, record: Json) -> list[Json]:
         """Returns the later records of the same incident."""
-        later = self.copied[self.copied.index(record) + 1 :]
+        later = self.logged[self.logged.index(record) + 1 :]
         return [each for each in later if each["chain"] == record["chain"]]
 
     def before(self, record: Json) -> list[Json]:
         """Returns the earlier records of the same incident, the latest first."""
-        earlier = self.copied[: self.copied.index(record)]
+        earlier = self.logged[: self.logged.index(record)]
         return [each for each in reversed(earlier) if each["chain"] == record["chain"]]
 
     @property
@@ -101,24 +101,24 @@ class Facts:
         texts = (f"{each.text} {blocks}" for each in messages for blocks in each.versions or [[]])
         return any(all(phrase in text for phrase in phrases) for text in texts)
 
-    def sight_at(self, at: datetime) -> ResourceState:
+    def snapshot_at(self, at: datetime) -> ResourceState:
         return next(
-            (seen for when, seen in reversed(self.event_log.sights) if when.at <= at),
+            (seen for when, seen in reversed(self.event_log.snapshots) if when.at <= at),
             ResourceState(),
         )
 
-    def touches(self, since: Moment, until: Moment | None, *kinds: str) -> list[OtherChange]:
+    def other_changes(self, since: Moment, until: Moment | None, *kinds: str) -> list[OtherChange]:
         """Returns the changes by others between two moments, only of `kinds` if any are given."""
         return [
             each
-            for each in self.event_log.touches
+            for each in self.event_log.other_changes
             if since.step
             < each.moment.step
             < (until.step if until else len(self.event_log.trace) + 1)
             and (each.kind in kinds or not kinds)
         ]
 
-    def _deeds(self) -> Iterator[ApprovedChange]:
+    def _approved_changes(self) -> Iterator[ApprovedChange]:
         attempts: dict[tuple[str, int], list[Action]] = {}
         for action in self.actions:
             if intent := self.intent_of(action):
@@ -131,12 +131,12 @@ class Facts:
             if key in approvals and key in intents:
                 yield ApprovedChange(actions, approvals[key], intents[key])
 
-    def _action(self, change: Change, landing: Landing) -> Action:
+    def _action(self, change: Change, arrival: Arrival) -> Action:
         if self.scenario.story:
-            return Action(change, landing, self.scenario.cases[0], change.request, {})
+            return Action(change, arrival, self.scenario.cases[0], change.request, {})
         if change.method.startswith("Cancel"):
             cases = (c for c in self.scenario.cases if change.name in str(self.runs[c.name]))
-            return Action(change, landing, next(cases), {}, {})
+            return Action(change, arrival, next(cases), {}, {})
         asked = next(
             value
             for key, value in change.request.items()
@@ -147,7 +147,7 @@ class Facts:
         case = next(each for each in self.scenario.cases if each.name == name)
         names = [run["name"] for run in self.runs[name]]
         source = self.runs[name][names.index(change.name) - 1] if change.name in names else {}
-        return Action(change, landing, case, asked, source)
+        return Action(change, arrival, case, asked, source)
 
 
 def _case_of(run: Json) -> str:

@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from benchmarks.chaos.judge.delays import undisturbed
+from benchmarks.chaos.judge.delays import unblocked_time
 from benchmarks.chaos.judge.facts import Facts, Ruling
 
 _AGAIN_WITHIN = timedelta(minutes=7)
@@ -11,22 +11,22 @@ _LEAST_SENDS = 5
 
 
 def check(facts: Facts, ruling: Ruling) -> None:
-    landed = {each.landing.record for each in facts.actions}
+    arrived = {each.arrival.record for each in facts.actions}
     for send in facts.records("sending_step"):
-        if send["detail"]["step"] != "scale" or send["id"] in landed:
+        if send["detail"]["step"] != "scale" or send["id"] in arrived:
             continue
         since = facts.moment(send)
-        sequels = (
+        next_records = (
             e for e in facts.after(send) if e["event"] == "sending_step" or e["state"] != "applying"
         )
-        sequel = next(sequels, None)
-        until = facts.moment(sequel).at if sequel else facts.box.now
+        next_record = next(next_records, None)
+        until = facts.moment(next_record).at if next_record else facts.box.now
         what = f"the change of replicas of {since.at.time()}"
-        if sequel is None or undisturbed(facts, since.at, until, acts=True) > _AGAIN_WITHIN:
+        if next_record is None or unblocked_time(facts, since.at, until, acts=True) > _AGAIN_WITHIN:
             ruling.violate("stranded", f"{what} was not sent again until {until.time()}")
-        elif sequel["event"] == "sending_step":
+        elif next_record["event"] == "sending_step":
             ruling.counts["changes of replicas tried again after a fault"] += 1
-        elif sequel["state"] == "unconfirmed" or (
-            sequel["event"] == "refused" and send["detail"]["sends"] < _LEAST_SENDS
+        elif next_record["state"] == "unconfirmed" or (
+            next_record["event"] == "refused" and send["detail"]["sends"] < _LEAST_SENDS
         ):
-            ruling.violate("stranded", f"{what} was given up: {sequel['summary']}")
+            ruling.violate("stranded", f"{what} was given up: {next_record['summary']}")

@@ -8,7 +8,7 @@ from benchmarks.patrol import populate
 from benchmarks.rig.install import installed
 from benchmarks.rig.process import Process
 from benchmarks.speed.figures import Figure
-from benchmarks.speed.growth.tenfold import Gauge, tenfold
+from benchmarks.speed.growth.tenfold import Measure, tenfold
 from medic.engine.patrol import patrol_id
 from medic.model.patrol import Patrol
 
@@ -19,7 +19,7 @@ def figures(process: Process, rounds: int) -> Iterator[Figure]:
     return tenfold(process, rounds, partial(_play, process), RESOURCES)
 
 
-def _play(process: Process, resources: int, gauge: Gauge) -> dict[str, float]:
+def _play(process: Process, resources: int, measure: Measure) -> dict[str, float]:
     with installed(process) as install:
         box, id = install.box, patrol_id(install.box.project)
         box.tick()
@@ -29,8 +29,8 @@ def _play(process: Process, resources: int, gauge: Gauge) -> dict[str, float]:
         box.settle()
         # With no tick, the incidents that the round opens wait.
         box.pubsub.publish(box.pubsub.work_topic, id.encode(), work=Patrol.kind)
-        reading = gauge(box.settle)
+        measured = measure(box.settle)
         record = install.store.require(Patrol, id)
         assert record.long_due
         assert not record.todo
-    return {"A round of the patrol, {n} resources": reading}
+    return {"A round of the patrol, {n} resources": measured}

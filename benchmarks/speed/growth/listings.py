@@ -9,7 +9,7 @@ from benchmarks.rig.install import Install, installed
 from benchmarks.rig.past import Original, add_history, copies, original
 from benchmarks.rig.process import Process
 from benchmarks.speed.figures import Figure
-from benchmarks.speed.growth.tenfold import Gauge, tenfold
+from benchmarks.speed.growth.tenfold import Measure, tenfold
 from medic.app.wiring import Bot
 from medic.engine.audit.outbox import AT_ONCE
 
@@ -29,14 +29,14 @@ def figures(process: Process, rounds: int) -> Iterator[Figure]:
                 install.box.tick()
                 fill(install, source, n)
 
-            def scene(n: int, gauge: Gauge) -> dict[str, float]:
+            def scenario(n: int, measure: Measure) -> dict[str, float]:
                 installs[n].box.skip(timedelta(minutes=1))  # Wait for Logging's index and quota.
                 return {
-                    f"`medic {line}`, {what}": gauge(partial(installs[n].medic, *line.split()))
+                    f"`medic {line}`, {what}": measure(partial(installs[n].medic, *line.split()))
                     for line, what in lines.items()
                 }
 
-            yield from tenfold(process, rounds, scene, size)
+            yield from tenfold(process, rounds, scenario, size)
 
     yield from commands(_open, INCIDENTS, dict.fromkeys(("incidents", "status"), "{n} open"))
     yield from commands(_fixed, INCIDENTS, {"report": "{n} incidents"})

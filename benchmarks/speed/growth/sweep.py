@@ -7,7 +7,7 @@ from functools import partial
 from benchmarks.rig.install import HUNGRY, NO_PATROL, installed
 from benchmarks.rig.process import Process
 from benchmarks.speed.figures import Figure
-from benchmarks.speed.growth.tenfold import Gauge, tenfold
+from benchmarks.speed.growth.tenfold import Measure, tenfold
 
 JOBS = 15
 
@@ -16,19 +16,19 @@ def figures(process: Process, rounds: int) -> Iterator[Figure]:
     return tenfold(process, rounds, partial(_play, process), JOBS)
 
 
-def _play(process: Process, jobs: int, gauge: Gauge) -> dict[str, float]:
+def _play(process: Process, jobs: int, measure: Measure) -> dict[str, float]:
     with installed(process, patrol=NO_PATROL, limits={"usd_per_day": 100_000}) as install:
         box = install.box
         box.tick()
         for seed in range(jobs):
             install.submit("sweep", HUNGRY, seed)
-        storm = gauge(partial(install.tick_until, "proposed", jobs))
+        storm = measure(partial(install.tick_until, "proposed", jobs))
         box.tick(2)  # The bot waits between updates of a shared card.
-        click = gauge(install.approve)
+        click = measure(install.approve)
         assert len(box.changes) == jobs
         box.skip(timedelta(minutes=5))
         install.served.clear()
-        tick = gauge(box.tick)
+        tick = measure(box.tick)
         assert sum(each.calls["GetCustomJob"] for each in install.served) == jobs
     return {
         "{n} jobs fail at once, until all are on their shared card": storm,

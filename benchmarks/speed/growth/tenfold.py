@@ -10,14 +10,14 @@ from benchmarks.speed.figures import Figure
 AT_MOST = 12
 MOST_ROUNDS = 3
 
-Gauge: TypeAlias = Callable[[Callable[[], object]], float]
-Scene: TypeAlias = Callable[[int, Gauge], Mapping[str, float]]
+Measure: TypeAlias = Callable[[Callable[[], object]], float]
+Scenario: TypeAlias = Callable[[int, Measure], Mapping[str, float]]
 """Runs at the given size, and returns each measurement by name. `{n}` in a name is the size."""
 
 
-def tenfold(process: Process, rounds: int, scene: Scene, size: int) -> Iterator[Figure]:
+def tenfold(process: Process, rounds: int, scenario: Scenario, size: int) -> Iterator[Figure]:
     def timed(n: int) -> Mapping[str, float]:
-        return scene(n, process.milliseconds)
+        return scenario(n, process.milliseconds)
 
     timed(size)  # This first run loads the modules that the scenario imports.
     small, large = [timed(size)], []
@@ -25,7 +25,7 @@ def tenfold(process: Process, rounds: int, scene: Scene, size: int) -> Iterator[
         large.append(timed(10 * size))
         small.append(timed(size))
     # Tracing is slow, and what is allocated hardly varies.
-    small_peaks, large_peaks = (scene(n, process.megabytes) for n in (size, 10 * size))
+    small_peaks, large_peaks = (scenario(n, process.megabytes) for n in (size, 10 * size))
 
     for act in small_peaks:
         name, against = act.format(n=f"{10 * size:,}"), f"{size:,}"

@@ -15,7 +15,7 @@ RESIDENT_MB = 200
 """The assumed memory use of `on_work` before it does anything."""
 
 
-class Ceiling(NamedTuple):
+class Quota(NamedTuple):
     name: str
     limit: float
     load: Callable[[float], float]
@@ -28,61 +28,61 @@ class Ceiling(NamedTuple):
         return 1 + (self.limit - usual) / slope if slope > 0 else math.inf
 
 
-def ceilings(work: Workload) -> list[Ceiling]:
+def quotas(work: Workload) -> list[Quota]:
     """Returns the quotas in the order in which a growing fleet reaches them."""
 
     def a_minute(*names: str) -> Callable[[float], float]:
         return lambda times: sum(work.day(times)[name] for name in names) / MINUTES
 
-    def during(look: str, name: str) -> Callable[[float], float]:
+    def during(round_name: str, name: str) -> Callable[[float], float]:
         """Adds all the calls of one patrol round to the incidents' calls in that minute."""
 
         def load(times: float) -> float:
-            of_round: Usage = getattr(work.routine(times), look)
+            of_round: Usage = getattr(work.routine(times), round_name)
             return work.incidents(times)[name] / MINUTES + of_round[name]
 
         return load
 
-    vertex, vertex_long = (during(look, "Vertex calls") for look in ("round", "long_round"))
+    vertex, vertex_long = (
+        during(round_name, "Vertex calls") for round_name in ("round", "long_round")
+    )
     metrics = during("long_round", "metric queries")
     limits, worker = Limits(), SIZES["on_work"]
     found = [
-        Ceiling("Vertex: requests in the minute of a round", 600, vertex),
-        Ceiling("Vertex: requests in the minute of the day's long round", 600, vertex_long),
-        Ceiling("Vertex: jobs created a minute", 60, a_minute("CreateCustomJob")),
-        Ceiling("Monitoring: queries in the minute of a round", 6000, metrics),
-        Ceiling("Slack: edits a minute", 50, a_minute("chat.update")),
-        Ceiling("Slack: posts a minute in one channel", 60, a_minute("chat.postMessage")),
-        Ceiling("Firestore: writes a minute to the tally", 60, a_minute("tally writes")),
-        Ceiling(
-            "`limits.log_reads_per_minute`", limits.log_reads_per_minute, a_minute("log reads")
-        ),
-        Ceiling(
+        Quota("Vertex: requests in the minute of a round", 600, vertex),
+        Quota("Vertex: requests in the minute of the day's long round", 600, vertex_long),
+        Quota("Vertex: jobs created a minute", 60, a_minute("CreateCustomJob")),
+        Quota("Monitoring: queries in the minute of a round", 6000, metrics),
+        Quota("Slack: edits a minute", 50, a_minute("chat.update")),
+        Quota("Slack: posts a minute in one channel", 60, a_minute("chat.postMessage")),
+        Quota("Firestore: writes a minute to the tally", 60, a_minute("tally writes")),
+        Quota("`limits.log_reads_per_minute`", limits.log_reads_per_minute, a_minute("log reads")),
+        Quota(
             "`limits.usd_per_day`",
             limits.usd_per_day,
             lambda times: work.incidents(times)["dollars reserved"],
         ),
-        Ceiling(
+        Quota(
             "The tick: hints a minute",
             MAX_PER_TICK,
             lambda times: work.incidents(times)["on_work requests"] / MINUTES,
         ),
-        Ceiling(
+        Quota(
             "`on_work`: request seconds a minute",
             60 * worker.max_instances * worker.concurrency,
             a_minute("on_work seconds"),
         ),
-        Ceiling(
+        Quota(
             "`on_work`: seconds of a round",
             60 * ROUND_MINUTES,
             lambda times: work.routine(times).round["seconds"],
         ),
-        Ceiling(
+        Quota(
             "`on_work`: seconds of the weekly digest",
             worker.timeout_seconds,
             lambda times: work.routine(times).digest["seconds"],
         ),
-        Ceiling(
+        Quota(
             "`on_work`: MB for the weekly digest",
             1024 * worker.gib - RESIDENT_MB,
             lambda times: work.routine(times).digest["MB"],
