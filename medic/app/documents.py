@@ -1,4 +1,4 @@
-"""JSON and YAML files as people save them."""
+"""Reads JSON and YAML files, in the encodings and forms in which people save them."""
 
 import json
 import re
@@ -16,17 +16,20 @@ from medic.model.masking import mask
 MAX_CONFIG_BYTES = 1024 * 1024
 MAX_SAVED_BYTES = 32 * 1024 * 1024
 MAX_YAML_BYTES = 1024 * 1024
-"""YAML is read a hundred times slower than JSON."""
+"""The limit is lower for YAML, because parsing it is a hundred times slower than JSON."""
 MAX_ALIASED = 1_000_000
-"""How many characters a file's aliases may stand for, all told."""
+"""The total number of characters that a file's aliases may expand to."""
 
 _MAX_DIGITS = 1000
 _QUOTED = re.compile(r"""(alias|tag|handle|anchor) ['"].*""")
-"""An unquoted password that starts with `*` or `!` is taken for one of these."""
+"""Matches a name that PyYAML quotes in an error, so that the name can be left out.
+
+It may be a password: YAML reads an unquoted value that starts with `*` or `!` as such a name.
+"""
 _GCLOUD_NOTICE = re.compile(r"\A\s*Using endpoint \[.*")
-"""On stderr, and so in whatever is copied from a terminal."""
-_NOTICED_LATE = ("quoted scalar", "simple key", "parsing a flow")
-"""What is left open on one line, and trips the parser on a later one."""
+"""gcloud prints this line on stderr, so it is in any output that is copied from a terminal."""
+_FOUND_ON_LATER_LINE = ("quoted scalar", "simple key", "parsing a flow")
+"""Errors that begin on one line, such as an open quote, but that PyYAML finds on a later line."""
 _ADVICE = {
     "'\\t'": "indent with spaces, not tabs",
     "character '@'": "a value cannot start with @: give an id, not a name, or put it in quotes",
@@ -43,7 +46,7 @@ _BOOL, _TIMESTAMP = "tag:yaml.org,2002:bool", "tag:yaml.org,2002:timestamp"
 
 
 class FileError(InputError):
-    """A fault in a file, with its line and its key where they are known."""
+    """An error in a file, with its line and its key if they are known."""
 
     def __init__(self, path: Path, problem: str, line: int | None = None, key: str = "") -> None:
         super().__init__(f"{path}{f', line {line}' if line else ''}: {problem}")
@@ -51,11 +54,11 @@ class FileError(InputError):
 
 
 class _LimitError(yaml.MarkedYAMLError):
-    """Valid YAML, but too costly to read."""
+    """The YAML is valid, but reading it would take too much time or RAM."""
 
 
 class Loader(yaml.SafeLoader):
-    """YAML without its surprises: `off` and times stay text, and a repeated key is an error."""
+    """A YAML loader for which `off` and timestamps stay text, and a repeated key is an error."""
 
     def __init__(self, stream: str) -> None:
         super().__init__(stream)
@@ -63,12 +66,16 @@ class Loader(yaml.SafeLoader):
         self._sizes: dict[str, int] = {}
 
     def compose_node(self, parent: yaml.Node | None, index: Any) -> yaml.Node:
-        """An alias costs nothing here, but whatever walks the document pays for each in full."""
+        """Limits the document's depth, the length of its numbers and the size of its aliases.
+
+        An alias is cheap to parse, but code that walks the document visits all that it stands for.
+        """
         event = self.peek_event()  # type: ignore[no-untyped-call]
         before = self._written + self._aliased
         is_alias = isinstance(event, yaml.AliasEvent)
         if is_alias and event.anchor in self.anchors:
-            # An anchor has no size while it is still open, and an alias of it would have no end.
+            # An anchor has no size until it ends. An alias inside its own anchor would expand for
+            # ever.
             self._aliased += self._sizes.get(event.anchor, MAX_ALIASED + 1)
         self._written += 1 + len(getattr(event, "value", ""))
         if self._aliased > MAX_ALIASED:
@@ -116,7 +123,7 @@ def read_text(path: Path, limit: int = MAX_CONFIG_BYTES) -> str:
 
 
 def decode(data: bytes) -> str:
-    """UTF-8, 16 or 32, with or without a mark; failing that, what Windows calls ANSI."""
+    """Decodes UTF-8, UTF-16 or UTF-32, with or without a byte order mark, or else Windows-1252."""
     try:
         return data.decode(json.detect_encoding(data))
     except UnicodeDecodeError:
@@ -130,7 +137,8 @@ def parse(text: str, path: Path) -> Any:
     except RecursionError as error:
         raise InputError(f"{path}: {TOO_DEEP}") from error
     except ValueError:
-        # YAML reads most of what is nearly JSON, and says better where the rest goes wrong.
+        # The YAML parser accepts most text that is almost JSON, and has clearer errors for the
+        # rest.
         document = _parse_yaml(text, path)
     check_depth(document, f"{path}:")
     return document
@@ -156,13 +164,14 @@ def yaml_faults(text: str, path: Path) -> Iterator[None]:
         line = error.problem_mark.line + 1 if error.problem_mark else None
         if isinstance(error, _LimitError):
             raise FileError(path, str(error.problem), line) from error
-        if error.context_mark and any(each in str(error.context) for each in _NOTICED_LATE):
+        if error.context_mark and any(each in str(error.context) for each in _FOUND_ON_LATER_LINE):
             line = error.context_mark.line + 1
         raise FileError(path, f"not valid YAML or JSON: {mask(_advice(error))}", line) from error
     except yaml.reader.ReaderError as error:
         line = text.count("\n", 0, error.position) + 1
         raise FileError(path, "not YAML or JSON: it has a control character", line) from error
-    # PyYAML lets out whatever a value raises that does not fit its tag, as in `!!bool x`.
+    # If a value does not fit its tag, as in `!!bool x`, PyYAML raises whatever the conversion
+    # raised.
     except (
         yaml.YAMLError,
         ArithmeticError,
@@ -176,11 +185,11 @@ def yaml_faults(text: str, path: Path) -> Iterator[None]:
 
 
 def _advice(error: yaml.MarkedYAMLError) -> str:
-    said = f"{error.context} {error.problem}"
-    known = (advice for sign, advice in _ADVICE.items() if sign in said)
+    message = f"{error.context} {error.problem}"
+    known = (advice for sign, advice in _ADVICE.items() if sign in message)
     return next(known, _QUOTED.sub(r"\1: put the value in quotes", error.problem or "bad syntax"))
 
 
 def read_document(path: Path) -> Any:
-    """Several YAML documents come back as a list, and an empty file as None."""
+    """Returns the parsed file: a list if it has several YAML documents, and None if it is empty."""
     return parse(read_text(path, MAX_SAVED_BYTES), path)

@@ -1,1 +1,1 @@
-"""Moves incidents on: gather, diagnose, plan, decide, apply, verify."""
+"""Takes each incident through its steps: read evidence, diagnose, plan, approve, apply, verify."""

@@ -1,4 +1,4 @@
-"""`advance`: the one function that moves an incident on. Calling it again is always safe."""
+"""`advance` is the one function that runs an incident's steps. It is always safe to call again."""
 
 import time
 from collections.abc import Callable
@@ -27,8 +27,8 @@ from medic.store.base import ConflictError
 from medic.store.rows import RecordError
 
 DEADLINE_SECONDS = 60
-"""No step starts after this; the incident stays due, and the tick brings it back."""
-PATIENCE = timedelta(minutes=5)
+"""No step starts after this time. The incident stays due, so the next tick continues it."""
+REPORT_STALL_AFTER = timedelta(minutes=5)
 
 STEPS: dict[State, Callable[[Context, Incident], Incident]] = {
     State.WATCHING: watch,
@@ -40,7 +40,10 @@ STEPS: dict[State, Callable[[Context, Incident], Incident]] = {
 
 @masking_secrets()
 def advance(ctx: Context, incident_id: str) -> None:
-    """Take every step that is due, then tell Slack and Logging. A temporary fault is raised."""
+    """Runs every step that is due, then updates the card and copies the audit trail to Logging.
+
+    A temporary error is raised to the caller.
+    """
     deadline = time.monotonic() + DEADLINE_SECONDS
     incident = ctx.store.get(Incident, incident_id)
     if incident is None:
@@ -59,20 +62,20 @@ def advance(ctx: Context, incident_id: str) -> None:
 
 def _step(ctx: Context, incident: Incident) -> Incident:
     try:
-        after_its_end = await_quota if incident.awaits_quota_until else follow_up
-        step = STEPS.get(incident.state, after_its_end)
+        step_when_closed = await_quota if incident.awaits_quota_until else follow_up
+        step = STEPS.get(incident.state, step_when_closed)
         incident = follow_late_call(ctx, incident) or due_for_late_calls(ctx, step(ctx, incident))
     except (ConflictError, RecordError):
         raise
     except LogQuotaSpentError:
         incident = ctx.ledger.postpone(incident, SOON)
     except PermanentError as error:
-        incident = _unreadable(
+        incident = _end_as_unreadable(
             ctx, incident, f"The bot cannot read the {incident.resource.kind.noun}. {error}"
         )
     except Exception as error:
-        with suppress(TemporaryError):  # The store may be what is down.
-            _stall(ctx, incident.id, error)
+        with suppress(TemporaryError):  # The store itself may be down.
+            _record_stall(ctx, incident.id, error)
         raise
     if incident.stall is None:
         return incident
@@ -83,8 +86,11 @@ def _step(ctx: Context, incident: Incident) -> Incident:
     return ctx.ledger.amend(incident.but(stall=None))
 
 
-def _unreadable(ctx: Context, incident: Incident, why: str) -> Incident:
-    """A status that cannot be read is not a failure, so nothing is resubmitted because of it."""
+def _end_as_unreadable(ctx: Context, incident: Incident, why: str) -> Incident:
+    """Ends an incident whose resource cannot be read.
+
+    That does not show that a job has failed, so nothing is resubmitted because of it.
+    """
     if incident.state in (State.APPLYING, State.VERIFYING):
         return unconfirmed(ctx, incident, why)
     if not incident.urgent:
@@ -95,8 +101,12 @@ def _unreadable(ctx: Context, incident: Incident, why: str) -> Incident:
     return ctx.end(incident, State.ADVISED, why, notify=True)
 
 
-def _stall(ctx: Context, incident_id: str, error: Exception) -> None:
-    """A fault that lasts must not look like calm, nor keep its incident first in every tick."""
+def _record_stall(ctx: Context, incident_id: str, error: Exception) -> None:
+    """Records that a step has raised an error, and reports it if the errors continue.
+
+    From then on the incident is postponed after each error, so that it does not come first in every
+    tick.
+    """
     incident, now = ctx.store.require(Incident, incident_id), ctx.clock()
     stall = incident.stall
     if not incident.state.is_open:
@@ -107,10 +117,10 @@ def _stall(ctx: Context, incident_id: str, error: Exception) -> None:
         ctx.ledger.amend(incident.but(stall=Stall(since=now)))
     elif stall.why:
         ctx.ledger.postpone(incident, LEASE)
-    elif now - stall.since >= PATIENCE:
-        fault = error if isinstance(error, TemporaryError) else f"A bug: {type(error).__name__}."
+    elif now - stall.since >= REPORT_STALL_AFTER:
+        reason = error if isinstance(error, TemporaryError) else f"A bug: {type(error).__name__}."
         why = mask(
-            f"The bot has been stuck since {stall.since:%H:%M} UTC, and keeps trying. {fault}"
+            f"The bot has been stuck since {stall.since:%H:%M} UTC, and keeps trying. {reason}"
         )
         stalled = incident.but(stall=stall.but(why=why))
         ctx.ledger.record(stalled, "stalled", summary=why, notify=incident.urgent)

@@ -1,4 +1,4 @@
-"""Which card an incident shows on. Jobs of one group that fail together share one."""
+"""Chooses the card that shows an incident. Jobs of one group that fail together share a card."""
 
 from datetime import datetime, timedelta
 
@@ -6,8 +6,8 @@ from medic.model.incident import Incident
 from medic.model.record import Card, Pointer, Record
 from medic.store.base import Store
 
-TOGETHER = timedelta(minutes=30)
-"""A card takes a new member for this long after its last."""
+JOIN_WITHIN = timedelta(minutes=30)
+"""Another incident can join a card for this long after the last one joined."""
 MAX_MEMBERS = 500
 NOTICES_KEPT = 10
 SHARED_NOTICE = "Some of these jobs need another look: see the card."
@@ -19,14 +19,14 @@ SHARED_CEILINGS = (
 def assign_card(
     store: Store, incident: Incident, now: datetime, notice: str | None
 ) -> tuple[Incident, list[Record]]:
-    """The incident with its card named, and the writes that have that card drawn again."""
+    """Returns the incident with its card's id, and the writes that get that card rendered again."""
     writes: list[Record] = []
     shared_notice = SHARED_CEILINGS if incident.is_near_ceiling else SHARED_NOTICE
     if incident.card:
         card = store.require(Card, incident.card)
         if card.group == incident.group or len(card.members) == 1:
             return incident, [_changed(card.but(group=incident.group), now, notice, shared_notice)]
-        # Its retry has failed in another way, and so has nothing more in common with the others.
+        # The incident's rerun has failed in a different way, so it leaves the shared card.
         others = tuple(each for each in card.members if each != incident.id)
         writes.append(_changed(card.but(members=others), now, None))
 
@@ -43,12 +43,12 @@ def assign_card(
 
 
 def _has_room(card: Card, incident: Incident, now: datetime) -> bool:
-    is_recent = card.joined_at is not None and now - card.joined_at < TOGETHER
+    is_recent = card.joined_at is not None and now - card.joined_at < JOIN_WITHIN
     return is_recent and card.group == incident.group and len(card.members) < MAX_MEMBERS
 
 
 def _changed(card: Card, now: datetime, notice: str | None, shared_notice: str = "") -> Card:
-    # The first post notifies by itself.
+    # A card that is new needs no notice, because its first post notifies people.
     if notice and card.wanted:
         notices = (*card.notices, shared_notice if len(card.members) > 1 else notice)
         card = card.but(notices=tuple(dict.fromkeys(notices))[-NOTICES_KEPT:])

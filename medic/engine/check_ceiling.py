@@ -1,4 +1,4 @@
-"""The work on a `CeilingCheck`: read the rerun, act on what it has cost, and say when next."""
+"""Runs a `CeilingCheck`: reads the rerun, acts on its cost, and schedules the next check."""
 
 from datetime import timedelta
 
@@ -20,11 +20,11 @@ from medic.model.run import Run
 from medic.store.base import retry_conflicts
 
 SEARCH_FOR = timedelta(hours=6)
-"""For a rerun that Vertex never confirmed."""
+"""How long to search for a rerun that Vertex never confirmed."""
 
 
 def check_ceiling(ctx: Context, id: str) -> None:
-    """Calling it again is always safe."""
+    """Runs the check if it is due. It is always safe to call again."""
 
     def check() -> Incident | None:
         due = ctx.store.get(CeilingCheck, id)
@@ -45,7 +45,7 @@ def check_ceiling(ctx: Context, id: str) -> None:
 
 
 def _check(ctx: Context, incident: Incident, attempt: Attempt) -> tuple[Incident, timedelta | None]:
-    """The incident, and how long to wait for the next check if there is to be one."""
+    """Returns the incident, and the wait until the next check or None if this was the last."""
     assert attempt.watch
     if attempt.watch.stage is CeilingStage.CLOSED:
         return incident, None
@@ -57,7 +57,8 @@ def _check(ctx: Context, incident: Incident, attempt: Attempt) -> tuple[Incident
         return ctx.ledger.amend(incident.but(log_pages=spent.pages)), SOON
     except PermanentError as error:
         is_lost = ctx.is_due(attempt.watch.reserved_until + DAY)
-        if is_lost or isinstance(error, NotFoundError):  # It may have used all of its ceiling.
+        if is_lost or isinstance(error, NotFoundError):
+            # The rerun may have used all of its ceiling, so all of it is counted.
             return close(ctx, incident, attempt, attempt.usd_reserved), None
         return incident, LONGEST_POLL
     if has_ended(Run.of(job)):
@@ -68,7 +69,7 @@ def _check(ctx: Context, incident: Incident, attempt: Attempt) -> tuple[Incident
 def _search(
     ctx: Context, incident: Incident, attempt: Attempt
 ) -> tuple[Incident, timedelta | None]:
-    """A rerun that was never confirmed may be running all the same."""
+    """Searches for a rerun that Vertex never confirmed, because it may be running anyway."""
     assert attempt.sent_at
     change, is_last = attempt.plan.change, attempt.number == incident.attempt.number
     assert isinstance(change, CreateJob)

@@ -1,4 +1,4 @@
-"""All that a step may use."""
+"""The config, clock, store and clients that a step may use."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -28,15 +28,15 @@ from medic.slack.client import Slack
 from medic.store.base import Store
 
 SOON = timedelta(seconds=30)
-"""In effect, the next tick."""
+"""A wait that in practice lasts until the next tick."""
 LONGEST_POLL = timedelta(minutes=5)
 SKEW = timedelta(seconds=5)
-"""The instance that made a record due may have a clock that is ahead of this one's."""
+"""The clock difference that is allowed for. Another instance's clock may be ahead of this one's."""
 
 
 @dataclass(frozen=True)
 class CloudContext:
-    """What it takes to read the truth. `medic diagnose --job` has no more than this."""
+    """What is needed to read from Google Cloud. `medic diagnose --job` has only this."""
 
     config: Config
     clock: Clock
@@ -52,7 +52,7 @@ class CloudContext:
 
 @dataclass(frozen=True)
 class StoreContext:
-    """What it takes to record a decision. `medic approve` has no more than this."""
+    """What is needed to record a decision. `medic approve` has only this."""
 
     config: Config
     clock: Clock
@@ -63,7 +63,10 @@ class StoreContext:
         return Ledger(self.store, self.clock, self.config.history)
 
     def incident(self, id: str) -> Incident | None:
-        """None once it has expired, deleted or not: a step would extend a chain that has holes."""
+        """Returns the incident, or None once it has expired, even if it is not deleted yet.
+
+        Parts of an expired incident's audit chain may be gone, so no step may add to it.
+        """
         found = self.store.get(Incident, id)
         return None if found and found.kept_until and found.kept_until <= self.clock() else found
 
@@ -74,7 +77,7 @@ class StoreContext:
         return self.store.get(LimitUsage, LimitUsage().id) or LimitUsage()
 
     def case(self, incident: Incident) -> Case:
-        """What policy needs to know of the incident's next change, as things stand now."""
+        """Returns what policy needs to know now to decide on the incident's next change."""
         return Case(
             profile=incident.profile,
             now=self.clock(),
@@ -93,10 +96,13 @@ class StoreContext:
         return self.ledger.record(incident.enter(state, self.clock(), note), state, notify=notify)
 
     def poll(self, incident: Incident) -> Incident:
-        """Look again at a job, less often the longer that nothing has been heard of it."""
-        heard = max(incident.since, incident.woken_at or incident.since)
+        """Schedules the next check of a job.
+
+        The longer there is no news of it, the longer the wait.
+        """
+        last_news = max(incident.since, incident.woken_at or incident.since)
         return self.ledger.postpone(
-            incident, min(max((self.clock() - heard) / 4, SOON), LONGEST_POLL)
+            incident, min(max((self.clock() - last_news) / 4, SOON), LONGEST_POLL)
         )
 
 
@@ -106,5 +112,5 @@ class Context(CloudContext, StoreContext):
     slack: Slack
     audit_log: AuditLog
     has_slack: bool = True
-    """Without it, cards are shelved and `slack` is never called."""
+    """If this is false, cards are stored but not posted, and `slack` is never called."""
     log_queue: LogQueue = field(default_factory=LogQueue)

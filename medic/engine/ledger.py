@@ -1,4 +1,7 @@
-"""The only writer of incidents and controls. A step and all that tells of it are one commit."""
+"""The only code that writes incidents and controls.
+
+One commit holds a step, its audit record, and the request to update its card.
+"""
 
 import logging
 from collections.abc import Callable, Sequence
@@ -15,9 +18,9 @@ from medic.model.record import Record
 from medic.store.base import ConflictError, Store
 
 LEASE = timedelta(minutes=2)
-"""How long a crash can hold up a record."""
+"""How long a worker may keep a record to itself, and so the longest delay that a crash causes."""
 FROZEN_FOR = timedelta(minutes=15)
-"""How long a worker that has gone silent may still send the call that it was about to send."""
+"""How long a worker that has stopped responding may still send the call that it had prepared."""
 
 ChainT = TypeVar("ChainT", Incident, Controls)
 
@@ -26,7 +29,7 @@ logger = logging.getLogger(__name__)
 
 class Ledger:
     def __init__(self, store: Store, clock: Clock, history: timedelta | None = None) -> None:
-        """`history` is how long an incident is kept once it is at rest."""
+        """`history` is how long an incident is kept once it is finished."""
         self._store = store
         self._history = history
         self._clock = clock
@@ -42,32 +45,36 @@ class Ledger:
         show: bool = False,
         notify: bool = False,
     ) -> Incident:
-        """Commit a step. `show` gives the incident a card; `notify` also replies in its thread."""
-        now, words = self._clock(), summary or incident.note
+        """Commits a step with its audit record, and with the records in `also`.
+
+        `show` gives the incident a card. `notify` does that too, and replies in the card's thread.
+        """
+        now, text = self._clock(), summary or incident.note
         # A snooze must not hide that a rerun is about to be stopped.
-        is_heard = incident.is_near_ceiling or not incident.is_quiet(now)
-        notice = words if notify and is_heard else None
+        may_notify = incident.is_near_ceiling or not incident.is_quiet(now)
+        notice = text if notify and may_notify else None
         kept_until = now + self._history if self._history and incident.is_at_rest else None
         incident = incident.but(kept_until=kept_until)
 
-        def shown(incident: Incident) -> tuple[Incident, Sequence[Record]]:
+        def with_card(incident: Incident) -> tuple[Incident, Sequence[Record]]:
             if not (incident.card or show or notify):
                 return incident, ()
             return assign_card(self._store, incident, now, notice)
 
         where = {"resource": str(incident.resource), "state": incident.state}
-        step = {"event": event, "actor": actor, "summary": words, "detail": detail or {}}
-        return self._append(incident, now, where | step, also, shown)
+        step = {"event": event, "actor": actor, "summary": text, "detail": detail or {}}
+        return self._append(incident, now, where | step, also, with_card)
 
     def control(
         self, controls: Controls, event: str, *also: Record, actor: str, summary: str, detail: Json
     ) -> Controls:
+        """Commits a change to the controls, such as a pause, with its audit record."""
         where = {"resource": "", "state": "paused" if controls.pause else "running"}
         step = {"event": event, "actor": actor, "summary": summary, "detail": detail}
         return self._append(controls, self._clock(), where | step, also, lambda same: (same, ()))
 
     def amend(self, incident: Incident, *also: Record) -> Incident:
-        """Commit bookkeeping. Nothing happened, so nothing is audited or drawn."""
+        """Commits bookkeeping, such as a new due time, with no audit record or card update."""
         return self._store.commit(incident, *also)
 
     def postpone(self, incident: Incident, wait: timedelta) -> Incident:
@@ -79,7 +86,7 @@ class Ledger:
         now: datetime,
         step: Json,
         also: Sequence[Record],
-        shown: Callable[[ChainT], tuple[ChainT, Sequence[Record]]],
+        with_card: Callable[[ChainT], tuple[ChainT, Sequence[Record]]],
     ) -> ChainT:
         sequence = head.audit_length + 1
         audit = AuditRecord(
@@ -92,23 +99,25 @@ class Ledger:
         ).sealed()
         head = head.but(audit_length=sequence, audit_hash=audit.hash)
 
-        rests = isinstance(head, Incident) and head.kept_until is not None
+        is_finished = isinstance(head, Incident) and head.kept_until is not None
         tried: list[Record] = []
         cards: Sequence[Record]
         while True:
             outbox = self._store.get(Outbox, head.id) or Outbox(id=head.id)
-            seated, cards = shown(head)
+            to_commit, cards = with_card(head)
             outbox = outbox.but(
                 length=sequence,
                 due_at=outbox.due_at or now,
-                rested_at=now if rests else None,
-                has_rested=outbox.has_rested or rests,
+                rested_at=now if is_finished else None,
+                has_rested=outbox.has_rested or is_finished,
             )
             others = [outbox, *cards]
             try:
-                committed = self._store.commit(seated, audit, *others, *also)
+                committed = self._store.commit(to_commit, audit, *others, *also)
             except ConflictError:
-                # Others write the card and the outbox too. If it was neither, the step is stale.
+                # Other workers write the card and the outbox too, so try again if either has
+                # changed. If neither has, the conflict is on the step's own records, and the step
+                # is stale.
                 if others == tried:
                     raise
                 tried = others

@@ -1,7 +1,7 @@
-"""When to come back for a project's log reads.
+"""Tells an incident that waits for a project's log quota when to try again.
 
-If all that wait asked at every tick, a storm would cost the square of its size. The line grants
-nothing, as the stored allowance does that, and so each instance can keep its own.
+If every waiting incident tried at every tick, the cost would grow with the square of their number.
+Only the stored `LogQuota` grants reads, so each instance can keep its own queue.
 """
 
 import threading
@@ -9,7 +9,10 @@ from datetime import datetime, timedelta
 
 MINUTE = timedelta(minutes=1)
 OVERBOOKED = 2
-"""Some that are called need fewer reads, or none, and the allowance should not go unused."""
+"""The queue schedules this many times more reads than the log quota allows.
+
+Some incidents need fewer reads when their turn comes, or none, and the quota should not go unused.
+"""
 
 
 class LogQueue:
@@ -18,7 +21,10 @@ class LogQueue:
         self._lock = threading.Lock()
 
     def join(self, project: str, now: datetime, *, share: float) -> timedelta:
-        """The whole minutes that those ahead will take, for one that needs this share of one."""
+        """Joins the queue, and returns the wait in whole minutes.
+
+        `share` is the part of one minute's log quota that the caller needs.
+        """
         with self._lock:
             turn = max(self._ends.get(project, now), now)
             self._ends[project] = turn + MINUTE * share / OVERBOOKED

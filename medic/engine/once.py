@@ -1,6 +1,7 @@
-"""A `cached_property` for what is read from Google or Slack.
+"""A `cached_property` for values that are read from Google or Slack.
 
-Before Python 3.12 that has one lock for all instances, so one slow read holds up every worker.
+Before Python 3.12, `functools.cached_property` has one lock for all instances, so one slow read
+would block every worker.
 """
 
 from collections.abc import Callable
@@ -14,7 +15,7 @@ class read_once(Generic[T]):  # noqa: N801
         self._read = read
 
     def __get__(self, instance: object, owner: type | None = None) -> T:
-        if instance is None:  # As when `ABCMeta` looks over the class.
+        if instance is None:  # The property is read on the class itself, as `ABCMeta` does.
             raise AttributeError(self._read.__name__)
         # From now on the instance's own attribute is found first.
         value = vars(instance)[self._read.__name__] = self._read(instance)
@@ -22,5 +23,5 @@ class read_once(Generic[T]):  # noqa: N801
 
 
 def forget(instance: object, name: str) -> None:
-    """The next use of this property reads it again."""
+    """Drops the cached value, so that the next use of the property reads it again."""
     vars(instance).pop(name, None)

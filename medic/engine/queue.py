@@ -1,4 +1,8 @@
-"""The work topic. Apart from a click, which Slack has signed, a message on it is only a hint."""
+"""Publishes to the work topic.
+
+A message only says what to check, and is not trusted. The exception is a click, which Slack has
+signed.
+"""
 
 from collections.abc import Iterable
 from enum import StrEnum
@@ -6,14 +10,15 @@ from typing import TYPE_CHECKING
 
 from medic.cloud.pubsub import PubSubMessage, Topic
 
-if TYPE_CHECKING:  # `on_slack` has no need of pydantic, nor `on_alert` and `on_log` of slack-sdk.
+if TYPE_CHECKING:
+    # `on_slack` does not need pydantic, and `on_alert` and `on_log` do not need slack-sdk.
     from medic.model.signal import Signal
     from medic.slack.signature import SignedRequest
 
 CLICK_TIMEOUT = 2
-"""For all tries together. Slack waits three seconds, and a cold start may use some of them."""
+"""The seconds for all tries together. Slack waits three seconds, and a cold start may use some."""
 WARM = "warm"
-"""An attribute. deploy/ sends such a message to keep an instance ready for the next click."""
+"""The attribute of a message that keeps an instance ready for the next click. deploy/ sends it."""
 
 
 class Work(StrEnum):
@@ -37,7 +42,7 @@ class Queue:
         self._topic = topic
 
     def enqueue(self, records: Iterable[tuple[str, str]]) -> None:
-        """Ask for work on each record, given by its kind and id."""
+        """Publishes one work message for each record, which is given by its kind and id."""
         if messages := [PubSubMessage(id.encode(), {"work": kind}) for kind, id in records]:
             self._topic.publish(messages)
 

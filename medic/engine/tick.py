@@ -1,4 +1,7 @@
-"""The clock. It does no work itself, so a lost message costs a minute and a crash one lease."""
+"""The tick, which runs every minute and publishes a message for each record that is due.
+
+It does no other work. So a lost message costs one minute, and a crash costs one lease.
+"""
 
 from itertools import islice
 
@@ -7,7 +10,7 @@ from medic.engine.queue import Queue
 from medic.store.base import Store
 
 MAX_PER_TICK = 1000
-"""What one publish takes. The longest overdue go first, and the rest wait a minute."""
+"""The most messages in one publish call. The most overdue go first, and the rest wait a minute."""
 
 
 def tick(store: Store, clock: Clock, queue: Queue) -> None:

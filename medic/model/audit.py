@@ -9,7 +9,10 @@ from medic.model.record import Indexed, Record
 
 
 class AuditRecord(Record):
-    """One step of an incident, or one use of the controls. It is never written twice."""
+    """One step of an incident, or one change to the controls.
+
+    It is written once and never changed.
+    """
 
     kind = "audit"
 
@@ -27,7 +30,9 @@ class AuditRecord(Record):
     hash: str = ""
 
     def sealed(self) -> Self:
-        # Named one by one, so that a field added later cannot change an old record's hash.
+        """Returns the record with its hash set."""
+        # The fields are listed, so that a field that is added later cannot change an old record's
+        # hash.
         hashed = {"chain", "sequence", "at", "event", "actor", "resource", "state", "summary"}
         content = self.model_dump(mode="json", include=hashed | {"detail", "previous"})
         return self.but(hash=digest(content))
@@ -37,9 +42,10 @@ class AuditRecord(Record):
 
 
 class Outbox(Record):
-    """How much of one chain Cloud Logging has. It is committed with each of its records.
+    """How much of one audit chain has been copied to Cloud Logging.
 
-    It never expires, and so is what remains to show that a chain has.
+    It is committed with each record of the chain. It never expires, so it remains as evidence of a
+    chain that has expired.
     """
 
     kind = "outbox"
@@ -48,12 +54,12 @@ class Outbox(Record):
     length: int = 0
     copied: int = 0
     fault: str = ""
-    """Why Cloud Logging did not take the last copy."""
+    """Why Cloud Logging did not accept the last copy."""
     due_at: AwareDatetime | None = None
     rested_at: AwareDatetime | None = None
-    """The time of the last record, if that left the incident at rest."""
+    """The time of the last record, if `Incident.is_finished` was true after it."""
     has_rested: bool = False
-    """Whether any did, so that the records may have been given a date to expire."""
+    """Whether the incident was ever finished, so that its records may have an expiry date."""
 
     def indexed(self) -> Indexed:
         return {"due_at": self.due_at}

@@ -1,4 +1,4 @@
-"""An incident is one thing wrong with one resource."""
+"""An incident is the stored record of one problem with one resource."""
 
 from datetime import datetime
 from enum import StrEnum
@@ -45,130 +45,145 @@ class State(StrEnum):
 
 
 class Verdict(Model):
-    """What policy lets the bot do with one plan, and why that is less than was configured."""
+    """What policy lets the bot do with one plan, and why if that is less than configured."""
 
     mode: Mode
     reasons: tuple[str, ...] = ()
     approvals: int = 1
     """How many different people must approve it."""
     refusal: str = ""
-    """The limit that it would pass, whoever approved it."""
+    """Names the limit that the plan would exceed, if there is one.
+
+    Ordinary approval is not enough.
+    """
     may_be_exceeded: bool = False
-    """Whether that is a limit on dollars, which `limits.approvers_above_limit` may pass."""
+    """Whether that is a spending limit, which `limits.approvers_above_limit` may exceed."""
     is_above_limit: bool = False
-    """Whether it passes that limit all by itself, so that nobody else can ever approve it."""
+    """Whether the plan alone exceeds that limit, so that nobody else can ever approve it."""
     wait: str = ""
-    """Why it cannot be sent just now, though it may be approved."""
+    """Why the plan cannot be sent right now, although it may be approved."""
 
 
 class Offer(Model):
+    """A plan that is shown on a card, with policy's verdict on it."""
+
     digest: str
     plan: Plan
     verdict: Verdict
 
 
 class Approval(Model):
-    """One person's, or the bot's own."""
+    """An approval of one offer, by one person or by the bot itself."""
 
     offer: str
     actor: str
     groups: tuple[str, ...] = ()
-    """The Slack user groups that they were found to be in."""
+    """The Slack user groups that the approver was found to be in."""
     at: AwareDatetime
     above_limit: bool = False
-    """Whether they chose to pass the limits on dollars."""
+    """Whether the approver chose to exceed the spending limits."""
 
 
 class Outcome(StrEnum):
     WORKED = "worked"
     FAILED = "failed"
     REFUSED = "refused"
-    """Vertex would not take the change."""
+    """Vertex did not accept the change."""
     DROPPED = "dropped"
-    """It was not sent, or somebody cancelled it."""
+    """The change was not sent, or somebody cancelled its job."""
     UNKNOWN = "unknown"
 
 
 class StepProgress(Model):
-    """How far one step has got, in a change that takes several."""
+    """The progress of the current step, in a change that takes steps."""
 
     step: str
     since: AwareDatetime
     sent_at: AwareDatetime | None = None
-    """Committed before each sending."""
+    """The time of the intent to send. It is committed before each call."""
     sends: int = 0
     is_taken: bool = False
-    """Whether Google is known to have taken the last sending."""
+    """Whether Google is known to have accepted the last call."""
     operation: str | None = None
     is_awaited: bool = Field(default=False, exclude_if=is_empty)
-    """Whether the last sending's worker has yet to record any answer."""
+    """Whether the worker that was to send the last call has not yet recorded any response."""
     etag: str = Field(default="", exclude_if=is_empty)
-    """The resource's etag when the last sending was prepared, if it has one."""
+    """The resource's etag when the last call was prepared, if it has one."""
     refusals: int = 0
     refusal: str = ""
-    """Why Google refused the last sending, if it did."""
+    """Why Google refused the last call, if it did."""
 
     @property
     def is_unclear(self) -> bool:
-        """Whether any sending has had no clear answer."""
+        """Whether any call of this step has had no clear response."""
         return self.sends > self.refusals + self.is_taken
 
 
 class LateCall(Model):
-    """A call that may take effect though the incident has moved on."""
+    """A call to Google that may take effect after the incident has moved on."""
 
     attempt: int
     at: AwareDatetime
     operation: str | None = None
     is_presumed: bool = False
-    """Whether its worker has not been heard from, and may never have sent it."""
+    """Whether the call is only presumed.
+
+    Its worker recorded nothing, and may never have sent it.
+    """
     reported: str = Field(default="", exclude_if=is_empty)
-    """What people were last told of changes that it may have overwritten."""
+    """The last message that people got about changes that this call may have overwritten."""
 
 
 class Attempt(Model):
+    """One approved plan, with the progress and the outcome of its change."""
+
     number: int
     offer: Offer
     diagnosis: Diagnosis
-    """What this attempt answers."""
+    """The diagnosis that this attempt is meant to fix."""
     approved_by: str
     approved_at: AwareDatetime
     seconded_by: str | None = None
     groups: dict[str, tuple[str, ...]] = Field(default_factory=dict)
-    """The Slack user groups of each who approved, so that their rights can be checked again."""
+    """The Slack user groups of each approver, so that their rights can be checked again."""
     above_limit: bool = False
-    """Whether all who approved chose to pass the limits on dollars."""
+    """Whether all approvers chose to exceed the spending limits."""
     not_before: AwareDatetime | None = None
-    """When its plan's wait is over."""
+    """The end of the plan's wait. The change is not sent before this time."""
     sent_at: AwareDatetime | None = None
-    """Committed before the change is sent. After that, only a step can be sent again."""
+    """The time of the intent, which is committed before the change is sent.
+
+    Once it is set, a one-call change is never sent again. Only a step of a procedure can be.
+    """
     usd_reserved: float = 0
-    """What it has drawn on the day's limit: for a rerun its ceiling, and in the end its cost."""
+    """What counts against the daily spending limit. For a rerun, its ceiling and later its cost."""
     watch: CeilingWatch | None = None
+    """The state of the rerun's spending ceiling."""
     job: Resource | None = None
     overdue: bool = False
-    """Whether people have been told that its job is stuck in the queue."""
+    """Whether the bot has reported that the rerun is stuck in the queue."""
     overspent: bool = False
-    """Only in stored reruns that had no ceiling: that it cost more than one fix may."""
+    """Whether the rerun cost more than one fix may. Only older reruns with no ceiling have this."""
     operation: str | None = None
     ready_at: AwareDatetime | None = None
-    """When the change was first seen to be in place, as with new replicas available."""
+    """When the change was first seen to be in place, such as when new replicas became available."""
     move: StepProgress | None = None
+    """The current step and its progress, if the change takes steps."""
     skipped: tuple[str, ...] = ()
-    """The steps for which the bot had to send nothing."""
+    """The steps that were found to be done, so that the bot sent nothing for them."""
     setback: str = ""
-    """Why its steps are being taken back."""
+    """Why a step failed. Once this is set, the attempt runs its rollback steps."""
     spare: Json = Field(default_factory=dict)
-    """The DeployedModel to deploy again, should its endpoint be left with none."""
+    """The DeployedModel to deploy again if its endpoint is left with no model."""
     overwrote: Replicas | None = None
-    """The counts that had been set between the bot's last read and its call."""
+    """The replica counts that somebody set between the bot's last read and its call."""
     outcome: Outcome | None = None
     is_rejected: bool = False
-    """Whether Vertex found fault with the change itself, which is then never offered again."""
+    """Whether Vertex rejected the change itself as invalid. It is then never offered again."""
     judged_at: AwareDatetime | None = None
-    """When it was found to have worked or failed."""
+    """When the attempt was found to have worked or failed."""
     lifted_at: AwareDatetime | None = None
-    """When somebody else was found to have changed what it set."""
+    """When the bot found that somebody else had changed what this attempt set."""
     result: str = ""
 
     @property
@@ -185,59 +200,62 @@ class Attempt(Model):
 
     @property
     def is_cut(self) -> bool:
-        """Whether it leaves a model serving with less than it had, whatever the prices."""
+        """Whether the change leaves a model serving with less capacity, whatever the prices."""
         change = self.plan.change
         if isinstance(change, Redeploy):
             return self.diagnosis.cause.is_waste != bool(self.plan.reversal)
         return isinstance(change, SetReplicas) and change.only_saves
 
     def is_disproved_by(self, signal: Signal) -> bool:
-        """Whether this is a log line that was written with the change in place."""
+        """Whether the signal is a log line that was written after the change was in place."""
         is_later = signal.at and self.ready_at and signal.at > self.ready_at
         return signal.source is Source.LOG and bool(is_later)
 
 
 class Expiry(Model):
-    """When a raised floor comes down again."""
+    """When a raised minimum replica count is lowered again, and to which counts."""
 
     to: Replicas
     at: AwareDatetime
     is_announced: bool = False
     is_held: bool = False
-    """Whether people have been told that it is overdue, and why."""
+    """Whether the bot has reported that the expiry is overdue, and why."""
     remind_at: AwareDatetime | None = Field(default=None, exclude_if=is_empty)
-    """Set if it may be committed to Terraform. Then only a person brings the floor down."""
+    """When to remind people, if the count may be committed to Terraform.
+
+    Only a person lowers it.
+    """
 
     def as_json(self) -> Json:
-        """As commands print it."""
+        """Returns the expiry in the form that commands print."""
         flags = {"overdue": self.is_held, "automatic": self.remind_at is None}
         return self.model_dump(mode="json", include={"to", "at"}) | flags
 
 
 class ActiveChange(Model):
-    """A reversible change of the bot's that is still in force."""
+    """A change that the bot has made, that is still in effect and that can be reversed."""
 
     subject: str
-    """The key of the model or notebook that it changed."""
+    """The key of the model or notebook that was changed."""
     undo: Plan
     until: AwareDatetime
-    """How long it has an Undo button, and is checked for somebody else's changes."""
+    """Until when the change has an Undo button, and is checked for somebody else's changes."""
     expiry: Expiry | None = None
     kept_by: str | None = None
     has_undo: bool = Field(default=True, exclude_if=bool)
-    """Once the button has gone, `until` is when reports stop counting the change."""
+    """Whether the Undo button remains. If not, `until` is when reports stop counting the change."""
 
 
 class Stall(Model):
-    """A step keeps failing."""
+    """Records that an incident's step keeps raising an error."""
 
     since: AwareDatetime
     why: str = ""
-    """Set once it has lasted long enough to tell people."""
+    """The message for people. It is set once the errors have lasted long enough to report."""
 
 
 class Dispute(Model):
-    """Somebody has marked a diagnosis as wrong."""
+    """Records that somebody has marked a diagnosis as wrong."""
 
     cause: Cause
     by: str
@@ -252,60 +270,64 @@ class Incident(Record):
     display_name: str | None = None
     labels: dict[str, str] = Field(default_factory=dict)
     creator: str | None = None
-    """The account that created the job, or empty if the audit log was searched in vain."""
+    """The account that created the job, or "" if a search of the audit log found none."""
     signal: Signal
     state: State = State.WATCHING
     since: AwareDatetime
-    """When it entered its state."""
+    """When the incident entered its current state."""
     opened_at: AwareDatetime
     due_at: AwareDatetime | None
     """When `advance` next has work. A worker takes a lease by moving this ahead."""
     woken_at: AwareDatetime | None = None
-    """The time of the last signal that said the job had ended."""
+    """The time of the last signal which said that the job had ended."""
     end_seen: bool = False
     """Whether the API has shown the job to have ended."""
     alerts: tuple[str, ...] = ()
-    """The latest alerts heard, in this episode and earlier ones."""
+    """The latest alerts received, for this incident and for earlier ones with the same key."""
     log_pages: int = 2
-    """How many of the project's log reads to reserve before starting on the log."""
+    """How many of the project's log reads to reserve before the bot starts to read the log."""
     stall: Stall | None = None
     note: str = ""
-    """Where things stand, in a sentence."""
+    """A sentence for the card about the incident's current status."""
     diagnosis: Diagnosis | None = None
     family: str | None = None
-    """Stands for the job's image, entry point and name stem."""
+    """A digest of the job's image, entry point and name stem, which identifies similar jobs."""
     group: str | None = None
-    """Stands for its family, cause and channel. Incidents of one group share a card."""
+    """A digest of the family, the cause and the channel. Incidents of one group share a card."""
     offers: tuple[Offer, ...] = ()
     shortages: tuple[Shortage, ...] = ()
-    """Of the fixes that were not offered for lack of quota, the best first."""
+    """The quota that is missing for each fix that could not be offered, the best fix first."""
     awaits_quota_until: AwareDatetime | None = None
-    """Set while it has ended with no fix, but is looked at again in case quota comes free."""
+    """Set while the incident has ended with no fix, but the bot keeps checking for free quota."""
     approvals: tuple[Approval, ...] = ()
-    """The first of two."""
+    """First approvals of offers that need a second approver."""
     passed_over: tuple[Plan, ...] = ()
-    """The other plans that were on offer, for if the latest attempt cannot be made."""
+    """The other plans that were on offer.
+
+    They are offered again if the last attempt cannot be made.
+    """
     attempts: tuple[Attempt, ...] = ()
     late_calls: tuple[LateCall, ...] = ()
     standings: tuple[ActiveChange, ...] = ()
+    """The incident's active changes."""
     resting: State | None = None
-    """How it had ended, while it is open again to lead back from a change."""
+    """The final state that the incident had, while it is open again to reverse a change."""
     covered_by: str | None = None
-    """The incident, or the parent job, that has this trouble in hand."""
+    """The other incident, or the parent job, through which this problem is handled."""
     dismissed_by: str | None = None
     answered_by: str | None = None
-    """Who has taken on trouble that the bot could not end."""
+    """The person who has taken on a problem that the bot could not fix."""
     dispute: Dispute | None = None
     snoozed_until: AwareDatetime | None = None
     quiet_until: AwareDatetime | None = None
-    """The end of the latest snooze or maintenance window that has held it."""
+    """The end of the latest snooze or maintenance window that has held the incident."""
     card: str | None = None
     clicks: tuple[str, ...] = ()
-    """The latest clicks counted, so that one delivered again counts once."""
+    """The ids of the latest clicks, so that a click that is delivered again counts once."""
     audit_length: int = 0
     audit_hash: str = ""
     kept_until: AwareDatetime | None = None
-    """Set by each step that leaves it at rest."""
+    """When the record may be deleted. Each step that leaves the incident finished sets this."""
 
     @property
     def attempt(self) -> Attempt:
@@ -313,7 +335,7 @@ class Incident(Record):
 
     @property
     def target(self) -> Resource:
-        """What to look at now: the latest retry of a job, or else the resource itself."""
+        """The resource to check now: the job's latest rerun, or else the original resource."""
         ran = (each for each in reversed(self.attempts) if each.outcome is not Outcome.REFUSED)
         return next((each.job for each in ran if each.job), self.resource)
 
@@ -328,27 +350,28 @@ class Incident(Record):
 
     @property
     def is_unsent(self) -> bool:
-        """Whether it has an approved change that can still be called off."""
+        """Whether the incident has an approved change that can still be cancelled."""
         return self.state is State.APPLYING and self.attempt.sent_at is None
 
     @property
     def is_waiting(self) -> bool:
-        """Whether that change is held up. With no note to say why, it is being sent just now."""
+        """Whether an unsent change is delayed. If no note says why, it is being sent right now."""
         return self.is_unsent and bool(self.note)
 
     @property
     def can_plan_again(self) -> bool:
-        """Whether a new look would find other fixes, if the last attempt cannot be made.
+        """Whether a new diagnosis could find other fixes, if the last attempt cannot be made.
 
-        Not for a way back, nor for the copy of a slow job that the bot may have cancelled already.
+        It could not for a reversal, or for the copy of a slow job that the bot may have cancelled
+        already.
         """
         attempt, change = self.attempt, self.attempt.plan.change
         is_begun = isinstance(change, CreateJob) and (attempt.sent_at or not change.replaces)
         return not (attempt.plan.reversal or (is_begun and attempt.diagnosis.cause.is_slowness))
 
     @property
-    def is_putting_back(self) -> bool:
-        """Whether its last attempt restores counts that the bot had overwritten."""
+    def is_restoring_overwritten(self) -> bool:
+        """Whether the last attempt restores replica counts that the bot had overwritten."""
         plan = self.attempt.plan
         if not (plan.is_safeguard and isinstance(plan.change, SetReplicas)):
             return False
@@ -356,30 +379,36 @@ class Incident(Record):
 
     @property
     def was_refused(self) -> bool:
-        """Whether Vertex has refused a change since the last that was made."""
+        """Whether Vertex has refused a change since the last change that was made."""
         unmade = takewhile(lambda each: not each.was_made, reversed(self.attempts))
         return any(each.outcome is Outcome.REFUSED for each in unmade)
 
     @property
     def is_unanswered(self) -> bool:
-        """Whether somebody has to respond. Advice on a job is only for its owner to read."""
+        """Whether somebody has to respond. Advice on a job needs no response from its owner."""
         has_failed = bool(self.attempts) and self.attempt.outcome is Outcome.FAILED
         is_chronic = self.diagnosis is not None and self.diagnosis.cause.is_chronic
-        is_grave = has_failed or (self.resource.kind is Kind.ENDPOINT and not is_chronic)
-        is_left = self.state in (State.GAVE_UP, State.UNCONFIRMED, *[State.ADVISED] * is_grave)
+        is_serious = has_failed or (self.resource.kind is Kind.ENDPOINT and not is_chronic)
+        is_left_to_people = self.state in (
+            State.GAVE_UP,
+            State.UNCONFIRMED,
+            *[State.ADVISED] * is_serious,
+        )
         is_waste = self.diagnosis is not None and self.diagnosis.cause.is_waste and not has_failed
-        return not is_waste and (self.state is State.PROPOSED or (is_left and not self.answered_by))
+        return not is_waste and (
+            self.state is State.PROPOSED or (is_left_to_people and not self.answered_by)
+        )
 
     @property
     def needs_a_look(self) -> bool:
         asks = (State.PROPOSED, State.ADVISED, State.GAVE_UP, State.UNCONFIRMED)
-        is_amiss = self.state is State.VERIFYING and self.attempt.overdue
+        is_stuck_in_queue = self.state is State.VERIFYING and self.attempt.overdue
         is_stalled = bool(self.stall and self.stall.why)
-        return self.state in asks or is_amiss or is_stalled or self.is_near_ceiling
+        return self.state in asks or is_stuck_in_queue or is_stalled or self.is_near_ceiling
 
     @property
     def watched(self) -> Attempt | None:
-        """The latest attempt whose rerun is running, and is held to a ceiling."""
+        """The latest attempt whose rerun is still running under a spending ceiling."""
         running = (each for each in reversed(self.attempts) if each.job and each.watch)
         return next(
             (e for e in running if e.watch and e.watch.stage is not CeilingStage.CLOSED), None
@@ -392,12 +421,12 @@ class Incident(Record):
 
     @property
     def was_snoozed(self) -> bool:
-        """Whether a snooze or a window has held it since it entered its state."""
+        """Whether a snooze or a maintenance window has held the incident in its current state."""
         return self.quiet_until is not None and self.quiet_until > self.since
 
     @property
     def urgent(self) -> bool:
-        """Whether people should hear of it even if the bot can find out nothing."""
+        """Whether people should be notified even if the bot can find out nothing."""
         return bool(self.signal.urgent or self.woken_at or self.end_seen or self.card)
 
     @property
@@ -406,22 +435,25 @@ class Incident(Record):
 
     @property
     def disputable(self) -> Cause | None:
-        """The cause that can be marked as wrong, which is done once for an incident."""
+        """The cause that can be marked as wrong. That can be done only once for each incident."""
         cause = self.diagnosis.cause if self.diagnosis and not self.dispute else None
         return cause if cause and cause.is_judgement else None
 
     @property
     def is_at_rest(self) -> bool:
-        """Whether it has ended, and has no change to look after."""
+        """Whether the incident has ended, and has no change that can still be undone."""
         return not (self.state.is_open or self.undoable)
 
     @property
     def undoable(self) -> tuple[ActiveChange, ...]:
-        """Its changes that still have an Undo button."""
+        """The active changes that still have an Undo button."""
         return tuple(each for each in self.standings if each.has_undo)
 
     def enter(self, state: State, now: datetime, note: str) -> Self:
-        """This incident in another state, with nothing on offer, and due if it has work left."""
+        """Returns the incident in another state, with no offers.
+
+        It is due now if it has work left.
+        """
         return self.but(
             state=state,
             since=now,
@@ -434,7 +466,10 @@ class Incident(Record):
         )
 
     def digest_of(self, plan: Plan) -> str:
-        """Stands for the plan as this incident's next attempt. A button approves nothing else."""
+        """Identifies the plan as this incident's next attempt.
+
+        A button approves only this digest.
+        """
         return digest([self.id, len(self.attempts), plan.digest])[:32]
 
     def with_late_call(self, call: LateCall | None) -> Self:
@@ -445,7 +480,7 @@ class Incident(Record):
         return self.but(standings=tuple(filter(None, standings)))
 
     def found(self, resource: Resource, described: Json) -> Self:
-        """With what the API says of its resource."""
+        """Returns the incident with the name and the labels that the API gives for its resource."""
         name = masked_name(described.get("displayName", ""), described)
         return self.but(resource=resource, display_name=name, labels=described.get("labels", {}))
 
@@ -453,10 +488,11 @@ class Incident(Record):
         return self.quiet_until is not None and self.quiet_until > now
 
     def with_attempt(self, **changes: Any) -> Self:
+        """Returns the incident with these fields of its last attempt changed."""
         return self.but(attempts=(*self.attempts[:-1], self.attempt.but(**changes)))
 
-    def with_changed(self, attempt: Attempt) -> Self:
-        """For an attempt that need not be the last."""
+    def with_attempt_replaced(self, attempt: Attempt) -> Self:
+        """Returns the incident with this attempt in place of the one that has the same number."""
         attempts = (attempt if each.number == attempt.number else each for each in self.attempts)
         return self.but(attempts=tuple(attempts))
 
@@ -473,5 +509,5 @@ class Incident(Record):
 
 
 def incident_id(key: str, episode: int = 1) -> str:
-    """Fit to be the value of a label."""
+    """Returns an incident's id, which is valid as the value of a Google Cloud label."""
     return f"{key}-{episode}"

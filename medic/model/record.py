@@ -1,4 +1,4 @@
-"""What can be stored, and the small records that support incidents."""
+"""The base class of stored records, and the small records that support incidents."""
 
 from datetime import datetime, timedelta
 from typing import ClassVar, Self
@@ -10,78 +10,91 @@ from medic.model.base import Model
 Indexed = dict[str, str | int | bool | datetime | None]
 
 EXPIRES_AT = "expires_at"
-"""The indexed field after which a record is deleted: late, and in no order."""
+"""The indexed field with a record's expiry time. Records are deleted late, and in any order."""
 SHORTEST_HISTORY = timedelta(days=45)
-"""Longer than the patrol looks back, and than Pub/Sub keeps a message."""
+"""This is longer than the patrol looks back, and longer than Pub/Sub keeps a message."""
 GRACE = timedelta(days=30)
-"""How much longer than an incident its card and its audit chain are kept."""
+"""How much longer a card and an audit chain are kept than their incident."""
 
 
 class Record(Model):
     kind: ClassVar[str]
     version: ClassVar[int] = 1
-    """Any new field raises it: functions deploy one by one, and an old one must not drop it."""
+    """Raise this for every new field.
+
+    Functions are deployed one by one. An old one refuses a newer version, and so drops no field.
+    """
 
     id: str
     revision: str | None = Field(default=None, exclude=True)
-    """What the store held when this was read, and must still hold when it is written.
+    """The store's revision when the record was read. A write fails if that has changed.
 
-    None for a record that must not exist yet.
+    It is None for a record that must not exist yet.
     """
 
     def indexed(self) -> Indexed:
-        """The fields that queries can see. A None is left out."""
+        """Returns the fields that queries can use. A field whose value is None is left out."""
         return {}
 
 
 class Pointer(Record):
-    """Leads from a signal's key to its latest incident. A retry's leads to the job it repeats.
+    """Maps a key to an incident or a card.
 
-    One keyed by a resource and a cause names the incident that has taken on fixing it. One
-    keyed by a group names its latest card. None expires, or an incident's id could be used again.
+    A signal's key points to its latest incident, and a rerun's key to the incident of the job that
+    it repeats. The key of a resource and a cause points to the incident that is fixing it. A
+    group's key points to its latest card, whose id is then in `incident`.
+
+    Pointers never expire, because an incident's id could then be used again.
     """
 
     kind = "subject"
 
     incident: str = ""
     episode: int = 0
+    """The number of the latest incident with this key. It is part of that incident's id."""
 
 
 class Card(Record):
-    """One Slack message. It is redrawn from its incidents until `drawn` reaches `wanted`."""
+    """One Slack message. It is rendered from its incidents until `drawn` reaches `wanted`."""
 
     kind = "card"
     version = 4
 
     members: tuple[str, ...]
+    """The ids of the incidents that the card shows."""
     group: str | None = None
     joined_at: AwareDatetime | None = None
-    """When it last gained a member."""
+    """When the last incident joined the card."""
     wanted: int = 0
+    """A counter that goes up whenever the card needs to be rendered again."""
     drawn: int = 0
+    """The value of `wanted` that the message in Slack shows."""
     notices: tuple[str, ...] = ()
-    """Thread replies still to be sent, as an edit notifies nobody."""
+    """The thread replies that are still to be sent. Editing a card notifies nobody."""
     told_at: AwareDatetime | None = None
-    """When it last notified anybody."""
+    """When the card or its thread last notified anybody."""
     mentioned: tuple[str, ...] = ()
-    """The owners who have been notified."""
+    """The people who have been mentioned already."""
     escalated_at: AwareDatetime | None = None
     channel: str | None = None
     ts: str | None = None
     posting_since: AwareDatetime | None = None
-    """Set before a post, so that one whose answer was lost is looked for, not repeated."""
+    """Set before a post. If Slack's response is lost, the bot searches before it posts again."""
     fault: str = ""
-    """Why Slack did not take the last drawing."""
+    """Why Slack did not accept the last post or update."""
     not_before: AwareDatetime | None = None
-    """The end of a drawer's lease, or of a rest."""
+    """The end of a worker's lease, or of a wait between renders."""
     is_leased: bool = False
     lease_lapsed_at: AwareDatetime | None = None
-    """When it was last taken from a worker that had not finished, and may still post or update."""
+    """When the lease was last taken from an unfinished worker, which may still post or edit."""
     late_posts_since: AwareDatetime | None = None
-    """Set if such a worker was about to post it."""
+    """If that worker was about to post the card, the time from which to search for its post."""
     due_at: AwareDatetime | None = None
     kept_until: AwareDatetime | None = None
-    """Set by a drawing that found all of its incidents at rest."""
+    """When the record may be deleted.
+
+    It is set by a render that finds all its incidents finished.
+    """
 
     def due(self, now: datetime) -> Self:
         return self.but(due_at=max(now, self.not_before or now))
@@ -91,15 +104,15 @@ class Card(Record):
 
 
 class OfferBatch(Record):
-    """The offers behind one button of a shared card, so that a click decides only what it saw."""
+    """The offers behind one button of a shared card. A click decides only these."""
 
     kind = "slate"
     version = 2
 
     offers: dict[str, str]
-    """Each incident's offer, by its digest."""
+    """Maps each incident's id to the digest of its offer."""
     usd: float | None
-    """Their total, if all have a price."""
+    """The total cost of the offers, if all of them have a price."""
     kept_until: AwareDatetime | None = None
 
     def indexed(self) -> Indexed:
@@ -107,7 +120,7 @@ class OfferBatch(Record):
 
 
 class Backoff(Record):
-    """Slack has asked the app as a whole to wait."""
+    """Records that Slack has asked the whole app to wait."""
 
     kind = "backoff"
 
@@ -116,7 +129,7 @@ class Backoff(Record):
 
 
 class LogQuota(Record):
-    """When one project's logs were last read, by any instance."""
+    """The times of the recent reads of one project's logs, by any instance."""
 
     kind = "allowance"
 
@@ -124,7 +137,7 @@ class LogQuota(Record):
 
 
 class KnownFix(Record):
-    """What last cured one cause in one family of jobs."""
+    """The settings that last fixed one cause in one family of jobs."""
 
     kind = "precedent"
     version = 3
@@ -133,8 +146,8 @@ class KnownFix(Record):
     """Each playbook's `Plan.setting`, in the order in which they were applied."""
     at: AwareDatetime
     hours: float | None
-    """How long the run that succeeded took, together with the runs that it resumed."""
+    """How long the successful run took, together with the runs that it resumed."""
     work: str = ""
-    """A digest of what that run had to do. `hours` holds only for a job with the same."""
+    """A digest of that run's work. `hours` is valid only for a job with the same digest."""
     incident: str = ""
-    """The one that taught it."""
+    """The incident that found this fix."""

@@ -1,4 +1,4 @@
-"""From the bytes of a saved log to its lines, however it was compressed and encoded."""
+"""Turns the bytes of a saved log into lines of text, whether or not it is gzipped."""
 
 import codecs
 import gzip
@@ -12,30 +12,30 @@ from typing import Any, BinaryIO
 from medic.errors import InputError
 
 MAX_LINE = 1 << 20
-"""A longer line comes in pieces. Cloud Logging's own limit on an entry is a quarter of this."""
+"""A longer line is split into pieces. Cloud Logging's limit for an entry is a quarter of this."""
 
 _HEAD = 8192
 _BLOCK = 1 << 16
 _GZIP = b"\x1f\x8b"
 _GZIP_LAYERS = 2
-"""A bucket may compress a file that was compressed already."""
-_BOMS = (  # UTF-32 first, because its mark begins with that of UTF-16.
+"""A Cloud Storage bucket may compress a file that was compressed already."""
+_BOMS = (  # UTF-32 comes first, because its byte order mark begins with that of UTF-16.
     ((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE), "utf-32"),
     ((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE), "utf-16"),
 )
-_WRAPPINGS = {
+_UNSUPPORTED_FORMATS = {
     rb"PK\x03\x04": "this is a zip archive or a workbook; unpack it, or save the sheet as CSV",
     rb"BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|7z\xbc\xaf": "this is compressed, not by gzip; unpack it",
     rb"(?s).{257}ustar[\0 ][0 ]": "this is a tar archive; unpack it and give the logs in it",
     rb"%PDF-|\{\\rtf": "this is a PDF or RTF document; save the log as plain text",
 }
-# A run counts once: a crash can leave a block of NULs in a good log.
+# Consecutive control characters count once, because a crash can leave a block of NULs in a log.
 _CONTROLS = re.compile(r"[\x00-\x06\x0e-\x1a\x1c-\x1f]+")
 _COLOUR = re.compile(r"\x1b\[[0-?]*+[ -/]*+[@-~]")
 
 
 class _Peeked(io.RawIOBase):
-    """A stream whose head has been looked at. A pipe cannot seek back to it."""
+    """A stream whose first bytes, `head`, can be read twice. A pipe cannot seek back to them."""
 
     def __init__(self, stream: BinaryIO | gzip.GzipFile) -> None:
         self.head = b""
@@ -54,14 +54,14 @@ class _Peeked(io.RawIOBase):
 
 
 def text_lines(stream: BinaryIO) -> Iterator[str]:
-    """The lines without colours, each with a newline for whatever ended it.
+    """Returns the lines without colour codes, and with every line ending turned into a newline.
 
     The carriage returns of a progress bar stay within their line. The stream is left open.
     """
-    return chain.from_iterable(_passages(stream))
+    return chain.from_iterable(_line_batches(stream))
 
 
-def _passages(stream: BinaryIO) -> Iterator[Iterable[str]]:
+def _line_batches(stream: BinaryIO) -> Iterator[Iterable[str]]:
     try:
         data = _Peeked(stream)
         for _ in range(_GZIP_LAYERS):
@@ -70,15 +70,15 @@ def _passages(stream: BinaryIO) -> Iterator[Iterable[str]]:
         encoding = _encoding(data.head)
         _refuse_binary(data.head, encoding)
         text = io.TextIOWrapper(io.BufferedReader(data), encoding, errors="replace", newline="")
-        yield from _cut_at_lines(iter(lambda: text.read(_BLOCK), ""))
+        yield from _split_into_lines(iter(lambda: text.read(_BLOCK), ""))
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise InputError("the gzip data is damaged or cut short; save the log again") from error
 
 
-def _cut_at_lines(blocks: Iterable[str]) -> Iterator[Iterable[str]]:
+def _split_into_lines(blocks: Iterable[str]) -> Iterator[Iterable[str]]:
     rest, ending = "", None
     for block in blocks:
-        # A file that has shown no line feed by now ends its lines with carriage returns.
+        # If the first block has carriage returns but no line feed, those are the line endings.
         ending = ending or ("\r" if "\r" in block and "\n" not in block else "\n")
         whole, end, rest = (rest + block).rpartition(ending)
         yield io.StringIO(_cleaned(whole + end).replace(ending, "\n"))
@@ -90,7 +90,8 @@ def _cut_at_lines(blocks: Iterable[str]) -> Iterator[Iterable[str]]:
 
 
 def _cleaned(text: str) -> str:
-    # Files joined with `cat` keep a mark each, and Windows turns a CRLF into CR CR LF.
+    # Files that were joined with `cat` each keep their byte order mark, and Windows can turn CR LF
+    # into CR CR LF.
     text = text.replace("\ufeff", "")
     if "\r" in text:
         text = text.replace("\r\r\n", "\n").replace("\r\n", "\n")
@@ -108,9 +109,9 @@ def _encoding(head: bytes) -> str:
 
 
 def _refuse_binary(head: bytes, encoding: str) -> None:
-    for mark, complaint in _WRAPPINGS.items():
+    for mark, message in _UNSUPPORTED_FORMATS.items():
         if re.match(mark, head):
-            raise InputError(complaint)
+            raise InputError(message)
     text = head.decode(encoding, errors="replace")
     if len(_CONTROLS.findall(text)) > max(1, len(text) / 50) or _CONTROLS.fullmatch(text):
         raise InputError("this is binary data; give a log as text, JSON, YAML or CSV, or gzipped")

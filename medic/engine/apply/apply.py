@@ -1,7 +1,8 @@
 """The step of an `applying` incident: send its change at most once, and only within the limits.
 
-Vertex's create takes no idempotency key. So the intent is committed first, only the worker whose
-commit went through may send, and whoever comes later may only look for the result.
+Vertex AI's create call takes no idempotency key. So a worker first commits its *intent*, which is a
+record that it is about to send. Only the worker whose commit succeeded may send. Any later worker
+may only search for the result.
 """
 
 from dataclasses import replace
@@ -12,7 +13,7 @@ from medic.cloud.inventory import LIST_LAG
 from medic.engine.apply import outcomes
 from medic.engine.apply.sending import commit_result, is_too_late
 from medic.engine.apply.steps import at_step, run_step
-from medic.engine.approve.active_changes import is_being_scaled, under_change
+from medic.engine.approve.active_changes import change_marker, is_being_scaled
 from medic.engine.approve.offers import audit_detail
 from medic.engine.approve.slack_users import with_current_groups
 from medic.engine.ceilings.reserving import reserved
@@ -48,8 +49,8 @@ def apply(ctx: Context, incident: Incident) -> Incident:
             "The bot will not send it again: check the console before you do.",
         )
 
-    if stopped := _stop(ctx, incident, _verdict(ctx, incident, ctx.case(incident))):
-        return stopped
+    if held := _hold_or_drop(ctx, incident, _verdict(ctx, incident, ctx.case(incident))):
+        return held
     incident = with_current_groups(ctx, incident)
     if why := _lack_of_quota(ctx, incident):
         return outcomes.dropped(ctx, incident, State.WATCHING, why)
@@ -60,26 +61,34 @@ def apply(ctx: Context, incident: Incident) -> Incident:
     except NotFoundError:
         return outcomes.dropped(ctx, incident, State.SUPERSEDED, "It has been deleted.")
     except PermanentError as error:
-        return outcomes.withheld(ctx, incident, f"It could not be checked first. {error}")
-    if (doubted := with_duplicate_warning(attempt.plan, alike)) != attempt.plan:
-        return outcomes.withheld(ctx, incident, doubted.needs_approval[0], alike)
+        return outcomes.needs_new_approval(ctx, incident, f"It could not be checked first. {error}")
+    if (with_warning := with_duplicate_warning(attempt.plan, alike)) != attempt.plan:
+        return outcomes.needs_new_approval(ctx, incident, with_warning.needs_approval[0], alike)
 
-    # Policy has the last word, on the labels just read and on the records that the intent needs.
+    # Policy decides once more, with the labels just read and the records that the intent will
+    # write.
     incident = incident.but(labels=labels)
     case = ctx.case(incident)
     verdict = _verdict(ctx, incident, case)
-    if stopped := _stop(ctx, incident, verdict):
-        return stopped
-    if is_being_scaled(ctx, incident):  # After `case`, whose tally any newer intent has changed.
+    if held := _hold_or_drop(ctx, incident, verdict):
+        return held
+    # This must come after `case` is read. If another incident commits an intent after this check,
+    # it changes the limit usage in `case`, and so our own commit conflicts.
+    if is_being_scaled(ctx, incident):
         return ctx.ledger.postpone(incident, SOON)
     if isinstance(action, Procedure):
-        return _intend(ctx, at_step(incident, action.steps, 0, case.now), case, verdict, *claims)
+        return _commit_intent(
+            ctx, at_step(incident, action.steps, 0, case.now), case, verdict, *claims
+        )
     leased = incident.but(note="", due_at=case.now + LEASE)
-    return _send(ctx, _intend(ctx, leased, case, verdict, *claims), action)
+    return _send(ctx, _commit_intent(ctx, leased, case, verdict, *claims), action)
 
 
 def _lack_of_quota(ctx: Context, incident: Incident) -> str:
-    """Others may have taken the quota since the fix was offered."""
+    """Returns why the fix no longer fits the quota, or "".
+
+    Others may have used it since the offer.
+    """
     needs = incident.attempt.plan.quota
     if not (needs and incident.can_plan_again):
         return ""
@@ -94,15 +103,15 @@ def _verdict(ctx: Context, incident: Incident, case: policy.Case) -> Verdict:
     return policy.decide(ctx.config, attempt.diagnosis, attempt.plan, case)
 
 
-def _stop(ctx: Context, incident: Incident, verdict: Verdict) -> Incident | None:
-    """Takes the step that keeps the change from being sent now, if there has to be one."""
+def _hold_or_drop(ctx: Context, incident: Incident, verdict: Verdict) -> Incident | None:
+    """Delays or drops the change if it must not be sent now. Returns None if it may be sent."""
     attempt = incident.attempt
     if verdict.mode in (Mode.OFF, Mode.WATCH):
         why = " ".join(verdict.reasons) or "medic.yaml no longer allows this playbook."
         return outcomes.dropped(ctx, incident, State.ADVISED, verdict.refusal or why)
     if verdict.refusal or not _is_authorised(ctx, incident, verdict):
         why = verdict.refusal or "It now needs more approval than it had."
-        return outcomes.withheld(ctx, incident, why)
+        return outcomes.needs_new_approval(ctx, incident, why)
     if attempt.not_before and not ctx.is_due(attempt.not_before):
         return ctx.ledger.amend(incident.but(due_at=attempt.not_before))
     if ctx.clock() >= policy.lapses_at(ctx.config, attempt.not_before or attempt.approved_at):
@@ -110,7 +119,9 @@ def _stop(ctx: Context, incident: Incident, verdict: Verdict) -> Incident | None
             why = "The approval lapsed before it could be used."
             return outcomes.dropped(ctx, incident, State.EXPIRED, why)
         if not verdict.wait:
-            return outcomes.withheld(ctx, incident, "It has waited too long to be automatic.")
+            return outcomes.needs_new_approval(
+                ctx, incident, "It has waited too long to be automatic."
+            )
     if not verdict.wait:
         return None
     waiting = incident.but(note=verdict.wait, due_at=ctx.clock() + SOON)
@@ -120,7 +131,7 @@ def _stop(ctx: Context, incident: Incident, verdict: Verdict) -> Incident | None
 
 
 def _is_authorised(ctx: Context, incident: Incident, verdict: Verdict) -> bool:
-    """By today's config, which may be newer than the approval."""
+    """Whether the approval is enough under the current config, which may be newer than it."""
     attempt = incident.attempt
     if attempt.approved_by == BOT:
         return verdict.mode is Mode.AUTO
@@ -134,10 +145,14 @@ def _is_authorised(ctx: Context, incident: Incident, verdict: Verdict) -> bool:
     )
 
 
-def _intend(
+def _commit_intent(
     ctx: Context, incident: Incident, case: policy.Case, verdict: Verdict, *claims: Pointer
 ) -> Incident:
-    """Conflicts if anybody has paused the bot, or drawn on the limits, since `case` was read."""
+    """Commits the intent to send, and reserves the change's cost.
+
+    The commit conflicts if the controls or the limit usage have changed since `case` was read, as
+    when somebody has paused the bot.
+    """
     now, attempt, limits = case.now, incident.attempt, ctx.config.limits
     usd = policy.charge(limits, attempt.plan)
     limit_usage = case.limit_usage.reserve(
@@ -156,7 +171,7 @@ def _intend(
         limit_usage,
         *checks,
         case.controls,
-        *under_change(ctx, incident),
+        *change_marker(ctx, incident),
         *claims,
         summary="; ".join(map(str, attempt.plan.diff)) or attempt.plan.summary,
         detail={

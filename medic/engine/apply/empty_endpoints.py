@@ -1,7 +1,7 @@
-"""An endpoint that has been left with no model to take its traffic gets a card of its own.
+"""Opens a new incident for an endpoint that is left with no model to take its traffic.
 
-`undeployModel` takes no etag and runs for a while, so somebody else can undeploy the other model
-meanwhile, and Vertex then removes both.
+`undeployModel` takes no etag and runs for a while. If somebody else undeploys the other model
+during that time, Vertex removes both.
 """
 
 from medic.engine.approve.offers import offer
@@ -20,13 +20,13 @@ from medic.workloads.machines import catalogue
 
 
 def end_with_alarm(ctx: Context, incident: Incident) -> Incident:
-    note = raise_alarm(ctx, incident, incident.attempt)
+    note = open_no_model_incident(ctx, incident, incident.attempt)
     incident = incident.with_attempt(outcome=Outcome.UNKNOWN)
     return ctx.end(incident, State.SUPERSEDED, note, notify=True)
 
 
-def raise_alarm(ctx: Context, incident: Incident, attempt: Attempt) -> str:
-    """Opens one incident, however often it is called. Returns what to say on the first card."""
+def open_no_model_incident(ctx: Context, incident: Incident, attempt: Attempt) -> str:
+    """Opens the new incident once, however often it is called. Returns a note for the old card."""
     id = incident_id(incident.resource.key(f"no model {incident.id} {attempt.number}"))
     if ctx.store.get(Incident, id) is None:
         now, words = ctx.clock(), "No model takes this endpoint's traffic, so every request fails."
@@ -44,46 +44,54 @@ def raise_alarm(ctx: Context, incident: Incident, attempt: Attempt) -> str:
                 cause=Cause.NO_MODEL, confidence=Confidence.HIGH, evidence=(words, how)
             ),
         )
-        offer(ctx, alarm, [_restoring(ctx, attempt)], ctx.case(alarm), event="left_empty")
+        offer(ctx, alarm, [_restore_plan(ctx, attempt)], ctx.case(alarm), event="left_empty")
     return (
         "Somebody else changed the endpoint too, and now no model takes its traffic. "
         f"The card of incident {id} has a button that restores it."
     )
 
 
-def _restoring(ctx: Context, attempt: Attempt) -> Plan:
-    """A model of the attempt's that is still deployed is quicker than deploying one."""
+def _restore_plan(ctx: Context, attempt: Attempt) -> Plan:
+    """Returns the plan that gives the endpoint a serving model again.
+
+    If one of the attempt's models is still deployed, it gets the traffic. That is faster than a
+    deploy.
+    """
     change = attempt.plan.change
     assert isinstance(change, Redeploy | Undeploy), "nothing else keeps a spare"
     endpoint = ctx.vertex.endpoint(change.endpoint)
     own = (change.deployed_model, change.replacement if isinstance(change, Redeploy) else "")
-    left = next((id for id in own if id in deployments(endpoint)), None)
-    if left:
-        kept = writable(described(endpoint, left))
-        back = Deploy(
-            endpoint=change.endpoint, model=kept, split_with={left: 100}, split_without={}
+    remaining = next((id for id in own if id in deployments(endpoint)), None)
+    if remaining:
+        kept = writable(described(endpoint, remaining))
+        restore = Deploy(
+            endpoint=change.endpoint, model=kept, split_with={remaining: 100}, split_without={}
         )
     else:
-        whole = {attempt.spare["id"]: 100}
-        back = Undeploy(
-            endpoint=change.endpoint, model=attempt.spare, split_with=whole, split_without={}
+        all_traffic = {attempt.spare["id"]: 100}
+        restore = Undeploy(
+            endpoint=change.endpoint, model=attempt.spare, split_with=all_traffic, split_without={}
         ).inverse
-    name, price = _name_and_price(ctx, back.model)
-    deed = f"Give {name} all the traffic" if left else f"Deploy {name} again, with all the traffic"
+    name, price = _name_and_price(ctx, restore.model)
+    summary = (
+        f"Give {name} all the traffic"
+        if remaining
+        else f"Deploy {name} again, with all the traffic"
+    )
     return Plan(
         playbook=attempt.plan.playbook,
-        summary=deed,
-        changes=(back,),
+        summary=summary,
+        changes=(restore,),
         diff=(
-            Difference(field="traffic_split", before="none", after=f"{back.deployed_model}=100"),
+            Difference(field="traffic_split", before="none", after=f"{restore.deployed_model}=100"),
         ),
-        usd_per_hour_before=price if left else 0,
+        usd_per_hour_before=price if remaining else 0,
         usd_per_hour_after=price,
         size=NO_SIZE,
         reversal=Reversal.ROLLBACK,
-        commands=() if left else manual.commands(back, {}),
-        needs_approval=(back.hazard,),
-        notes=() if left else ("A deploy takes 10 to 30 minutes.",),
+        commands=() if remaining else manual.commands(restore, {}),
+        needs_approval=(restore.hazard,),
+        notes=() if remaining else ("A deploy takes 10 to 30 minutes.",),
     )
 
 

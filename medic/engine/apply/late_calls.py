@@ -1,13 +1,14 @@
-"""A call that takes effect after the incident has moved on, as when its worker was frozen.
+"""Handles late calls: calls to Google that take effect after the incident has moved on.
 
-The bot waits for the call's operation to end, and then mends what it has done.
+This happens, for example, when a worker freezes just before it sends. The bot waits for the call's
+operation to end, and then repairs or reports its effect.
 """
 
 from contextlib import suppress
 from datetime import timedelta
 
-from medic.engine.apply.empty_endpoints import raise_alarm
-from medic.engine.apply.overwrites import as_active_change, overwritten, put_back
+from medic.engine.apply.empty_endpoints import open_no_model_incident
+from medic.engine.apply.overwrites import as_active_change, offer_to_restore, overwritten
 from medic.engine.apply.step_calls import SHOWS_WITHIN
 from medic.engine.changes import action_for
 from medic.engine.changes.action import ExternalChangeError, Procedure
@@ -21,11 +22,11 @@ from medic.model.changes import Change
 from medic.model.incident import Attempt, Incident, LateCall, Outcome, State, StepProgress
 from medic.workloads.notebooks import machine_type
 
-LOOK_EVERY = timedelta(minutes=2)
+CHECK_EVERY = timedelta(minutes=2)
 FOLLOWED_FOR = timedelta(days=1)
 STOPPED_WITHIN = timedelta(minutes=1)
 _NO_COPY_AT = ("deploy", "discard")
-"""A redeploy that has ended at one of these steps has left no copy."""
+"""A redeploy that ended at one of these steps has left no copy of the model deployed."""
 _STOPPED = (
     "If you did not stop it, a call of the bot's that had been held up has done so: start it again."
 )
@@ -33,7 +34,7 @@ _LATE_STOP = "A call that had been held up has stopped the notebook."
 
 
 def follow_late_call(ctx: Context, incident: Incident) -> Incident | None:
-    """None if the incident's usual step is to be taken."""
+    """Checks the incident's late calls. Returns None if the incident's usual step should run."""
     for call in () if incident.is_unsent else incident.late_calls:
         if moved := _follow(ctx, incident, call):
             return moved
@@ -41,15 +42,20 @@ def follow_late_call(ctx: Context, incident: Incident) -> Incident | None:
 
 
 def due_for_late_calls(ctx: Context, incident: Incident) -> Incident:
-    """After the usual step, which may have put the next look off for hours."""
-    is_soon = incident.due_at and incident.due_at <= ctx.clock() + LOOK_EVERY
+    """Makes an incident with late calls due soon.
+
+    Its usual step may have postponed it for hours.
+    """
+    is_soon = incident.due_at and incident.due_at <= ctx.clock() + CHECK_EVERY
     if not incident.late_calls or is_soon or incident.state is State.APPLYING:
         return incident
-    return ctx.ledger.postpone(incident, LOOK_EVERY)
+    return ctx.ledger.postpone(incident, CHECK_EVERY)
 
 
 def _follow(ctx: Context, incident: Incident, call: LateCall) -> Incident | None:
-    rest = incident.but(late_calls=tuple(each for each in incident.late_calls if each != call))
+    without_call = incident.but(
+        late_calls=tuple(each for each in incident.late_calls if each != call)
+    )
     attempt, waited = incident.attempts[call.attempt - 1], ctx.clock() - call.at
     procedure = action_for(ctx, incident, attempt.plan)
     assert isinstance(procedure, Procedure)
@@ -59,22 +65,25 @@ def _follow(ctx: Context, incident: Incident, call: LateCall) -> Incident | None
     try:
         if call.operation and not procedure.operation(call.operation).done:
             if waited >= FOLLOWED_FOR:
-                return ctx.ledger.amend(rest)
+                return ctx.ledger.amend(without_call)
             wait = SOON if waited < SHOWS_WITHIN else LONGEST_POLL
             return None if is_applying else ctx.ledger.postpone(incident, wait)
         if reported := _report_overwrite(ctx, incident, call, procedure):
             return reported
-        if mended := _mend(ctx, rest, attempt, call, procedure):
-            return mended
-    except PermanentError:  # As when the resource has been deleted.
-        return ctx.ledger.amend(rest)
-    return ctx.ledger.amend(rest) if call.operation or waited >= SHOWS_WITHIN else None
+        if repaired := _repair(ctx, without_call, attempt, call, procedure):
+            return repaired
+    except PermanentError:  # For example, the resource has been deleted.
+        return ctx.ledger.amend(without_call)
+    return ctx.ledger.amend(without_call) if call.operation or waited >= SHOWS_WITHIN else None
 
 
 def _report_overwrite(
     ctx: Context, incident: Incident, call: LateCall, procedure: Procedure
 ) -> Incident | None:
-    """A late call may set a copy's replicas at any step of a redeploy, or after its end."""
+    """Reports that the bot may have overwritten somebody's change to the copy's replica counts.
+
+    A late call can set those counts during any step of a redeploy, or after the redeploy has ended.
+    """
     if not isinstance(procedure, RedeployAction):
         return None
     conflict = procedure.conflicting_counts(incident.attempts[call.attempt - 1].approved_at)
@@ -90,60 +99,63 @@ def _report_overwrite(
     )
 
 
-def _mend(
+def _repair(
     ctx: Context, incident: Incident, attempt: Attempt, call: LateCall, procedure: Procedure
 ) -> Incident | None:
     if isinstance(procedure, ScaleAction):
-        return _account_for(ctx, incident, attempt, call, procedure)
+        return _repair_scaling(ctx, incident, attempt, call, procedure)
     if isinstance(procedure, ResizeNotebookAction):
         return _start_again(ctx, incident, call, procedure)
-    if attempt.spare and procedure.is_unserved:
-        note = raise_alarm(ctx, incident, attempt)
+    if attempt.spare and procedure.has_no_serving_model:
+        note = open_no_model_incident(ctx, incident, attempt)
         return ctx.ledger.record(incident, "late_step", summary=note, notify=True)
     if not isinstance(procedure, RedeployAction):
-        return _give_undo(ctx, incident, attempt, procedure)
+        return _add_undo(ctx, incident, attempt, procedure)
     if attempt == incident.attempt and attempt.ready_at:
         return _settle_again(ctx, incident, procedure)
     return _discard(ctx, incident, attempt, call, procedure)
 
 
-def _settle_again(ctx: Context, incident: Incident, redeploying: RedeployAction) -> Incident | None:
-    """A late call to bring up the copy's replicas has raised its floor for good."""
-    change = redeploying.change
+def _settle_again(ctx: Context, incident: Incident, redeploy: RedeployAction) -> Incident | None:
+    """Lowers the copy's minimum replica count again, if a late `warm` call has left it raised.
+
+    If the attempt has failed, the bot only asks people to lower it.
+    """
+    change = redeploy.change
     try:
-        if change.replacement not in redeploying.models or redeploying.is_settled():
+        if change.replacement not in redeploy.models or redeploy.is_settled():
             return None
-    except ExternalChangeError:  # `_report_overwrite` tells people.
+    except ExternalChangeError:  # `_report_overwrite` reports this case.
         return None
     note = f"A call that had been held up has raised the floor of model {change.replacement}."
     if incident.attempt.outcome is Outcome.FAILED:
         note = f"{note} Set it back to {change.replicas}."
         return ctx.ledger.record(incident, "late_step", summary=note, notify=True)
-    return _take_up(ctx, incident, "settle", "", f"{note} The bot puts it back.")
+    return _resume_at_step(ctx, incident, "settle", "", f"{note} The bot puts it back.")
 
 
 def _discard(
-    ctx: Context, incident: Incident, attempt: Attempt, call: LateCall, redeploying: RedeployAction
+    ctx: Context, incident: Incident, attempt: Attempt, call: LateCall, redeploy: RedeployAction
 ) -> Incident | None:
-    """A late deploy has brought up a copy that is billed, and that no step will use."""
-    change, last = redeploying.change, incident.attempt
-    is_unused = change.replacement in redeploying.models.keys() - redeploying.split.keys()
+    """Undeploys or reports a copy that a late call has deployed, and that is billed but unused."""
+    change, last = redeploy.change, incident.attempt
+    is_unused = change.replacement in redeploy.models.keys() - redeploy.split.keys()
     is_expected = not attempt.ready_at and attempt.move and attempt.move.step not in _NO_COPY_AT
     if not is_unused or is_expected:
         return None
     late = f"A call that had been held up has deployed model {change.replacement}, which is unused."
-    # With no operation to show it, the copy may be one that a person's script has deployed.
-    is_own = call.operation and not redeploying.operation(call.operation).error
+    # Without an operation as proof, the copy may have been deployed by a person's script.
+    is_own = call.operation and not redeploy.operation(call.operation).error
     if is_own and last.plan.change == change and not last.ready_at:
-        return _take_up(ctx, incident, "discard", late, f"{late} The bot undeploys it.")
+        return _resume_at_step(ctx, incident, "discard", late, f"{late} The bot undeploys it.")
     note = f"Model {change.replacement} has no traffic, and is billed until somebody undeploys it."
     return ctx.ledger.record(incident, "late_step", summary=note, notify=True)
 
 
-def _give_undo(
+def _add_undo(
     ctx: Context, incident: Incident, attempt: Attempt, procedure: Procedure
 ) -> Incident | None:
-    """For a stop or an undeploy that the bot had withdrawn, or given up."""
+    """Adds an Undo for a stop or an undeploy that took effect after the bot had abandoned it."""
     change = attempt.plan.change
     if _was_in_place(incident, change) or not procedure.steps[-1].find():
         return None
@@ -157,24 +169,30 @@ def _was_in_place(incident: Incident, change: Change) -> bool:
 
 
 def _in_place_after_all(ctx: Context, incident: Incident, attempt: Attempt, note: str) -> Incident:
-    incident, subject = as_active_change(ctx, incident, attempt, attempt.plan.change)
+    incident, pointer = as_active_change(ctx, incident, attempt, attempt.plan.change)
     if incident.state is State.PROPOSED or not incident.state.is_open:
         state = State.UNCONFIRMED if incident.state.is_open else incident.state
         incident = incident.enter(state, ctx.clock(), note)
-    return ctx.ledger.record(incident, "ready", subject, summary=note, notify=True)
+    return ctx.ledger.record(incident, "ready", pointer, summary=note, notify=True)
 
 
-def _account_for(
+def _repair_scaling(
     ctx: Context, incident: Incident, attempt: Attempt, call: LateCall, scaling: ScaleAction
 ) -> Incident | None:
+    """Handles a late call that has set a model's replica counts.
+
+    If it overwrote somebody's change, that is restored. Otherwise the change gets its Undo.
+    """
     change, last = scaling.change, incident.attempt
     is_followed = incident.state is State.VERIFYING and not last.ready_at
     if scaling.replicas != change.after or (is_followed and last.plan.change == change):
         return None
     with suppress(PermanentError):
         if theirs := overwritten(ctx, incident, attempt, change):
-            is_told = not call.operation and any(a.overwrote == theirs for a in incident.attempts)
-            return None if is_told else put_back(ctx, incident, attempt, theirs)
+            is_reported = not call.operation and any(
+                a.overwrote == theirs for a in incident.attempts
+            )
+            return None if is_reported else offer_to_restore(ctx, incident, attempt, theirs)
     if _was_in_place(incident, change):
         return None
     note = f"The call of attempt {attempt.number} has set the replicas to {change.after} after all."
@@ -182,41 +200,51 @@ def _account_for(
 
 
 def _start_again(
-    ctx: Context, incident: Incident, call: LateCall, resizing: ResizeNotebookAction
+    ctx: Context, incident: Incident, call: LateCall, resize: ResizeNotebookAction
 ) -> Incident | None:
-    """A resize that has not failed is finished. After any other, the notebook is only started."""
-    last, updated = incident.attempt, resizing.instance.get("updateTime")
-    ended = resizing.operation(call.operation).ended if call.operation else None
-    # If only the answer was late, the notebook has been started and stopped again since.
+    """Starts a notebook that a late call has stopped.
+
+    If the resize has not failed, the bot continues it. Otherwise it only starts the notebook.
+    """
+    last, updated = incident.attempt, resize.instance.get("updateTime")
+    ended = resize.operation(call.operation).ended if call.operation else None
+    # If only the response was late, the notebook has been started and stopped again since then.
     is_other_stop = ended and updated and instant(updated) > ended + STOPPED_WITHIN
     is_applying = incident.state is State.APPLYING
-    # The steps before the last expect the notebook to be stopped.
+    # Every step except the last expects the notebook to be stopped.
     is_expected = is_applying and last.move and last.move.step not in ("start", "restart")
-    if resizing.state != STOPPED or is_other_stop or is_expected:
+    if resize.state != STOPPED or is_other_stop or is_expected:
         return None
-    if ended is None:  # Nothing shows who has stopped it, and its user may have meant to.
+    if ended is None:
+        # Nothing shows who stopped the notebook, and its user may have stopped it on purpose.
         if is_applying:
             return None
-        note = f"{resizing.status_text} {_STOPPED}"
-        told = incident.with_attempt(result=f"{last.result} {note}".strip()).but(note=note)
-        return ctx.ledger.record(told, "late_step", notify=True)
+        note = f"{resize.status_text} {_STOPPED}"
+        noted = incident.with_attempt(result=f"{last.result} {note}".strip()).but(note=note)
+        return ctx.ledger.record(noted, "late_step", notify=True)
     is_wanted = last.outcome in (None, Outcome.WORKED) or incident.state is State.UNCONFIRMED
     machines = (getattr(last.plan.change, side, None) for side in ("before", "after"))
-    goes_on = is_wanted and not last.setback and machine_type(resizing.instance) in machines
-    step, setback = ("resize", "") if goes_on else ("restart", _LATE_STOP)
-    return _take_up(ctx, incident, step, setback, f"{_LATE_STOP} The bot starts it again.")
+    continues_resize = is_wanted and not last.setback and machine_type(resize.instance) in machines
+    step, setback = ("resize", "") if continues_resize else ("restart", _LATE_STOP)
+    return _resume_at_step(ctx, incident, step, setback, f"{_LATE_STOP} The bot starts it again.")
 
 
-def _take_up(ctx: Context, incident: Incident, step: str, setback: str, note: str) -> Incident:
-    """The last attempt goes on from this step. With a setback, the step is on its way back."""
+def _resume_at_step(
+    ctx: Context, incident: Incident, step: str, setback: str, note: str
+) -> Incident:
+    """Continues the last attempt from `step`. If `setback` is set, that is a rollback step."""
     last, now = incident.attempt, ctx.clock()
     setback = setback and (last.setback or f"{last.result} {setback}".strip())
-    again = incident.with_attempt(sent_at=last.sent_at or now, setback=setback)
+    resumed = incident.with_attempt(sent_at=last.sent_at or now, setback=setback)
     if incident.state is not State.APPLYING and (setback or last.plan.reversal):
-        # Afterwards it is to be as it is now, with the same offers.
-        again = again.but(passed_over=tuple(each.plan for each in incident.offers))
+        # Save the incident's state and offers, so that it returns to them after the step.
+        resumed = resumed.but(passed_over=tuple(each.plan for each in incident.offers))
         if incident.state is not State.PROPOSED:
-            again = again.but(resting=State.WATCHING if incident.state.is_open else incident.state)
-    again = again.enter(State.APPLYING, now, note)
-    again = again.with_attempt(move=StepProgress(step=step, since=now), outcome=None, skipped=())
-    return ctx.ledger.record(again, "late_step", notify=True)
+            resumed = resumed.but(
+                resting=State.WATCHING if incident.state.is_open else incident.state
+            )
+    resumed = resumed.enter(State.APPLYING, now, note)
+    resumed = resumed.with_attempt(
+        move=StepProgress(step=step, since=now), outcome=None, skipped=()
+    )
+    return ctx.ledger.record(resumed, "late_step", notify=True)

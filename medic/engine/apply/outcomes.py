@@ -1,9 +1,9 @@
-"""The ways in which an attempt leaves `applying`."""
+"""Records how the `applying` step of an attempt has ended, and moves the incident on."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
-from medic.engine.approve.active_changes import with_author
+from medic.engine.approve.active_changes import with_own_change_noted
 from medic.engine.approve.offers import offer
 from medic.engine.approve.reversals import close_again
 from medic.engine.ceilings import reserving
@@ -21,7 +21,10 @@ from medic.model.record import Pointer
 
 
 def lacks_receipt(incident: Incident) -> bool:
-    """Whether its change may have been sent, with no proof yet. A search can end too soon."""
+    """Whether the change may have been sent, but there is no proof of that yet.
+
+    This includes an `unconfirmed` incident, because the search for the change can end too soon.
+    """
     if incident.state not in (State.APPLYING, State.UNCONFIRMED):
         return False
     attempt = incident.attempt
@@ -29,18 +32,19 @@ def lacks_receipt(incident: Incident) -> bool:
 
 
 def accepted(ctx: Context, incident: Incident, receipt: Receipt) -> Incident:
+    """Records that Google has accepted the change, and moves the incident to `verifying`."""
     now, also = ctx.clock(), []
     note, proof = "Every step is done.", "the resource shows it"
     if receipt.job:
-        # From here on, signals about the retry come to this incident.
+        # From now on, signals about the rerun go to this incident.
         key = receipt.job.key()
-        subject = ctx.store.get(Pointer, key) or Pointer(id=key)
-        also.append(subject.but(incident=incident.id))
+        pointer = ctx.store.get(Pointer, key) or Pointer(id=key)
+        also.append(pointer.but(incident=incident.id))
         note, proof = "Following the retry.", str(receipt.job)
     elif isinstance(incident.attempt.plan.change, SetReplicas):
         note = "Waiting for the replicas."
         proof = receipt.operation or "the endpoint shows the new counts"
-    # People have been asked to check the console, and may be about to make the change by hand.
+    # People were asked to check the console, and may be about to make the change by hand.
     is_late = incident.state is State.UNCONFIRMED
     incident = incident.with_attempt(job=receipt.job, operation=receipt.operation, outcome=None)
     is_over = incident.attempt.move is not None and not (receipt.job or receipt.operation)
@@ -55,29 +59,31 @@ def accepted(ctx: Context, incident: Incident, receipt: Receipt) -> Incident:
 
 
 def unconfirmed(ctx: Context, incident: Incident, why: str) -> Incident:
-    """End with an attempt that is known neither to have worked nor to have failed."""
+    """Ends the incident when the bot cannot tell whether its attempt worked or failed."""
     incident = incident.with_attempt(outcome=Outcome.UNKNOWN)
     return ctx.end(incident, State.UNCONFIRMED, why, notify=True)
 
 
 def failed(ctx: Context, incident: Incident, why: str) -> Incident:
-    """The change could not be completed. Whatever else was on offer is offered again."""
-    if is_quota_refusal(why) and incident.can_plan_again:  # A deploy is refused by its operation.
+    """Records that the change could not be completed, and offers the other plans again."""
+    if is_quota_refusal(why) and incident.can_plan_again:
+        # When a deploy lacks quota, the refusal arrives as the error of its operation.
         return refused(ctx, incident, why)
     incident = incident.with_attempt(outcome=Outcome.FAILED, result=why, judged_at=ctx.clock())
-    streak = updated_failure_counts(ctx, incident)
+    failure_counts = updated_failure_counts(ctx, incident)
     if incident.resting:
-        return close_again(ctx, incident, why, *streak)
+        return close_again(ctx, incident, why, *failure_counts)
     case = replace(ctx.case(incident), earlier=incident.attempts, most=Mode.APPROVE)
-    return offer(ctx, incident, incident.passed_over, case, *streak)
+    return offer(ctx, incident, incident.passed_over, case, *failure_counts)
 
 
 def refused(
     ctx: Context, incident: Incident, why: str, error: PermanentError | None = None
 ) -> Incident:
-    """A change that lacks quota, or is itself at fault, makes way for other plans.
+    """Records that Google has refused the change.
 
-    After any other refusal, such as for a missing permission, the same change can still work.
+    If it lacks quota or is invalid, the bot plans again where it can. After any other refusal, such
+    as for a missing permission, the same change can still work and is offered again.
     """
     incident, refunded = _refund(ctx, incident)
     incident = incident.with_attempt(outcome=Outcome.REFUSED, result=why)
@@ -91,25 +97,29 @@ def refused(
 
 
 def unsent(ctx: Context, incident: Incident, why: str) -> Incident:
-    """The change is still approved, and goes through policy and the limits from the start."""
+    """Withdraws the intent. The change stays approved, and policy and limits are checked again."""
     incident, refunded = _refund(ctx, incident)
     incident = incident.with_attempt(sent_at=None, move=None).but(note=why, due_at=ctx.clock())
     return ctx.ledger.record(incident, "held", *refunded)
 
 
-def withheld(ctx: Context, incident: Incident, why: str, alike: Sequence[str] = ()) -> Incident:
+def needs_new_approval(
+    ctx: Context, incident: Incident, why: str, alike: Sequence[str] = ()
+) -> Incident:
+    """Records that the change was not sent, and asks a person to approve it again."""
     incident = incident.with_attempt(outcome=Outcome.DROPPED, result=f"Not sent. {why}")
     return _ask_again(ctx, incident, [], alike)
 
 
 def dropped(ctx: Context, incident: Incident, state: State, why: str) -> Incident:
+    """Records that the change was not sent, and moves the incident to `state`."""
     incident, refunded = _refund(ctx, incident)
-    # A new diagnosis will replace the note.
+    # In `watching`, a new diagnosis will replace the note, so the result keeps the reason.
     result = f"Not sent. {why}" if state is State.WATCHING else "Not sent."
     incident = incident.with_attempt(outcome=Outcome.DROPPED, result=result)
     why = f"{why} Nothing was changed."
     if state is State.SUPERSEDED:
-        why = with_author(ctx, incident, why)
+        why = with_own_change_noted(ctx, incident, why)
     if incident.resting:
         return close_again(ctx, incident, why, *refunded)
     ended = incident.enter(state, ctx.clock(), why)
@@ -117,7 +127,7 @@ def dropped(ctx: Context, incident: Incident, state: State, why: str) -> Inciden
 
 
 def updated_failure_counts(ctx: Context, incident: Incident) -> list[LimitUsage]:
-    """The tally with the attempt's outcome, if that changes it."""
+    """Returns the limit usage with the attempt's outcome counted, or [] if that changes nothing."""
     attempt, limit_usage = incident.attempt, ctx.limit_usage()
     judged = limit_usage.judge(attempt.plan.playbooks, worked=attempt.outcome is Outcome.WORKED)
     return [] if judged == limit_usage or attempt.plan.reversal else [judged]
@@ -125,7 +135,8 @@ def updated_failure_counts(ctx: Context, incident: Incident) -> list[LimitUsage]
 
 def _refund(ctx: Context, incident: Incident) -> tuple[Incident, list[LimitUsage]]:
     attempt = incident.attempt
-    if attempt.sent_at is None or attempt.job:  # Other steps of a pipeline may have run.
+    if attempt.sent_at is None or attempt.job:
+        # If a job was created, it is not refunded: other steps of its pipeline may have run.
         return incident, []
     incident, limit_usage = reserving.refunded(incident, ctx.limit_usage(), ctx.clock())
     return incident, [limit_usage]
@@ -134,7 +145,7 @@ def _refund(ctx: Context, incident: Incident) -> tuple[Incident, list[LimitUsage
 def _ask_again(
     ctx: Context, incident: Incident, refunded: Sequence[LimitUsage], alike: Sequence[str] = ()
 ) -> Incident:
-    """Nothing changed, so the same plans are offered again, but only to a person."""
+    """Offers the same plans again after an attempt that changed nothing. A person must approve."""
     case, attempt = ctx.case(incident), incident.attempt
     if incident.resting:
         return close_again(ctx, incident, attempt.result, *refunded)

@@ -1,4 +1,4 @@
-"""What surrounds every call that changes something."""
+"""The time limit before a call that changes something, and the commit that follows the call."""
 
 from collections.abc import Callable
 from datetime import datetime, timedelta
@@ -8,7 +8,11 @@ from medic.model.incident import Incident
 from medic.store.base import retry_conflicts
 
 SEND_WITHIN = timedelta(seconds=30)
-"""A function's timeout does not stop its thread. With the call's own timeout, this fits a lease."""
+"""A worker must send within this time after it has committed its intent.
+
+A function's timeout does not stop its thread, so the worker checks the time itself. This time plus
+the call's own timeout fits within one lease.
+"""
 
 
 def is_too_late(store_ctx: StoreContext, intended_at: datetime) -> bool:
@@ -21,7 +25,11 @@ def commit_result(
     is_wanted: Callable[[Incident], bool],
     step: Callable[[Incident], Incident],
 ) -> Incident:
-    """Commit what the answer calls for, though others, such as a refused click, wrote meanwhile."""
+    """Commits a call's result by applying `step` to the latest version of the incident.
+
+    Others may have written the incident during the call, as for a refused click. Nothing is
+    committed if a newer attempt has begun, or if `is_wanted` is false.
+    """
 
     def commit() -> Incident:
         latest = store_ctx.store.require(Incident, sender.id)

@@ -1,4 +1,4 @@
-"""One sending of a step, and what follows from Google's answer."""
+"""Sends the call of one step, and commits what follows from Google's response."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,81 +13,84 @@ from medic.model.quota import is_quota_refusal
 from medic.store.base import retry_conflicts
 
 MAX_REFUSALS = 3
-"""Of a step, for a reason that waiting is unlikely to cure."""
-TOLD_AT_SEND = 3
+"""A step fails after this many refusals, if waiting is unlikely to remove their reason."""
+NOTIFY_AT_SEND = 3
+"""People are notified when a step has been sent this many times without success."""
 SHOWS_WITHIN = timedelta(minutes=45)
-"""How long to look for the effect of a late call that has no operation to follow."""
+"""How long to watch for the effect of a late call that has no operation to follow."""
 
 _Answer = Receipt | TemporaryError | PermanentError
-TurnBack = Callable[[Incident, str], Incident]
+RollBack = Callable[[Incident, str], Incident]
 
 
 @dataclass(frozen=True)
 class StepCall:
     ctx: Context
     sender: Incident
-    """As it was when the intent to send was committed."""
+    """The incident as it was when the intent to send was committed."""
     step: Step
     is_first: bool
 
-    def make(self, send: Send, turn_back: TurnBack) -> Incident:
-        """Commits what the answer calls for, whatever other workers have done meanwhile."""
+    def make(self, send: Send, roll_back: RollBack) -> Incident:
+        """Sends the call and commits its result, whatever other workers have done meanwhile."""
         ctx, sent, answer = self.ctx, self.sender.attempt, _answer_to(send)
 
         def commit() -> Incident:
             latest = ctx.store.require(Incident, self.sender.id)
-            if sent.move and sent.move.sent_at:  # Its answer takes the place of what was presumed.
-                heard = _presumed(sent.number, sent.move.sent_at)
-                latest = latest.but(late_calls=tuple(c for c in latest.late_calls if c != heard))
+            if sent.move and sent.move.sent_at:
+                # This worker now has a response, so remove the late call that others presumed for
+                # it.
+                presumed = _presumed(sent.number, sent.move.sent_at)
+                latest = latest.but(late_calls=tuple(c for c in latest.late_calls if c != presumed))
             if latest.attempt.number != sent.number:
                 return self._answered_late(latest, answer)
-            is_last = isinstance(answer, Receipt) and (answer.job or self.step.is_handed_on)
+            is_last = isinstance(answer, Receipt) and (answer.job or self.step.ends_when_accepted)
             if isinstance(answer, Receipt) and is_last and outcomes.lacks_receipt(latest):
                 return outcomes.accepted(ctx, latest, answer)
             if latest.state is State.APPLYING and latest.attempt.move == sent.move:
-                return self._answered(latest, answer, turn_back)
+                return self._answered(latest, answer, roll_back)
             return self._answered_late(latest, answer)
 
         return retry_conflicts(commit)
 
     def followed(self, incident: Incident, operation: str | None) -> Incident:
-        """The incident with this call to follow, if its effect could need mending."""
+        """Adds this call to the incident's late calls, if a late effect can do harm."""
         call = LateCall(
             attempt=self.sender.attempt.number, at=self.ctx.clock(), operation=operation
         )
-        return incident.with_late_call(call) if self.step.is_followed_if_late else incident
+        return incident.with_late_call(call) if self.step.is_harmful_if_late else incident
 
-    def _answered(self, latest: Incident, answer: _Answer, turn_back: TurnBack) -> Incident:
-        ctx, move, doing = self.ctx, latest.attempt.move, self.step.doing
+    def _answered(self, latest: Incident, answer: _Answer, roll_back: RollBack) -> Incident:
+        ctx, move, description = self.ctx, latest.attempt.move, self.step.description
         assert move, "the intent names the step"
         move = move.but(is_awaited=False)
         if isinstance(answer, Receipt):
-            taken = move.but(is_taken=True, operation=answer.operation)
-            return ctx.ledger.postpone(latest.with_attempt(move=taken), SOON)
+            accepted = move.but(is_taken=True, operation=answer.operation)
+            return ctx.ledger.postpone(latest.with_attempt(move=accepted), SOON)
         if isinstance(answer, TemporaryError):
-            sequel = "sends it again if need be" if self.step.is_repeatable else "is looking for it"
-            why = f"{doing} got no clear answer, so the bot {sequel}. {answer}"
-            return self._go_on_trying(latest, move, "unclear", why)
-        why, move = f"{doing} was refused. {answer}", move.but(refusals=move.refusals + 1)
-        may_pass = isinstance(answer, BusyError) and not is_quota_refusal(why)
-        if not (may_pass and self.step.is_repeatable):
+            next_action = (
+                "sends it again if need be" if self.step.is_repeatable else "is looking for it"
+            )
+            why = f"{description} got no clear answer, so the bot {next_action}. {answer}"
+            return self._keep_trying(latest, move, "unclear", why)
+        why, move = f"{description} was refused. {answer}", move.but(refusals=move.refusals + 1)
+        may_be_temporary = isinstance(answer, BusyError) and not is_quota_refusal(why)
+        if not (may_be_temporary and self.step.is_repeatable):
             if self.is_first and isinstance(answer, NotFoundError):
                 return outcomes.dropped(ctx, latest, State.SUPERSEDED, f"It is gone. {answer}")
             if self.is_first:
                 return outcomes.refused(ctx, latest, why, answer)
             if move.refusals >= MAX_REFUSALS:
-                return turn_back(latest, why)
+                return roll_back(latest, why)
         move = move.but(refusal=str(answer))
-        return self._go_on_trying(latest, move, "step_refused", f"{why} The bot will try again.")
+        return self._keep_trying(latest, move, "step_refused", f"{why} The bot will try again.")
 
-    def _go_on_trying(
-        self, latest: Incident, move: StepProgress, event: str, note: str
-    ) -> Incident:
+    def _keep_trying(self, latest: Incident, move: StepProgress, event: str, note: str) -> Incident:
         waiting = latest.with_attempt(move=move).but(note=note, due_at=self.ctx.clock() + SOON)
-        return self.ctx.ledger.record(waiting, event, notify=move.sends == TOLD_AT_SEND)
+        return self.ctx.ledger.record(waiting, event, notify=move.sends == NOTIFY_AT_SEND)
 
     def _answered_late(self, latest: Incident, answer: _Answer) -> Incident:
-        """Other workers have gone on or given up, so none of them expects this call's effect."""
+        """Handles a late response. Other workers have moved on, and do not expect this call."""
         if isinstance(answer, PermanentError):
             return self.ctx.ledger.amend(latest)
         latest = self.followed(latest, answer.operation if isinstance(answer, Receipt) else None)
@@ -95,16 +98,20 @@ class StepCall:
             latest = latest.but(due_at=self.ctx.clock())
         if isinstance(answer, TemporaryError):
             return self.ctx.ledger.amend(latest)
-        late = f"A call that had been held up has only now gone through: {self.step.doing}."
-        if not (latest.state.is_open or latest.attempt.was_made):  # It said "Nothing was changed".
+        late = f"A call that had been held up has only now gone through: {self.step.description}."
+        if not (latest.state.is_open or latest.attempt.was_made):
+            # The incident's note may say "Nothing was changed", which is no longer true.
             latest = latest.but(note=late)
         return self.ctx.ledger.record(latest, "late_step", summary=late, notify=True)
 
 
 def with_presumed_call(ctx: Context, incident: Incident, step: Step) -> Incident:
-    """A worker that has recorded no answer may be frozen, send later, and then die."""
+    """Adds a late call for a worker that committed its intent but has recorded no response.
+
+    That worker may be frozen, send the call later, and then crash before it records anything.
+    """
     attempt, move = incident.attempt, incident.attempt.move
-    if not (step.is_followed_if_late and move and move.is_awaited and move.sent_at):
+    if not (step.is_harmful_if_late and move and move.is_awaited and move.sent_at):
         return incident
     call = _presumed(attempt.number, move.sent_at)
     is_new = call not in incident.late_calls and not ctx.is_due(call.at + SHOWS_WITHIN)

@@ -1,1 +1,1 @@
-"""Offers, the decisions on them, and the record of the changes that followed."""
+"""Offers, the decisions on them, pauses, and the record of changes that can still be undone."""

@@ -1,4 +1,4 @@
-"""Which of the bot's changes are still in force, and what others have done to them."""
+"""Tracks which of the bot's changes are still active, and what others have done to them."""
 
 from datetime import timedelta
 
@@ -17,36 +17,43 @@ REVERTED = "Somebody set these replicas back after the bot last changed them."
 
 
 def record_active(store_ctx: StoreContext, incident: Incident) -> tuple[Incident, Pointer]:
-    """The incident with its latest change in force, and the record that says who made the last."""
+    """Records the last attempt's change as active.
+
+    Returns the incident, and the pointer that names it as the last to change this model or
+    notebook.
+    """
     plan, key = incident.attempt.plan, _key(incident, incident.attempt.plan.change)
     others = [
         each
         for each in incident.standings
-        # A raised floor goes with the model to its copy.
+        # A redeploy copies a raised minimum replica count, so that change stays active.
         if _key(incident, each.undo.change) != key
         or (each.expiry and isinstance(plan.change, Redeploy))
     ]
     own = _active_change_of(store_ctx, incident, key) if plan.undo else None
     # A redeploy gives the model a new id.
-    subject = _subject(store_ctx, own.subject if own else key).but(incident=incident.id)
-    return incident.but(standings=(*others, *filter(None, [own]))), subject
+    pointer = _pointer(store_ctx, own.subject if own else key).but(incident=incident.id)
+    return incident.but(standings=(*others, *filter(None, [own]))), pointer
 
 
 def with_reminder(incident: Incident, expiry: Expiry) -> Expiry:
-    """The bot cannot see a commit, so a floor that its card asked to commit waits for a person."""
+    """Makes the expiry a reminder if a card has asked to commit the change to Terraform.
+
+    The bot cannot see that commit, so only a person may lower the minimum replica count again.
+    """
     is_managed = any(each.plan.terraform for each in incident.attempts)
     return expiry.but(remind_at=expiry.remind_at or expiry.at) if is_managed else expiry
 
 
-def is_about(incident: Incident, attempt: Attempt, active_change: ActiveChange) -> bool:
-    """Whether the attempt changed the same model or notebook."""
-    backs = attempt.plan.undo if attempt.ready_at else ()
-    return any(_key(incident, each) == active_change.subject for each in backs)
+def changed_same_target(incident: Incident, attempt: Attempt, active_change: ActiveChange) -> bool:
+    """Whether the attempt changed the model or notebook that the active change is about."""
+    undo_changes = attempt.plan.undo if attempt.ready_at else ()
+    return any(_key(incident, each) == active_change.subject for each in undo_changes)
 
 
 def last_changed_by(store_ctx: StoreContext, key: str) -> Incident | None:
-    """The incident that last changed this model or notebook."""
-    return store_ctx.store.get(Incident, _subject(store_ctx, key).incident)
+    """Returns the incident that last changed the model or notebook with this key."""
+    return store_ctx.store.get(Incident, _pointer(store_ctx, key).incident)
 
 
 def model_last_changed_by(
@@ -55,22 +62,26 @@ def model_last_changed_by(
     return last_changed_by(store_ctx, _key(incident, change))
 
 
-def last_changer(store_ctx: StoreContext, incident: Incident) -> Incident | None:
-    """The incident that last began to change any part of the same resource."""
-    if incident.resource.kind.runs:  # A job has no such key. This one would be of its failure.
+def last_to_change_resource(store_ctx: StoreContext, incident: Incident) -> Incident | None:
+    """Returns the incident that last began to change any part of the same resource."""
+    if incident.resource.kind.runs:
+        # A job has only one key, and the pointer at that key is for the job's failure.
         return None
     return last_changed_by(store_ctx, incident.resource.key(_CHANGING))
 
 
-def under_change(store_ctx: StoreContext, incident: Incident) -> list[Pointer]:
-    """To be committed with an intent, so that the change is not taken for somebody else's."""
+def change_marker(store_ctx: StoreContext, incident: Incident) -> list[Pointer]:
+    """Returns the pointer that marks the resource as being changed by this incident.
+
+    It is committed with the intent, so that the change is not mistaken for somebody else's.
+    """
     if incident.resource.kind.runs:
         return []
-    return [_subject(store_ctx, incident.resource.key(_CHANGING)).but(incident=incident.id)]
+    return [_pointer(store_ctx, incident.resource.key(_CHANGING)).but(incident=incident.id)]
 
 
 def is_under_change(store_ctx: StoreContext, incident: Incident) -> bool:
-    changer = last_changer(store_ctx, incident)
+    changer = last_to_change_resource(store_ctx, incident)
     return changer is not None and changer.state in (State.APPLYING, State.VERIFYING)
 
 
@@ -79,41 +90,46 @@ def is_being_scaled(store_ctx: StoreContext, incident: Incident) -> bool:
 
     The endpoint does not show its counts yet, so one of the two changes would overwrite the other.
     """
-    ours, other = incident.attempt.plan.change, last_changer(store_ctx, incident)
+    ours, other = incident.attempt.plan.change, last_to_change_resource(store_ctx, incident)
     if other is None or other.id == incident.id or not other.attempts:
         return False
     theirs, move = other.attempt.plan.change, other.attempt.move
     if not (isinstance(ours, SetReplicas) and isinstance(theirs, SetReplicas) and move):
         return False
     if other.state is State.VERIFYING:
-        is_due = not other.attempt.ready_at and store_ctx.clock() - other.since < _OPERATION_TAKES
-    else:  # A raise does not wait for a cut that Vertex keeps refusing.
-        is_due = other.state is State.APPLYING and (move.is_awaited or not theirs.only_saves)
-    return ours.deployed_model == theirs.deployed_model and is_due
+        is_pending = (
+            not other.attempt.ready_at and store_ctx.clock() - other.since < _OPERATION_TAKES
+        )
+    else:  # A scale-up does not wait for a scale-down that Vertex keeps refusing.
+        is_pending = other.state is State.APPLYING and (move.is_awaited or not theirs.only_saves)
+    return ours.deployed_model == theirs.deployed_model and is_pending
 
 
-def with_author(store_ctx: StoreContext, incident: Incident, note: str) -> str:
-    """A note that somebody has changed the resource, when that may have been the bot itself."""
-    other = last_changer(store_ctx, incident)
+def with_own_change_noted(store_ctx: StoreContext, incident: Incident, note: str) -> str:
+    """Extends a note that somebody has changed the resource, if another incident changed it too."""
+    other = last_to_change_resource(store_ctx, incident)
     if other is None or other.id == incident.id or other.since < incident.opened_at:
         return note
     return f"{note} The bot has changed it too, in incident {other.id}."
 
 
-def with_reverts(store_ctx: StoreContext, incident: Incident, plan: Plan) -> Plan:
-    """A plan that would do again what somebody, or Terraform, has taken back needs a person."""
+def with_revert_warning(store_ctx: StoreContext, incident: Incident, plan: Plan) -> Plan:
+    """Makes a plan need approval if it repeats a change that somebody or Terraform has reverted."""
     change = plan.change
     if not isinstance(change, SetReplicas):
         return plan
     last = model_last_changed_by(store_ctx, incident, change)
     if last is None or store_ctx.clock() - last.since > REMEMBERED_FOR:
         return plan
-    why = _objection(last, change)
+    why = _why_approval_is_needed(last, change)
     return plan.but(needs_approval=(why, *plan.needs_approval)) if why else plan
 
 
-def _objection(last: Incident, change: SetReplicas) -> str | None:
-    """An undo is somebody's revert too, so it is the change before it that counts."""
+def _why_approval_is_needed(last: Incident, change: SetReplicas) -> str | None:
+    """Returns why a person must approve this change, given the incident that made the last one.
+
+    An undo is itself somebody's revert, so it is skipped, and the change before it is compared.
+    """
     for attempt in reversed(last.attempts):
         made, reversal = attempt.plan.change, attempt.plan.reversal
         if not (isinstance(made, SetReplicas) and made.deployed_model == change.deployed_model):
@@ -138,31 +154,36 @@ def _active_change_of(store_ctx: StoreContext, incident: Incident, key: str) -> 
     until = store_ctx.clock() + timedelta(days=store_ctx.config.limits.undo_days)
     active_change = ActiveChange(subject=_key(incident, undo.change), undo=undo, until=until)
     if isinstance(plan.change, SetReplicas):
-        return _of_replicas(store_ctx, incident, plan.change, active_change)
+        return _with_replica_targets(store_ctx, incident, plan.change, active_change)
     return None if plan.reversal else active_change
 
 
-def _of_replicas(
+def _with_replica_targets(
     store_ctx: StoreContext, incident: Incident, change: SetReplicas, active_change: ActiveChange
 ) -> ActiveChange | None:
-    """Raises add up. An undo leads to before this incident's first, an expiry to before any."""
-    own = _led_to(incident, active_change.subject, change.before)
-    earlier = own or _led_to(
+    """Sets the counts that Undo and the expiry return to, since a model can be raised many times.
+
+    Undo returns to the counts before this incident's first raise. The expiry returns to the counts
+    before any of the bot's raises.
+    """
+    own = _change_that_set(incident, active_change.subject, change.before)
+    earlier = own or _change_that_set(
         last_changed_by(store_ctx, active_change.subject), active_change.subject, change.before
     )
     usual = earlier.expiry.to if earlier and earlier.expiry else change.before
     is_raised = change.after.min > usual.min
 
-    if earlier and isinstance(rollback_steps := earlier.undo.change, SetReplicas):
-        # Only the first raise could read these, and the last way back must restore them.
-        kept = active_change.undo.change.but(scale_to_zero=rollback_steps.scale_to_zero)
+    if earlier and isinstance(earlier_undo := earlier.undo.change, SetReplicas):
+        # Only the first raise could read the scale-to-zero settings, and the last undo or expiry
+        # must restore them.
+        kept = active_change.undo.change.but(scale_to_zero=earlier_undo.scale_to_zero)
         active_change = active_change.but(undo=active_change.undo.but(changes=(kept,)))
 
     undo_to = change.before
     if incident.attempt.plan.reversal:
-        # The counts that a late call overwrote may have been the bot's own later raise.
-        is_own = incident.is_putting_back and earlier and earlier.expiry
-        if not ((change.only_saves or is_own) and is_raised):  # Nothing of the bot's is left.
+        # The counts that a late call overwrote may be those of a later raise by the bot itself.
+        is_own = incident.is_restoring_overwritten and earlier and earlier.expiry
+        if not ((change.only_saves or is_own) and is_raised):  # No raise by the bot remains.
             return None
         undo_to = usual
     elif own and isinstance(own.undo.change, SetReplicas):
@@ -175,13 +196,18 @@ def _of_replicas(
     )
 
 
-def _led_to(incident: Incident | None, key: str, replicas: Replicas) -> ActiveChange | None:
-    """The incident's standing change of this model, if these counts are its doing."""
+def _change_that_set(
+    incident: Incident | None, key: str, replicas: Replicas
+) -> ActiveChange | None:
+    """Returns the incident's active change of this model, if that change set these counts."""
     if incident is None:
         return None
     for active_change in incident.undoable:
-        back = active_change.undo.change
-        if isinstance(back, SetReplicas) and (_key(incident, back), back.before) == (key, replicas):
+        undo_change = active_change.undo.change
+        if isinstance(undo_change, SetReplicas) and (
+            _key(incident, undo_change),
+            undo_change.before,
+        ) == (key, replicas):
             return active_change
     return None
 
@@ -190,5 +216,5 @@ def _key(incident: Incident, change: Change) -> str:
     return incident.resource.key(f"change {getattr(change, 'deployed_model', '')}")
 
 
-def _subject(store_ctx: StoreContext, key: str) -> Pointer:
+def _pointer(store_ctx: StoreContext, key: str) -> Pointer:
     return store_ctx.store.get(Pointer, key) or Pointer(id=key)

@@ -1,6 +1,7 @@
-"""The kill switch and maintenance windows. Each returns what to tell the person who asked.
+"""Pause, resume and maintenance windows. Each command returns a reply for the person who asked.
 
-`once` is committed with the change, so that a command that is delivered twice makes it once.
+`once` is the record of a slash command. It is committed with the change, so that a command that is
+delivered twice takes effect once.
 """
 
 from collections.abc import Sequence
@@ -21,13 +22,13 @@ from medic.store.base import retry_conflicts
 
 LONGEST_WINDOW = timedelta(days=30)
 MAX_WINDOWS = 100
-_MOST_NAMED = 10
+_MAX_IDS_SHOWN = 10
 _TRIES = 100
-"""Every change writes the controls too, and a pause must win its turn in a storm."""
+"""Every intent to send also writes the controls, so under heavy load a pause needs many tries."""
 
 
 class RepeatedCommandError(Exception):
-    """Another delivery of the same command has been obeyed."""
+    """Another delivery of the same command has already been run."""
 
 
 def pause(
@@ -35,16 +36,16 @@ def pause(
 ) -> str:
     def commit() -> str:
         controls = store_ctx.controls()
-        # A second pause replaces the first, or a resume that is still on its way would lift it.
+        # A second pause replaces the first. Otherwise a delayed resume of the first would end it.
         earlier = controls.pause
         why = mask(reason, 200) or (earlier.reason if earlier else "")
-        now = Pause(by=actor, at=store_ctx.clock(), reason=why)
+        new_pause = Pause(by=actor, at=store_ctx.clock(), reason=why)
         store_ctx.ledger.control(
-            controls.but(pause=now),
+            controls.but(pause=new_pause),
             "paused",
             *_unless_done(store_ctx, once),
             actor=actor,
-            summary=f"Paused. {now.reason}".strip(),
+            summary=f"Paused. {new_pause.reason}".strip(),
             detail={"before": "paused" if earlier else "running", "after": "paused"},
         )
         if earlier:
@@ -65,23 +66,26 @@ def _paused_since(pause: Pause) -> str:
 
 
 def _under_way(store_ctx: StoreContext) -> str:
-    """Read after the pause is committed, so that every change that got in before it is seen."""
+    """Describes the changes that had begun before the pause, and the reruns that still run.
+
+    Call this after the pause is committed, so that it sees every change that began before it.
+    """
     try:
         incidents = list(store_ctx.store.query(Incident, queries.OPEN_INCIDENTS, True))
         running = with_running_reruns(store_ctx.store)
     except TemporaryError:
         return "A change that had already begun may still take effect. They could not be listed."
-    leads = {
+    sentences = {
         "A change had already begun, and may still take effect": filter(_is_under_way, incidents),
         "A rerun goes on running, and the bot will not stop it at its ceiling": running,
     }
-    listed = ((lead, [each.id for each in some]) for lead, some in leads.items())
-    return " ".join(f"{lead}, in {_named(ids)}." for lead, ids in listed if ids)
+    listed = ((sentence, [each.id for each in some]) for sentence, some in sentences.items())
+    return " ".join(f"{sentence}, in {_list_ids(ids)}." for sentence, ids in listed if ids)
 
 
-def _named(ids: Sequence[str]) -> str:
-    more = f", and {len(ids) - _MOST_NAMED} more" * (len(ids) > _MOST_NAMED)
-    return f"incident{'s' * (len(ids) > 1)} {', '.join(ids[:_MOST_NAMED])}{more}"
+def _list_ids(ids: Sequence[str]) -> str:
+    more = f", and {len(ids) - _MAX_IDS_SHOWN} more" * (len(ids) > _MAX_IDS_SHOWN)
+    return f"incident{'s' * (len(ids) > 1)} {', '.join(ids[:_MAX_IDS_SHOWN])}{more}"
 
 
 def _is_under_way(incident: Incident) -> bool:
@@ -99,10 +103,10 @@ def resume(
     asked_at: datetime | None = None,
     once: SlashCommand | None = None,
 ) -> str:
-    """`asked_at` keeps a request that is delivered late from lifting a newer pause."""
+    """Ends the pause, unless it is newer than `asked_at`, as when the request is delivered late."""
 
     def commit() -> str:
-        controls, marks = store_ctx.controls(), _unless_done(store_ctx, once)
+        controls, commands = store_ctx.controls(), _unless_done(store_ctx, once)
         if controls.pause is None:
             return "The bot is not paused."
         if asked_at and asked_at < controls.pause.at:
@@ -110,7 +114,7 @@ def resume(
         store_ctx.ledger.control(
             controls.but(pause=None),
             "resumed",
-            *marks,
+            *commands,
             actor=actor,
             summary="Resumed.",
             detail={"before": "paused", "after": "running"},
@@ -192,7 +196,7 @@ def describe(window: Window) -> str:
 
 
 def note_config(store_ctx: StoreContext) -> None:
-    """Audit the config that an instance starts with, if the last one started with another."""
+    """Adds an audit record if this instance starts with another config than the last did."""
     settings = store_ctx.config.model_dump(mode="json")
     authority = {"mode", "slack", "playbooks", "playbook_files", "rules", "people", "limits"}
 
@@ -207,7 +211,7 @@ def note_config(store_ctx: StoreContext) -> None:
                 detail={
                     "before": controls.config_digest or None,
                     "after": current,
-                    "settings": _brief({key: settings[key] for key in sorted(authority)}),
+                    "settings": _if_small_enough({key: settings[key] for key in sorted(authority)}),
                 },
             )
 
@@ -220,6 +224,6 @@ def _unless_done(store_ctx: StoreContext, once: SlashCommand | None) -> list[Sla
     return [once] if once else []
 
 
-def _brief(settings: object) -> object:
-    """Left out where it would not fit a record."""
+def _if_small_enough(settings: object) -> object:
+    """Returns the settings, or None if they are too large for an audit record."""
     return settings if len(str(settings)) < 100_000 else None

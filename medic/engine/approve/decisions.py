@@ -1,4 +1,4 @@
-"""A person's decision on one offer, from Slack or the command line. It counts once."""
+"""Records a person's decision on one offer, from Slack or the command line, exactly once."""
 
 from dataclasses import replace
 from datetime import timedelta
@@ -44,34 +44,34 @@ class Decision(NamedTuple):
     offer: str
     """The digest of the offer that the person saw."""
     offer_batch: OfferBatch | None = None
-    """All that was decided with it."""
+    """All the offers that the same click decides, if the click was on a shared card."""
     usd_ahead: float = 0
-    """What the same click has approved so far, which is not reserved until it is sent."""
+    """The cost that the same click has approved so far. It is not reserved until it is sent."""
     above_limit: bool = False
-    """Whether the person chose to pass the limits on dollars."""
+    """Whether the person chose to exceed the spending limits."""
 
 
-class Counted(NamedTuple):
-    """Neither is set for a decision that had been counted before."""
+class DecisionResult(NamedTuple):
+    """The result of a decision. Both fields are None if the decision was recorded before."""
 
     incident: Incident | None = None
     refusal: str | None = None
 
 
 class _RefusedError(Exception):
-    """Its message is for the person who decided."""
+    """The decision is refused. The message is shown to the person who made it."""
 
 
-def count(store_ctx: StoreContext, decision: Decision) -> Counted:
-    return retry_conflicts(lambda: _count(store_ctx, decision))
+def count(store_ctx: StoreContext, decision: Decision) -> DecisionResult:
+    return retry_conflicts(lambda: _record(store_ctx, decision))
 
 
-def _count(store_ctx: StoreContext, decision: Decision) -> Counted:
+def _record(store_ctx: StoreContext, decision: Decision) -> DecisionResult:
     incident = store_ctx.incident(decision.incident)
     if incident is None:
-        return Counted(refusal="The incident is so old that its record has expired.")
+        return DecisionResult(refusal="The incident is so old that its record has expired.")
     if decision.id in incident.clicks:
-        return Counted()
+        return DecisionResult()
     incident = incident.but(clicks=(*incident.clicks, decision.id)[-CLICKS_KEPT:])
     step = {
         ButtonAction.APPROVE: _approve,
@@ -82,22 +82,22 @@ def _count(store_ctx: StoreContext, decision: Decision) -> Counted:
         if decision.person.guest_refusal:
             raise _RefusedError(decision.person.guest_refusal)
         if decision.action is ButtonAction.ANSWER:
-            return Counted(_answer(store_ctx, decision, incident))
+            return DecisionResult(_take_on(store_ctx, decision, incident))
         if decision.action is ButtonAction.DISPUTE:
-            return Counted(_dispute(store_ctx, decision, incident))
+            return DecisionResult(_dispute(store_ctx, decision, incident))
         if decision.action is ButtonAction.EXTEND:
-            return Counted(_extend(store_ctx, decision, incident))
+            return DecisionResult(_extend(store_ctx, decision, incident))
         if decision.action in (ButtonAction.UNDO, ButtonAction.KEEP):
             on_active_change = _undo if decision.action is ButtonAction.UNDO else _keep
-            return Counted(
+            return DecisionResult(
                 on_active_change(store_ctx, decision, incident, _active_change(decision, incident))
             )
         if decision.action is ButtonAction.DISMISS and incident.awaits_quota_until:
             if not authority.is_any_approver(store_ctx.config, decision.person):
                 raise _RefusedError(_not_an_approver(decision))
-            return Counted(_dismiss(store_ctx, decision, incident))
+            return DecisionResult(_dismiss(store_ctx, decision, incident))
         chosen = _chosen(store_ctx, decision, incident)
-        return Counted(step[decision.action](store_ctx, decision, incident, chosen))
+        return DecisionResult(step[decision.action](store_ctx, decision, incident, chosen))
     except _RefusedError as refusal:
         store_ctx.ledger.record(
             incident,
@@ -106,7 +106,7 @@ def _count(store_ctx: StoreContext, decision: Decision) -> Counted:
             summary=f"Chose {decision.action}, and was told: {refusal}",
             detail={"action": decision.action, "offer": decision.offer},
         )
-        return Counted(refusal=str(refusal))
+        return DecisionResult(refusal=str(refusal))
 
 
 def _chosen(store_ctx: StoreContext, decision: Decision, incident: Incident) -> Offer:
@@ -183,7 +183,9 @@ def _approve(
     )
     approvals = _approvals(store_ctx, decision, incident, needed)
     if len(approvals) < needed:
-        return _half_approved(store_ctx, incident, approvals[0], chosen.plan.summary, chosen.plan)
+        return _await_second_approver(
+            store_ctx, incident, approvals[0], chosen.plan.summary, chosen.plan
+        )
     return approve(store_ctx, incident, chosen, *approvals)
 
 
@@ -205,7 +207,7 @@ def _extend(store_ctx: StoreContext, decision: Decision, incident: Incident) -> 
     needed = limits.approvals_for(_total(decision, plan))
     approvals = _approvals(store_ctx, decision, incident, needed)
     if len(approvals) < needed:
-        return _half_approved(
+        return _await_second_approver(
             store_ctx, incident, approvals[0], f"a ceiling of {more.ceiling}", plan
         )
     return extend(store_ctx, incident, attempt, more, case.limit_usage, approvals)
@@ -214,7 +216,7 @@ def _extend(store_ctx: StoreContext, decision: Decision, incident: Incident) -> 
 def _approvals(
     store_ctx: StoreContext, decision: Decision, incident: Incident, needed: int
 ) -> list[Approval]:
-    """This person's, after the earlier one that it seconds."""
+    """Returns this person's approval, preceded by the earlier approval if this is the second."""
     person = decision.person
     own = Approval(
         offer=decision.offer,
@@ -223,16 +225,16 @@ def _approvals(
         at=store_ctx.clock(),
         above_limit=decision.above_limit,
     )
-    alike = (
+    matching = (
         e for e in incident.approvals if (e.offer, e.above_limit) == (own.offer, own.above_limit)
     )
-    first = next(alike, None) if needed > 1 else None
+    first = next(matching, None) if needed > 1 else None
     if first and authority.is_same_person(store_ctx.config, first.actor, person.actor):
         raise _RefusedError("You have approved it already, and it needs somebody else as well.")
     return [first, own] if first else [own]
 
 
-def _half_approved(
+def _await_second_approver(
     store_ctx: StoreContext, incident: Incident, own: Approval, what: str, plan: Plan
 ) -> Incident:
     return store_ctx.ledger.record(
@@ -292,8 +294,8 @@ def _snooze(store_ctx: StoreContext, decision: Decision, incident: Incident, _: 
     )
 
 
-def _answer(store_ctx: StoreContext, decision: Decision, incident: Incident) -> Incident:
-    """It changes nothing but who is called, so it takes no approver."""
+def _take_on(store_ctx: StoreContext, decision: Decision, incident: Incident) -> Incident:
+    """Records who takes on the problem. That only stops the escalation, so anybody may do it."""
     if incident.state.is_open or not incident.is_unanswered:
         raise _RefusedError("It is not waiting for anybody to take it on.")
     actor = decision.person.actor
@@ -302,16 +304,16 @@ def _answer(store_ctx: StoreContext, decision: Decision, incident: Incident) -> 
 
 
 def _dispute(store_ctx: StoreContext, decision: Decision, incident: Incident) -> Incident:
-    """It can only make the bot do less by itself, so it takes no approver."""
+    """Marks a diagnosis as wrong. The bot then does less by itself, so it needs no approver."""
     if incident.dispute:
         raise _RefusedError("Its diagnosis has been marked as wrong already.")
-    made = (incident.diagnosis, *(each.diagnosis for each in reversed(incident.attempts)))
-    seen = next((each for each in made if each and each.cause == decision.offer), None)
+    diagnoses = (incident.diagnosis, *(each.diagnosis for each in reversed(incident.attempts)))
+    seen = next((each for each in diagnoses if each and each.cause == decision.offer), None)
     if seen is None:
         raise _RefusedError("The diagnosis has changed: look at the incident again.")
     actor, now = decision.person.actor, store_ctx.clock()
     if incident.is_unsent and incident.attempt.approved_by == BOT:
-        incident = incident.but(due_at=now)  # Policy will now ask for a person.
+        incident = incident.but(due_at=now)  # Policy will now ask for a person's approval.
     return store_ctx.ledger.record(
         incident.but(dispute=Dispute(cause=seen.cause, by=actor, at=now)),
         "disputed",

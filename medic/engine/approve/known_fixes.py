@@ -1,4 +1,4 @@
-"""Remembers what cured a family of jobs, so that the next to fail the same way gets it first."""
+"""Remembers what fixed a family of jobs, to offer it first when another fails in the same way."""
 
 from medic.engine.context import Context, StoreContext
 from medic.model.base import Json, digest
@@ -17,16 +17,19 @@ def known_fix_for(store_ctx: StoreContext, incident: Incident, cause: Cause) -> 
 
 
 def fixes_to_save(ctx: Context, incident: Incident, success: Json) -> list[KnownFix]:
-    """One for each cause in the chain, as the run that succeeded had all of their fixes."""
-    cures: dict[Cause, dict[str, float]] = {}
+    """Returns a known fix for each cause in the incident.
+
+    The successful run had all those fixes.
+    """
+    fixes: dict[Cause, dict[str, float]] = {}
     for attempt in incident.attempts:
         plan = attempt.plan
         if incident.family and attempt.job and plan.setting is not None:
-            cure = cures.setdefault(attempt.diagnosis.cause, {})
-            cure |= {plan.playbook: plan.setting, **plan.includes}
+            fix = fixes.setdefault(attempt.diagnosis.cause, {})
+            fix |= {plan.playbook: plan.setting, **plan.includes}
     if incident.dispute:
-        cures.pop(incident.dispute.cause, None)
-    # Only the failed step of a pipeline is priced, and this would be the whole run's length.
+        fixes.pop(incident.dispute.cause, None)
+    # Only a pipeline's failed step is priced, but these hours would be those of the whole run.
     hours = None if incident.resource.kind is Kind.PIPELINE else _whole_hours(incident, success)
     return [
         KnownFix(
@@ -38,24 +41,25 @@ def fixes_to_save(ctx: Context, incident: Incident, success: Json) -> list[Known
             work=work_digest(success),
             incident=incident.id,
         )
-        for cause, settings in cures.items()
+        for cause, settings in fixes.items()
     ]
 
 
 def fixes_to_forget(store_ctx: StoreContext, incident: Incident, cause: Cause) -> list[KnownFix]:
-    """What this incident has taught of the cause, made blank."""
-    taught = known_fix_for(store_ctx, incident, cause)
-    is_its_own = taught and taught.incident == incident.id
-    return [taught.but(settings={}, hours=None)] if taught and is_its_own else []
+    """Returns the known fix that this incident saved for the cause, with its settings cleared."""
+    saved = known_fix_for(store_ctx, incident, cause)
+    is_its_own = saved and saved.incident == incident.id
+    return [saved.but(settings={}, hours=None)] if saved and is_its_own else []
 
 
 def _whole_hours(incident: Incident, success: Json) -> float | None:
-    """A rerun that resumed did only the rest of the work, and the next job must do all of it."""
+    """Returns the hours that the whole work takes, since a rerun that resumed did only a part."""
     plan, hours = incident.attempt.plan, hours_run(success)
     if hours is None or plan.resume is Resume.NO:
         return hours
     if plan.resume is Resume.YES and plan.hours_done < START_HOURS:
-        return None  # The checkpoint is from before the incident, and may hold any amount of work.
+        # The checkpoint is older than the incident, so the work that it holds is unknown.
+        return None
     has_resumed = plan.resume is Resume.YES or hours < plan.hours_done
     return hours + plan.hours_done if has_resumed else hours
 

@@ -1,4 +1,4 @@
-"""From plans to offers, and from an offer to an attempt."""
+"""Turns plans into offers, and an approved offer into an attempt."""
 
 from collections.abc import Sequence
 from datetime import timedelta
@@ -14,7 +14,11 @@ from medic.model.record import Record
 MAX_OFFERS = 3
 NO_QUOTA = "No fix fits the project's quota."
 QUOTA_RECHECK = timedelta(minutes=10)
-_LEADS = {Mode.AUTO: "Applying automatically", Mode.APPROVE: "Proposed", Mode.WATCH: "Not applied"}
+_PREFIXES = {
+    Mode.AUTO: "Applying automatically",
+    Mode.APPROVE: "Proposed",
+    Mode.WATCH: "Not applied",
+}
 
 
 def offer(
@@ -25,9 +29,13 @@ def offer(
     *also: Record,
     event: str | None = None,
 ) -> Incident:
+    """Asks policy about each plan and offers the best.
+
+    With nothing to approve, ends the incident.
+    """
     assert incident.diagnosis, "a plan answers a diagnosis"
     now, tried = store_ctx.clock(), len(incident.attempts)
-    setback = f"Attempt {tried}: {incident.attempt.result} " if tried else ""
+    last_result = f"Attempt {tried}: {incident.attempt.result} " if tried else ""
     judged = [
         Offer(
             digest=incident.digest_of(plan),
@@ -42,7 +50,9 @@ def offer(
         failed = tried and incident.attempt.outcome is not Outcome.WORKED
         why = judged[0].verdict.refusal if judged else "The bot has no safe fix."
         why = NO_QUOTA if incident.shortages and not judged else why
-        ended = incident.enter(State.GAVE_UP if failed else State.ADVISED, now, f"{setback}{why}")
+        ended = incident.enter(
+            State.GAVE_UP if failed else State.ADVISED, now, f"{last_result}{why}"
+        )
         ended = ended if judged else _awaiting_quota(store_ctx, ended)
         return store_ctx.ledger.record(ended, ended.state, *also, notify=True)
 
@@ -54,19 +64,22 @@ def offer(
     elif tried:
         ending = "did not end the trouble" if incident.attempt.was_made else "changed nothing"
         note = f"Attempt {tried} {ending}."
-    lead = _LEADS[best.verdict.mode]
+    prefix = _PREFIXES[best.verdict.mode]
     return store_ctx.ledger.record(
         incident.enter(state, now, note).but(offers=offers),
         event or state,
         *also,
-        summary=f"{setback}{lead}: {best.plan.summary}. {best.plan.cost}.",
+        summary=f"{last_result}{prefix}: {best.plan.summary}. {best.plan.cost}.",
         detail={"offers": [each.model_dump(mode="json") for each in offers]},
         notify=True,
     )
 
 
 def _awaiting_quota(store_ctx: StoreContext, ended: Incident) -> Incident:
-    """A slow job that fails meanwhile gets an incident of its own, so that one does not wait."""
+    """Makes an incident that has ended with no fix keep checking for quota.
+
+    The incident of a slow job does not wait, because that job gets a new incident if it fails.
+    """
     assert ended.diagnosis
     awaited = ([each.playbook] for each in ended.shortages if each.needs)
     modes = {policy.mode_of(store_ctx.config, each, ended.profile) for each in awaited}
@@ -80,7 +93,7 @@ def _awaiting_quota(store_ctx: StoreContext, ended: Incident) -> Incident:
 def approve(
     store_ctx: StoreContext, incident: Incident, chosen: Offer, *approvals: Approval
 ) -> Incident:
-    """`approvals` are the one or two that policy asked for, the oldest first."""
+    """Starts an attempt. `approvals` are the one or two that policy requires, the oldest first."""
     assert incident.diagnosis, "an offer answers a diagnosis"
     now, wait = store_ctx.clock(), timedelta(minutes=chosen.plan.wait_minutes)
     not_before = incident.since + wait if incident.since + wait > now else None
@@ -96,10 +109,11 @@ def approve(
         not_before=not_before,
     )
     note = f"Backing off until {not_before:%H:%M} UTC." if not_before else ""
-    if not incident.state.is_open:  # It opens again, to lead back from a change.
+    if not incident.state.is_open:
+        # The incident opens again, to undo a change or to let it expire.
         incident = incident.but(resting=incident.state, offers=())
     others = tuple(each.plan for each in incident.offers if each.digest != chosen.digest)
-    # Whoever approves a fix wants to hear how it went, snooze or no snooze.
+    # A person who approves a fix wants to see its result, so any snooze ends.
     incident = incident.but(passed_over=others, snoozed_until=None, quiet_until=None)
     incident = incident.enter(State.APPLYING, now, note)
     return store_ctx.ledger.record(
@@ -113,7 +127,7 @@ def approve(
 
 
 def audit_detail(attempt: Attempt) -> Json:
-    """What an auditor asks of a decision and of a change."""
+    """Returns the details for the audit records of an approval and of a change."""
     plan = attempt.plan
     return {
         "attempt": attempt.number,

@@ -1,4 +1,4 @@
-"""Leading back from a change of the bot's own. Each way back is an attempt like any other."""
+"""Reversals of the bot's changes: undo, rollback and expiry. Each runs as an ordinary attempt."""
 
 from dataclasses import replace
 from datetime import timedelta
@@ -14,31 +14,31 @@ from medic.model.record import Record
 
 RETRY_AFTER = timedelta(hours=6)
 NO_SIZE = Size(vcpus=0, ram_gb=0, gpus=0, replicas=0)
-"""What a way back puts back was somebody else's decision, and no limit's business."""
+"""The size of a reversal. It restores what somebody else chose, so size limits do not apply."""
 _VERBS = {Reversal.UNDO: "Undo", Reversal.ROLLBACK: "Roll back", Reversal.EXPIRY: "Expiry"}
 
 
 def reverse(plan: Plan, reversal: Reversal) -> Plan:
-    (back,) = plan.undo
+    (undo_change,) = plan.undo
     return Plan(
         playbook=plan.playbook,
-        summary=f"{_VERBS[reversal]}: {back.deed}",
-        changes=(back,),
+        summary=f"{_VERBS[reversal]}: {undo_change.deed}",
+        changes=(undo_change,),
         diff=tuple(line.but(before=line.after, after=line.before) for line in plan.diff),
         usd_per_hour_before=plan.usd_per_hour_after,
         usd_per_hour_after=plan.usd_per_hour_before,
         size=NO_SIZE,
         undo=(plan.change,),
         reversal=reversal,
-        needs_approval=tuple(filter(None, [back.hazard])),
+        needs_approval=tuple(filter(None, [undo_change.hazard])),
     )
 
 
-def rescaled(back: Plan, to: Replicas, reversal: Reversal) -> Plan:
-    """A way back that leads to other replica counts than those just before the change."""
-    assert isinstance(back.change, SetReplicas)
-    change, price = back.change.but(after=to), back.usd_per_hour_before
-    return back.but(
+def rescaled(plan: Plan, to: Replicas, reversal: Reversal) -> Plan:
+    """Returns the reversal with `to` as its target, instead of the counts before the change."""
+    assert isinstance(plan.change, SetReplicas)
+    change, price = plan.change.but(after=to), plan.usd_per_hour_before
+    return plan.but(
         summary=f"{_VERBS[reversal]}: {change.deed}",
         changes=(change,),
         diff=tuple(
@@ -62,7 +62,7 @@ def offer_of(store_ctx: StoreContext, incident: Incident, plan: Plan, most: Mode
 def close_again(
     store_ctx: StoreContext, incident: Incident, why: str, *also: Record, actor: str = BOT
 ) -> Incident:
-    """End as it was before it was reopened, for a way back that could not be taken."""
+    """Returns a reopened incident to its earlier final state, when its reversal was not made."""
     assert incident.resting
     now, plan = store_ctx.clock(), incident.attempt.plan
 
@@ -79,7 +79,10 @@ def close_again(
 
 
 def state_after(incident: Incident) -> State:
-    """A fix whose floor has merely expired is still a fix."""
+    """Returns the final state after a reversal.
+
+    A fixed incident stays fixed when its raise expires.
+    """
     if incident.attempt.diagnosis.cause is Cause.NO_MODEL:
         return State.FIXED
     is_expiry = incident.attempt.plan.reversal is Reversal.EXPIRY

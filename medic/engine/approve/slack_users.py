@@ -1,4 +1,4 @@
-"""Who has sent a click or a command, and the way back to them."""
+"""Identifies the Slack user who sent a click or a command, and replies to them."""
 
 import logging
 from collections.abc import Sequence
@@ -26,9 +26,10 @@ def identify(ctx: Context, request: SlackRequest, *, groups: bool = True) -> Per
 
 
 def with_current_groups(ctx: Context, incident: Incident) -> Incident:
-    """Without the groups that its approvers have left, if the approval has had to wait."""
+    """Removes the user groups that the approvers have left while the approved change waited."""
     attempt = incident.attempt
-    if ctx.clock() - attempt.approved_at <= SOON:  # They have just been read, for the click.
+    if ctx.clock() - attempt.approved_at <= SOON:
+        # The groups were read just now, for the click.
         return incident
     groups = {
         actor: tuple(each for each in its if actor.removeprefix("slack:") in _members(ctx, each))
@@ -38,7 +39,10 @@ def with_current_groups(ctx: Context, incident: Incident) -> Incident:
 
 
 def _refusal(workspace: str, accepted: Sequence[str]) -> str:
-    """The bot's scopes cannot tell another workspace on Enterprise Grid from another company's."""
+    """Returns the reply for a user of another workspace.
+
+    With its scopes, the bot cannot tell another Enterprise Grid workspace from another company's.
+    """
     rule = "The bot is only for members of its own workspace"
     if not workspace:
         return f"{rule}, and Slack did not say which is yours. Use the medic command instead."
@@ -62,5 +66,5 @@ def answer(
     try:
         ctx.slack.answer(request.response_url, reply, announce=request.user if public else None)
     except (TemporaryError, PermanentError) as error:
-        # What was decided stands, and is audited, whether or not Slack takes the courtesy.
+        # The decision is valid and audited, even if Slack does not accept the reply.
         logger.warning("could not answer %s: %s", request.user, error)

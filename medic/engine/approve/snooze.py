@@ -1,4 +1,4 @@
-"""Holds an incident that is snoozed or in a maintenance window, and lets it go afterwards."""
+"""Holds an incident during a snooze or a maintenance window, and releases it afterwards."""
 
 from medic.engine.context import LONGEST_POLL, StoreContext
 from medic.model.base import when
@@ -6,12 +6,12 @@ from medic.model.incident import Incident
 
 
 def hold_if_snoozed(store_ctx: StoreContext, incident: Incident) -> Incident | None:
-    """Takes a step and returns the incident, or returns None if nothing holds it."""
+    """Commits the start, continuation or early end of a hold. Returns None if there is none."""
     now = store_ctx.clock()
     ends = (incident.snoozed_until, store_ctx.controls().quiet_until(incident.profile, now))
     until = max((each for each in ends if each and not store_ctx.is_due(each)), default=None)
     if until is None:
-        # It was to last longer, but the window has been closed.
+        # The incident was to be held for longer, but the window has been closed early.
         is_early = incident.is_quiet(now)
         return store_ctx.ledger.amend(incident.but(quiet_until=now)) if is_early else None
     held = incident.but(quiet_until=until, due_at=min(until, now + LONGEST_POLL))

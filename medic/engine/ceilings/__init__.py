@@ -1,1 +1,1 @@
-"""Holding each rerun to the ceiling that was approved for it."""
+"""Keeps each rerun within the spending ceiling that was approved for it."""

@@ -1,4 +1,4 @@
-"""Raising the ceiling of a rerun that is running."""
+"""Raises the spending ceiling of a running rerun."""
 
 from collections.abc import Sequence
 
@@ -18,7 +18,10 @@ def extend(
     limit_usage: LimitUsage,
     approvals: Sequence[Approval],
 ) -> Incident:
-    """`tally` is the one in which the room was found."""
+    """Commits the extension.
+
+    `limit_usage` must be the record that the limit was checked against.
+    """
     attempt, limit_usage = reserved_again(
         attempt, limit_usage, more.ceiling, more.usd, store_ctx.clock()
     )
@@ -29,7 +32,7 @@ def extend(
     others = tuple(each for each in incident.approvals if each.offer != last.offer)
     above = ", above the limit" if last.above_limit else ""
     return store_ctx.ledger.record(
-        incident.with_changed(attempt.but(watch=watch)).but(approvals=others),
+        incident.with_attempt_replaced(attempt.but(watch=watch)).but(approvals=others),
         "extended",
         limit_usage,
         actor=last.actor,

@@ -1,4 +1,4 @@
-"""What a change draws on the day's dollars, and what it gives back."""
+"""Reserves a change's cost against the daily spending limit, and refunds what was not used."""
 
 from datetime import datetime, timedelta
 
@@ -12,7 +12,7 @@ from medic.model.signal import Kind
 def reserved(
     incident: Incident, limit_usage: LimitUsage, usd: float, now: datetime
 ) -> tuple[Incident, LimitUsage, list[CeilingCheck]]:
-    """For the intent to send the last attempt."""
+    """Reserves the cost of the last attempt. The results are to be committed with its intent."""
     attempt, ceiling = incident.attempt, incident.attempt.plan.ceiling
     if ceiling is None:
         limit_usage = limit_usage.reserve(now, usd, for_endpoint=_is_endpoint(incident))
@@ -31,7 +31,7 @@ def reserved(
 def reserved_again(
     attempt: Attempt, limit_usage: LimitUsage, ceiling: Ceiling, usd: float, now: datetime
 ) -> tuple[Attempt, LimitUsage]:
-    """For a rerun that will end later than was thought, after an extension or a long queue."""
+    """Renews the reservation of a rerun that will end later, after an extension or a long queue."""
     assert attempt.watch
     watch = attempt.watch.but(ceiling=ceiling, reserved_until=_end(ceiling, now))
     limit_usage = limit_usage.refund(attempt.watch.reserved_until, attempt.usd_reserved)
@@ -43,7 +43,7 @@ def reserved_again(
 def closed(
     attempt: Attempt, limit_usage: LimitUsage, usd: float, now: datetime
 ) -> tuple[Attempt, LimitUsage]:
-    """What an ended rerun has cost takes the place of its ceiling, for 24 hours more."""
+    """Replaces an ended rerun's reservation with its real cost, which counts for 24 hours more."""
     assert attempt.watch
     limit_usage = limit_usage.refund(attempt.watch.reserved_until, attempt.usd_reserved).reserve(
         now, usd
@@ -55,11 +55,11 @@ def closed(
 def refunded(
     incident: Incident, limit_usage: LimitUsage, now: datetime
 ) -> tuple[Incident, LimitUsage]:
-    """For a last attempt that is known not to have been made. It still counts as an action."""
+    """Refunds a last attempt that is known not to have been made. It still counts as an action."""
     attempt = incident.attempt
     if attempt.watch:
         attempt, limit_usage = closed(attempt, limit_usage, 0, now)
-        return incident.with_changed(attempt), limit_usage
+        return incident.with_attempt_replaced(attempt), limit_usage
     assert attempt.sent_at
     limit_usage = limit_usage.refund(
         attempt.sent_at, attempt.usd_reserved, for_endpoint=_is_endpoint(incident)
@@ -68,13 +68,19 @@ def refunded(
 
 
 def _first_wait(incident: Incident, ceiling: Ceiling) -> timedelta:
-    """Short reruns end before it. Only a pipeline can spend faster than its plan says."""
+    """Returns the wait before the first check of the ceiling. A short rerun ends before that check.
+
+    A pipeline is checked early, because only a pipeline can spend faster than its plan says.
+    """
     is_distant = ceiling.hours >= 1.5 and incident.resource.kind is not Kind.PIPELINE
     return timedelta(minutes=20) if is_distant else LONGEST_POLL
 
 
 def _end(ceiling: Ceiling, now: datetime) -> datetime:
-    """No later than a week from now, so that a rerun that is lost frees its dollars in the end."""
+    """Returns when the rerun will have ended at the latest.
+
+    This is at most a week away, so that a rerun that the bot loses frees its money in the end.
+    """
     return now + timedelta(hours=min(ceiling.hours, 7 * 24))
 
 

@@ -1,4 +1,4 @@
-"""Finds the reruns that are held to a ceiling."""
+"""Finds the running reruns that have a spending ceiling."""
 
 from datetime import UTC, datetime
 
@@ -6,13 +6,18 @@ from medic.model.ceiling import CeilingCheck
 from medic.model.incident import Incident
 from medic.store.base import Store
 
-EVER = datetime(9999, 1, 1, tzinfo=UTC)
+FAR_FUTURE = datetime(9999, 1, 1, tzinfo=UTC)
 
 
 def with_running_reruns(store: Store) -> list[Incident]:
-    """Not all are open: the copy of a slow job runs on after its incident has ended."""
+    """Returns the incidents whose rerun is still running.
+
+    Not all of them are open: the copy of a slow job keeps running after its incident has ended.
+    """
     checks = (
-        store.get(CeilingCheck, id) for kind, id in store.due(EVER) if kind == CeilingCheck.kind
+        store.get(CeilingCheck, id)
+        for kind, id in store.due(FAR_FUTURE)
+        if kind == CeilingCheck.kind
     )
     ids = dict.fromkeys(each.incident for each in checks if each)
     return [each for each in (store.get(Incident, id) for id in ids) if each and each.watched]

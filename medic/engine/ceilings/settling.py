@@ -1,4 +1,4 @@
-"""The end of a rerun: what it has cost, and whether its ceiling ended it."""
+"""Records what an ended rerun has cost, and whether it was stopped at its ceiling."""
 
 from datetime import datetime
 
@@ -12,15 +12,17 @@ from medic.model.run import Phase, Run
 
 
 def settled(ctx: Context, incident: Incident, attempt: Attempt, job: Json) -> Incident:
-    """Gives back what a rerun that has ended did not use."""
+    """If the rerun has ended, refunds the part of its reservation that it did not use."""
     watch, run = attempt.watch, Run.of(job)
     if watch is None or watch.stage is CeilingStage.CLOSED or not has_ended(run):
         return incident
     assert attempt.job
     usd = read_spending(ctx, attempt.job, job).usd
-    if watch.stage is CeilingStage.STOPPING and not usd:  # Nothing shows now how long it ran.
+    if watch.stage is CeilingStage.STOPPING and not usd:
+        # The stopped job no longer shows how long it ran, so its whole ceiling is counted.
         usd = watch.ceiling.usd or 0
-    if attempt.plan.usd_charged is None:  # What has no price stays counted as it was.
+    if attempt.plan.usd_charged is None:
+        # The amount that was reserved for machines with no known price stays counted.
         usd += attempt.usd_reserved - (watch.ceiling.usd or 0)
     was_cancelled = watch.stage is CeilingStage.STOPPING and run.state == "CANCELLED"
     was_stopped = was_cancelled or reached_bots_timeout(attempt, run)
@@ -34,7 +36,11 @@ def reached_bots_timeout(attempt: Attempt, run: Run) -> bool:
 
 
 def stopped(incident: Incident, now: datetime) -> Incident:
-    """That says nothing of the fix, so no other fix is tried, and none is thought the worse of."""
+    """Ends the incident after its rerun was stopped at its ceiling.
+
+    That does not show that the fix was wrong, so no other fix is tried and no playbook's failure
+    count is raised.
+    """
     assert incident.attempt.watch
     ceiling = incident.attempt.watch.ceiling
     result = f"The rerun was stopped at its ceiling of {ceiling}, before it had finished."
@@ -53,10 +59,11 @@ def has_ended(run: Run) -> bool:
 def close(ctx: Context, incident: Incident, attempt: Attempt, usd: float) -> Incident:
     assert attempt.watch
     ended, limit_usage = closed(attempt, ctx.limit_usage(), usd, ctx.clock())
-    incident = incident.with_changed(ended)
-    if incident.state is State.VERIFYING and incident.attempt == ended:  # Its verdict follows.
+    incident = incident.with_attempt_replaced(ended)
+    if incident.state is State.VERIFYING and incident.attempt == ended:
+        # `verify` will judge the rerun next.
         return ctx.ledger.amend(incident.but(due_at=ctx.clock()), limit_usage)
-    # The incident of a slow job ends when the pace of its copy has been judged.
+    # The incident of a slow job may have ended already, when the speed of its copy was judged.
     if attempt.watch.was_stopped and incident.attempt == ended and not incident.state.is_open:
         return ctx.ledger.record(
             stopped(incident, ctx.clock()), State.GAVE_UP, limit_usage, notify=True

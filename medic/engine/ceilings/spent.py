@@ -15,9 +15,9 @@ from medic.workloads.spending import Spending, spending
 
 
 def read_rerun(ctx: Context, incident: Incident, resource: Resource) -> Json:
-    """With its real start, which for a job that has ended only its log may show.
+    """Reads the rerun with its real start time. For an ended job, only its log may show that.
 
-    Raises AllowanceSpentError if that log cannot be read yet.
+    Raises `LogQuotaSpentError` if that log cannot be read yet.
     """
     job = ctx.jobs.get(resource).json
     if Run.of(job).has_early_start and job.get("endTime") and resource.kind is Kind.JOB:
@@ -26,9 +26,10 @@ def read_rerun(ctx: Context, incident: Incident, resource: Resource) -> Json:
 
 
 def read_spending(ctx: Context, resource: Resource, job: Json) -> Spending:
-    """`job` is the resource as just read. A pipeline run takes two list requests more.
+    """Returns what the rerun has cost. `job` is the resource as it was just read.
 
-    Only the jobs of a run show its tasks' real machines, their retries and their time in the queue.
+    A pipeline run takes two more list requests, because only its jobs show its tasks' real
+    machines, their retries and their time in the queue.
     """
     jobs: list[Json] = []
     if resource.kind is Kind.PIPELINE and (run := job.get("labels", {}).get(BILLING_LABEL)):

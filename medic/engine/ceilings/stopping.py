@@ -1,4 +1,4 @@
-"""A rerun that is running: the bot asks before its ceiling, and stops it there."""
+"""Checks a running rerun. The bot warns people before its ceiling, and stops it at the ceiling."""
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -20,21 +20,24 @@ from medic.workloads.ceilings import STOP_AHEAD, extension, why_not_extended
 from medic.workloads.spending import Spending
 
 ASK_AT = 0.75
-"""Of the ceiling."""
+"""People are warned when the rerun has used this share of its ceiling."""
 ASK_AHEAD = timedelta(minutes=30)
-"""The least warning that people get."""
+"""People are warned at least this long before the ceiling is reached."""
 LONGEST_WAIT = timedelta(minutes=30)
 
 
 class _Bound(NamedTuple):
-    """In dollars or in hours."""
+    """One limit of a ceiling and how much of it is used, in dollars or in hours."""
 
     used: float
     most: float
     per_hour: float
 
     def until(self, share: float) -> timedelta:
-        """How long until that share of it is used. Less than 0 if it has been."""
+        """Returns the time until this share of the limit is used.
+
+        It is negative if that has passed.
+        """
         hours = (self.most * share - self.used) / max(self.per_hour, 1e-6)
         return min(max(hours, -1e5), 1e5) * HOUR
 
@@ -71,11 +74,11 @@ class RunningRerun:
         # A pipeline's price changes with each task that starts.
         is_pipeline = self.incident.resource.kind is Kind.PIPELINE
         longest = (SOON if used > 0.5 else LONGEST_POLL) if is_pipeline else LONGEST_WAIT
-        # After a small extension, it is soon time to ask again.
+        # After a small extension, it may already be time to ask again.
         is_asking = watch.stage is CeilingStage.ASKING or to_ask <= SOON
         wait = max(min(to_stop, longest, LONGEST_POLL if is_asking else longest), SOON)
         if watch.stage is CeilingStage.ASKING and to_ask > ASK_AHEAD:
-            return self._withdraw(), wait
+            return self._withdraw_warning(), wait
         if watch.stage is CeilingStage.RUNNING and not self._times_out_first():
             if used and to_ask <= SOON:
                 return self._ask(spent, now + to_stop), wait
@@ -84,19 +87,22 @@ class RunningRerun:
             return self.incident, wait
         usd = self.attempt.usd_reserved
         attempt, limit_usage = reserved_again(self.attempt, ctx.limit_usage(), ceiling, usd, now)
-        return ctx.ledger.amend(self.incident.with_changed(attempt), limit_usage), wait
+        return ctx.ledger.amend(self.incident.with_attempt_replaced(attempt), limit_usage), wait
 
     def _times_out_first(self) -> bool:
-        """Then the owner's own timeout is its limit, and there is nothing to ask."""
+        """Whether the owner's own timeout ends the job first, so that nobody need be asked."""
         backstop = self.attempt.plan.backstop
         stopped_after = self.watch.ceiling.hours * HOUR - STOP_AHEAD - SOON
         return backstop is not None and timedelta(seconds=backstop.own_seconds) < stopped_after
 
-    def _withdraw(self) -> Incident:
-        """A pipeline's expensive task has ended. People are asked again when the time comes."""
+    def _withdraw_warning(self) -> Incident:
+        """Withdraws the warning, as when a pipeline's expensive task has ended.
+
+        It can be repeated.
+        """
         attempt = self.attempt.but(watch=self.watch.but(stage=CeilingStage.RUNNING, notice=""))
         return self.ctx.ledger.record(
-            self.incident.with_changed(attempt),
+            self.incident.with_attempt_replaced(attempt),
             "ceiling_not_near",
             summary="The rerun now costs less an hour, and is no longer near its ceiling.",
             detail={"attempt": attempt.number, "job": str(attempt.job)},
@@ -104,7 +110,8 @@ class RunningRerun:
 
     def _ask(self, spent: Spending, stop_at: datetime) -> Incident:
         ceiling, limits = self.watch.ceiling, self.ctx.config.limits
-        # Vertex does not say whether a batch prediction with no progress has its machines.
+        # Vertex does not say whether a batch prediction with no progress has been given its
+        # machines.
         is_unsure = Run.of(self.job).is_waiting
         cost = "shows no progress, but may have cost up to" if is_unsure else "has cost about"
         so_far = "" if ceiling.usd is None else f"{cost} ${spent.usd:,.2f} and "
@@ -119,10 +126,13 @@ class RunningRerun:
             notice += f"{who} can press Extend to raise the ceiling to {more.ceiling}."
         else:
             notice += why_not_extended(self.attempt)
-        return self._tell("ceiling_near", notice, CeilingStage.ASKING)
+        return self._notify("ceiling_near", notice, CeilingStage.ASKING)
 
     def _stop(self, run: Run, spent: Spending) -> tuple[Incident, timedelta]:
-        """The decision is committed first, so an extension either wins or is refused."""
+        """Cancels the rerun.
+
+        The decision is committed first, so an extension either wins or is refused.
+        """
         ctx, watch, incident = self.ctx, self.watch, self.incident
         assert self.attempt.job
         if run.state == "CANCELLING":
@@ -138,10 +148,10 @@ class RunningRerun:
                 if watch.stage is CeilingStage.STOPPING
                 else CeilingStage.ASKING
             )
-            return self._tell("ceiling_passed", notice, stage), SOON
+            return self._notify("ceiling_passed", notice, stage), SOON
         if watch.stage is not CeilingStage.STOPPING:
             notice = f"The rerun has reached its ceiling of {watch.ceiling}, so the bot stops it."
-            incident = self._tell(
+            incident = self._notify(
                 "ceiling_reached", notice, CeilingStage.STOPPING, controls, usd=spent.usd
             )
         try:
@@ -154,19 +164,19 @@ class RunningRerun:
             )
             attempt = incident.attempts[self.attempt.number - 1]
             assert attempt.watch
-            again = RunningRerun(ctx, incident, attempt, attempt.watch, self.job)
-            return again._tell("ceiling_passed", notice, CeilingStage.STOPPING), LONGEST_POLL
+            latest = RunningRerun(ctx, incident, attempt, attempt.watch, self.job)
+            return latest._notify("ceiling_passed", notice, CeilingStage.STOPPING), LONGEST_POLL
         return incident, SOON
 
-    def _tell(
+    def _notify(
         self, event: str, notice: str, stage: CeilingStage, *also: Record, **detail: float
     ) -> Incident:
-        """Once for each notice."""
+        """Records the stage and posts the notice, unless both are the same as last time."""
         watch = self.watch.but(stage=stage, notice=notice)
         if watch == self.watch:
             return self.incident
         return self.ctx.ledger.record(
-            self.incident.with_changed(self.attempt.but(watch=watch)),
+            self.incident.with_attempt_replaced(self.attempt.but(watch=watch)),
             event,
             *also,
             summary=notice,

@@ -1,4 +1,4 @@
-"""The only code that changes Google Cloud: each kind of change, checked, sent, and looked for."""
+"""The only code that changes Google Cloud. It checks, sends and finds each kind of change."""
 
 from medic.engine.changes.action import Action, Procedure
 from medic.engine.changes.cancelling import CancelAction, ReplaceAction

@@ -1,4 +1,4 @@
-"""The two shapes that a change takes: one call, or a procedure of steps."""
+"""The two forms of a change: an `Action` is one call, and a `Procedure` is a series of steps."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
@@ -15,7 +15,7 @@ from medic.model.signal import Resource
 
 
 class Receipt(NamedTuple):
-    """Proof that Google took a change."""
+    """Proof that Google has accepted a change."""
 
     job: Resource | None = None
     operation: str | None = None
@@ -27,11 +27,11 @@ DONE = Receipt()
 
 class Checked(NamedTuple):
     labels: dict[str, str]
-    """The resource's, as they are now. A job's never change."""
+    """The resource's current labels. A job's labels never change."""
     alike: Sequence[str] = ()
-    """A sentence for each job that may be doing its work already, or that writes where it would."""
+    """A warning for each job that may already do the rerun's work, or share its output location."""
     claims: Sequence[Pointer] = ()
-    """To be committed with the intent."""
+    """Pointers that claim the rerun's output locations. They are committed with the intent."""
 
 
 class StaleError(Exception):
@@ -45,63 +45,64 @@ class StaleError(Exception):
 class ExternalChangeError(StaleError):
     """Somebody else has changed what the plan was to change."""
 
-    def __init__(self, deed: str) -> None:
-        super().__init__(State.SUPERSEDED, f"Somebody has {deed}.")
+    def __init__(self, what: str) -> None:
+        super().__init__(State.SUPERSEDED, f"Somebody has {what}.")
 
 
 class OutdatedError(StaleError):
-    """The trouble has become another, and is to be diagnosed again."""
+    """The problem has changed, and must be diagnosed again."""
 
     def __init__(self, why: str) -> None:
         super().__init__(State.WATCHING, why)
 
 
 class StepFailedError(Exception):
-    """A step has failed, and those before it are to be taken back."""
+    """A step has failed, and the steps before it should be rolled back."""
 
 
 class Action(Protocol):
     """A change that is one call, and is sent at most once."""
 
     def check(self) -> Checked:
-        """Read the resource again, and raise `StaleError` if the plan no longer suits it."""
+        """Reads the resource again, and raises `StaleError` if the plan no longer fits it."""
 
     def send(self) -> Receipt:
-        """Make the change to the resource as `check` read it."""
+        """Makes the change, based on what `check` read."""
 
     def find(self) -> Receipt | None:
-        """Look for a change whose answer was lost."""
+        """Searches for a change whose response was lost."""
 
 
 class Step(NamedTuple):
     name: str
-    doing: str
-    """For the card."""
+    description: str
+    """What the card says during this step, such as "Stopping the notebook"."""
     find: Callable[[], Receipt | None]
-    """Whether the resource shows the step to be done."""
+    """Returns a receipt if the resource shows that the step is done."""
     prepare: Callable[[], Send | None] = lambda: None
-    """The call to make, or None while there is only waiting to do."""
+    """Returns the call to send, or None while the step can only wait."""
     is_repeatable: bool = True
-    """Whether a call that got no clear answer and left no trace can be sent again without harm."""
+    """Whether it is safe to repeat a call that got no clear response and had no visible effect."""
     is_under_way: Callable[[], bool] = lambda: False
-    """Whether such a call may have begun an operation that has not ended yet."""
+    """Whether a call with no clear response may have begun an operation that is still running."""
     overwrote: Callable[[], str] = lambda: ""
-    """Asked once it is done: a sentence, if its call has replaced somebody's change."""
-    is_handed_on: bool = False
-    """Whether the change counts as sent once Google takes this call, however long it runs."""
+    """Called when the step is done. Returns a message if its call overwrote somebody's change."""
+    ends_when_accepted: bool = False
+    """Whether `applying` ends once Google accepts this call, however long its operation runs."""
     is_final: bool = False
-    """Whether the steps before it are better left in place if it fails."""
-    is_followed_if_late: bool = False
-    """Whether it can do harm by landing after the incident has moved on. See `late_calls`."""
+    """Whether the earlier steps are kept if this one fails, instead of being rolled back."""
+    is_harmful_if_late: bool = False
+    """Whether the call can do harm if it takes effect late. See `apply.late_calls`."""
     waits_for_silent_worker: bool = False
-    """Whether a second call is put off while the first call's worker may only be frozen."""
+    """Whether a second call is delayed while the worker of the first call may just be frozen."""
 
 
 @dataclass
 class Procedure(ABC):
-    """A change in steps, each of which can be told from the resource to be done or not.
+    """A change that takes steps. The resource itself shows whether each step is done.
 
-    One instance serves one move. It reads the resource once, and again after reading metrics.
+    A new instance is made each time that a step is checked. It reads the resource once, and again
+    after it has read metrics.
     """
 
     ctx: Context
@@ -110,19 +111,25 @@ class Procedure(ABC):
 
     @abstractmethod
     def check(self) -> Checked:
-        """As for an `Action`. It is asked again before each sending of the first step."""
+        """Works like `Action.check`.
+
+        It is called again before the first step is resent or sent late.
+        """
 
     def require_unchanged(self) -> None:  # noqa: B027
-        """The part of `check` that needs no metrics. It is asked last, just before the call."""
+        """Runs the part of `check` that needs no metrics.
+
+        It is called last, just before the call.
+        """
 
     @property
     def labels(self) -> dict[str, str]:
-        """The resource's, as last read. Those of a job cannot be changed."""
+        """The resource's labels, as last read. A job's labels cannot be changed."""
         return self.incident.labels
 
     @property
     def etag(self) -> str:
-        """The resource's, as last read, if it has one."""
+        """The resource's etag, as last read, if it has one."""
         return ""
 
     @property
@@ -131,27 +138,30 @@ class Procedure(ABC):
 
     @property
     def rollback_steps(self) -> Sequence[Step]:
-        """From wherever a step has failed. Those that are not needed are found to be done."""
+        """The steps that roll back a failure at any step.
+
+        Those that are not needed show as done.
+        """
         return ()
 
     @property
-    def sequel(self) -> Plan | None:
-        """What to offer when a step has failed and there is no way back."""
+    def fallback_plan(self) -> Plan | None:
+        """The plan to offer when a step has failed and no rollback is possible."""
         return None
 
     @property
     @abstractmethod
     def status_text(self) -> str:
-        """For the person who has to take over."""
+        """A description of the resource's current state, for the person who has to take over."""
 
     @property
-    def spare(self) -> Json | None:
-        """The model to deploy again, should the next call leave its endpoint with none."""
+    def model_to_restore(self) -> Json | None:
+        """The model to deploy again if the next call leaves its endpoint with no model."""
         return None
 
     @property
-    def is_unserved(self) -> bool:
-        """Whether it changes an endpoint on which no model now takes traffic."""
+    def has_no_serving_model(self) -> bool:
+        """Whether the resource is an endpoint on which no model now takes traffic."""
         return False
 
     def operation(self, name: str) -> Operation:
@@ -162,6 +172,6 @@ def done_if(condition: object) -> Receipt | None:
     return DONE if condition else None
 
 
-def started(call: Callable[..., str], *arguments: object) -> Send:
-    """The sending of a call that returns an operation's name."""
+def operation_call(call: Callable[..., str], *arguments: object) -> Send:
+    """Wraps a call that returns an operation's name as a `Send`. It does not make the call yet."""
     return lambda: Receipt(operation=call(*arguments))

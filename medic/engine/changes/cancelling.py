@@ -1,4 +1,4 @@
-"""Cancelling a running job, for good or to submit a better copy."""
+"""Cancels a running job, and can then submit a better copy of it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -41,7 +41,7 @@ class CancelAction(Procedure):
 
     def check(self) -> Checked:
         if self.state not in _LIVE:
-            # No other incident is told when one of the bot's reruns ends.
+            # No other incident handles the end of one of the bot's reruns, so this one must.
             if self.incident.target != self.incident.resource:
                 raise OutdatedError("The job has ended.")
             raise StaleError(State.SUPERSEDED, "The job is no longer running.")
@@ -83,7 +83,7 @@ class CancelAction(Procedure):
 
 @dataclass
 class ReplaceAction(CancelAction):
-    """The old job goes first, as both would write to one output directory."""
+    """Cancels a job, then submits its copy. Otherwise both would write to one output directory."""
 
     change: CreateJob
 
@@ -92,7 +92,7 @@ class ReplaceAction(CancelAction):
         return RerunAction(self.ctx, self.incident, self.change).check()
 
     @property
-    def sequel(self) -> Plan | None:
+    def fallback_plan(self) -> Plan | None:
         if self.state != "CANCELLED":
             return None
         reasons = tuple(each for each in self.plan.needs_approval if each != self.change.hazard)
@@ -103,9 +103,11 @@ class ReplaceAction(CancelAction):
         rerun = RerunAction(self.ctx, self.incident, self.change)
 
         def prepare() -> Send:
-            doubted = with_duplicate_warning(self.plan, rerun.check().alike)
-            if doubted != self.plan:
-                raise StepFailedError(f"The copy was not submitted. {doubted.needs_approval[0]}")
+            with_warning = with_duplicate_warning(self.plan, rerun.check().alike)
+            if with_warning != self.plan:
+                raise StepFailedError(
+                    f"The copy was not submitted. {with_warning.needs_approval[0]}"
+                )
             return rerun.send
 
         create = Step(CREATE, "Submitting the copy", rerun.find, prepare, is_repeatable=False)

@@ -1,14 +1,15 @@
-"""Undeploying an idle model, and deploying it again.
+"""Undeploys an idle model, or deploys it again.
 
-A deploy or an undeploy can carry a traffic split, but would write it minutes later, over whatever
-somebody had set meanwhile. So the split is changed in a step of its own, with an etag.
+A deploy or an undeploy can include a traffic split. But Vertex would write that split minutes
+later, over whatever somebody had set meanwhile. So the split is changed in a step of its own, with
+an etag.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from medic.engine.changes.action import ExternalChangeError, Send, Step, done_if, started
-from medic.engine.changes.on_endpoint import EndpointAction, shares
+from medic.engine.changes.action import ExternalChangeError, Send, Step, done_if, operation_call
+from medic.engine.changes.on_endpoint import EndpointAction, nonzero_shares
 from medic.engine.changes.preconditions import require_cause
 from medic.model.base import Json
 from medic.model.changes import Deploy, Undeploy
@@ -28,57 +29,59 @@ class UndeployAction(EndpointAction):
         self.read_again()
 
     @property
-    def spare(self) -> Json | None:
-        return self.change.model if shares(self.change.split_without) else None
+    def model_to_restore(self) -> Json | None:
+        return self.change.model if nonzero_shares(self.change.split_without) else None
 
     @property
     def steps(self) -> Sequence[Step]:
         change, id = self.change, self.change.deployed_model
-        rest = shares(change.split_without)
+        other_shares = nonzero_shares(change.split_without)
 
         def prepare() -> Send:
-            self._require(rest or change.split_with)
-            return started(self.ctx.vertex.undeploy, change.endpoint, id, {})
+            self._require(other_shares or change.split_with)
+            return operation_call(self.ctx.vertex.undeploy, change.endpoint, id, {})
 
         undeploy = Step(
             "undeploy",
             "Undeploying the model",
             lambda: done_if(id not in self.models),
             prepare,
-            is_under_way=self.running("UndeployModel"),
-            is_followed_if_late=True,
+            is_under_way=self.under_way_check("UndeployModel"),
+            is_harmful_if_late=True,
         )
         move = Step(
             "move",
             "Moving its traffic to the other models",
-            lambda: done_if(self.split == rest),
-            lambda: self.splitting(rest),
+            lambda: done_if(self.split == other_shares),
+            lambda: self.set_split_call(other_shares),
         )
         return [move, undeploy] if self._moves_traffic else [undeploy]
 
     @property
     def rollback_steps(self) -> Sequence[Step]:
-        before = shares(self.change.split_with)
+        before = nonzero_shares(self.change.split_with)
 
         def prepare() -> Send:
             self._require(self.change.split_without)
-            return self.splitting(before)
+            return self.set_split_call(before)
 
-        back = Step(
+        move_back = Step(
             "move_back", "Moving the traffic back", lambda: done_if(self.split == before), prepare
         )
-        return [back] if self._moves_traffic else []
+        return [move_back] if self._moves_traffic else []
 
     @property
     def _moves_traffic(self) -> bool:
         change = self.change
-        return bool(shares(change.split_without) and change.split_with.get(change.deployed_model))
+        return bool(
+            nonzero_shares(change.split_without) and change.split_with.get(change.deployed_model)
+        )
 
     def _require(self, split: dict[str, int]) -> None:
         model = self.models.get(self.change.deployed_model)
         if model is None:
             raise ExternalChangeError("undeployed the model")
-        if writable(model) != self.change.model or self.split != shares(split):
+        if writable(model) != self.change.model or self.split != nonzero_shares(split):
             raise ExternalChangeError("changed the model's settings or the traffic split")
 
 
@@ -87,7 +90,8 @@ class DeployAction(EndpointAction):
     change: Deploy
 
     def require_unchanged(self) -> None:
-        # To restore an endpoint, it may be enough to give traffic to a model that is there.
+        # To restore an endpoint, it may be enough to give traffic to a model that is still
+        # deployed.
         is_restoring = self.plan.reversal is Reversal.ROLLBACK
         if self.change.deployed_model in self.models and not is_restoring:
             raise ExternalChangeError("deployed the model again")
@@ -101,18 +105,18 @@ class DeployAction(EndpointAction):
             if id not in self.models:
                 raise ExternalChangeError("undeployed the model")
             self._require_split()
-            return self.splitting(shares(change.split_with))
+            return self.set_split_call(nonzero_shares(change.split_with))
 
         deploy = Step(
             "deploy",
             "Deploying the model again",
             lambda: done_if(id in self.models),
-            lambda: started(self.ctx.vertex.deploy, change.endpoint, change.model, {}),
-            is_under_way=self.running("DeployModel"),
+            lambda: operation_call(self.ctx.vertex.deploy, change.endpoint, change.model, {}),
+            is_under_way=self.under_way_check("DeployModel"),
         )
         move = Step("move", "Giving it its traffic", lambda: done_if(id in self.split), prepare)
         return [deploy, move] if change.split_with.get(id) else [deploy]
 
     def _require_split(self) -> None:
-        if self.split != shares(self.change.split_without):
+        if self.split != nonzero_shares(self.change.split_without):
             raise ExternalChangeError("changed the endpoint's traffic split")

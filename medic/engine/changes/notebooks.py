@@ -1,4 +1,4 @@
-"""Stopping, starting and resizing a Workbench instance."""
+"""Stops, starts or resizes a Workbench instance."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from medic.engine.changes.action import (
     StaleError,
     Step,
     done_if,
-    started,
+    operation_call,
 )
 from medic.engine.changes.preconditions import require_cause
 from medic.engine.context import SKEW
@@ -55,24 +55,27 @@ class _NotebookAction(Procedure):
         return dict(self.instance.get("labels", {}))
 
     def require_preconditions(self) -> None:
-        """The part of `check` that reads metrics. It ends with `read_again`."""
+        """Runs the part of `check` that reads metrics. It must call `read_again` afterwards."""
 
     def read_again(self) -> None:
-        """Metrics take seconds to read, and no call on a notebook takes an etag."""
+        """Drops the cached instance.
+
+        Metrics take seconds to read, and no notebook call takes an etag.
+        """
         forget(self, "instance")
 
     def operation(self, name: str) -> Operation:
         return self.ctx.notebooks.operation(name)
 
     @property
-    def _stopping(self) -> Step:
+    def _stop_step(self) -> Step:
         def prepare() -> Send | None:
             move, updated = self.incident.attempt.move, self.instance.get("updateTime")
             if self.state != ACTIVE:
                 return None
             if move and move.sent_at and updated and instant(updated) >= move.sent_at:
                 raise ExternalChangeError("started or changed the notebook since the stop was sent")
-            return started(self.ctx.notebooks.stop, self.change.instance)
+            return operation_call(self.ctx.notebooks.stop, self.change.instance)
 
         return Step(
             "stop",
@@ -80,13 +83,13 @@ class _NotebookAction(Procedure):
             lambda: done_if(self.state == STOPPED),
             prepare,
             is_under_way=lambda: self.state == "STOPPING",
-            is_followed_if_late=True,
-            # Nothing on a stopped notebook shows whether its user or a late call has stopped it.
+            is_harmful_if_late=True,
+            # A stopped notebook does not show whether its user or a late call stopped it.
             waits_for_silent_worker=True,
         )
 
-    def _starting(self, name: str = "start") -> Step:
-        start = started(self.ctx.notebooks.start, self.change.instance)
+    def _start_step(self, name: str = "start") -> Step:
+        start = operation_call(self.ctx.notebooks.start, self.change.instance)
         return Step(
             name,
             "Starting the notebook",
@@ -110,7 +113,7 @@ class StopNotebookAction(_NotebookAction):
 
     @property
     def steps(self) -> Sequence[Step]:
-        return [self._stopping]
+        return [self._stop_step]
 
 
 @dataclass
@@ -123,7 +126,7 @@ class StartNotebookAction(_NotebookAction):
 
     @property
     def steps(self) -> Sequence[Step]:
-        return [self._starting()]
+        return [self._start_step()]
 
 
 @dataclass
@@ -135,7 +138,8 @@ class ResizeNotebookAction(_NotebookAction):
 
     def require_preconditions(self) -> None:
         if self.plan.reversal is None and self.state == ACTIVE:
-            # Memory that ran out once leaves no trace, so it takes good health to withdraw this.
+            # Running out of RAM once leaves no trace in the metrics. So the resize is dropped only
+            # if they show that the notebook is working with no shortage.
             resource = self.incident.resource
             evidence = measure(
                 self.ctx, resource, self.instance, metric_queries_for(self.ctx, resource, None)
@@ -148,24 +152,28 @@ class ResizeNotebookAction(_NotebookAction):
     @property
     def steps(self) -> Sequence[Step]:
         change = self.change
-        resizing = self._setting("resize", change.before, change.after)
-        return [self._stopping, resizing, *self._restarting("start")]
+        resize = self._set_machine_step("resize", change.before, change.after)
+        return [self._stop_step, resize, *self._restart_steps("start")]
 
     @property
     def rollback_steps(self) -> Sequence[Step]:
         change = self.change
-        return [self._setting("restore", change.after, change.before), *self._restarting("restart")]
+        return [
+            self._set_machine_step("restore", change.after, change.before),
+            *self._restart_steps("restart"),
+        ]
 
-    def _restarting(self, name: str) -> Sequence[Step]:
-        """One that was found stopped is left so."""
-        return [] if "stop" in self.incident.attempt.skipped else [self._starting(name)]
+    def _restart_steps(self, name: str) -> Sequence[Step]:
+        """Returns the step that starts the notebook, unless the bot found it stopped."""
+        return [] if "stop" in self.incident.attempt.skipped else [self._start_step(name)]
 
-    def _setting(self, name: str, old: str, new: str) -> Step:
+    def _set_machine_step(self, name: str, old: str, new: str) -> Step:
         def prepare() -> Send | None:
             self._require(old)
-            if self.state == ACTIVE:  # Somebody is at work in it, and it is not stopped twice.
+            if self.state == ACTIVE:
+                # Somebody is working in the notebook, and the bot does not stop it a second time.
                 raise ExternalChangeError("started the notebook")
-            send = started(self.ctx.notebooks.set_machine, self.change.instance, new)
+            send = operation_call(self.ctx.notebooks.set_machine, self.change.instance, new)
             return send if self.state == STOPPED else None
 
         def overwrote() -> str:
@@ -181,10 +189,10 @@ class ResizeNotebookAction(_NotebookAction):
                 f"with {new}. If they need it, they must set it again."
             )
 
-        doing = f"Setting its machine to {new}"
+        description = f"Setting its machine to {new}"
         return Step(
             name,
-            doing,
+            description,
             lambda: done_if(machine_type(self.instance) == new),
             prepare,
             overwrote=overwrote,

@@ -1,4 +1,4 @@
-"""What all changes to an endpoint share."""
+"""The code that all changes to an endpoint share."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from medic.model.base import Json
 from medic.model.changes import Deploy, Redeploy, Replicas, SetReplicas, Undeploy
 from medic.workloads.endpoints import deployments
 
-LONGEST = {
+LONGEST_OPERATION = {
     # A model is not listed until its deploy has ended, which takes up to half an hour.
     "DeployModel": timedelta(minutes=45),
     "UndeployModel": timedelta(minutes=5),
@@ -35,7 +35,7 @@ class EndpointAction(Procedure):
 
     @property
     def split(self) -> dict[str, int]:
-        return shares(self.endpoint.get("trafficSplit", {}))
+        return nonzero_shares(self.endpoint.get("trafficSplit", {}))
 
     @property
     def status_text(self) -> str:
@@ -43,7 +43,7 @@ class EndpointAction(Procedure):
         return f"Deployed now: {', '.join(listed) or 'nothing'}."
 
     @property
-    def is_unserved(self) -> bool:
+    def has_no_serving_model(self) -> bool:
         return not self.split
 
     def check(self) -> Checked:
@@ -61,29 +61,32 @@ class EndpointAction(Procedure):
         return str(self.endpoint.get("etag", ""))
 
     def require_preconditions(self) -> None:
-        """The part of `check` that reads metrics. It ends with `read_again`."""
+        """Runs the part of `check` that reads metrics. It must call `read_again` afterwards."""
 
     def read_again(self) -> None:
-        """Metrics take seconds to read, and most calls have no etag to catch a change since."""
+        """Drops the cached endpoint. Metrics take seconds to read, and most calls take no etag."""
         forget(self, "endpoint")
 
-    def splitting(self, split: dict[str, int]) -> Send:
-        """Vertex refuses it if the endpoint has changed since it was read."""
-        whole = dict.fromkeys(self.models, 0) | split
+    def set_split_call(self, split: dict[str, int]) -> Send:
+        """Returns the call that sets the split.
+
+        Vertex refuses it if the endpoint changed since the read.
+        """
+        full_split = dict.fromkeys(self.models, 0) | split
         etag, move = self.etag, self.incident.attempt.move
-        is_repeat = move and move.is_unclear and move.etag and shares(split) != self.split
+        is_repeat = move and move.is_unclear and move.etag and nonzero_shares(split) != self.split
         if move and is_repeat and move.etag != etag:
             # The earlier call may have moved the traffic, and somebody may have moved it back.
             raise ExternalChangeError("changed the endpoint while the bot was moving its traffic")
 
         def send() -> Receipt:
-            self.ctx.vertex.set_split(self.change.endpoint, whole, etag)
+            self.ctx.vertex.set_split(self.change.endpoint, full_split, etag)
             return DONE
 
         return send
 
-    def running(self, method: str) -> Callable[[], bool]:
-        """For `Step.is_under_way`."""
+    def under_way_check(self, method: str) -> Callable[[], bool]:
+        """Returns a `Step.is_under_way` that checks for a running operation of this method."""
 
         def is_under_way() -> bool:
             move = self.incident.attempt.move
@@ -91,8 +94,8 @@ class EndpointAction(Procedure):
             try:
                 operations = self.ctx.vertex.operations(self.change.endpoint)
             except PermanentError:
-                return not self.ctx.is_due((move.sent_at or move.since) + LONGEST[method])
-            self.read_again()  # It may have ended since the endpoint was read.
+                return not self.ctx.is_due((move.sent_at or move.since) + LONGEST_OPERATION[method])
+            self.read_again()  # The operation may have ended since the endpoint was read.
             return any(
                 each.method == method and not each.ended and each.began >= move.since - SKEW
                 for each in operations
@@ -101,16 +104,20 @@ class EndpointAction(Procedure):
         return is_under_way
 
 
-def counts_set(ctx: Context, endpoint: str, model: str, since: datetime) -> list[Replicas]:
-    """What the model's replicas have been set to, by anybody, the oldest first."""
+def replica_history(ctx: Context, endpoint: str, model: str, since: datetime) -> list[Replicas]:
+    """Returns the replica counts that anybody has set on the model since then, the oldest first."""
     found = (
         (each.ended, deployments({"deployedModels": [each.model]}).get(model))
         for each in ctx.vertex.operations(endpoint)
         if each.model and each.ended and each.ended >= since - SKEW
     )
-    return [left.replicas for _, left in sorted(found, key=lambda pair: pair[0]) if left]
+    return [
+        deployment.replicas
+        for _, deployment in sorted(found, key=lambda pair: pair[0])
+        if deployment
+    ]
 
 
-def shares(split: dict[str, int]) -> dict[str, int]:
-    """A split may list a model that has no traffic, or leave it out."""
+def nonzero_shares(split: dict[str, int]) -> dict[str, int]:
+    """Returns the split without its zeros. A model with no traffic may be listed or left out."""
     return {id: share for id, share in split.items() if share}

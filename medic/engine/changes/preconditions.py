@@ -1,4 +1,4 @@
-"""Nothing is stopped or made smaller on the strength of yesterday's metrics."""
+"""Checks current metrics before anything is stopped or made smaller. The diagnosis may be old."""
 
 from dataclasses import replace
 from datetime import timedelta
@@ -19,46 +19,54 @@ from medic.model.evidence import Evidence
 from medic.model.incident import Incident, State
 
 TRIAL = timedelta(minutes=30)
-"""How long a cut is watched, and how long any change waits for traffic."""
+"""How long the bot watches a scale-down, and how long it waits for traffic after any change."""
 
 
-class UnreadError(PermanentError):
+class UnreadableError(PermanentError):
     """Something that a check needs could not be read. It may be readable at the next check."""
 
 
 def require_cause(ctx: Context, incident: Incident, described: Json) -> None:
-    """Raises unless the metrics still show what was diagnosed."""
+    """Raises an error unless the metrics still show the diagnosed cause."""
     assert incident.diagnosis, "a plan answers a diagnosis"
     cause, model = incident.diagnosis.cause, incident.diagnosis.deployed_model
     evidence = replace(_read(ctx, incident, described, cause), deployed_model=model)
     if cause is Cause.HUNG:
         evidence = with_log_time(ctx, incident.target, evidence, partial(reserve, ctx))
     if why := lacking_for(evidence, cause, model):
-        raise UnreadError(why)
+        raise UnreadableError(why)
     found = diagnose(evidence)
     if (found.cause, found.deployed_model) != (cause, model):
         raise StaleError(State.RECOVERED, "The metrics no longer show it.")
 
 
-def require_calm(ctx: Context, incident: Incident, endpoint: Json, deployed_model: str) -> None:
-    if why := overload_reason(recent(ctx, incident, endpoint), deployed_model):
+def require_no_overload(
+    ctx: Context, incident: Incident, endpoint: Json, deployed_model: str
+) -> None:
+    if why := overload_reason(recent_metrics(ctx, incident, endpoint), deployed_model):
         raise StaleError(State.SUPERSEDED, f"This is no time to lower its capacity. {why}")
 
 
-def recent(ctx: Context, incident: Incident, described: Json) -> Evidence:
-    """Raises unless it has all that it takes to see whether a cut does harm."""
+def recent_metrics(ctx: Context, incident: Incident, described: Json) -> Evidence:
+    """Returns recent metrics.
+
+    Raises an error if they could not show that a scale-down does harm.
+    """
     assert incident.diagnosis, "a plan answers a diagnosis"
     evidence, found = _read(ctx, incident, described, None), incident.diagnosis
-    # A floor that expires goes back to its owner's setting, whose latency is no news.
+    # An expiry returns to the owner's own setting, so the latency at that setting is not checked.
     if why := lacking_to_scale_down(evidence, found.deployed_model, latency=found.cause.is_waste):
-        raise UnreadError(why)
+        raise UnreadableError(why)
     return evidence
 
 
-def lacking_to_watch_cut(
+def missing_scale_down_metrics(
     ctx: Context, incident: Incident, endpoint: Json, model: str | None
 ) -> str:
-    """Why `recent` would refuse a cut for waste, or nothing. Waste is found by other metrics."""
+    """Returns why `recent_metrics` would refuse to scale down an oversized model, or "".
+
+    The diagnosis does not show this, because waste is found from other metrics.
+    """
     return lacking_to_scale_down(_read(ctx, incident, endpoint, None), model, latency=True)
 
 

@@ -1,4 +1,7 @@
-"""Moving a model to another machine. Its traffic always has a model that is up."""
+"""Moves a model to another machine type, by deploying a copy of it and moving the traffic there.
+
+At every step, the traffic goes to a model that is running.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,10 +17,10 @@ from medic.engine.changes.action import (
     Step,
     StepFailedError,
     done_if,
-    started,
+    operation_call,
 )
-from medic.engine.changes.on_endpoint import EndpointAction, counts_set
-from medic.engine.changes.preconditions import recent, require_calm, require_cause
+from medic.engine.changes.on_endpoint import EndpointAction, replica_history
+from medic.engine.changes.preconditions import recent_metrics, require_cause, require_no_overload
 from medic.errors import PermanentError
 from medic.model.base import Json
 from medic.model.changes import Redeploy, Replicas
@@ -49,13 +52,13 @@ class RedeployAction(EndpointAction):
     def require_preconditions(self) -> None:
         diagnosis = self.incident.diagnosis
         if self.plan.reversal is None and diagnosis and diagnosis.cause.is_waste:
-            require_calm(self.ctx, self.incident, self.endpoint, self.change.deployed_model)
+            require_no_overload(self.ctx, self.incident, self.endpoint, self.change.deployed_model)
             require_cause(self.ctx, self.incident, self.endpoint)
             self.read_again()
 
     @property
-    def spare(self) -> Json | None:
-        """The copy once it is being undeployed, and until then the model that it replaces."""
+    def model_to_restore(self) -> Json | None:
+        """The old model, or the copy while a rollback is undeploying the copy."""
         move, change = self.incident.attempt.move, self.change
         is_discarding = move and move.step == RedeployStep.DISCARD.name.lower()
         model = self.models.get(change.replacement if is_discarding else change.deployed_model)
@@ -71,49 +74,61 @@ class RedeployAction(EndpointAction):
 
     def _step(self, step: RedeployStep) -> Step:
         old, new = self.change.deployed_model, self.change.replacement
-        name, doing = step.name.lower(), step.value
-        mutating, deploying = self.running("MutateDeployedModel"), self.running("DeployModel")
-        scaling = partial(Step, name, doing, is_under_way=mutating, is_followed_if_late=True)
+        name, description = step.name.lower(), step.value
+        mutating, deploying = (
+            self.under_way_check("MutateDeployedModel"),
+            self.under_way_check("DeployModel"),
+        )
+        scaling = partial(Step, name, description, is_under_way=mutating, is_harmful_if_late=True)
         match step:
             case RedeployStep.DEPLOY:
                 return Step(
                     name,
-                    doing,
+                    description,
                     lambda: done_if(new in self.models),
                     self._deploy,
                     is_under_way=deploying,
-                    is_followed_if_late=True,
+                    is_harmful_if_late=True,
                 )
             case RedeployStep.WARM:
                 return scaling(self._is_warm, self._warm)
             case RedeployStep.HEALTH:
-                return Step(name, doing, self._health)
+                return Step(name, description, self._health)
             case RedeployStep.MOVE:
-                return Step(name, doing, lambda: self._gone(old), self._move)
+                return Step(name, description, lambda: self._has_no_traffic(old), self._move)
             case RedeployStep.SETTLE:
                 return scaling(self.is_settled, self._settle)
             case RedeployStep.TRIAL:
-                return Step(name, doing, self._trial)
+                return Step(name, description, self._trial)
             case RedeployStep.RETIRE:
-                return self._removing(name, doing, old)._replace(is_final=True)
+                return self._undeploy_step(name, description, old)._replace(is_final=True)
             case RedeployStep.MOVE_BACK:
-                return Step(name, doing, lambda: self._gone(new), lambda: self._splitting(new, old))
+                return Step(
+                    name,
+                    description,
+                    lambda: self._has_no_traffic(new),
+                    lambda: self._move_traffic_call(new, old),
+                )
             case RedeployStep.DISCARD:
-                return self._removing(name, doing, new)
+                return self._undeploy_step(name, description, new)
 
     def _deploy(self) -> Send:
         copy = redeployed(self.models[self.change.deployed_model], self.change)
-        return started(self.ctx.vertex.deploy, self.change.endpoint, copy, {})
+        return operation_call(self.ctx.vertex.deploy, self.change.endpoint, copy, {})
 
     def _is_warm(self) -> Receipt | None:
-        """A copy starts at its floor, and its autoscaler sees no load until it has traffic."""
+        """Checks whether the copy needs more replicas before it gets the traffic.
+
+        A copy starts at its minimum replica count, and its autoscaler sees no load until it has
+        traffic.
+        """
         if (move := self.incident.attempt.move) and move.sends:
             self._require_own_counts()
         floor = self._copy.replicas.min
         return done_if(floor > self.change.replicas.min or floor >= (self._old.available or 0))
 
     def _warm(self) -> Send:
-        return self._scaling(self._copy.replicas.but(min=self._unscaled().available))
+        return self._scale_call(self._copy.replicas.but(min=self._require_old_unscaled().available))
 
     def is_settled(self) -> Receipt | None:
         if "warm" in self.incident.attempt.skipped:
@@ -126,10 +141,14 @@ class RedeployAction(EndpointAction):
             raise ExternalChangeError(conflict)
 
     def conflicting_counts(self, since: datetime) -> str:
-        """The bot sets the copy's replicas twice, the second time to what the plan says."""
+        """Describes somebody else's change to the copy's replica counts, or returns "".
+
+        The bot sets them twice, the second time to the plan's counts. So two other values mean that
+        somebody else has set them too.
+        """
         change = self.change
         try:
-            counts = counts_set(self.ctx, change.endpoint, change.replacement, since)
+            counts = replica_history(self.ctx, change.endpoint, change.replacement, since)
         except PermanentError:
             return ""
         if len(set(counts) - {change.replicas}) < 2:
@@ -142,11 +161,11 @@ class RedeployAction(EndpointAction):
     def _settle(self) -> Send:
         if self._copy.replicas.max != self.change.replicas.max:
             raise ExternalChangeError(f"set the copy's replicas to {self._copy.replicas}")
-        return self._scaling(self.change.replicas)
+        return self._scale_call(self.change.replicas)
 
-    def _scaling(self, replicas: Replicas) -> Send:
+    def _scale_call(self, replicas: Replicas) -> Send:
         change = self.change.scaling(self._copy.replicas, replicas)
-        return started(self.ctx.vertex.set_replicas, change)
+        return operation_call(self.ctx.vertex.set_replicas, change)
 
     def _health(self) -> Receipt | None:
         new = self._copy
@@ -157,11 +176,11 @@ class RedeployAction(EndpointAction):
         return None
 
     def _move(self) -> Send:
-        old = self._unscaled()
+        old = self._require_old_unscaled()
         is_saving = self.incident.attempt.is_cut and self.plan.reversal is None
         if is_saving and (why := overload_reason(self._recent(), old.id)):
             raise StepFailedError(f"This is no time to lower its capacity. {why}")
-        return self._splitting(self._unscaled().id, self.change.replacement)
+        return self._move_traffic_call(self._require_old_unscaled().id, self.change.replacement)
 
     def _trial(self) -> Receipt | None:
         since = self.ctx.clock() - self._waited
@@ -170,33 +189,35 @@ class RedeployAction(EndpointAction):
             raise StepFailedError(f"The smaller machine hurt. {words}")
         return done_if(self._waited >= TRIAL)
 
-    def _gone(self, id: str) -> Receipt | None:
+    def _has_no_traffic(self, id: str) -> Receipt | None:
         return done_if(id not in self.split)
 
-    def _splitting(self, source: str, target: str) -> Send:
+    def _move_traffic_call(self, source: str, target: str) -> Send:
         self._deployment(target)
         others = {id: share for id, share in self.split.items() if id != source}
-        return self.splitting(others | {target: others.get(target, 0) + self.split.get(source, 0)})
+        return self.set_split_call(
+            others | {target: others.get(target, 0) + self.split.get(source, 0)}
+        )
 
-    def _removing(self, name: str, doing: str, id: str) -> Step:
+    def _undeploy_step(self, name: str, description: str, id: str) -> Step:
         def prepare() -> Send:
             if id in self.split:
                 raise ExternalChangeError(f"sent traffic to model {id}")
             if len(self.models) == 1:
                 raise ExternalChangeError("undeployed the other model")
-            # With no split of its own, Vertex too refuses this if the model has traffic.
-            return started(self.ctx.vertex.undeploy, self.change.endpoint, id, {})
+            # The call has no traffic split, so Vertex also refuses it if the model has traffic.
+            return operation_call(self.ctx.vertex.undeploy, self.change.endpoint, id, {})
 
         return Step(
             name,
-            doing,
+            description,
             lambda: done_if(id not in self.models),
             prepare,
-            is_under_way=self.running("UndeployModel"),
-            is_followed_if_late=True,
+            is_under_way=self.under_way_check("UndeployModel"),
+            is_harmful_if_late=True,
         )
 
-    def _unscaled(self) -> Deployment:
+    def _require_old_unscaled(self) -> Deployment:
         old = self._old
         if old.replicas != self.change.replicas:
             raise StepFailedError(
@@ -206,7 +227,7 @@ class RedeployAction(EndpointAction):
 
     def _recent(self) -> Evidence:
         try:
-            evidence = recent(self.ctx, self.incident, self.endpoint)
+            evidence = recent_metrics(self.ctx, self.incident, self.endpoint)
         except PermanentError as error:
             raise StepFailedError(f"The smaller machine cannot be judged. {error}") from error
         self.read_again()

@@ -1,4 +1,4 @@
-"""Submitting a patched copy of a job."""
+"""Submits a patched copy of a job."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -31,7 +31,7 @@ NEWER_OUTPUT = "It would overwrite or add to the output of a newer run:"
 OTHER_CHECKPOINTS = "The checkpoints have changed since this was planned."
 CREATE = "create"
 """The step that submits the copy, once the job that it replaces has been cancelled."""
-_NOW = {
+_RESUME_NOW = {
     Resume.YES: "The rerun would now resume from one.",
     Resume.NO: "The rerun would now start from step 0, and could overwrite any that are there.",
     Resume.UNKNOWN: "The rerun may now start from step 0, and could overwrite any that are there.",
@@ -39,20 +39,21 @@ _NOW = {
 
 
 def with_duplicate_warning(plan: Plan, alike: Sequence[str]) -> Plan:
-    """The plan as it must be approved, with one doubt of each kind.
+    """Returns the plan with at most one warning of each kind among its reasons for approval.
 
-    While the job that a doubt names stands, a growing sweep asks no more.
+    A warning stays while it is still true. So a sweep that keeps adding jobs does not ask for a new
+    approval each time.
     """
     reasons = plan.needs_approval
-    for lead in (MAYBE_RESUBMITTED, NEWER_OUTPUT, SECOND_WRITER, OTHER_CHECKPOINTS):
-        doubts = [each for each in alike if each.startswith(lead)]
-        if doubts and not set(doubts) & set(reasons):
-            reasons = (doubts[0], *(each for each in reasons if not each.startswith(lead)))
+    for prefix in (MAYBE_RESUBMITTED, NEWER_OUTPUT, SECOND_WRITER, OTHER_CHECKPOINTS):
+        warnings = [each for each in alike if each.startswith(prefix)]
+        if warnings and not set(warnings) & set(reasons):
+            reasons = (warnings[0], *(each for each in reasons if not each.startswith(prefix)))
     return plan.but(needs_approval=reasons)
 
 
 def is_planned_copy(ctx: Context, incident: Incident, job: Json) -> bool:
-    """Whether the job runs just what the incident's last attempt was to submit."""
+    """Whether the job runs exactly what the incident's last attempt was to submit."""
     attempt = incident.attempt
     change = attempt.plan.change
     if not isinstance(change, CreateJob):
@@ -80,46 +81,55 @@ class RerunAction:
             if original.kind is Kind.PIPELINE:
                 raise StaleError(State.SUPERSEDED, f"A newer run, {same}, has the same inputs.")
             raise StaleError(State.SUPERSEDED, f"Somebody has resubmitted it, as job {same}.")
-        doubts = [f"{MAYBE_RESUBMITTED} {id} is much like it." for id in alike]
-        if self.incident.state is not State.APPLYING:  # The rest is only worth its requests once.
-            return Checked(self.incident.labels, doubts)
+        warnings = [f"{MAYBE_RESUBMITTED} {id} is much like it." for id in alike]
+        if self.incident.state is not State.APPLYING:
+            # The other checks cost more requests, so they run only when the change is about to be
+            # sent.
+            return Checked(self.incident.labels, warnings)
 
         if self.incident.attempt.plan.ceiling is None and self.incident.can_plan_again:
             raise OutdatedError("It was planned with no ceiling.")
         places = outputs(self._copy)
         held = claims(self.ctx, places)
-        doubts += self._changed_checkpoints()
+        warnings += self._changed_checkpoints()
         writers = [
             *listed_writers(self.ctx, self.incident, original, source.json, places),
             *unlisted_writers(self.ctx, self.incident, held),
         ]
         own = [each.but(incident=self.incident.id) for each in held.values()]
-        return Checked(self.incident.labels, [*doubts, *map(self._about, writers)], own)
+        return Checked(self.incident.labels, [*warnings, *map(self._writer_warning, writers)], own)
 
-    def _about(self, writer: Writer) -> str:
+    def _writer_warning(self, writer: Writer) -> str:
         place = WITHHELD if self._is_withheld else mask(writer.place, 200)
         if writer.has_ended:
             return f"{NEWER_OUTPUT} {writer.name} has written to {place}."
         return f"{SECOND_WRITER} {writer.name} has not ended, and writes to {place}."
 
     def _changed_checkpoints(self) -> list[str]:
-        """Plans again if the card's words about them are no longer true, or else asks again."""
+        """Checks that the card's statement about checkpoints is still true.
+
+        If it is not, the bot plans again. Where it cannot, this returns a warning for a new
+        approval.
+        """
         plan = self.incident.attempt.plan
         if plan.resume is None or self._original.kind is Kind.BATCH:
             return []
         job = shown_job(evidence_of_spec(self.ctx, self._original, self._source.json))
         rerun = job if self._original.kind is Kind.PIPELINE else self._copy
-        ahead = forecast_resume(rerun, list_folders(self.ctx, job), self.ctx.config.resume)
-        told = " ".join([*plan.needs_approval, *plan.notes])
-        # A job that is replaced goes on saving checkpoints, so the newest one's name means nothing.
+        forecast = forecast_resume(rerun, list_folders(self.ctx, job), self.ctx.config.resume)
+        card_text = " ".join([*plan.needs_approval, *plan.notes])
+        # A job that is being replaced keeps saving checkpoints, so the newest one's name is not
+        # compared.
         is_named = not (self._is_withheld or self.incident.attempt.diagnosis.cause.is_slowness)
-        is_alike = ahead.resume is plan.resume and (OVERWRITES in told or not ahead.may_overwrite)
-        if ahead.is_mentioned_in(told) if is_named else is_alike:
+        is_alike = forecast.resume is plan.resume and (
+            OVERWRITES in card_text or not forecast.may_overwrite
+        )
+        if forecast.is_mentioned_in(card_text) if is_named else is_alike:
             return []
         move = self.incident.attempt.move
         if self.incident.can_plan_again and not (move and move.step == CREATE):
             raise OutdatedError(OTHER_CHECKPOINTS)
-        return [f"{OTHER_CHECKPOINTS} {_NOW[ahead.resume]}"]
+        return [f"{OTHER_CHECKPOINTS} {_RESUME_NOW[forecast.resume]}"]
 
     @property
     def _is_withheld(self) -> bool:

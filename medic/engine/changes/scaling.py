@@ -1,4 +1,4 @@
-"""Setting one deployed model's replica counts."""
+"""Sets the replica counts of one deployed model."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,10 +12,10 @@ from medic.engine.changes.action import (
     StaleError,
     Step,
     done_if,
-    started,
+    operation_call,
 )
 from medic.engine.changes.on_endpoint import EndpointAction
-from medic.engine.changes.preconditions import require_calm, require_cause
+from medic.engine.changes.preconditions import require_cause, require_no_overload
 from medic.engine.gather.metrics import measure, metric_queries_for
 from medic.model.base import Json
 from medic.model.changes import Replicas, SetReplicas
@@ -29,7 +29,7 @@ _OUTAGES = (Cause.SERVING_OVERLOAD, Cause.SERVING_TIMEOUT, Cause.HOST_OOM, Cause
 
 @dataclass
 class ScaleAction(EndpointAction):
-    """The call names the counts to reach, so a second one changes nothing more."""
+    """The call sets absolute counts, so sending it twice changes nothing more."""
 
     change: SetReplicas
 
@@ -41,9 +41,9 @@ class ScaleAction(EndpointAction):
 
     def require_preconditions(self) -> None:
         change = self.change
-        # Whoever presses Undo has decided for themselves.
+        # A person who presses Undo has decided already, so the load is not checked.
         if change.only_saves and self.plan.reversal is not Reversal.UNDO:
-            require_calm(self.ctx, self.incident, self.endpoint, change.deployed_model)
+            require_no_overload(self.ctx, self.incident, self.endpoint, change.deployed_model)
             self.read_again()
         if self.plan.reversal is None:
             self._require_cause(self.endpoint)
@@ -56,15 +56,15 @@ class ScaleAction(EndpointAction):
                 "scale",
                 "Setting the replicas",
                 self._find,
-                lambda: started(self.ctx.vertex.set_replicas, self.change),
-                is_under_way=self.running("MutateDeployedModel"),
-                is_handed_on=True,
-                is_followed_if_late=True,
+                lambda: operation_call(self.ctx.vertex.set_replicas, self.change),
+                is_under_way=self.under_way_check("MutateDeployedModel"),
+                ends_when_accepted=True,
+                is_harmful_if_late=True,
             )
         ]
 
     def _find(self) -> Receipt | None:
-        """The same counts are somebody else's if the bot has sent nothing."""
+        """Matching counts are somebody else's change, unless the bot has sent a call."""
         move = self.incident.attempt.move
         is_sent = move is not None and move.sends > move.refusals
         return done_if(is_sent and self.replicas == self.change.after)
@@ -88,7 +88,7 @@ class ScaleAction(EndpointAction):
         is_sure = found.cause is not Cause.SERVING_OVERLOAD or found.confidence is Confidence.HIGH
         if is_other and is_sure and found.cause in _OUTAGES:
             raise OutdatedError("The trouble is no longer the same.")
-        # Cold starts come and go, so a calm says nothing of them.
+        # Cold starts come and go, so a period without errors does not show that they have ended.
         if was.cause is not Cause.COLD_START and has_recovered(evidence):
             raise StaleError(State.RECOVERED, "The errors have stopped.")
 

@@ -1,4 +1,4 @@
-"""The step of an incident whose fixes all lack quota. Quota is given back, or raised."""
+"""The step of an incident whose fixes all lack quota: wait for quota to be freed or raised."""
 
 from medic.engine.approve.offers import NO_QUOTA, QUOTA_RECHECK
 from medic.engine.context import Context
@@ -13,7 +13,7 @@ def await_quota(ctx: Context, incident: Incident) -> Incident:
         return ctx.ledger.record(incident.but(awaits_quota_until=None, note=note), "no_quota")
     if watching := with_quota_found(ctx, incident):
         return watching
-    if incident.standings:  # An earlier raise must still expire.
+    if incident.standings:  # An earlier raise of the minimum replica count must still expire.
         incident = follow_up(ctx, incident)
     if incident.awaits_quota_until is None:
         return incident

@@ -1,14 +1,15 @@
-"""The step of an ended incident whose change is still in force.
+"""The step of a closed incident whose change is still active.
 
-It reports what others do to that change, and never fights them. A raised floor comes down after a
-warning, and only when the load allows. One that may be committed to Terraform waits for a person.
+The bot reports what others do to that change, and never reverts what they did. It lowers a raised
+minimum replica count after a warning, and only when the load allows. If the count may have been
+committed to Terraform, only a person lowers it.
 """
 
 from datetime import timedelta
 
 from medic.diagnosis.serving import lacking_to_scale_down, min_replicas_needed, overload_reason
 from medic.engine.approve.active_changes import (
-    is_about,
+    changed_same_target,
     is_under_change,
     last_changed_by,
     with_reminder,
@@ -18,7 +19,7 @@ from medic.engine.approve.reversals import offer_of, rescaled
 from medic.engine.changes import action_for
 from medic.engine.changes.action import StaleError
 from medic.engine.context import LONGEST_POLL, Context
-from medic.engine.follow_up.redeployed_models import follow
+from medic.engine.follow_up.redeployed_models import follow_to_copy
 from medic.engine.gather.metrics import observe
 from medic.errors import NotFoundError, PermanentError
 from medic.model.base import when
@@ -30,15 +31,15 @@ from medic.model.record import Card
 from medic.reports.active_changes import LONGEST
 from medic.workloads.endpoints import copy_of, deployments
 
-EVERY = timedelta(hours=1)
-WITHOUT_UNDO_EVERY = timedelta(hours=6)
-"""The bot then looks only so that reports stop counting a change that somebody has replaced."""
-SLACK_PATIENCE = timedelta(hours=6)
+CHECK_EVERY = timedelta(hours=1)
+CHECK_WITHOUT_UNDO_EVERY = timedelta(hours=6)
+"""After Undo has gone, the bot checks only so that reports stop counting a replaced change."""
+WAIT_FOR_SLACK = timedelta(hours=6)
 REMIND_EVERY = timedelta(days=1)
 
 
 class _NotNowError(Exception):
-    """The floor has to stay for now. The message says why."""
+    """The minimum replica count cannot be lowered yet. The message says why."""
 
 
 def follow_up(ctx: Context, incident: Incident) -> Incident:
@@ -50,18 +51,18 @@ def follow_up(ctx: Context, incident: Incident) -> Incident:
                 ctx, incident, active_change
             ):
                 return moved
-        except (_NotNowError, PermanentError) as obstacle:
-            if moved := _hold(ctx, incident, active_change, str(obstacle)):
+        except (_NotNowError, PermanentError) as error:
+            if moved := _hold(ctx, incident, active_change, str(error)):
                 return moved
-    now, every = ctx.clock(), EVERY if incident.undoable else WITHOUT_UNDO_EVERY
+    now, every = ctx.clock(), CHECK_EVERY if incident.undoable else CHECK_WITHOUT_UNDO_EVERY
     expiries = [each.expiry for each in incident.standings if each.expiry]
-    times = [each.at if each.is_announced else each.at - _warning(ctx) for each in expiries]
+    times = [each.at if each.is_announced else each.at - _warning_time(ctx) for each in expiries]
     due_at = min([now + every, *(at for at in times if not ctx.is_due(at))])
     return ctx.ledger.amend(incident.but(due_at=due_at if incident.standings else None))
 
 
 def _release(ctx: Context, incident: Incident, active_change: ActiveChange) -> Incident | None:
-    """Let go of a change that is no longer the bot's to look after."""
+    """Stops tracking a change that has been replaced, or removes its Undo when its time is up."""
     released = incident.with_active_change(active_change, None)
     last = last_changed_by(ctx, active_change.subject)
     if last and last.id != incident.id:
@@ -78,7 +79,9 @@ def _release(ctx: Context, incident: Incident, active_change: ActiveChange) -> I
     try:
         labels = action_for(ctx, incident, active_change.undo).check().labels
     except (StaleError, NotFoundError) as error:
-        if isinstance(error, StaleError) and (followed := follow(ctx, incident, active_change)):
+        if isinstance(error, StaleError) and (
+            followed := follow_to_copy(ctx, incident, active_change)
+        ):
             return followed
         what = str(error) if isinstance(error, StaleError) else "It has been deleted."
         note = f"{what} The bot leaves it so."
@@ -87,21 +90,25 @@ def _release(ctx: Context, incident: Incident, active_change: ActiveChange) -> I
         is_routine = (
             isinstance(active_change.undo.change, StartNotebook) or not active_change.has_undo
         )
-        # Its card says how an unfinished change has left things, such as a stopped notebook.
-        is_told = incident.state is State.SUPERSEDED
-        lifted = _lifted(ctx, released, active_change).but(note=incident.note if is_told else note)
+        # The card already says what an unfinished change has left, such as a stopped notebook.
+        is_reported = incident.state is State.SUPERSEDED
+        marked = _mark_changed_by_others(ctx, released, active_change).but(
+            note=incident.note if is_reported else note
+        )
         return ctx.ledger.record(
-            lifted, "changed", summary=note, notify=not (is_told or is_routine)
+            marked, "changed", summary=note, notify=not (is_reported or is_routine)
         )
     return ctx.ledger.amend(incident.but(labels=labels)) if labels != incident.labels else None
 
 
-def _lifted(ctx: Context, incident: Incident, active_change: ActiveChange) -> Incident:
+def _mark_changed_by_others(
+    ctx: Context, incident: Incident, active_change: ActiveChange
+) -> Incident:
     now = ctx.clock()
     return incident.but(
         attempts=tuple(
             each.but(lifted_at=now)
-            if is_about(incident, each, active_change) and not each.lifted_at
+            if changed_same_target(incident, each, active_change) and not each.lifted_at
             else each
             for each in incident.attempts
         )
@@ -115,10 +122,10 @@ def _expire(ctx: Context, incident: Incident, active_change: ActiveChange) -> In
     )
     if expiry and expiry.remind_at:
         return _remind(ctx, incident, active_change, expiry)
-    if expiry is None or not ctx.is_due(expiry.at - _warning(ctx)):
+    if expiry is None or not ctx.is_due(expiry.at - _warning_time(ctx)):
         return None
     if not expiry.is_announced:
-        expiry = expiry.but(at=max(expiry.at, now + _warning(ctx)), is_announced=True)
+        expiry = expiry.but(at=max(expiry.at, now + _warning_time(ctx)), is_announced=True)
         warning = (
             f"The replicas go back to {expiry.to} at {when(expiry.at)}, if the load allows. "
             "Press Keep to leave them as they are."
@@ -128,10 +135,12 @@ def _expire(ctx: Context, incident: Incident, active_change: ActiveChange) -> In
     if not ctx.is_due(expiry.at):
         return None
     card = ctx.store.get(Card, incident.card) if incident.card and ctx.has_slack else None
-    if card and card.notices and not ctx.is_due(expiry.at + SLACK_PATIENCE):
+    if card and card.notices and not ctx.is_due(expiry.at + WAIT_FOR_SLACK):
         return ctx.ledger.postpone(incident, LONGEST_POLL)  # The warning has not reached Slack.
     plan = rescaled(
-        active_change.undo, _lowest(ctx, incident, active_change, expiry), Reversal.EXPIRY
+        active_change.undo,
+        _lowest_safe_replicas(ctx, incident, active_change, expiry),
+        Reversal.EXPIRY,
     )
     offer = offer_of(ctx, incident, plan, Mode.AUTO)
     verdict = offer.verdict
@@ -143,9 +152,10 @@ def _expire(ctx: Context, incident: Incident, active_change: ActiveChange) -> In
 def _remind(
     ctx: Context, incident: Incident, active_change: ActiveChange, expiry: Expiry
 ) -> Incident | None:
-    """Ask every day, until somebody keeps the floor or takes it down."""
+    """Reminds people every day, until somebody presses Keep or Undo."""
     assert expiry.remind_at
-    if not ctx.is_due(expiry.remind_at):  # An earlier release stored it with no time to remind.
+    if not ctx.is_due(expiry.remind_at):
+        # An earlier release stored the expiry without `remind_at`, so store that if it is new.
         stored = incident.with_active_change(active_change, active_change.but(expiry=expiry))
         return None if stored == incident else ctx.ledger.record(stored, "expiry_held")
     expiry = expiry.but(is_held=True, remind_at=ctx.clock() + REMIND_EVERY)
@@ -157,36 +167,40 @@ def _remind(
     return ctx.ledger.record(reminded, "expiry_held", summary=summary, notify=True)
 
 
-def _lowest(
+def _lowest_safe_replicas(
     ctx: Context, incident: Incident, active_change: ActiveChange, expiry: Expiry
 ) -> Replicas:
-    """The load check."""
-    back = active_change.undo.change
-    assert isinstance(back, SetReplicas), "only a floor expires"
+    """Returns the lowest replica counts that the load allows. Raises an error if there are none."""
+    undo_change = active_change.undo.change
+    assert isinstance(undo_change, SetReplicas), "only a floor expires"
     evidence = observe(ctx, incident.resource)
-    if copy_of(back.deployed_model, deployments(evidence.resource or {}).values()):
+    if copy_of(undo_change.deployed_model, deployments(evidence.resource or {}).values()):
         raise _NotNowError("The model is being redeployed, and its copy has the same floor.")
-    unread = lacking_to_scale_down(evidence, back.deployed_model, latency=False)
-    if why := unread or overload_reason(evidence, back.deployed_model):
+    unread = lacking_to_scale_down(evidence, undo_change.deployed_model, latency=False)
+    if why := unread or overload_reason(evidence, undo_change.deployed_model):
         raise _NotNowError(why)
     raises = (
-        each.plan for each in reversed(incident.attempts) if is_about(incident, each, active_change)
+        each.plan
+        for each in reversed(incident.attempts)
+        if changed_same_target(incident, each, active_change)
     )
     measured = next(filter(None, (each.requests_per_replica for each in raises)), None)
-    needed = min_replicas_needed(evidence, back.deployed_model, measured)
-    if needed is None:  # The ceiling stays, so that the autoscaler can keep what is needed.
-        return expiry.to.but(max=back.before.max)
+    needed = min_replicas_needed(evidence, undo_change.deployed_model, measured)
+    if needed is None:
+        # The need is unknown, so the maximum stays, and the autoscaler can keep the replicas
+        # needed.
+        return expiry.to.but(max=undo_change.before.max)
     if expiry.to.max is None or needed <= expiry.to.max:
         return expiry.to
-    if needed >= back.before.min:
+    if needed >= undo_change.before.min:
         raise _NotNowError(f"The load still needs {needed} replicas.")
-    return back.before.but(min=needed)
+    return undo_change.before.but(min=needed)
 
 
 def _hold(
     ctx: Context, incident: Incident, active_change: ActiveChange, why: str
 ) -> Incident | None:
-    """Say once why the floor stays. It is looked at again every hour."""
+    """Reports once why the minimum replica count stays raised. It is checked again every hour."""
     expiry = active_change.expiry
     if expiry is None or expiry.is_held or not ctx.is_due(expiry.at):
         return None
@@ -197,5 +211,5 @@ def _hold(
     return ctx.ledger.record(held, "expiry_held", summary=summary, notify=True)
 
 
-def _warning(ctx: Context) -> timedelta:
+def _warning_time(ctx: Context) -> timedelta:
     return timedelta(minutes=ctx.config.limits.floor_warning_minutes)

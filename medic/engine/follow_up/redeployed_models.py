@@ -1,6 +1,6 @@
-"""A redeploy copies a model's replica counts, so the bot's change of them moves to the copy."""
+"""Moves an active change of replica counts to a model's copy, because a redeploy copies them."""
 
-from medic.engine.approve.active_changes import last_changer, model_last_changed_by
+from medic.engine.approve.active_changes import last_to_change_resource, model_last_changed_by
 from medic.engine.context import Context
 from medic.model.changes import Redeploy, SetReplicas
 from medic.model.incident import ActiveChange, Incident
@@ -8,26 +8,33 @@ from medic.workloads.endpoints import Deployment, copy_of, deployments
 from medic.workloads.machines import catalogue
 
 
-def follow(ctx: Context, incident: Incident, active_change: ActiveChange) -> Incident | None:
-    """For a model that is not as the bot left it. None if a redeploy does not explain that."""
-    back = active_change.undo.change
-    if not isinstance(back, SetReplicas):
+def follow_to_copy(
+    ctx: Context, incident: Incident, active_change: ActiveChange
+) -> Incident | None:
+    """Handles a model that is not as the bot left it. Returns None if no redeploy explains that."""
+    undo_change = active_change.undo.change
+    if not isinstance(undo_change, SetReplicas):
         return None
-    models = deployments(ctx.vertex.endpoint(back.endpoint))
-    if back.deployed_model in models:
-        return _hand_over(ctx, incident, active_change, back)
-    id = _after_redeploys(ctx, incident, back.deployed_model)
+    models = deployments(ctx.vertex.endpoint(undo_change.endpoint))
+    if undo_change.deployed_model in models:
+        return _hand_over(ctx, incident, active_change, undo_change)
+    id = _after_redeploys(ctx, incident, undo_change.deployed_model)
     copy = models.get(id) or copy_of(id, models.values())
     if copy is None:
         return None
     note = f"The model has been redeployed with these replicas, and is now model {copy.id}."
-    moved = incident.with_active_change(active_change, _on(ctx, active_change, back, copy))
+    moved = incident.with_active_change(
+        active_change, _moved_to_copy(ctx, active_change, undo_change, copy)
+    )
     return ctx.ledger.record(moved.but(note=note, due_at=ctx.clock()), "followed")
 
 
 def _after_redeploys(ctx: Context, incident: Incident, id: str) -> str:
-    """The bot may have made several since the last look, as when one was undone."""
-    changer = last_changer(ctx, incident)
+    """Returns the model's id after the bot's redeploys.
+
+    There may have been several since the last check, as when one was undone.
+    """
+    changer = last_to_change_resource(ctx, incident)
     for attempt in changer.attempts if changer else ():
         change = attempt.plan.change
         if isinstance(change, Redeploy) and change.deployed_model == id and attempt.ready_at:
@@ -35,10 +42,10 @@ def _after_redeploys(ctx: Context, incident: Incident, id: str) -> str:
     return id
 
 
-def _on(
-    ctx: Context, active_change: ActiveChange, back: SetReplicas, copy: Deployment
+def _moved_to_copy(
+    ctx: Context, active_change: ActiveChange, undo_change: SetReplicas, copy: Deployment
 ) -> ActiveChange:
-    change = back.but(deployed_model=copy.id)
+    change = undo_change.but(deployed_model=copy.id)
     price = catalogue(ctx.config.catalogue).usd_per_hour(copy.machine_spec, "prediction")
     undo = active_change.undo.but(
         changes=(change,),
@@ -50,21 +57,27 @@ def _on(
 
 
 def _hand_over(
-    ctx: Context, incident: Incident, active_change: ActiveChange, back: SetReplicas
+    ctx: Context, incident: Incident, active_change: ActiveChange, undo_change: SetReplicas
 ) -> Incident | None:
-    """A later raise of the copy took this floor for its owner's, and must expire to below it."""
-    later = model_last_changed_by(ctx, incident, back)
+    """Passes the expiry to a later incident that has raised the copy's minimum replica count.
+
+    That incident took this one's raised count for the owner's setting. Its expiry must go lower, to
+    the counts before this incident's raise.
+    """
+    later = model_last_changed_by(ctx, incident, undo_change)
     if later is None or later.id == incident.id or active_change.expiry is None:
         return None
     for theirs in later.undoable:
         change, expiry = theirs.undo.change, theirs.expiry
-        if not (isinstance(change, SetReplicas) and change.deployed_model == back.deployed_model):
+        if not (
+            isinstance(change, SetReplicas) and change.deployed_model == undo_change.deployed_model
+        ):
             continue
-        if expiry and expiry.to == back.before:
-            undo = theirs.undo.but(changes=(change.but(scale_to_zero=back.scale_to_zero),))
-            whole = theirs.but(undo=undo, expiry=expiry.but(to=active_change.expiry.to))
+        if expiry and expiry.to == undo_change.before:
+            undo = theirs.undo.but(changes=(change.but(scale_to_zero=undo_change.scale_to_zero),))
+            merged = theirs.but(undo=undo, expiry=expiry.but(to=active_change.expiry.to))
             ctx.ledger.record(
-                later.with_active_change(theirs, whole),
+                later.with_active_change(theirs, merged),
                 "took_over",
                 summary=f"The floor of incident {incident.id} expires with this one.",
             )

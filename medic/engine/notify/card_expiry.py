@@ -1,4 +1,4 @@
-"""A card, and what its buttons stand for, outlast the incidents that it shows."""
+"""Keeps a card, and the offer batches behind its buttons, for longer than its incidents."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -11,7 +11,7 @@ from medic.store.base import ConflictError
 
 
 def members_of(store_ctx: StoreContext, card: Card) -> list[Incident]:
-    """Those that have not expired."""
+    """Returns the card's incidents that have not expired."""
     return list(filter(None, map(store_ctx.incident, card.members)))
 
 
@@ -21,11 +21,11 @@ def kept_until(members: Sequence[Incident], now: datetime) -> datetime | None:
 
 
 def keep_offer_batch(store_ctx: StoreContext, offer_batch: OfferBatch) -> None:
-    """An earlier drawing may have had the same, which then only needs to last long enough."""
+    """Stores the batch. If an earlier render has stored it, its expiry is extended if necessary."""
     needed, offer_batch = (
         store_ctx.clock() + store_ctx.config.history,
         store_ctx.store.get(OfferBatch, offer_batch.id) or offer_batch,
     )
     if offer_batch.kept_until is None or offer_batch.kept_until < needed:
-        with suppress(ConflictError):  # Another drawer has just done it.
+        with suppress(ConflictError):  # Another worker has just stored it.
             store_ctx.store.commit(offer_batch.but(kept_until=needed + GRACE))

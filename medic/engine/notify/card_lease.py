@@ -1,4 +1,4 @@
-"""One drawer at a time holds a card, so that it never goes backwards."""
+"""A lease lets only one worker at a time render a card, which keeps its updates in order."""
 
 from collections.abc import Callable
 from datetime import datetime
@@ -10,11 +10,14 @@ from medic.store.base import retry_conflicts
 
 
 class LeaseLostError(Exception):
-    """This drawer has been asleep, and what it holds is stale."""
+    """The worker's lease has run out or been taken over, so its version of the card is stale."""
 
 
 def lease(ctx: Context, card_id: str) -> Card | None:
-    """The card, if it is due."""
+    """Takes the lease and returns the card.
+
+    Returns None if the card is not due or Slack asked to wait.
+    """
 
     def take() -> Card | None:
         card = ctx.store.get(Card, card_id)
@@ -39,10 +42,10 @@ def check_lease(ctx: Context, leased: Card) -> None:
         raise LeaseLostError
 
 
-def amend(ctx: Context, card_id: str, change: Callable[[Card], Card]) -> Card:
+def update_card(ctx: Context, card_id: str, change: Callable[[Card], Card]) -> Card:
     return retry_conflicts(lambda: ctx.store.commit(change(ctx.store.require(Card, card_id))), 30)
 
 
 def again(card: Card, now: datetime) -> Card:
-    """To be drawn once more, as when a stale drawing may have landed on top of a newer one."""
+    """Marks the card for another render, as when a stale one may have replaced a newer one."""
     return card.but(wanted=card.wanted + 1).due(now)

@@ -1,4 +1,4 @@
-"""Keeps each Slack card in step with its incidents. Slack's faults delay a card, nothing else."""
+"""Keeps each Slack card up to date with its incidents. A Slack error delays only the card."""
 
 import logging
 from collections.abc import Callable, Sequence
@@ -8,8 +8,8 @@ from medic.engine.context import SOON, Context
 from medic.engine.decide.authority import owner_of
 from medic.engine.ledger import FROZEN_FOR, LEASE
 from medic.engine.notify.card_expiry import keep_offer_batch, kept_until, members_of
-from medic.engine.notify.card_lease import LeaseLostError, again, amend, check_lease, lease
-from medic.engine.notify.chart_requests import order_chart, picture_for, set_aside
+from medic.engine.notify.card_lease import LeaseLostError, again, check_lease, lease, update_card
+from medic.engine.notify.chart_requests import picture_for, remove_refused_chart, request_chart
 from medic.engine.notify.thread import Thread
 from medic.engine.notify.without_slack import skip_card
 from medic.errors import NotFoundError, PermanentError, TemporaryError
@@ -25,11 +25,14 @@ from medic.slack.shared_card import render_shared_card
 from medic.store.base import retry_conflicts
 
 AFTER_REFUSAL = timedelta(minutes=10)
-"""A wrong token or channel takes a person to mend."""
+"""The wait is long, because a person has to fix a wrong token or channel."""
 RECHECK = timedelta(minutes=15)
-"""Slack does not say when a message is deleted, so one that awaits an answer is drawn again."""
-FEW = 5
-"""Drawing reads every member, so a card with more rests between drawings."""
+"""How often a card that awaits a decision is rendered again.
+
+Slack does not tell the bot when a message is deleted, so this is how the bot finds out.
+"""
+FEW_MEMBERS = 5
+"""A card with more incidents than this waits between renders, because a render reads them all."""
 
 logger = logging.getLogger(__name__)
 
@@ -40,23 +43,23 @@ def redraw(ctx: Context, card_id: str) -> None:
         return
     while card := lease(ctx, card_id):
         try:
-            _Renderer(ctx, card).draw()
+            _Renderer(ctx, card).render()
         except LeaseLostError:
-            amend(ctx, card_id, lambda latest: again(latest, ctx.clock()))
+            update_card(ctx, card_id, lambda latest: again(latest, ctx.clock()))
         except TemporaryError as error:
             logger.warning("card %s is behind, and will catch up: %s", card_id, error)
             if error.retry_after:
                 _back_off(ctx, ctx.clock() + timedelta(seconds=error.retry_after))
-            _rest(ctx, card, error, SOON)
+            _retry_later(ctx, card, error, SOON)
         except PermanentError as error:
             logger.error(
                 "card %s cannot be drawn: %s. Check the token and channel.", card_id, error
             )
-            _rest(ctx, card, error, AFTER_REFUSAL)
+            _retry_later(ctx, card, error, AFTER_REFUSAL)
 
 
 class _Renderer:
-    """One drawing of one card, under its lease."""
+    """Renders one card once, while holding its lease."""
 
     def __init__(self, ctx: Context, card: Card) -> None:
         self._ctx, self._card = ctx, card
@@ -67,21 +70,24 @@ class _Renderer:
         self._late_calls_until = card.lease_lapsed_at and card.lease_lapsed_at + FROZEN_FOR
         self._is_after_late_calls = ctx.is_due(self._late_calls_until)
 
-    def draw(self) -> None:
-        if not self._members:  # The message stays as it was last drawn.
+    def render(self) -> None:
+        if not self._members:
+            # All of its incidents have expired. The message stays as it was last rendered.
             self._finish(())
             return
-        ctx, card, drawing = self._ctx, self._card, self._drawing()
+        ctx, card, rendered = self._ctx, self._card, self._build_message()
         message = Posted(card.channel, card.ts) if card.channel and card.ts else None
-        if message is None and card.posting_since:  # Of two, a late poster deletes the later.
+        if message is None and card.posting_since:
+            # An earlier post may have succeeded with its response lost. If there are two posts, the
+            # worker that posted late deletes the later one.
             message = next(iter(self._posts(card.posting_since)), None)
         is_new, picture = message is None, picture_for(ctx, self._members)
         if message is None:
-            message = self._post(drawing)
+            message = self._post(rendered)
         else:
             try:
-                self._update(message, drawing, picture)
-            except NotFoundError:  # It has been deleted, or is too old to edit.
+                self._update(message, rendered, picture)
+            except NotFoundError:  # The message has been deleted, or is too old to edit.
                 self._amend(self._without_message)
                 return
         if not card.ts:
@@ -92,17 +98,19 @@ class _Renderer:
                     ctx.slack.delete(late)
         thread = Thread(ctx, self._card, self._members, message)
         next_times = [thread.reply(self._owners), thread.escalate(self._controls)]
-        order_chart(ctx, self._members)
-        if is_new and picture:  # Posted without it, as a refusal would send the card elsewhere.
+        request_chart(ctx, self._members)
+        if is_new and picture:
+            # A card is first posted without its chart, because a refusal of the chart would send
+            # the card to the default channel.
             self._amend(lambda latest: again(latest, ctx.clock()))
         self._finish(next_times)
 
     def _update(self, message: Posted, plain: SlackMessage, picture: Picture | None) -> None:
-        """The chart is taken to be at fault if Slack takes the card without it."""
+        """Updates the message. If Slack accepts it only without the chart, the chart is removed."""
         ctx = self._ctx
         check_lease(ctx, self._card)
         try:
-            ctx.slack.update(message, self._drawing(picture) if picture else plain)
+            ctx.slack.update(message, self._build_message(picture) if picture else plain)
         except (PermanentError, TemporaryError) as error:
             must_wait = isinstance(error, TemporaryError) and error.retry_after
             if picture is None or must_wait or isinstance(error, NotFoundError):
@@ -110,11 +118,11 @@ class _Renderer:
             check_lease(ctx, self._card)
             ctx.slack.update(message, plain)
             logger.warning("card %s goes without its chart: %s", self._card.id, error)
-            set_aside(ctx, self._members[0], picture)
+            remove_refused_chart(ctx, self._members[0], picture)
 
-    def _drawing(self, picture: Picture | None = None) -> SlackMessage:
+    def _build_message(self, picture: Picture | None = None) -> SlackMessage:
         ctx = self._ctx
-        scene = CardContext(
+        card_context = CardContext(
             card=self._card.id,
             now=ctx.clock(),
             owners=self._owners,
@@ -124,16 +132,16 @@ class _Renderer:
             chart=image(picture.file, picture.alt_text) if picture else None,
         )
         is_shared = len(self._members) > 1
-        drawing = (
-            render_shared_card(self._members, scene)
+        rendered = (
+            render_shared_card(self._members, card_context)
             if is_shared
-            else render_card(self._members[0], scene)
+            else render_card(self._members[0], card_context)
         )
         if not ctx.config.slack.buttons:
-            return with_commands(drawing)
-        for offer_batch in drawing.offer_batches:
+            return with_commands(rendered)
+        for offer_batch in rendered.offer_batches:
             keep_offer_batch(ctx, offer_batch)
-        return drawing
+        return rendered
 
     def _without_message(self, latest: Card) -> Card:
         if latest.ts != self._card.ts:
@@ -148,21 +156,21 @@ class _Renderer:
         try:
             return self._ctx.slack.find(channel, card.id, since - LEASE)
         except PermanentError as error:
-            # Without the history scope, two cards are better than none.
+            # The app may lack the history scope. Two cards are better than none.
             logger.warning("cannot look for an earlier post of card %s: %s", card.id, error)
             return []
 
-    def _post(self, drawing: SlackMessage) -> Posted:
+    def _post(self, rendered: SlackMessage) -> Posted:
         default = _default_channel(self._ctx)
         channel = self._card.channel or self._ctx.config.channel_for(self._members[0].profile)
         if channel and channel != default:
             try:
-                return self._post_in(channel, drawing)
+                return self._post_in(channel, rendered)
             except PermanentError as error:
                 logger.error("%s will not take card %s: %s", channel, self._card.id, error)
-        return self._post_in(default, drawing)
+        return self._post_in(default, rendered)
 
-    def _post_in(self, channel: str, drawing: SlackMessage) -> Posted:
+    def _post_in(self, channel: str, rendered: SlackMessage) -> Posted:
         def claim(latest: Card) -> Card:
             check_lease(self._ctx, self._card)
             since = latest.posting_since or self._ctx.clock()
@@ -170,16 +178,17 @@ class _Renderer:
 
         self._amend(claim)
         check_lease(self._ctx, self._card)
-        return self._ctx.slack.post(channel, self._card.id, drawing)
+        return self._ctx.slack.post(channel, self._card.id, rendered)
 
     def _adopt(self, message: Posted, *, is_new: bool) -> None:
-        told = {"told_at": self._ctx.clock(), "mentioned": self._owners[:OWNERS_SHOWN]}
-        posted = {**message._asdict(), "posting_since": None, **told}
+        """Stores the message as the card's own. If another worker got there first, deletes it."""
+        notified = {"told_at": self._ctx.clock(), "mentioned": self._owners[:OWNERS_SHOWN]}
+        posted = {**message._asdict(), "posting_since": None, **notified}
 
         def adopted(latest: Card) -> Card:
-            # Another drawer may have posted while this one slept, and not have heard that it did.
-            is_overtaken = is_new and latest.not_before != self._card.not_before
-            return latest if latest.ts or is_overtaken else latest.but(**posted)
+            # Another worker may have posted while this one was frozen, and lost Slack's response.
+            is_taken_over = is_new and latest.not_before != self._card.not_before
+            return latest if latest.ts or is_taken_over else latest.but(**posted)
 
         if self._amend(adopted).ts != message.ts:
             self._ctx.slack.delete(message)
@@ -193,20 +202,20 @@ class _Renderer:
         repair_at = None if self._is_after_late_calls else self._late_calls_until
         next_at = min(filter(None, (*next_times, recheck_at, repair_at)), default=None)
 
-        def drawn(latest: Card) -> Card:
+        def finished(latest: Card) -> Card:
             if latest.not_before != card.not_before:
                 return again(latest, now)
-            rest = now + SOON if len(card.members) > FEW else None
-            done = latest.but(drawn=card.wanted, fault="", not_before=rest, due_at=next_at)
+            not_before = now + SOON if len(card.members) > FEW_MEMBERS else None
+            done = latest.but(drawn=card.wanted, fault="", not_before=not_before, due_at=next_at)
             done = done.but(is_leased=False, kept_until=kept_until(self._members, now))
             if self._is_after_late_calls:
                 done = done.but(lease_lapsed_at=None, late_posts_since=None)
             return done.due(now) if latest.wanted > card.wanted else done
 
-        self._amend(drawn)
+        self._amend(finished)
 
     def _amend(self, change: Callable[[Card], Card]) -> Card:
-        return amend(self._ctx, self._card.id, change)
+        return update_card(self._ctx, self._card.id, change)
 
 
 def _default_channel(ctx: Context) -> str:
@@ -222,12 +231,12 @@ def _back_off(ctx: Context, until: datetime) -> None:
     retry_conflicts(commit)
 
 
-def _rest(ctx: Context, leased: Card, fault: Exception, wait: timedelta) -> None:
+def _retry_later(ctx: Context, leased: Card, error: Exception, wait: timedelta) -> None:
     now = ctx.clock()
 
-    def rested(latest: Card) -> Card:
+    def postponed(latest: Card) -> Card:
         if latest.not_before != leased.not_before:
             return again(latest, now)
-        return latest.but(fault=mask(str(fault)), is_leased=False, not_before=now + wait).due(now)
+        return latest.but(fault=mask(str(error)), is_leased=False, not_before=now + wait).due(now)
 
-    amend(ctx, leased.id, rested)
+    update_card(ctx, leased.id, postponed)

@@ -1,4 +1,4 @@
-"""A drawer's dealings with a chart: it orders one, and shows what is ready. It never waits."""
+"""How a card requests its chart and gets the one that is ready. A card never waits for a chart."""
 
 from collections.abc import Callable, Sequence
 from datetime import timedelta
@@ -21,22 +21,25 @@ def picture_for(ctx: Context, members: Sequence[Incident]) -> Picture | None:
     return chart_request.shown if chart_request else None
 
 
-def order_chart(ctx: Context, members: Sequence[Incident]) -> None:
-    """Have one made, unless nothing that it would show has happened since the last order."""
+def request_chart(ctx: Context, members: Sequence[Incident]) -> None:
+    """Requests a chart, unless nothing that it would show has happened since the last request."""
     if len(members) > 1 or not (moment := _moment(members[0])):
         return
 
-    def ordered(latest: ChartRequest) -> ChartRequest:
+    def requested(latest: ChartRequest) -> ChartRequest:
         latest = latest.but(kept_until=members[0].kept_until)
         if latest.moment == moment:
             return latest
         return latest.but(moment=moment, tries=0, uploaded=None, due_at=ctx.clock())
 
-    _amend(ctx, members[0].id, ordered)
+    _update(ctx, members[0].id, requested)
 
 
-def set_aside(ctx: Context, incident: Incident, picture: Picture) -> None:
-    """Slack refuses a file that it is still processing just as one that has been deleted."""
+def remove_refused_chart(ctx: Context, incident: Incident, picture: Picture) -> None:
+    """Takes a chart that Slack has refused off the card, and tries it again a few times.
+
+    Slack gives the same error for a file that it is still processing as for a deleted file.
+    """
 
     def refused(latest: ChartRequest) -> ChartRequest:
         if latest.shown != picture:
@@ -47,10 +50,11 @@ def set_aside(ctx: Context, incident: Incident, picture: Picture) -> None:
         due_at = ctx.clock() + AFTER_REFUSAL
         return latest.but(uploaded=picture, tries=latest.tries + 1, due_at=due_at)
 
-    _amend(ctx, incident.id, refused)
+    _update(ctx, incident.id, refused)
 
 
 def _moment(incident: Incident) -> str | None:
+    """Returns a key that changes whenever the chart would show something new."""
     if not (diagnosis := diagnosis_to_chart(incident)):
         return None
     changes = [each for each in incident.attempts if each.sent_at and each.was_made]
@@ -62,11 +66,12 @@ def _moment(incident: Incident) -> str | None:
 def _read(ctx: Context, id: str) -> ChartRequest | None:
     try:
         return ctx.store.get(ChartRequest, id) or ChartRequest(id=id)
-    except RecordError:  # Damaged, or a newer release's. The card does without.
+    except RecordError:
+        # The record is damaged, or comes from a newer release. The card has no chart then.
         return None
 
 
-def _amend(ctx: Context, id: str, change: Callable[[ChartRequest], ChartRequest]) -> None:
+def _update(ctx: Context, id: str, change: Callable[[ChartRequest], ChartRequest]) -> None:
     def commit() -> None:
         if (latest := _read(ctx, id)) and (changed := change(latest)) != latest:
             ctx.store.commit(changed)

@@ -1,4 +1,4 @@
-"""The step of a due chart: read, draw and upload, and on a later tick put it on the card."""
+"""Renders and uploads a chart that is due. A later tick puts it on the card."""
 
 import logging
 from contextlib import suppress
@@ -29,7 +29,8 @@ def make_chart(ctx: Context, incident_id: str) -> None:
     if chart_request is None or not ctx.is_due(chart_request.due_at):
         return
     incident = ctx.incident(incident_id)
-    with suppress(ConflictError):  # Another worker has it, or it is still due.
+    # Another worker is making the chart, or else it is still due and will be tried again.
+    with suppress(ConflictError):
         if incident is None:
             ctx.store.commit(chart_request.but(due_at=None, kept_until=ctx.clock()))
         elif chart_request.uploaded:
@@ -42,7 +43,7 @@ def make_chart(ctx: Context, incident_id: str) -> None:
 
 
 def _try(ctx: Context, chart_request: ChartRequest, incident: Incident) -> None:
-    # Counted first, so that a chart that kills its worker is given up too.
+    # The try is counted first, so that the bot also gives up on a chart that crashes its worker.
     chart_request = ctx.store.commit(
         chart_request.but(tries=chart_request.tries + 1, due_at=ctx.clock() + LEASE)
     )
@@ -63,7 +64,7 @@ def _try(ctx: Context, chart_request: ChartRequest, incident: Incident) -> None:
 def _upload(ctx: Context, incident: Incident) -> Picture | None:
     if not (diagnosis := diagnosis_to_chart(incident)):
         return None
-    # The trouble that a job's retry answers is in the metrics of the run before it.
+    # The problem that a rerun should fix shows in the metrics of the run before it.
     runs = [incident.resource, *(each.job for each in incident.attempts if each.job)][-2:]
     cause, back_to = chart_period(incident, diagnosis.cause, ctx.clock())
     seen = [observe(ctx, each, cause, back_to=back_to) for each in runs]

@@ -1,4 +1,4 @@
-"""Posts the weekly digest, once. Slack's faults delay it, and a week that was missed is let go."""
+"""Posts the weekly digest once. A Slack error delays it, and a week that was missed is skipped."""
 
 import logging
 from contextlib import suppress
@@ -16,15 +16,18 @@ from medic.store.base import ConflictError, retry_conflicts
 
 ID = "weekly"
 LEASE = timedelta(minutes=10)
-"""Longer than others, as it reads months of incidents."""
-AFTER_FAULT = timedelta(minutes=2)
+"""This lease is longer than the others, because the digest reads months of incidents."""
+AFTER_ERROR = timedelta(minutes=2)
 AFTER_REFUSAL = timedelta(hours=1)
 
 logger = logging.getLogger(__name__)
 
 
 def start_digest(store_ctx: StoreContext) -> None:
-    """Make it due as the config says. The first waits until there is a whole week to tell of."""
+    """Schedules the digest as the config says.
+
+    The first one waits until a whole week has passed.
+    """
     settings, now, known = (
         store_ctx.config.digest,
         store_ctx.clock(),
@@ -44,7 +47,7 @@ def post_digest(ctx: Context) -> None:
         return
     if (backoff := ctx.store.get(Backoff, "slack")) and backoff.until > now:
         record = record.but(not_before=backoff.until)
-    with suppress(ConflictError):  # Another worker has it.
+    with suppress(ConflictError):  # Another worker is posting it.
         if not ctx.is_due((record := _scheduled(record, settings)).due_at):
             ctx.store.commit(record)
             return
@@ -52,7 +55,7 @@ def post_digest(ctx: Context) -> None:
 
 
 class _Poster:
-    """One try, under a lease. Each commit fails if another worker has taken over meanwhile."""
+    """One try to post, under a lease. Each commit fails if another worker has taken over."""
 
     def __init__(self, ctx: Context, record: Digest) -> None:
         self._ctx, self._record = ctx, record
@@ -66,7 +69,7 @@ class _Poster:
             raise
         except TemporaryError as error:
             logger.warning("the digest is late, and will follow: %s", error)
-            self._hold(max(AFTER_FAULT, timedelta(seconds=error.retry_after or 0)))
+            self._hold(max(AFTER_ERROR, timedelta(seconds=error.retry_after or 0)))
         except PermanentError as error:
             logger.error("the digest cannot be posted, and is tried hourly: %s", error)
             self._hold(AFTER_REFUSAL)
@@ -78,7 +81,7 @@ class _Poster:
         try:
             return next(iter(self._ctx.slack.find(channel, _key(week_to), week_to - LEASE)), None)
         except PermanentError as error:
-            # Without the history scope, two digests are better than none.
+            # The app may lack the history scope. Two digests are better than none.
             logger.warning("cannot look for an earlier post of the digest: %s", error)
             return None
 
@@ -87,11 +90,11 @@ class _Poster:
         week_to = settings.latest(ctx.clock() + SKEW)
         channel = settings.channel or ctx.config.slack.channel
         assert channel, "the bot does not start without one"
-        drawing = render_digest(read_report(ctx, ReportQuery(Period(week_to - WEEK, week_to))))
+        rendered = render_digest(read_report(ctx, ReportQuery(Period(week_to - WEEK, week_to))))
         self._record = self._record.but(week_to=week_to, channel=channel)
         if self._hold(LEASE) - SOON <= ctx.clock():
             return None
-        return ctx.slack.post(channel, _key(week_to), drawing)
+        return ctx.slack.post(channel, _key(week_to), rendered)
 
     def _finish(self, message: Posted) -> None:
         ctx, week_to = self._ctx, self._record.week_to
@@ -105,7 +108,7 @@ class _Poster:
             done = Digest(id=ID, revision=latest.revision, earliest=week_to + WEEK / 2)
             return ctx.store.commit(_scheduled(done.but(ts=message.ts), ctx.config.digest))
 
-        # A worker that slept through its lease may post after the one that took over.
+        # A worker that was frozen past its lease may post after the worker that took over.
         if retry_conflicts(commit).ts != message.ts:
             ctx.slack.delete(message)
 

@@ -18,23 +18,24 @@ from medic.store import queries
 from medic.workloads.machines import catalogue
 
 LOOK_BACK = LONGEST * 2
-"""Incidents can be found only by when they opened, which may be weeks before their change."""
+"""The store finds incidents only by when they opened, which may be weeks before their change."""
 
 
-def read_report(store_ctx: StoreContext, question: ReportQuery) -> Report:
+def read_report(store_ctx: StoreContext, query: ReportQuery) -> Report:
     config, store, period, now = (
         store_ctx.config,
         store_ctx.store,
-        question.period,
+        query.period,
         store_ctx.clock(),
     )
     found = store.query(
         Incident, queries.INCIDENTS, within=(period.since - LOOK_BACK, period.until)
     )
     places = [(project.id, region) for project in config.projects for region in project.regions]
-    material = ReportInput(
+    report_input = ReportInput(
         incidents=[
-            each.but(offers=(), passed_over=())  # They are much of its size.
+            # These fields take much of an incident's RAM, and a report does not need them.
+            each.but(offers=(), passed_over=())
             for each in found
             if period.holds(each.opened_at) or may_affect(each, period, now)
         ],
@@ -44,8 +45,8 @@ def read_report(store_ctx: StoreContext, question: ReportQuery) -> Report:
         now=now,
         kept_from=now - config.history,
     )
-    owners = tuple(_name(config, config.member(each) or each) for each in question.owners)
-    return build(material, replace(question, owners=owners))
+    owners = tuple(_name(config, config.member(each) or each) for each in query.owners)
+    return build(report_input, replace(query, owners=owners))
 
 
 def _owner(config: Config, profile: Profile, creator: str | None) -> str | None:
@@ -54,5 +55,5 @@ def _owner(config: Config, profile: Profile, creator: str | None) -> str | None:
 
 
 def _name(config: Config, member: str) -> str:
-    """Outside Slack, a member's id tells a reader nothing."""
+    """Returns a member's name from the config, because a Slack id means nothing outside Slack."""
     return next(iter(config.people.get(member, ())), member)

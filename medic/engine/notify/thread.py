@@ -1,11 +1,11 @@
-"""The replies in a card's thread. An edit notifies nobody, so these do."""
+"""Posts replies in a card's thread. Editing a card notifies nobody, but a reply does."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from medic.engine.context import Context
-from medic.engine.notify.card_lease import amend, check_lease
+from medic.engine.notify.card_lease import check_lease, update_card
 from medic.model.controls import Controls
 from medic.model.incident import Incident
 from medic.model.names import is_slack_id
@@ -18,7 +18,7 @@ SHARED_NOTICE_EVERY = timedelta(minutes=10)
 
 @dataclass(frozen=True)
 class Thread:
-    """Of a card that is leased."""
+    """The thread of a card whose lease this worker holds."""
 
     ctx: Context
     card: Card
@@ -26,19 +26,24 @@ class Thread:
     message: Posted
 
     def reply(self, owners: Sequence[str]) -> datetime | None:
-        """Send the notices and call new owners, or return when that may be done."""
+        """Posts the notices and mentions new people.
+
+        If it is too soon, returns when to try again.
+        """
         ctx, card, now = self.ctx, self.card, self.ctx.clock()
         is_shared = len(self.members) > 1
-        called = dict.fromkeys([*owners, *self._approvers_to_ask()])
-        untold = [each for each in called if each not in card.mentioned][:100]
-        if (card.notices or untold) and is_shared and card.told_at:
+        people = dict.fromkeys([*owners, *self._approvers_to_ask()])
+        to_mention = [each for each in people if each not in card.mentioned][:100]
+        if (card.notices or to_mention) and is_shared and card.told_at:
             allowed_at = card.told_at + SHARED_NOTICE_EVERY
             if not ctx.is_due(allowed_at):
                 return allowed_at
-        if untold:
+        if to_mention:
             check_lease(ctx, card)
-            ctx.slack.call(self.message, untold, "this is about your job.")
-            amend(ctx, card.id, lambda c: c.but(mentioned=(*c.mentioned, *untold), told_at=now))
+            ctx.slack.call(self.message, to_mention, "this is about your job.")
+            update_card(
+                ctx, card.id, lambda c: c.but(mentioned=(*c.mentioned, *to_mention), told_at=now)
+            )
         for notice in card.notices:
             if not is_shared or any(each.needs_a_look for each in self.members):
                 check_lease(ctx, card)
@@ -48,11 +53,15 @@ class Thread:
                 left = tuple(each for each in latest.notices if each != notice)
                 return latest.but(notices=left, told_at=now)
 
-            amend(ctx, card.id, sent)
+            update_card(ctx, card.id, sent)
         return None
 
     def _approvers_to_ask(self) -> list[str]:
-        """A click does not make anybody follow the thread, where they are asked to extend."""
+        """Returns the approvers to mention when a rerun is near its ceiling.
+
+        They are asked to extend it in the thread, and a click does not make them follow that
+        thread.
+        """
         limits, actors = self.ctx.config.limits, list[str]()
         for attempt in filter(None, (e.watched for e in self.members if e.is_near_ceiling)):
             actors += (each.removeprefix("slack:") for each in attempt.deciders)
@@ -61,7 +70,10 @@ class Thread:
         return [each for each in actors if is_slack_id(each)]
 
     def escalate(self, controls: Controls) -> datetime | None:
-        """Call the fallback group, once, about what nobody has answered. Or say when to."""
+        """Mentions the escalation group once if nobody has responded.
+
+        If it is too soon, returns when.
+        """
         ctx, now, last = self.ctx, self.ctx.clock(), self.card.escalated_at
         escalation = ctx.config.slack.escalate
         if escalation is None:
@@ -78,5 +90,5 @@ class Thread:
         check_lease(ctx, self.card)
         text = f"nobody has answered this in {escalation.after_minutes:g} minutes."
         ctx.slack.call(self.message, [escalation.to], text)
-        amend(ctx, self.card.id, lambda latest: latest.but(escalated_at=now))
+        update_card(ctx, self.card.id, lambda latest: latest.but(escalated_at=now))
         return None

@@ -1,4 +1,4 @@
-"""From a diagnosis to offers, and the wait for a decision."""
+"""Turns a diagnosis into offers, and waits for a decision on them."""
 
 import re
 from collections.abc import Sequence
@@ -7,13 +7,13 @@ from datetime import timedelta
 
 from medic.diagnosis.advice import title
 from medic.engine.apply.outcomes import refused
-from medic.engine.approve.active_changes import with_author, with_reverts
+from medic.engine.approve.active_changes import with_own_change_noted, with_revert_warning
 from medic.engine.approve.known_fixes import known_fix_for
 from medic.engine.approve.offers import approve, offer
 from medic.engine.approve.snooze import hold_if_snoozed
 from medic.engine.changes import action_for
 from medic.engine.changes.action import StaleError
-from medic.engine.changes.preconditions import UnreadError
+from medic.engine.changes.preconditions import UnreadableError
 from medic.engine.changes.reruns import with_duplicate_warning
 from medic.engine.context import SOON, Context
 from medic.engine.decide import policy
@@ -33,19 +33,19 @@ from medic.model.quota import refusal_of, refused_needs
 from medic.model.signal import Kind
 
 RECHECK = {Kind.ENDPOINT: timedelta(minutes=5), Kind.PIPELINE: timedelta(minutes=15)}
-"""How often to see whether an offer has been overtaken."""
+"""How often to check whether an offer is still valid."""
 RECHECK_OTHERS = timedelta(minutes=30)
 RECHECK_WASTE = timedelta(hours=6)
 _NO_SPEC = "Its log is not quoted, because without its spec the bot cannot mask its secrets."
 
 
-def diagnosed(
+def with_diagnosis(
     ctx: Context, incident: Incident, diagnosis: Diagnosis, evidence: Evidence
 ) -> Incident:
-    """The incident with as much of this diagnosis as it may keep, and in its group."""
+    """Returns the incident with its group and this diagnosis, which is redacted where necessary."""
     group = None
     if incident.family:
-        # These two causes cover many failures, which only their words tell apart.
+        # These two causes cover many different failures, which differ only in their log text.
         is_vague = diagnosis.cause in (Cause.USER_CODE, Cause.UNKNOWN)
         words = re.sub(r"\w*\d\w*", "", " ".join(diagnosis.evidence)) if is_vague else ""
         where = incident.resource.project, ctx.config.channel_for(incident.profile)
@@ -60,7 +60,7 @@ def diagnosed(
 def propose(
     ctx: Context, incident: Incident, found: Diagnosis, evidence: Evidence, *, can_fix: bool = True
 ) -> Incident:
-    if error := _refusal_of_retry(incident, found):
+    if error := _refusal_of_rerun(incident, found):
         return refused(ctx, incident, f"Vertex refused a job of the rerun. {error}")
     known_fix = known_fix_for(ctx, incident, found.cause)
     availability = Availability(
@@ -72,13 +72,13 @@ def propose(
     )
     refusals = tuple(each for each in advised.advice if each not in found.advice)
     if ctx.config.withholds(incident.resource.project):
-        censor = Redactor(shown_job(evidence))
-        refusals, plans = censor.sentences(refusals), [censor.plan(each) for each in plans]
-    # The job of a pipeline's step can opt out too, though the run has not.
+        redactor = Redactor(shown_job(evidence))
+        refusals, plans = redactor.sentences(refusals), [redactor.plan(each) for each in plans]
+    # The job of a pipeline's step can opt out, even if the pipeline run has not.
     label = dig(evidence.child, f"labels.{policy.OPT_OUT_LABEL}")
     if label is not None and policy.OPT_OUT_LABEL not in incident.labels:
         incident = incident.but(labels=incident.labels | {policy.OPT_OUT_LABEL: str(label)})
-    incident = diagnosed(ctx, incident, found, evidence)
+    incident = with_diagnosis(ctx, incident, found, evidence)
     assert incident.diagnosis
     diagnosis = incident.diagnosis.but(advice=(*refusals, *incident.diagnosis.advice))
     shortages = tuple(
@@ -94,11 +94,11 @@ def propose(
 
     claims = []
     if not incident.resource.kind.runs or diagnosis.cause.is_slowness:
-        # Alerts on different symptoms can lead to one cause, which must be fixed only once.
+        # Alerts on different symptoms can have one cause, which must be fixed only once.
         if holder := covering_incident(ctx, incident, diagnosis):
             return defer_to(ctx, incident, holder)
         claims.append(claim_for(ctx, incident, diagnosis))
-        plans = [with_reverts(ctx, incident, each) for each in plans]
+        plans = [with_revert_warning(ctx, incident, each) for each in plans]
 
     incident = ctx.ledger.record(
         incident,
@@ -111,8 +111,11 @@ def propose(
     return offer(ctx, incident, plans, case)
 
 
-def _refusal_of_retry(incident: Incident, found: Diagnosis) -> str:
-    """Vertex takes a pipeline run, and only later finds that its step lacks quota."""
+def _refusal_of_rerun(incident: Incident, found: Diagnosis) -> str:
+    """Returns the quota error of a failed rerun, or "" if it has none.
+
+    Vertex accepts a pipeline run, and finds only later that one of its steps lacks quota.
+    """
     if not (incident.attempts and incident.attempt.job == incident.target):
         return ""
     needs = incident.attempt.plan.quota if incident.can_plan_again else ()
@@ -121,29 +124,31 @@ def _refusal_of_retry(incident: Incident, found: Diagnosis) -> str:
 
 
 def await_decision(ctx: Context, incident: Incident) -> Incident:
-    """The step of a `proposed` incident. A click does not wait for it."""
+    """The step of a `proposed` incident. A click is handled elsewhere, and does not wait for it."""
     best, kind = incident.offers[0], incident.resource.kind
     if best.plan.reversal is not Reversal.ROLLBACK and (held := hold_if_snoozed(ctx, incident)):
         return held
-    now, lapse = ctx.clock(), policy.lapses_at(ctx.config, incident.since)
-    is_waking = incident.was_snoozed
-    if ctx.is_due(lapse) and not is_waking:
+    now, expires_at = ctx.clock(), policy.lapses_at(ctx.config, incident.since)
+    is_after_snooze = incident.was_snoozed
+    if ctx.is_due(expires_at) and not is_after_snooze:
         hours = ctx.config.limits.approval_hours
         return ctx.end(incident, State.EXPIRED, f"Nobody decided within {hours:g} hours.")
-    if best.verdict.mode is Mode.AUTO and not is_waking:
+    if best.verdict.mode is Mode.AUTO and not is_after_snooze:
         return approve(ctx, incident, best, Approval(offer=best.digest, actor=BOT, at=now))
 
-    # The resource has just been read, but nobody has yet looked for a pipeline's newer run.
+    # A new offer needs no check, because its resource has just been read. A pipeline is the
+    # exception, because nothing has searched for a newer run of it yet.
     alike: Sequence[str] = ()
     if kind is Kind.PIPELINE or now - incident.since >= SOON:
         try:
             alike = action_for(ctx, incident, best.plan).check().alike
         except StaleError as stale:
-            return ctx.end(incident, stale.state, with_author(ctx, incident, str(stale)))
+            return ctx.end(incident, stale.state, with_own_change_noted(ctx, incident, str(stale)))
         except NotFoundError:
             return ctx.end(incident, State.SUPERSEDED, "It has been deleted.")
-        except UnreadError:
-            pass  # The card stays. The next recheck reads the metrics again, and so does a click.
+        except UnreadableError:
+            # The offer stays. The next check reads the metrics again, and so does an approval.
+            pass
     if not incident.approvals and (watching := with_quota_found(ctx, incident)):
         return watching
     lowered_by = best.plan.ceiling.lowered_by if best.plan.ceiling else ""
@@ -152,24 +157,26 @@ def await_decision(ctx: Context, incident: Incident) -> Incident:
         watching = incident.enter(State.WATCHING, now, "The limits on dollars have changed.")
         return ctx.ledger.record(watching, "judged_again")
     case = replace(ctx.case(incident), most=Mode.APPROVE)
-    if is_waking:
+    if is_after_snooze:
         plans = [with_duplicate_warning(each.plan, alike) for each in incident.offers]
         return offer(ctx, incident.but(quiet_until=now), plans, case, event="raised_again")
     is_waste = incident.diagnosis is not None and incident.diagnosis.cause.is_waste
-    again = RECHECK_WASTE if is_waste else RECHECK.get(kind, RECHECK_OTHERS)
-    waiting = incident.but(due_at=min(now + again, lapse))
-    offers = tuple(_with_room(ctx, incident, each, case) for each in incident.offers)
+    interval = RECHECK_WASTE if is_waste else RECHECK.get(kind, RECHECK_OTHERS)
+    waiting = incident.but(due_at=min(now + interval, expires_at))
+    offers = tuple(_with_current_limits(ctx, incident, each, case) for each in incident.offers)
     if offers == incident.offers:
         return ctx.ledger.amend(waiting)
     summary = offers[0].verdict.refusal or "No limit is in its way now."
     return ctx.ledger.record(waiting.but(offers=offers), "judged_again", summary=summary)
 
 
-def _with_room(ctx: Context, incident: Incident, offered: Offer, case: policy.Case) -> Offer:
-    """The day's room comes and goes, and the card must not say what has stopped being true."""
+def _with_current_limits(
+    ctx: Context, incident: Incident, offered: Offer, case: policy.Case
+) -> Offer:
+    """Updates whether a limit blocks the offer, because the day's limit usage keeps changing."""
     assert incident.diagnosis
     if offered.verdict.mode is Mode.WATCH:
         return offered
-    now = policy.decide(ctx.config, incident.diagnosis, offered.plan, case)
-    room = now.model_dump(include={"refusal", "may_be_exceeded", "is_above_limit"})
-    return offered.but(verdict=offered.verdict.but(**room))
+    verdict = policy.decide(ctx.config, incident.diagnosis, offered.plan, case)
+    limit_fields = verdict.model_dump(include={"refusal", "may_be_exceeded", "is_above_limit"})
+    return offered.but(verdict=offered.verdict.but(**limit_fields))

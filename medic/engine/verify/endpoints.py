@@ -1,18 +1,18 @@
-"""Judging a change to an endpoint, by the real traffic that it has served since."""
+"""Judges a change to an endpoint by the real traffic that the endpoint has served since."""
 
 from datetime import datetime, timedelta
 
 from medic.diagnosis.serving import RESPONSES, has_classes, health, traffic_by_model
 from medic.engine.apply.outcomes import failed, unconfirmed
-from medic.engine.apply.overwrites import overwritten, put_back
+from medic.engine.apply.overwrites import offer_to_restore, overwritten
 from medic.engine.changes.preconditions import TRIAL
 from medic.engine.context import SOON, Context
 from medic.engine.gather.metrics import measure, metric_queries_for
 from medic.engine.verify.verdicts import (
     changed_by_others,
+    diagnose_again,
     in_place,
     inconclusive,
-    look_again,
     offer_rollback,
     worked,
 )
@@ -38,15 +38,15 @@ def follow_scaling(ctx: Context, incident: Incident, change: SetReplicas) -> Inc
     if model is None or (done and model.replicas != change.after):
         return changed_by_others(ctx, incident)
     if attempt.ready_at:
-        # A floor of zero brings back the cold starts that its owner chose.
-        is_theirs = attempt.plan.reversal is Reversal.UNDO or incident.is_putting_back
+        # A minimum replica count of zero brings back cold starts, but the owner chose that.
+        is_theirs = attempt.plan.reversal is Reversal.UNDO or incident.is_restoring_overwritten
         if is_theirs or change.after.min == 0:
             return worked(ctx, incident, f"The replicas are at {change.after} again.")
         return _judge(ctx, incident, endpoint, model.id, attempt.ready_at)
     unchecked = ""
     try:
         if done and (theirs := overwritten(ctx, incident, attempt, change)):
-            return put_back(ctx, incident, attempt, theirs)
+            return offer_to_restore(ctx, incident, attempt, theirs)
     except PermanentError as error:
         unchecked = f" The bot cannot tell whether it overwrote somebody's change. {error}"
     if done and (model.available is None or model.available >= change.after.min):
@@ -57,7 +57,7 @@ def follow_scaling(ctx: Context, incident: Incident, change: SetReplicas) -> Inc
             call = LateCall(attempt=attempt.number, at=ctx.clock(), operation=attempt.operation)
             incident = incident.with_late_call(call)
             return unconfirmed(ctx, incident, "After an hour, Vertex's operation has not ended.")
-        # The counts are set, and so must expire, however few replicas have come of them.
+        # The counts are set, so they must expire, even if few of the replicas have started.
         incident = in_place(ctx, incident, f"The replicas are set to {change.after}.")
         return unconfirmed(ctx, incident, "After an hour, the new replicas are still not up.")
     return ctx.ledger.postpone(incident, SOON)
@@ -70,7 +70,7 @@ def follow_redeploy(
     if change.replacement not in deployments(endpoint):
         return changed_by_others(ctx, incident)
     if incident.attempt.is_disproved_by(incident.signal):
-        return look_again(ctx, incident, Outcome.FAILED, "It has run out of memory again.")
+        return diagnose_again(ctx, incident, Outcome.FAILED, "It has run out of memory again.")
     return _judge(ctx, incident, endpoint, change.replacement, ready_at)
 
 
@@ -78,24 +78,24 @@ def _judge(
     ctx: Context, incident: Incident, endpoint: Json, model: str, ready_at: datetime
 ) -> Incident:
     plan, is_cut, resource = incident.attempt.plan, incident.attempt.is_cut, incident.resource
-    # More capacity is judged by the responses alone, unless it takes the load to make sense of
-    # them. Less is judged by its load and latency too.
-    look = metric_queries_for(ctx, resource, None)
-    first = [each for each in look if is_cut or each.metric in RESPONSES]
+    # More capacity is judged by the responses alone, unless they have only code classes and the
+    # load is needed to interpret them. Less capacity is judged by load and latency too.
+    queries = metric_queries_for(ctx, resource, None)
+    first = [each for each in queries if is_cut or each.metric in RESPONSES]
     evidence = measure(ctx, resource, endpoint, first)
     if not is_cut and has_classes(evidence):
-        evidence = measure(ctx, resource, endpoint, look)
+        evidence = measure(ctx, resource, endpoint, queries)
     is_well, words = health(evidence, model, ready_at, is_cut=is_cut)
     if is_well is False:
         if is_cut:
             return offer_rollback(ctx, incident, words)
-        return look_again(ctx, incident, Outcome.FAILED, words)
+        return diagnose_again(ctx, incident, Outcome.FAILED, words)
     is_over = ctx.clock() - ready_at >= TRIAL
-    # A smaller machine has had its trial among its steps.
+    # A move to a smaller machine has had its trial already, as one of its steps.
     if is_well and (is_over or not plan.change.only_saves):
         if any(t.recent.failing for other, t in traffic_by_model(evidence) if other.id != model):
             words += " Another model on the endpoint is failing."
-            return look_again(ctx, incident, Outcome.WORKED, words)
+            return diagnose_again(ctx, incident, Outcome.WORKED, words)
         return worked(ctx, incident, words)
     if is_over:
         return inconclusive(ctx, incident, words)

@@ -1,11 +1,11 @@
-"""Judging a resized notebook. Just after a restart it is empty, so that takes real work in it."""
+"""Judges a resized notebook. It is idle after its restart, so the bot waits for real work in it."""
 
 from datetime import datetime, timedelta
 
 from medic.diagnosis.notebooks import health
 from medic.engine.context import LONGEST_POLL, Context
 from medic.engine.gather.metrics import observe
-from medic.engine.verify.verdicts import changed_by_others, inconclusive, look_again, worked
+from medic.engine.verify.verdicts import changed_by_others, diagnose_again, inconclusive, worked
 from medic.model.changes import ResizeNotebook
 from medic.model.incident import Incident, Outcome
 from medic.workloads.notebooks import machine_type
@@ -20,10 +20,10 @@ def follow_resize(
     if machine_type(evidence.resource or {}) != change.after:
         return changed_by_others(ctx, incident)
     if incident.attempt.is_disproved_by(incident.signal):
-        return look_again(ctx, incident, Outcome.FAILED, "It has run out of memory again.")
+        return diagnose_again(ctx, incident, Outcome.FAILED, "It has run out of memory again.")
     is_well, words = health(evidence, ready_at)
     if is_well is False:
-        return look_again(ctx, incident, Outcome.FAILED, words)
+        return diagnose_again(ctx, incident, Outcome.FAILED, words)
     if is_well:
         return worked(ctx, incident, words)
     if ctx.clock() - ready_at >= WORK_WITHIN:

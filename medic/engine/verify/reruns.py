@@ -1,4 +1,4 @@
-"""Following a job that the bot has submitted."""
+"""Follows a job that the bot has submitted."""
 
 from datetime import datetime, timedelta
 
@@ -9,49 +9,53 @@ from medic.engine.ceilings.spent import read_rerun
 from medic.engine.context import SOON, Context
 from medic.engine.gather.log_quota import LogQuotaSpentError
 from medic.engine.gather.metrics import measure, metric_queries_for
-from medic.engine.verify.verdicts import inconclusive, look_again, worked
+from medic.engine.verify.verdicts import diagnose_again, inconclusive, worked
 from medic.model.base import Json
 from medic.model.ceiling import CeilingStage
 from medic.model.incident import Incident, Outcome, State
 from medic.model.run import Phase, Run
 
-PACE_WITHIN = timedelta(hours=3)
+JUDGE_SPEED_WITHIN = timedelta(hours=3)
 
 
-def follow_retry(ctx: Context, incident: Incident) -> Incident:
+def follow_rerun(ctx: Context, incident: Incident) -> Incident:
     try:
-        retry = read_rerun(ctx, incident, incident.target)
+        rerun = read_rerun(ctx, incident, incident.target)
     except LogQuotaSpentError as spent:
         return ctx.ledger.postpone(incident.but(log_pages=spent.pages), SOON)
-    run = Run.of(retry)
-    incident = settled(ctx, incident, incident.attempt, retry)
+    run = Run.of(rerun)
+    incident = settled(ctx, incident, incident.attempt, rerun)
     if (watch := incident.attempt.watch) and watch.was_stopped:
         return ctx.ledger.record(stopped(incident, ctx.clock()), State.GAVE_UP, notify=True)
     if watch and watch.stage is CeilingStage.STOPPING:
         return ctx.ledger.postpone(incident, SOON)
-    is_sound = run.phase in (Phase.UNFINISHED, Phase.SUCCEEDED) and not run.is_waiting
+    is_running_or_done = run.phase in (Phase.UNFINISHED, Phase.SUCCEEDED) and not run.is_waiting
     started_at = run.started_at if incident.attempt.diagnosis.cause.is_slowness else None
-    if is_sound and started_at and (judged := _judge_pace(ctx, incident, retry, started_at)):
+    if (
+        is_running_or_done
+        and started_at
+        and (judged := _judge_speed(ctx, incident, rerun, started_at))
+    ):
         return judged
     match run.phase:
         case Phase.UNFINISHED:
             return _report_queue(ctx, incident, run) or ctx.poll(incident)
         case Phase.SUCCEEDED:
             return worked(
-                ctx, incident, "The retry succeeded.", *fixes_to_save(ctx, incident, retry)
+                ctx, incident, "The retry succeeded.", *fixes_to_save(ctx, incident, rerun)
             )
         case Phase.PARTLY_SUCCEEDED:
             result = "The retry got to its end, but some rows failed."
-            return look_again(ctx, incident, Outcome.WORKED, result)
+            return diagnose_again(ctx, incident, Outcome.WORKED, result)
         case Phase.FAILED:
-            return look_again(ctx, incident, Outcome.FAILED, "The retry failed.")
+            return diagnose_again(ctx, incident, Outcome.FAILED, "The retry failed.")
         case Phase.CANCELLED:
             incident = incident.with_attempt(outcome=Outcome.DROPPED, result="Cancelled.")
             return ctx.end(incident, State.DISMISSED, "Somebody cancelled the retry.")
 
 
 def _report_queue(ctx: Context, incident: Incident, run: Run) -> Incident | None:
-    """Say once that the retry has not started, and once more when it has."""
+    """Reports once that the rerun is stuck in the queue, and once more when it has started."""
     minutes = ctx.config.limits.queued_minutes
     is_stuck = run.is_waiting and ctx.clock() - incident.since >= timedelta(minutes=minutes)
     if is_stuck == incident.attempt.overdue:
@@ -67,16 +71,19 @@ def _report_queue(ctx: Context, incident: Incident, run: Run) -> Incident | None
     return ctx.ledger.record(incident.but(note=note), "stuck", notify=True)
 
 
-def _judge_pace(
+def _judge_speed(
     ctx: Context, incident: Incident, job: Json, started_at: datetime
 ) -> Incident | None:
-    """A job that replaces a slow one is to run faster. That it ends well shows nothing."""
+    """Judges the copy of a slow job by its speed.
+
+    That it succeeds does not show that it is faster.
+    """
     evidence = measure(ctx, incident.target, job, metric_queries_for(ctx, incident.target, None))
     is_well, words = health(evidence, started_at)
     if is_well:
         return worked(ctx, incident, words)
     if is_well is False:
-        return look_again(ctx, incident, Outcome.FAILED, words)
-    if Run.of(job).is_well or ctx.clock() - started_at >= PACE_WITHIN:
+        return diagnose_again(ctx, incident, Outcome.FAILED, words)
+    if Run.of(job).is_well or ctx.clock() - started_at >= JUDGE_SPEED_WITHIN:
         return inconclusive(ctx, incident, " ".join(evidence.gaps) or words)
     return None

@@ -1,7 +1,7 @@
-"""Fixed, not fixed or inconclusive, and what follows from each."""
+"""Records whether a fix worked, failed or was inconclusive, and moves the incident on."""
 
 from medic.engine.apply.outcomes import unconfirmed, updated_failure_counts
-from medic.engine.approve.active_changes import record_active, with_author
+from medic.engine.approve.active_changes import record_active, with_own_change_noted
 from medic.engine.approve.offers import offer
 from medic.engine.approve.reversals import reverse, state_after
 from medic.engine.context import Context
@@ -10,7 +10,7 @@ from medic.model.incident import Incident, Outcome, State
 from medic.model.plan import Reversal
 from medic.model.record import Record
 
-_DONE = {
+_REVERSAL_NOTES = {
     Reversal.UNDO: "The change has been taken back.",
     Reversal.ROLLBACK: "The cut hurt, and has been rolled back.",
     Reversal.EXPIRY: "The raised floor has expired.",
@@ -18,9 +18,10 @@ _DONE = {
 
 
 def in_place(ctx: Context, incident: Incident, note: str) -> Incident:
+    """Records that the change has taken effect, and gives it an Undo if it can be undone."""
     now = ctx.clock()
-    incident, subject = record_active(ctx, incident.with_attempt(ready_at=now))
-    also = [subject] if incident.attempt.plan.undo else []
+    incident, pointer = record_active(ctx, incident.with_attempt(ready_at=now))
+    also = [pointer] if incident.attempt.plan.undo else []
     return ctx.ledger.record(incident.but(note=note, due_at=now), "ready", *also)
 
 
@@ -28,7 +29,7 @@ def worked(ctx: Context, incident: Incident, result: str, *also: Record) -> Inci
     now = ctx.clock()
     incident = incident.with_attempt(outcome=Outcome.WORKED, result=result, judged_at=now)
     if reversal := incident.attempt.plan.reversal:
-        ended = incident.enter(state_after(incident), now, _done(incident, reversal))
+        ended = incident.enter(state_after(incident), now, _reversal_note(incident, reversal))
         return ctx.ledger.record(ended, "reversed", summary=f"{ended.note} {result}")
     fixed = incident.enter(State.FIXED, now, f"Attempt {incident.attempt.number} worked.")
     return ctx.ledger.record(
@@ -36,27 +37,31 @@ def worked(ctx: Context, incident: Incident, result: str, *also: Record) -> Inci
     )
 
 
-def _done(incident: Incident, reversal: Reversal) -> str:
-    if incident.is_putting_back:
+def _reversal_note(incident: Incident, reversal: Reversal) -> str:
+    if incident.is_restoring_overwritten:
         return "The change that the bot overwrote has been put back."
     if incident.attempt.diagnosis.cause is Cause.NO_MODEL:
         return "A model takes the endpoint's traffic again."
-    return _DONE[reversal]
+    return _REVERSAL_NOTES[reversal]
 
 
 def inconclusive(ctx: Context, incident: Incident, why: str) -> Incident:
-    if incident.attempt.plan.reversal:  # It was to put things back, and it has.
+    if incident.attempt.plan.reversal:
+        # A reversal only had to restore the earlier settings, and it has done that.
         return worked(ctx, incident, why)
     return unconfirmed(ctx, incident, f"Inconclusive: the change is in place, but unproven. {why}")
 
 
 def changed_by_others(ctx: Context, incident: Incident) -> Incident:
     incident = incident.with_attempt(outcome=Outcome.UNKNOWN)
-    note = with_author(ctx, incident, "Somebody has changed it since, and the bot leaves it so.")
+    note = with_own_change_noted(
+        ctx, incident, "Somebody has changed it since, and the bot leaves it so."
+    )
     return ctx.end(incident, State.SUPERSEDED, note, notify=True)
 
 
-def look_again(ctx: Context, incident: Incident, outcome: Outcome, result: str) -> Incident:
+def diagnose_again(ctx: Context, incident: Incident, outcome: Outcome, result: str) -> Incident:
+    """Records that the problem remains after this attempt, and returns to `watching`."""
     now = ctx.clock()
     incident = incident.with_attempt(outcome=outcome, result=result, judged_at=now)
     note = f"Attempt {incident.attempt.number} did not end the trouble."
@@ -67,9 +72,14 @@ def look_again(ctx: Context, incident: Incident, outcome: Outcome, result: str) 
 
 
 def offer_rollback(ctx: Context, incident: Incident, result: str) -> Incident:
-    """Offer the way back from a cut. Policy makes that automatic where it can destroy nothing."""
+    """Offers to roll back a harmful scale-down.
+
+    Policy makes that automatic if it destroys nothing.
+    """
     result = f"The cut hurt. {result}"
     incident = incident.with_attempt(outcome=Outcome.FAILED, result=result, judged_at=ctx.clock())
-    back = reverse(incident.attempt.plan, Reversal.ROLLBACK)
-    case, streak = ctx.case(incident), updated_failure_counts(ctx, incident)
-    return offer(ctx, incident.but(resting=None), [back], case, *streak, event="not_fixed")
+    rollback = reverse(incident.attempt.plan, Reversal.ROLLBACK)
+    case, failure_counts = ctx.case(incident), updated_failure_counts(ctx, incident)
+    return offer(
+        ctx, incident.but(resting=None), [rollback], case, *failure_counts, event="not_fixed"
+    )

@@ -1,4 +1,7 @@
-"""The step of a `verifying` incident. "Submitted" is not "fixed", and no data is no verdict."""
+"""The step of a `verifying` incident.
+
+A change that was sent is not yet a fix, and missing data shows neither success nor failure.
+"""
 
 from medic.engine.apply.empty_endpoints import end_with_alarm
 from medic.engine.changes import action_for
@@ -6,7 +9,7 @@ from medic.engine.changes.action import Procedure
 from medic.engine.context import Context
 from medic.engine.verify.endpoints import follow_redeploy, follow_scaling
 from medic.engine.verify.notebooks import follow_resize
-from medic.engine.verify.reruns import follow_retry
+from medic.engine.verify.reruns import follow_rerun
 from medic.engine.verify.verdicts import in_place, worked
 from medic.model.changes import CreateJob, Redeploy, ResizeNotebook, SetReplicas
 from medic.model.incident import Incident
@@ -17,14 +20,15 @@ def verify(ctx: Context, incident: Incident) -> Incident:
     attempt = incident.attempt
     change = attempt.plan.change
     if isinstance(change, CreateJob):
-        return follow_retry(ctx, incident)
+        return follow_rerun(ctx, incident)
     if isinstance(change, SetReplicas):
         return follow_scaling(ctx, incident, change)
     procedure = action_for(ctx, incident, attempt.plan)
     assert isinstance(procedure, Procedure)
-    if attempt.spare and procedure.is_unserved:
+    if attempt.spare and procedure.has_no_serving_model:
         return end_with_alarm(ctx, incident)
-    if attempt.ready_at is None:  # A procedure's last step has been seen to be done.
+    if attempt.ready_at is None:
+        # The procedure's last step was seen to be done before the incident got here.
         return in_place(ctx, incident, "The change is in place.")
     if attempt.plan.reversal is not Reversal.UNDO:
         if isinstance(change, Redeploy):

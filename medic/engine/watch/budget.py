@@ -1,4 +1,4 @@
-"""A budget's card: the threshold that was passed, and what is costing the most just now."""
+"""Builds a budget's card: the threshold that was passed, and what costs the most right now."""
 
 from collections.abc import Iterator
 from datetime import datetime, timedelta
@@ -29,7 +29,7 @@ FRESH = timedelta(minutes=30)
 TIME_TO_LIST = timedelta(seconds=20)
 
 
-class _Seen(NamedTuple):
+class _Listing(NamedTuple):
     running: tuple[Running, ...]
     at: datetime
     gaps: tuple[str, ...] = ()
@@ -53,17 +53,17 @@ def diagnose_budget(ctx: Context, signal: Signal) -> Diagnosis:
     return diagnose_signal(signal).but(evidence=(signal.summary, *lines), gaps=gaps)
 
 
-def overtaken(store_ctx: StoreContext, incident: Incident) -> Incident | None:
-    """Ends the incident of a message that has come after a higher threshold's, and is no news."""
+def end_if_outdated(store_ctx: StoreContext, incident: Incident) -> Incident | None:
+    """Ends the incident if a higher threshold has been reported in the same period already."""
     threshold, _, period = incident.signal.symptom.partition(" ")
     key = incident.resource.key(f"highest {period}")
-    mark = store_ctx.store.get(Pointer, key) or Pointer(id=key)
-    highest = store_ctx.store.get(Incident, mark.incident) if mark.incident else None
+    pointer = store_ctx.store.get(Pointer, key) or Pointer(id=key)
+    highest = store_ctx.store.get(Incident, pointer.incident) if pointer.incident else None
     if highest and float(highest.signal.symptom.partition(" ")[0]) > float(threshold):
         note = f"Incident {highest.id} has told of a higher threshold in the same period."
         return store_ctx.end(incident, State.SUPERSEDED, note)
-    if mark.incident != incident.id:
-        store_ctx.store.commit(mark.but(incident=incident.id))
+    if pointer.incident != incident.id:
+        store_ctx.store.commit(pointer.but(incident=incident.id))
     return None
 
 
@@ -73,8 +73,8 @@ def _line(running: Running) -> str:
     return f"{price}: {resource.kind.noun} {running.name} ({resource.project}, {resource.location})"
 
 
-def _regions(ctx: Context) -> Iterator[_Seen]:
-    """As the patrol saw each lately, or else as it is listed now."""
+def _regions(ctx: Context) -> Iterator[_Listing]:
+    """Yields what runs in each region, from a recent patrol or else from a new listing."""
     now = ctx.clock()
     for project in ctx.config.projects:
         patrol = ctx.store.get(Patrol, patrol_id(project.id))
@@ -87,7 +87,7 @@ def _regions(ctx: Context) -> Iterator[_Seen]:
                     if CheckType.RECENT in key
                     for gap in its
                 )
-                seen = [_Seen(survey.running, patrol.seen_to, tuple(gaps))]
+                seen = [_Listing(survey.running, patrol.seen_to, tuple(gaps))]
             else:
                 seen = [
                     _listed(ctx, kind, project.id, region, now + TIME_TO_LIST)
@@ -102,15 +102,16 @@ def _is_fresh(patrol: Patrol, region: str, now: datetime) -> bool:
     return not is_midway and now - patrol.seen_to <= FRESH and patrol.seen_to != patrol.began_at
 
 
-def _listed(ctx: Context, kind: Kind, project: str, region: str, until: datetime) -> _Seen:
+def _listed(ctx: Context, kind: Kind, project: str, region: str, until: datetime) -> _Listing:
     running: tuple[Running, ...] = ()
     gaps: tuple[str, ...] = ()
     token = ""
     while (now := ctx.clock()) < until:
         try:
             page = ctx.inventory.page(kind, project, region, token, [IS_RUNNING] * kind.runs)
-        except (PermanentError, TemporaryError) as error:  # The card must not wait for it.
-            return _Seen(running, now, (f"The {kind.noun}s could not be read. {error}",))
+        except (PermanentError, TemporaryError) as error:
+            # The card must not wait for this listing.
+            return _Listing(running, now, (f"The {kind.noun}s could not be read. {error}",))
         live = (
             Evidence(workload=WORKLOADS[kind], resource=e) for e in page.items if is_live(kind, e)
         )
@@ -118,5 +119,5 @@ def _listed(ctx: Context, kind: Kind, project: str, region: str, until: datetime
         running = costliest([*running, *priced])
         gaps += tuple(f"The zone {zone} could not be reached." for zone in page.unreachable)
         if not (token := page.token):
-            return _Seen(running, now, gaps)
-    return _Seen(running, now, (f"There was no time to list all the {kind.noun}s.",))
+            return _Listing(running, now, gaps)
+    return _Listing(running, now, (f"There was no time to list all the {kind.noun}s.",))

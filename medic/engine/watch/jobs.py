@@ -1,4 +1,4 @@
-"""Watching a job. Vertex retries by itself, so nothing is diagnosed until the job has ended."""
+"""Watches a job. Vertex retries by itself, so nothing is diagnosed until the job has ended."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -26,7 +26,7 @@ from medic.engine.gather.log_quota import (
 from medic.engine.gather.related_jobs import find_job, parent_of, unsure_of_parent
 from medic.engine.intake.intake import IncidentOpener
 from medic.engine.ledger import LEASE
-from medic.engine.propose.propose import diagnosed, propose
+from medic.engine.propose.propose import propose, with_diagnosis
 from medic.errors import NotFoundError, PermanentError
 from medic.model.base import Json, when
 from medic.model.diagnosis import Cause, Confidence
@@ -39,7 +39,7 @@ from medic.workloads.jobs import ATTEMPT_LABEL, INCIDENT_LABEL
 from medic.workloads.pipelines import BILLING_LABEL
 
 LOG_DELAY = timedelta(minutes=1)
-"""A sink delivers an entry before its neighbours can be queried."""
+"""A log sink delivers an entry before the entries around it can be queried."""
 ERROR_DELAY = timedelta(minutes=3)
 """A job's error is set about a minute after it ends, and sometimes never."""
 METRICS_DELAY = timedelta(minutes=6)
@@ -47,13 +47,14 @@ CREATOR_PAGES = 2
 
 
 def watch_job(ctx: Context, incident: Incident) -> Incident:
-    # In a storm, hundreds wait for the log, and must not use up Vertex's quota meanwhile.
+    # After many failures, hundreds of incidents wait for log quota. They must not use up Vertex's
+    # request quota while they wait.
     if incident.end_seen and not has_room(ctx, incident):
         return wait_in_line(ctx, incident)
     try:
         resource, job = find_job(ctx, incident.target)
-    except NotFoundError as absence:
-        return _absent(ctx, incident, absence)
+    except NotFoundError as not_found:
+        return _job_not_found(ctx, incident, not_found)
     if Run.of(job).may_have_timed_out:
         try:
             job = with_logged_start(ctx, resource, job, partial(reserve_page, ctx, incident))
@@ -65,8 +66,8 @@ def watch_job(ctx: Context, incident: Incident) -> Incident:
         incident = incident.found(resource, job)
         if incident.signal.key != resource.key():
             return _file_again(ctx, incident)
-        if folded := _fold(ctx, incident, job):
-            return folded
+        if merged := _merge_own_rerun(ctx, incident, job):
+            return merged
 
     if run.phase is Phase.SUCCEEDED:
         return ctx.end(incident, State.RECOVERED, f"The {resource.kind.noun} succeeded.")
@@ -90,7 +91,8 @@ def watch_job(ctx: Context, incident: Incident) -> Incident:
     if parent:
         return _hand_over(ctx, incident, parent)
     if _is_step(resource, job) and ctx.clock() - (run.created_at or incident.since) < LIST_LAG:
-        return ctx.ledger.postpone(incident, SOON)  # Its pipeline may not be listed yet.
+        # The pipeline run of this job may not be listed yet.
+        return ctx.ledger.postpone(incident, SOON)
     return _examine(ctx, incident, job)
 
 
@@ -99,7 +101,10 @@ def _is_step(resource: Resource, job: Json) -> bool:
 
 
 def _file_again(ctx: Context, incident: Incident) -> Incident:
-    """A run has one incident, though a signal may lack its region or be about its speed."""
+    """Files the signal again under the job's own key, so that each job has only one incident.
+
+    The first signal may lack the job's region, or be about its speed.
+    """
     resource = incident.resource
     IncidentOpener(ctx.store, ctx.clock).file(incident.signal.but(resource=resource, symptom=""))
     note = f"The {resource.kind.noun} is followed in another incident."
@@ -107,7 +112,10 @@ def _file_again(ctx: Context, incident: Incident) -> Incident:
 
 
 def _hand_over(ctx: Context, incident: Incident, parent: Resource) -> Incident:
-    """A child's failure is its parent's, which may yet get over it."""
+    """Passes a child job's failure to its parent's incident.
+
+    The parent may still recover from it.
+    """
     summary = f"Its job {incident.resource.id} failed: {incident.signal.summary}"
     IncidentOpener(ctx.store, ctx.clock).file(
         Signal(resource=parent, source=Source.LOG, at=ctx.clock(), summary=summary, terminal=True)
@@ -126,7 +134,7 @@ def _examine(
 ) -> Incident:
     if held := hold_if_snoozed(ctx, incident):
         return held
-    # The lease keeps a second delivery from spending the project's log reads on the same job.
+    # The lease keeps a second delivery from spending the project's log quota on the same job.
     incident = ctx.ledger.postpone(incident, LEASE)
     try:
         incident = _with_creator(ctx, incident, job)
@@ -143,13 +151,15 @@ def _examine(
 
     shown = shown_job(evidence)
     incident = incident.but(family=incident.family or family_of(shown))
-    bare_kill = diagnosis.cause is Cause.HOST_OOM and diagnosis.confidence is not Confidence.HIGH
+    is_unconfirmed_oom = (
+        diagnosis.cause is Cause.HOST_OOM and diagnosis.confidence is not Confidence.HIGH
+    )
     ended_at = Run.of(evidence.child or job or {}).ended_at
-    if bare_kill and ended_at and evidence.workload is Workload.TRAINING:
+    if is_unconfirmed_oom and ended_at and evidence.workload is Workload.TRAINING:
         settled_at = ended_at + METRICS_DELAY
         if not ctx.is_due(settled_at):
             note = "Waiting for memory metrics, which arrive up to six minutes late."
-            waiting = diagnosed(ctx, incident, diagnosis, evidence).but(
+            waiting = with_diagnosis(ctx, incident, diagnosis, evidence).but(
                 note=note, due_at=settled_at
             )
             return ctx.ledger.record(waiting, "waiting", show=True)
@@ -163,13 +173,13 @@ def _examine(
             for each in incident.attempts
             if each.job and each.outcome is not Outcome.REFUSED
         ],
-        doubts=[*doubts, *_if_old(ctx, incident, job)],
+        doubts=[*doubts, *_warning_if_old(ctx, incident, job)],
     )
     return propose(ctx, incident, diagnosis, evidence)
 
 
-def _if_old(ctx: Context, incident: Incident, job: Json | None) -> list[str]:
-    """A signal can name any job that Vertex still lists."""
+def _warning_if_old(ctx: Context, incident: Incident, job: Json | None) -> list[str]:
+    """Returns a warning if the job failed long ago. A signal can name any job that Vertex lists."""
     ended_at = Run.of(job or {}).ended_at
     if not ended_at or incident.opened_at < policy.lapses_at(ctx.config, ended_at):
         return []
@@ -177,7 +187,10 @@ def _if_old(ctx: Context, incident: Incident, job: Json | None) -> list[str]:
 
 
 def _with_creator(ctx: Context, incident: Incident, job: Json | None) -> Incident:
-    """Sought once, and only if `people` could make anything of it, as it costs log reads."""
+    """Finds who created the job.
+
+    That costs log reads, so it is done once, if `people` can use it.
+    """
     created_at = Run.of(job or {}).created_at
     is_useful = any("@" in alias for each in ctx.config.people.values() for alias in each)
     if incident.creator is not None or incident.attempts or not (created_at and is_useful):
@@ -185,7 +198,8 @@ def _with_creator(ctx: Context, incident: Incident, job: Json | None) -> Inciden
     if not reserve(ctx, incident.resource.project, CREATOR_PAGES):
         raise LogQuotaSpentError(incident.log_pages)
     creator, token = None, ""
-    with suppress(PermanentError):  # The log read that follows puts the refusal on the card.
+    # The log read that follows will show the same error on the card.
+    with suppress(PermanentError):
         for _ in range(CREATOR_PAGES):
             creator, token = ctx.log_reader.creation(incident.resource, created_at, token)
             if creator or not token:
@@ -193,8 +207,8 @@ def _with_creator(ctx: Context, incident: Incident, job: Json | None) -> Inciden
     return incident.but(creator=creator or "")
 
 
-def _absent(ctx: Context, incident: Incident, absence: NotFoundError) -> Incident:
-    missing = f"No {incident.resource.kind.noun} has this id. {absence}"
+def _job_not_found(ctx: Context, incident: Incident, not_found: NotFoundError) -> Incident:
+    missing = f"No {incident.resource.kind.noun} has this id. {not_found}"
     if not incident.urgent:
         return ctx.end(incident, State.EXPIRED, missing)
     if ctx.clock() - (incident.woken_at or incident.opened_at) < LOG_DELAY:
@@ -203,20 +217,21 @@ def _absent(ctx: Context, incident: Incident, absence: NotFoundError) -> Inciden
     return _examine(ctx, incident, None, gaps=[gap])
 
 
-def _fold(ctx: Context, incident: Incident, job: Json) -> Incident | None:
-    """Hand a retry that was heard of before its creation was confirmed to its own incident.
+def _merge_own_rerun(ctx: Context, incident: Incident, job: Json) -> Incident | None:
+    """Ends the incident of one of the bot's own reruns, which belongs to the incident that made it.
 
-    The label alone proves nothing: cloning a job in the console copies it.
+    A rerun's signal can arrive before its creation is confirmed. Its label alone proves nothing,
+    because cloning a job in the console copies the label.
     """
     label = job.get("labels", {}).get(INCIDENT_LABEL)
     parent = ctx.incident(label) if label else None
-    # A pipeline hands its labels down to the jobs that run its steps.
+    # A pipeline passes its labels on to the jobs that run its steps.
     if parent is None or _is_step(incident.resource, job):
         return None
     if lacks_receipt(parent) and _was_sent_by(ctx, parent, job):
         parent = accepted(ctx, parent, Receipt(job=incident.resource))
     made = next((each for each in parent.attempts if each.job == incident.resource), None)
-    # A job that replaced a slow one is followed only until its pace has been judged.
+    # A job that replaced a slow one is followed only until its speed has been judged.
     is_followed = made and (parent.state.is_open or not made.diagnosis.cause.is_slowness)
     if is_followed or (made and reached_bots_timeout(made, Run.of(job))):
         note = f"It is a retry of incident {parent.id}."
@@ -229,5 +244,5 @@ def _was_sent_by(ctx: Context, parent: Incident, job: Json) -> bool:
     is_numbered = job["labels"].get(ATTEMPT_LABEL) == str(attempt.number)
     if not (is_numbered and attempt.sent_at and created_at):
         return False
-    # A sender that was frozen at the last moment makes its job long after the intent.
+    # A worker that froze just before its call creates the job long after it committed the intent.
     return abs(created_at - attempt.sent_at) <= LEASE or is_planned_copy(ctx, parent, job)

@@ -1,11 +1,11 @@
-"""The step of a `watching` incident: wait until there is something to diagnose, then do."""
+"""The step of a `watching` incident: choose how to watch its kind of resource."""
 
 from medic.diagnosis.signals import diagnose_signal
 from medic.engine.approve.snooze import hold_if_snoozed
 from medic.engine.context import Context
-from medic.engine.watch.budget import diagnose_budget, overtaken
+from medic.engine.watch.budget import diagnose_budget, end_if_outdated
 from medic.engine.watch.jobs import watch_job
-from medic.engine.watch.metrics import watch_endpoint, watch_notebook, watch_pace
+from medic.engine.watch.metrics import watch_endpoint, watch_notebook, watch_running_job
 from medic.errors import NotFoundError
 from medic.model.incident import Incident, State
 from medic.model.signal import Kind, Source
@@ -23,7 +23,9 @@ def watch(ctx: Context, incident: Incident) -> Incident:
     if kind.runs and not signal.is_about_pace:
         return watch_job(ctx, incident)
     try:
-        step = {Kind.ENDPOINT: watch_endpoint, Kind.NOTEBOOK: watch_notebook}.get(kind, watch_pace)
+        step = {Kind.ENDPOINT: watch_endpoint, Kind.NOTEBOOK: watch_notebook}.get(
+            kind, watch_running_job
+        )
         return step(ctx, incident)
     except NotFoundError:
         if signal.source is not Source.PATROL:
@@ -32,12 +34,12 @@ def watch(ctx: Context, incident: Incident) -> Incident:
 
 
 def _relay(ctx: Context, incident: Incident) -> Incident:
-    """Put a signal about a resource that the bot does not read in front of people."""
+    """Posts a signal about a resource that the bot does not read, so that people see it."""
     if held := hold_if_snoozed(ctx, incident):
         return held
     if incident.resource.kind is not Kind.BUDGET:
         diagnosis = diagnose_signal(incident.signal, ctx.config.signatures)
-    elif late := overtaken(ctx, incident):
+    elif late := end_if_outdated(ctx, incident):
         return late
     else:
         diagnosis = diagnose_budget(ctx, incident.signal)
