@@ -33,7 +33,7 @@ def answer(bot: Bot, request: Request) -> tuple[str, int]:
     if not signed.is_genuine(_secret(bot), received=time.time()):
         return "The signature is wrong or stale.\n", 401
     try:
-        bot.queue.hand_over(signed)
+        bot.queue.forward_click(signed)
     except TemporaryError as error:
         # Slack does not retry a click, but it does show the person that this one failed.
         logger.error("a click could not be handed over: %s", error)

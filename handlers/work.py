@@ -18,7 +18,7 @@ from medic.engine.commands.clicks import count_click
 from medic.engine.commands.slash import run_command, run_diagnose_command
 from medic.engine.intake.intake import IncidentOpener, redacted_signal
 from medic.engine.intake.log_quotes import masked_signal
-from medic.engine.notify.cards import redraw
+from medic.engine.notify.cards import sync_card
 from medic.engine.notify.charts import make_chart
 from medic.engine.notify.digest import post_digest
 from medic.engine.patrol import patrol
@@ -59,7 +59,7 @@ def work(bot: Bot, envelope: Any) -> Exception | None:
         return None
     if isinstance(task, Command):
         slash_command = run_command(bot.context, task, _since_signed(delivery))
-        work_items = [(Work.ERRAND, slash_command.id)] if slash_command else []
+        work_items = [(Work.SLASH_COMMAND, slash_command.id)] if slash_command else []
     elif isinstance(task, Click):
         work_items = [(Work.INCIDENT, id) for id in count_click(bot.context, task)]
     elif isinstance(task, Signal):
@@ -121,7 +121,7 @@ def follow(bot: Bot, kind: Work, id: str) -> None:
     elif kind is Work.CEILING:
         check_ceiling(bot.context, id)
     elif kind is Work.CARD:
-        redraw(bot.context, id)
+        sync_card(bot.context, id)
     elif kind is Work.CHART:
         make_chart(bot.context, id)
     elif kind is Work.PATROL:
@@ -129,7 +129,7 @@ def follow(bot: Bot, kind: Work, id: str) -> None:
         patrol(bot.context, id)
     elif kind is Work.OUTBOX:
         copy_chain(bot.context, id)
-    elif kind is Work.ERRAND:
+    elif kind is Work.SLASH_COMMAND:
         run_diagnose_command(bot.context, id)
     elif kind is Work.DIGEST:
         post_digest(bot.context)

@@ -7,7 +7,7 @@ from typing import Any
 
 from benchmarks.chaos.overruns import HANGS, SILENT, large_jobs
 from benchmarks.chaos.scenario import ABOVE_LIMIT, QUIET_PATROL, Case, Scenario, start_job
-from benchmarks.chaos.stories import plainly
+from benchmarks.chaos.stories import story_scenario
 
 
 def _jobs(*programs: str, apart: int = 0) -> list[Case]:
@@ -22,7 +22,7 @@ def _scenario(cases: list[Case], mode: str = "auto", minutes: int = 25, **limits
     return Scenario(mode, limits, cases, minutes, extras=QUIET_PATROL)
 
 
-TIGHT = {
+LIMIT_SCENARIOS = {
     "attempts": _scenario(_jobs("hungrier"), attempts=1),
     "retries": _scenario(_jobs("unlucky"), retries=1),
     "usd_per_fix": _scenario(large_jobs(SILENT), "approve", usd_per_fix=9),
@@ -37,7 +37,7 @@ TIGHT = {
     ),
     "max_ram_gb": _scenario(_jobs("hungry"), max_ram_gb=40),
     "max_gpus": _scenario(_jobs("wide"), max_gpus=0),
-    "max_replicas": plainly("surge", max_replicas=3),
+    "max_replicas": story_scenario("surge", max_replicas=3),
     "automatic_per_hour": _scenario(_jobs("hungry", "killed"), automatic_per_hour=1),
     "cooldown_minutes": _scenario(_jobs("hungrier"), cooldown_minutes=20),
     "failures_in_a_row": _scenario(_jobs("hungrier"), failures_in_a_row=1),
@@ -45,10 +45,10 @@ TIGHT = {
     "approval_hours": replace(
         _scenario(_jobs("hungry"), "approve", 35, approval_hours=0.1), quiet_minutes=range(25)
     ),
-    "floor_hours": plainly("ebb", floor_hours=2),
-    "floor_warning_minutes": plainly("ebb", floor_hours=1.25, floor_warning_minutes=10),
+    "floor_hours": story_scenario("ebb", floor_hours=2),
+    "floor_warning_minutes": story_scenario("ebb", floor_hours=1.25, floor_warning_minutes=10),
     "undo_days": replace(
-        plainly("abandoned", undo_days=0.01),
+        story_scenario("abandoned", undo_days=0.01),
         minutes=140,
         quiet_minutes=range(15, 130),
         undo_chance=1,

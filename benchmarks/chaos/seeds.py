@@ -2,7 +2,7 @@
 
 from random import Random
 
-from benchmarks.chaos.limit_scenarios import TIGHT
+from benchmarks.chaos.limit_scenarios import LIMIT_SCENARIOS
 from benchmarks.chaos.overruns import overrun
 from benchmarks.chaos.scenario import Scenario, lasting_overload, random_scenario
 from benchmarks.chaos.stories import STORIES, random_story_scenario
@@ -19,5 +19,5 @@ def scenario_of(seed: int, random: Random) -> Scenario:
     if place in (5, 10, 15):
         return overrun(random)
     if place == 19:
-        return list(TIGHT.values())[turn % len(TIGHT)]
+        return list(LIMIT_SCENARIOS.values())[turn % len(LIMIT_SCENARIOS)]
     return lasting_overload(random) if place == 0 and turn % 2 else random_scenario(random)

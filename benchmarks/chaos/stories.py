@@ -157,7 +157,7 @@ def story_named(name: str) -> Story:
     return STORIES.get(name) or ROLLBACK_STORIES[name]
 
 
-def plainly(name: str, **limits: Any) -> Scenario:
+def story_scenario(name: str, **limits: Any) -> Scenario:
     story = story_named(name)
     return Scenario(
         mode="auto",
@@ -195,7 +195,7 @@ def random_story_scenario(name: str, random: Random) -> Scenario:
             "max_ram_gb": None,
         }
     return replace(
-        plainly(name, **limits),
+        story_scenario(name, **limits),
         mode=random.choices(
             ["auto", "approve", "watch"], [10, 9, 1] if name in STORIES else [3, 1, 0]
         )[0],

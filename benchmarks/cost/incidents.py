@@ -36,7 +36,7 @@ def play(process: Process, story: Story) -> Played:
         install.served.clear()
         story.play(install)
         (incident,), store = install.incidents(), install.store
-        assert incident.is_at_rest, incident.note
+        assert incident.is_finished, incident.note
         usage = usage_of(each for each in install.served if each.work not in ("tick", "patrol"))
         # A tick reads each record that it finds due.
         due_records = sum(

@@ -150,13 +150,13 @@ def _parse_yaml(text: str, path: Path) -> Any:
             f"{path}: is not JSON, and is over the limit of {MAX_YAML_BYTES >> 20} MB for YAML: "
             "save it with --format=json"
         )
-    with yaml_faults(text, path):
+    with yaml_errors(text, path):
         documents = [each for each in yaml.load_all(text, Loader) if each is not None]
     return documents if len(documents) > 1 else next(iter(documents), None)
 
 
 @contextmanager
-def yaml_faults(text: str, path: Path) -> Iterator[None]:
+def yaml_errors(text: str, path: Path) -> Iterator[None]:
     """Turns whatever PyYAML raises into a `FileError`."""
     try:
         yield

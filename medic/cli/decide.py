@@ -242,7 +242,7 @@ def _print_next_step(bot: Bot, who: str, incident: Incident) -> None:
 def _record_decision(
     bot: Bot, action: str, who: str, incident: Incident, digest: str, above_limit: bool = False
 ) -> Incident:
-    from medic.engine.approve.decisions import Decision, count
+    from medic.engine.approve.decisions import Decision, record_decision
     from medic.engine.decide.authority import Person
     from medic.slack.clicks import ButtonAction
 
@@ -254,7 +254,7 @@ def _record_decision(
         digest,
         above_limit=above_limit,
     )
-    counted, refusal = count(bot.store_ctx, decision)
+    counted, refusal = record_decision(bot.store_ctx, decision)
     if refusal:
         offer = next((each for each in incident.offers if each.digest == digest), None)
         if action == "approve" and offer and isinstance(offer.plan.change, CreateJob):

@@ -15,7 +15,7 @@ from medic.engine.follow_up.await_quota import await_quota
 from medic.engine.follow_up.follow_up import follow_up
 from medic.engine.gather.log_quota import LogQuotaSpentError
 from medic.engine.ledger import LEASE
-from medic.engine.notify.cards import redraw
+from medic.engine.notify.cards import sync_card
 from medic.engine.propose.propose import await_decision
 from medic.engine.verify.verify import verify
 from medic.engine.watch.watch import watch
@@ -56,7 +56,7 @@ def advance(ctx: Context, incident_id: str) -> None:
                 incident = ctx.store.require(Incident, incident_id)
     finally:
         if incident.card:
-            redraw(ctx, incident.card)
+            sync_card(ctx, incident.card)
     copy_chain(ctx, incident_id)
 
 
@@ -83,7 +83,7 @@ def _step(ctx: Context, incident: Incident) -> Incident:
         return ctx.ledger.record(
             incident.but(stall=None), "resumed", summary="The fault has passed."
         )
-    return ctx.ledger.amend(incident.but(stall=None))
+    return ctx.ledger.save_unaudited(incident.but(stall=None))
 
 
 def _end_as_unreadable(ctx: Context, incident: Incident, why: str) -> Incident:
@@ -114,7 +114,7 @@ def _record_stall(ctx: Context, incident_id: str, error: Exception) -> None:
             ctx.ledger.postpone(incident, LONGEST_POLL)
         return
     if stall is None:
-        ctx.ledger.amend(incident.but(stall=Stall(since=now)))
+        ctx.ledger.save_unaudited(incident.but(stall=Stall(since=now)))
     elif stall.why:
         ctx.ledger.postpone(incident, LEASE)
     elif now - stall.since >= REPORT_STALL_AFTER:

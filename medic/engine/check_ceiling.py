@@ -10,7 +10,7 @@ from medic.engine.ceilings.stopping import RunningRerun
 from medic.engine.changes.reruns import RerunAction, is_planned_copy
 from medic.engine.context import LONGEST_POLL, SOON, Context
 from medic.engine.gather.log_quota import LogQuotaSpentError
-from medic.engine.notify.cards import redraw
+from medic.engine.notify.cards import sync_card
 from medic.errors import NotFoundError, PermanentError
 from medic.model.ceiling import CeilingCheck, CeilingStage
 from medic.model.changes import CreateJob
@@ -40,7 +40,7 @@ def check_ceiling(ctx: Context, id: str) -> None:
 
     if incident := retry_conflicts(check):
         if incident.card:
-            redraw(ctx, incident.card)
+            sync_card(ctx, incident.card)
         copy_chain(ctx, incident.id)
 
 
@@ -54,7 +54,7 @@ def _check(ctx: Context, incident: Incident, attempt: Attempt) -> tuple[Incident
             return _search(ctx, incident, attempt)
         job = read_rerun(ctx, incident, attempt.job)
     except LogQuotaSpentError as spent:
-        return ctx.ledger.amend(incident.but(log_pages=spent.pages)), SOON
+        return ctx.ledger.save_unaudited(incident.but(log_pages=spent.pages)), SOON
     except PermanentError as error:
         is_lost = ctx.is_due(attempt.watch.reserved_until + DAY)
         if is_lost or isinstance(error, NotFoundError):

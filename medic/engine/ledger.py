@@ -53,7 +53,7 @@ class Ledger:
         # A snooze must not hide that a rerun is about to be stopped.
         may_notify = incident.is_near_ceiling or not incident.is_quiet(now)
         notice = text if notify and may_notify else None
-        kept_until = now + self._history if self._history and incident.is_at_rest else None
+        kept_until = now + self._history if self._history and incident.is_finished else None
         incident = incident.but(kept_until=kept_until)
 
         def with_card(incident: Incident) -> tuple[Incident, Sequence[Record]]:
@@ -73,12 +73,12 @@ class Ledger:
         step = {"event": event, "actor": actor, "summary": summary, "detail": detail}
         return self._append(controls, self._clock(), where | step, also, lambda same: (same, ()))
 
-    def amend(self, incident: Incident, *also: Record) -> Incident:
+    def save_unaudited(self, incident: Incident, *also: Record) -> Incident:
         """Commits bookkeeping, such as a new due time, with no audit record or card update."""
         return self._store.commit(incident, *also)
 
     def postpone(self, incident: Incident, wait: timedelta) -> Incident:
-        return self.amend(incident.but(due_at=self._clock() + wait))
+        return self.save_unaudited(incident.but(due_at=self._clock() + wait))
 
     def _append(
         self,

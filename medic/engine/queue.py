@@ -31,7 +31,7 @@ class Work(StrEnum):
     PATROL = "patrol"
     OUTBOX = "outbox"
     DIGEST = "digest"
-    ERRAND = "errand"
+    SLASH_COMMAND = "errand"
     SIGNAL = "signal"
     CLICK = "click"
     TICK = "tick"
@@ -53,7 +53,7 @@ class Queue:
     def warm(self) -> None:
         self._topic.warm(timeout=CLICK_TIMEOUT)
 
-    def hand_over(self, request: "SignedRequest") -> None:
+    def forward_click(self, request: "SignedRequest") -> None:
         attributes = {
             "work": Work.CLICK,
             "timestamp": request.timestamp,

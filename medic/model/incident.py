@@ -199,7 +199,7 @@ class Attempt(Model):
         return self.outcome not in (Outcome.REFUSED, Outcome.DROPPED)
 
     @property
-    def is_cut(self) -> bool:
+    def is_scale_down(self) -> bool:
         """Whether the change leaves a model serving with less capacity, whatever the prices."""
         change = self.plan.change
         if isinstance(change, Redeploy):
@@ -400,7 +400,7 @@ class Incident(Record):
         )
 
     @property
-    def needs_a_look(self) -> bool:
+    def needs_attention(self) -> bool:
         asks = (State.PROPOSED, State.ADVISED, State.GAVE_UP, State.UNCONFIRMED)
         is_stuck_in_queue = self.state is State.VERIFYING and self.attempt.overdue
         is_stalled = bool(self.stall and self.stall.why)
@@ -440,7 +440,7 @@ class Incident(Record):
         return cause if cause and cause.is_judgement else None
 
     @property
-    def is_at_rest(self) -> bool:
+    def is_finished(self) -> bool:
         """Whether the incident has ended, and has no change that can still be undone."""
         return not (self.state.is_open or self.undoable)
 
@@ -504,7 +504,7 @@ class Incident(Record):
             "due_at": self.due_at,
             "opened_at": self.opened_at,
             "open": self.state.is_open,
-            EXPIRES_AT: self.kept_until if self.is_at_rest and not self.due_at else None,
+            EXPIRES_AT: self.kept_until if self.is_finished and not self.due_at else None,
         }
 
 

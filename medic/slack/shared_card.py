@@ -38,7 +38,7 @@ _Batch = list[tuple[Incident, Offer]]
 def render_shared_card(members: Sequence[Incident], context: CardContext) -> SlackMessage:
     card, owners = context.card, context.owners
     # The incidents that need a person's attention come first.
-    ranked = sorted(members, key=lambda each: not each.needs_a_look)
+    ranked = sorted(members, key=lambda each: not each.needs_attention)
     first, counts = members[0], Counter(each.state for each in ranked)
     problem = title(first.diagnosis.cause) if first.diagnosis else "Trouble reported"
     headline = f"{problem}: {len(members)} {first.resource.kind.noun}s like {first.profile.name}"

@@ -30,6 +30,6 @@ ROLLBACK_STEPS = (RedeployStep.MOVE_BACK, RedeployStep.DISCARD)
 """The steps to take if a step between the deploy and the last step fails."""
 
 
-def forward_steps(*, is_cut: bool) -> list[RedeployStep]:
-    left_out = ROLLBACK_STEPS if is_cut else (*ROLLBACK_STEPS, RedeployStep.TRIAL)
+def forward_steps(*, is_scale_down: bool) -> list[RedeployStep]:
+    left_out = ROLLBACK_STEPS if is_scale_down else (*ROLLBACK_STEPS, RedeployStep.TRIAL)
     return [step for step in RedeployStep if step not in left_out]

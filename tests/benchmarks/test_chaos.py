@@ -5,12 +5,12 @@ from datetime import timedelta
 
 import pytest
 
-from benchmarks.chaos.limit_scenarios import TIGHT
+from benchmarks.chaos.limit_scenarios import LIMIT_SCENARIOS
 from benchmarks.chaos.overruns import HANGS, large_jobs
 from benchmarks.chaos.report import FULL_SIZE, RARE, Report
 from benchmarks.chaos.scenario import QUIET_PATROL, Scenario
 from benchmarks.chaos.schedule import Outcome, play, play_without_faults
-from benchmarks.chaos.stories import plainly
+from benchmarks.chaos.stories import story_scenario
 from medic.cloud.audit_log import AuditLog
 from medic.engine.apply import steps
 from medic.engine.ceilings import stopping
@@ -45,7 +45,7 @@ IGNORED = {
 }
 """For each limit, a value with which the bot acts as if that limit had no guard."""
 OVERRUN = Scenario("auto", {"usd_per_fix": 40}, large_jobs(HANGS), minutes=20, extras=QUIET_PATROL)
-ONE_JOB = replace(TIGHT["max_ram_gb"], limits={})
+ONE_JOB = replace(LIMIT_SCENARIOS["max_ram_gb"], limits={})
 
 
 def promises_broken(outcome):
@@ -78,12 +78,14 @@ def test_a_run_of_full_size_fails_if_it_has_too_few_of_the_rare_events():
 
 
 def test_every_limit_that_holds_the_bot_back_has_a_schedule():
-    assert TIGHT.keys() == IGNORED.keys() == Limits.model_fields.keys() - {"queued_minutes"}
+    assert (
+        LIMIT_SCENARIOS.keys() == IGNORED.keys() == Limits.model_fields.keys() - {"queued_minutes"}
+    )
 
 
-@pytest.mark.parametrize("name", TIGHT)
+@pytest.mark.parametrize("name", LIMIT_SCENARIOS)
 def test_the_judge_notices_a_limit_that_the_bot_ignores(monkeypatch, name):
-    assert play_without_faults(TIGHT[name]).violations == []
+    assert play_without_faults(LIMIT_SCENARIOS[name]).violations == []
 
     settings = Scenario.settings
 
@@ -91,7 +93,7 @@ def test_the_judge_notices_a_limit_that_the_bot_ignores(monkeypatch, name):
         return settings(replace(scenario, limits=scenario.limits | {name: IGNORED[name]}), box)
 
     monkeypatch.setattr(Scenario, "settings", without_the_limit)
-    violations = play_without_faults(TIGHT[name]).violations
+    violations = play_without_faults(LIMIT_SCENARIOS[name]).violations
     wanted = "authority" if name == "approvers_above_limit" else name
     assert any(wanted in "".join(each.split(":")[:2]) for each in violations), violations
 
@@ -109,12 +111,12 @@ def test_a_rerun_that_hangs_is_extended_once_and_then_stopped():
         (stopping, "STOP_AHEAD", timedelta(minutes=10), OVERRUN, "ceiling"),
         (stopping.RunningRerun, "_times_out_first", lambda _: True, OVERRUN, "ceiling"),
         (ceilings, "_with_backstop", lambda plan, *_: plan, OVERRUN, "ceiling"),
-        (endpoints, "overwritten", lambda *_: None, plainly("contested"), "overwritten"),
+        (endpoints, "overwritten", lambda *_: None, story_scenario("contested"), "overwritten"),
         (
             steps,
             "end_with_alarm",
             lambda ctx, it: ctx.end(it, it.state.SUPERSEDED, ""),
-            replace(plainly("crossed"), mode="approve"),
+            replace(story_scenario("crossed"), mode="approve"),
             "unserved",
         ),
         (authority, "_is_among", lambda *_: True, replace(ONE_JOB, mode="approve"), "authority"),
@@ -123,11 +125,11 @@ def test_a_rerun_that_hangs_is_extended_once_and_then_stopped():
             LimitUsage,
             "reserve",
             lambda limit_usage, *_, **__: limit_usage,
-            TIGHT["usd_per_day"],
+            LIMIT_SCENARIOS["usd_per_day"],
             "limit",
         ),
-        (AuditLog, "write", lambda *_: None, TIGHT["attempts"], "audit"),
-        (StopNotebook, "hazard", "", plainly("abandoned"), "authority"),
+        (AuditLog, "write", lambda *_: None, LIMIT_SCENARIOS["attempts"], "audit"),
+        (StopNotebook, "hazard", "", story_scenario("abandoned"), "authority"),
     ],
     ids=[
         "late stop",
@@ -153,7 +155,7 @@ def test_the_judge_notices_a_missing_guard(monkeypatch, owner, guard, instead, s
     ("owner", "guard", "instead", "scenario", "promise"),
     [
         (Slack, "find", lambda *_: [], replace(ONE_JOB, mode="watch", aim="slack.post"), "card"),
-        (steps, "MAX_FIRST_SENDS", 1, plainly("stranded"), "stranded"),
+        (steps, "MAX_FIRST_SENDS", 1, story_scenario("stranded"), "stranded"),
     ],
     ids=["search for a lost post", "repeated call"],
 )

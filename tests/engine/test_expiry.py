@@ -12,7 +12,7 @@ from medic.cli.audit.read_chains import read_chains
 from medic.cli.audit.verify_result import judge
 from medic.cloud.audit_log import Copy
 from medic.engine.intake.intake import IncidentOpener
-from medic.engine.notify.card_lease import again
+from medic.engine.notify.card_lease import request_render
 from medic.errors import PermanentError
 from medic.model.audit import Outbox
 from medic.model.record import Card
@@ -99,7 +99,7 @@ def test_a_click_on_an_old_card_is_answered_and_writes_nothing(ended, gone):
 def test_a_card_whose_members_are_gone_is_left_as_it_was(ended):
     id, shown, store = ended.incident.id, ended.card_text, ended.bot.store
     delete(ended, f"incident:{id}")
-    store.commit(again(store.require(Card, id), ended.box.now))
+    store.commit(request_render(store.require(Card, id), ended.box.now))
     ended.box.tick()
     assert (ended.card_text, dated(ended).count(f"card:{id}")) == (shown, 1)
 

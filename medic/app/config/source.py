@@ -9,7 +9,7 @@ from typing import Any
 
 import yaml
 
-from medic.app.documents import FileError, Loader, read_text, yaml_faults
+from medic.app.documents import FileError, Loader, read_text, yaml_errors
 from medic.app.nesting import MAX_DEPTH, TOO_DEEP
 
 Keys = tuple[str | int, ...]
@@ -49,7 +49,7 @@ class ConfigText:
             text = text.replace("\t", " ")  # JSON is valid YAML, except for its tabs.
         self._lines = re.split("\r\n|[\r\n\x85\u2028\u2029]", text)
         nodes = self._compose(text)
-        with yaml_faults(text, path):
+        with yaml_errors(text, path):
             self._root = next(iter(nodes), None)
             self._line_of: dict[Keys, int] = {}
             # This must run before the document is built, which merges each `<<` into its mapping.
@@ -68,7 +68,7 @@ class ConfigText:
 
     def _compose(self, text: str) -> list[yaml.Node]:
         try:
-            with yaml_faults(text, self.path):
+            with yaml_errors(text, self.path):
                 return [each for each in yaml.compose_all(text, _Loader) if each.value != ""]
         except FileError as error:
             for number, line in enumerate(self._lines[: error.line or 0], 1):

@@ -57,7 +57,7 @@ def read_chains(
     for scanned in store.scan(AuditRecord, "" if only is None else f"{only}:"):
         found.chain(position(scanned.id)[0]).add(scanned)
     for chain, incident in readable(Incident):
-        chain.head = Head(incident.audit_length, incident.audit_hash, incident.is_at_rest)
+        chain.head = Head(incident.audit_length, incident.audit_hash, incident.is_finished)
     for chain, controls in readable(Controls):
         chain.head = Head(controls.audit_length, controls.audit_hash)
     for chain in found.chains.values():

@@ -76,7 +76,7 @@ class Cleanup:
             return (
                 incident
                 if incident.end_seen
-                else store_ctx.ledger.amend(incident.but(end_seen=True))
+                else store_ctx.ledger.save_unaudited(incident.but(end_seen=True))
             )
         if incident.attempts and incident.attempt.outcome is None:
             incident = incident.with_attempt(outcome=Outcome.DROPPED, result="Called off.")

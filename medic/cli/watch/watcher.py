@@ -17,7 +17,7 @@ from medic.errors import PermanentError, TemporaryError
 from medic.model.incident import Incident, State
 from medic.store.base import ConflictError
 
-_NEED_SLACK = (Work.CHART, Work.DIGEST, Work.ERRAND)
+_NEED_SLACK = (Work.CHART, Work.DIGEST, Work.SLASH_COMMAND)
 
 logger = logging.getLogger(__name__)
 

@@ -51,10 +51,12 @@ def has_recovered(evidence: Evidence) -> bool:
     )
 
 
-def health(evidence: Evidence, deployed_model: str, since: datetime, *, is_cut: bool) -> Health:
+def health(
+    evidence: Evidence, deployed_model: str, since: datetime, *, is_scale_down: bool
+) -> Health:
     """Checks how a model has done in the minutes that began after `since`.
 
-    `is_cut` says that the change lowered the model's capacity.
+    `is_scale_down` says that the change lowered the model's capacity.
     """
     traffic = traffic_of(evidence, deployed_model, since)
     if traffic is None:
@@ -65,20 +67,20 @@ def health(evidence: Evidence, deployed_model: str, since: datetime, *, is_cut: 
     bad = [minute for minute in minutes if traffic.responses[minute].has_errors]
     # A scale-down is cheap to undo. New replicas may fail at first, so they get more time.
     is_lasting = (
-        len(bad) >= 2 if is_cut else len(bad) >= _LASTING_MINUTES and bad[-1] in minutes[-2:]
+        len(bad) >= 2 if is_scale_down else len(bad) >= _LASTING_MINUTES and bad[-1] in minutes[-2:]
     )
     if responses.failing and is_lasting:
-        if not is_cut and responses.mostly(UNCODED):
+        if not is_scale_down and responses.mostly(UNCODED):
             return Health(
                 None, f"{words} They have no status code, and may be the callers' errors."
             )
         return Health(False, words)
-    if is_cut and (harm := _saturation(traffic) or _slowdown(traffic, evidence, since)):
+    if is_scale_down and (harm := _saturation(traffic) or _slowdown(traffic, evidence, since)):
         return Health(False, harm)
     if unusual := _more_4xx(traffic, evidence, since):
         # The callers may cause these errors, so they do not show that a scale-up has failed.
-        return Health(False if is_cut else None, unusual)
-    unread = lacking_to_scale_down(evidence, deployed_model, latency=True) if is_cut else ""
+        return Health(False if is_scale_down else None, unusual)
+    unread = lacking_to_scale_down(evidence, deployed_model, latency=True) if is_scale_down else ""
     if unread := unread or _why_errors_unknown(evidence):
         return Health(None, unread)
     if len(minutes) < JUDGED_MINUTES or not traffic.during(traffic.responses).served:
@@ -89,7 +91,7 @@ def health(evidence: Evidence, deployed_model: str, since: datetime, *, is_cut: 
     ):
         return Health(None, f"{words} That is too little to tell by.")
     measured = traffic.loads if traffic.shape else {*traffic.cores, *traffic.duty}
-    if is_cut and len(measured) < _LASTING_MINUTES:
+    if is_scale_down and len(measured) < _LASTING_MINUTES:
         return Health(None, f"{words} The replicas' load is not in yet.")
     return Health(True, words)
 

@@ -113,7 +113,7 @@ def _hold_or_drop(ctx: Context, incident: Incident, verdict: Verdict) -> Inciden
         why = verdict.refusal or "It now needs more approval than it had."
         return outcomes.needs_new_approval(ctx, incident, why)
     if attempt.not_before and not ctx.is_due(attempt.not_before):
-        return ctx.ledger.amend(incident.but(due_at=attempt.not_before))
+        return ctx.ledger.save_unaudited(incident.but(due_at=attempt.not_before))
     if ctx.clock() >= policy.lapses_at(ctx.config, attempt.not_before or attempt.approved_at):
         if attempt.approved_by != BOT:
             why = "The approval lapsed before it could be used."
@@ -126,7 +126,7 @@ def _hold_or_drop(ctx: Context, incident: Incident, verdict: Verdict) -> Inciden
         return None
     waiting = incident.but(note=verdict.wait, due_at=ctx.clock() + SOON)
     if incident.note == verdict.wait:
-        return ctx.ledger.amend(waiting)
+        return ctx.ledger.save_unaudited(waiting)
     return ctx.ledger.record(waiting, "held")
 
 

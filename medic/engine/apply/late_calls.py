@@ -13,8 +13,8 @@ from medic.engine.apply.step_calls import SHOWS_WITHIN
 from medic.engine.changes import action_for
 from medic.engine.changes.action import ExternalChangeError, Procedure
 from medic.engine.changes.notebooks import STOPPED, ResizeNotebookAction
-from medic.engine.changes.redeploying import RedeployAction
-from medic.engine.changes.scaling import ScaleAction
+from medic.engine.changes.redeploy import RedeployAction
+from medic.engine.changes.scale import ScaleAction
 from medic.engine.context import LONGEST_POLL, SOON, Context
 from medic.errors import PermanentError
 from medic.model.base import instant
@@ -65,7 +65,7 @@ def _follow(ctx: Context, incident: Incident, call: LateCall) -> Incident | None
     try:
         if call.operation and not procedure.operation(call.operation).done:
             if waited >= FOLLOWED_FOR:
-                return ctx.ledger.amend(without_call)
+                return ctx.ledger.save_unaudited(without_call)
             wait = SOON if waited < SHOWS_WITHIN else LONGEST_POLL
             return None if is_applying else ctx.ledger.postpone(incident, wait)
         if reported := _report_overwrite(ctx, incident, call, procedure):
@@ -73,8 +73,12 @@ def _follow(ctx: Context, incident: Incident, call: LateCall) -> Incident | None
         if repaired := _repair(ctx, without_call, attempt, call, procedure):
             return repaired
     except PermanentError:  # For example, the resource has been deleted.
-        return ctx.ledger.amend(without_call)
-    return ctx.ledger.amend(without_call) if call.operation or waited >= SHOWS_WITHIN else None
+        return ctx.ledger.save_unaudited(without_call)
+    return (
+        ctx.ledger.save_unaudited(without_call)
+        if call.operation or waited >= SHOWS_WITHIN
+        else None
+    )
 
 
 def _report_overwrite(

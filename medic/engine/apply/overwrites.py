@@ -7,7 +7,7 @@ operation on the endpoint, and its result has the counts that the call set.
 from medic.engine.approve.active_changes import record_active
 from medic.engine.approve.offers import offer
 from medic.engine.approve.reversals import rescaled, reverse
-from medic.engine.changes.on_endpoint import replica_history
+from medic.engine.changes.endpoint_action import replica_history
 from medic.engine.context import Context
 from medic.model.changes import Change, Replicas, SetReplicas
 from medic.model.incident import Attempt, Incident, Outcome

@@ -92,12 +92,12 @@ class StepCall:
     def _answered_late(self, latest: Incident, answer: _Answer) -> Incident:
         """Handles a late response. Other workers have moved on, and do not expect this call."""
         if isinstance(answer, PermanentError):
-            return self.ctx.ledger.amend(latest)
+            return self.ctx.ledger.save_unaudited(latest)
         latest = self.followed(latest, answer.operation if isinstance(answer, Receipt) else None)
         if latest.late_calls and latest.state is not State.APPLYING:
             latest = latest.but(due_at=self.ctx.clock())
         if isinstance(answer, TemporaryError):
-            return self.ctx.ledger.amend(latest)
+            return self.ctx.ledger.save_unaudited(latest)
         late = f"A call that had been held up has only now gone through: {self.step.description}."
         if not (latest.state.is_open or latest.attempt.was_made):
             # The incident's note may say "Nothing was changed", which is no longer true.

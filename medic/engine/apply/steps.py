@@ -53,7 +53,7 @@ def run_step(ctx: Context, incident: Incident, procedure: Procedure) -> Incident
         sent = StepProgress(
             step=steps[0].name, since=incident.since, sent_at=attempt.sent_at, sends=1
         )
-        return ctx.ledger.amend(incident.with_attempt(move=sent))
+        return ctx.ledger.save_unaudited(incident.with_attempt(move=sent))
     index = [step.name for step in steps].index(attempt.move.step)
     incident = with_presumed_call(ctx, incident, steps[index])
     return _StepRunner(ctx, incident, procedure, steps, index, attempt.move).run()
@@ -237,7 +237,7 @@ class _StepRunner:
         note = f"{why} Still to do: {self.step.description.lower()}. {self.procedure.status_text}"
         held = self.incident.but(note=note, due_at=self.ctx.clock() + SOON)
         if self.incident.note == note:
-            return self.ctx.ledger.amend(held)
+            return self.ctx.ledger.save_unaudited(held)
         return self.ctx.ledger.record(held, "held", notify=True)
 
 

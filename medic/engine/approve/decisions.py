@@ -62,7 +62,7 @@ class _RefusedError(Exception):
     """The decision is refused. The message is shown to the person who made it."""
 
 
-def count(store_ctx: StoreContext, decision: Decision) -> DecisionResult:
+def record_decision(store_ctx: StoreContext, decision: Decision) -> DecisionResult:
     return retry_conflicts(lambda: _record(store_ctx, decision))
 
 

@@ -13,9 +13,9 @@ def hold_if_snoozed(store_ctx: StoreContext, incident: Incident) -> Incident | N
     if until is None:
         # The incident was to be held for longer, but the window has been closed early.
         is_early = incident.is_quiet(now)
-        return store_ctx.ledger.amend(incident.but(quiet_until=now)) if is_early else None
+        return store_ctx.ledger.save_unaudited(incident.but(quiet_until=now)) if is_early else None
     held = incident.but(quiet_until=until, due_at=min(until, now + LONGEST_POLL))
     if until == incident.quiet_until:
-        return store_ctx.ledger.amend(held)
+        return store_ctx.ledger.save_unaudited(held)
     summary = f"Held by a maintenance window until {when(until)}."
     return store_ctx.ledger.record(held, "held", summary=summary)

@@ -70,7 +70,7 @@ class RecordDigest(NamedTuple):
 class Head(NamedTuple):
     length: int
     hash: str
-    is_at_rest: bool = False
+    is_finished: bool = False
 
 
 class VerifiedPeriod(NamedTuple):
@@ -150,7 +150,7 @@ def findings(chain: Chain, kept_from: datetime | None = None) -> list[AuditFindi
 def _explained_by_expiry(chain: Chain, kept_from: datetime) -> tuple[Problem, ...]:
     """Returns the problems that expiry would explain. Expiry removes records, but alters none."""
     outbox, head, last = chain.outbox, chain.head, chain.links.get(chain.length)
-    if not (outbox and outbox.rested_at) or (head and not head.is_at_rest):
+    if not (outbox and outbox.rested_at) or (head and not head.is_finished):
         return ()
     if max([outbox.rested_at, *(each.at for each in chain.links.values() if each)]) > kept_from:
         return ()

@@ -62,7 +62,7 @@ def close(ctx: Context, incident: Incident, attempt: Attempt, usd: float) -> Inc
     incident = incident.with_attempt_replaced(ended)
     if incident.state is State.VERIFYING and incident.attempt == ended:
         # `verify` will judge the rerun next.
-        return ctx.ledger.amend(incident.but(due_at=ctx.clock()), limit_usage)
+        return ctx.ledger.save_unaudited(incident.but(due_at=ctx.clock()), limit_usage)
     # The incident of a slow job may have ended already, when the speed of its copy was judged.
     if attempt.watch.was_stopped and incident.attempt == ended and not incident.state.is_open:
         return ctx.ledger.record(

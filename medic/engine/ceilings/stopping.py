@@ -87,7 +87,9 @@ class RunningRerun:
             return self.incident, wait
         usd = self.attempt.usd_reserved
         attempt, limit_usage = reserved_again(self.attempt, ctx.limit_usage(), ceiling, usd, now)
-        return ctx.ledger.amend(self.incident.with_attempt_replaced(attempt), limit_usage), wait
+        return ctx.ledger.save_unaudited(
+            self.incident.with_attempt_replaced(attempt), limit_usage
+        ), wait
 
     def _times_out_first(self) -> bool:
         """Whether the owner's own timeout ends the job first, so that nobody need be asked."""

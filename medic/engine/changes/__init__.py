@@ -1,16 +1,16 @@
 """The only code that changes Google Cloud. It checks, sends and finds each kind of change."""
 
 from medic.engine.changes.action import Action, Procedure
-from medic.engine.changes.cancelling import CancelAction, ReplaceAction
+from medic.engine.changes.cancel import CancelAction, ReplaceAction
 from medic.engine.changes.deployments import DeployAction, UndeployAction
 from medic.engine.changes.notebooks import (
     ResizeNotebookAction,
     StartNotebookAction,
     StopNotebookAction,
 )
-from medic.engine.changes.redeploying import RedeployAction
+from medic.engine.changes.redeploy import RedeployAction
 from medic.engine.changes.reruns import RerunAction
-from medic.engine.changes.scaling import ScaleAction
+from medic.engine.changes.scale import ScaleAction
 from medic.engine.context import Context
 from medic.model import changes
 from medic.model.incident import Incident

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from medic.engine.changes.action import ExternalChangeError, Send, Step, done_if, operation_call
-from medic.engine.changes.on_endpoint import EndpointAction, nonzero_shares
+from medic.engine.changes.endpoint_action import EndpointAction, nonzero_shares
 from medic.engine.changes.preconditions import require_cause
 from medic.model.base import Json
 from medic.model.changes import Deploy, Undeploy

@@ -18,7 +18,7 @@ from medic.engine.changes.action import (
 from medic.engine.changes.preconditions import require_cause
 from medic.engine.context import SKEW
 from medic.engine.gather.metrics import measure, metric_queries_for
-from medic.engine.once import forget, read_once
+from medic.engine.read_once import forget, read_once
 from medic.errors import PermanentError
 from medic.model.base import Json, instant
 from medic.model.changes import ResizeNotebook, StartNotebook, StopNotebook

@@ -11,7 +11,7 @@ from medic.engine.decide.redaction import WITHHELD
 from medic.engine.gather.failed_job import evidence_of_spec, list_folders
 from medic.engine.gather.related_jobs import similar_jobs
 from medic.engine.gather.writers import Writer, claims, listed_writers, unlisted_writers
-from medic.engine.once import read_once
+from medic.engine.read_once import read_once
 from medic.errors import PermanentError
 from medic.model.base import Json
 from medic.model.changes import CreateJob

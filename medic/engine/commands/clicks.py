@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from medic.engine.approve.decisions import Decision, count
+from medic.engine.approve.decisions import Decision, record_decision
 from medic.engine.approve.slack_users import answer, identify
 from medic.engine.context import Context
 from medic.engine.decide import policy
@@ -27,7 +27,7 @@ def count_click(ctx: Context, click: Click) -> list[str]:
         decision = Decision(
             click.id, click.action, person, id, offer, offer_batch, usd, click.above_limit
         )
-        incident, refusal = count(ctx, decision)
+        incident, refusal = record_decision(ctx, decision)
         accepted += incident is not None
         refusals.update([refusal] if refusal else [])
         if incident and incident.state is State.APPLYING:

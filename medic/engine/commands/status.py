@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 
-from medic.engine.ceilings.running import EVER, with_running_reruns
+from medic.engine.ceilings.running import FAR_FUTURE, with_running_reruns
 from medic.engine.context import StoreContext
 from medic.engine.patrol import patrol_id
 from medic.model.base import Json, digest
@@ -85,7 +85,7 @@ def _raised_minimums(store_ctx: StoreContext, shows: Callable[[Incident], bool])
 
     Only due incidents are read. An incident stays due until it has lowered the count again.
     """
-    ids = (id for kind, id in store_ctx.store.due(EVER) if kind == Incident.kind)
+    ids = (id for kind, id in store_ctx.store.due(FAR_FUTURE) if kind == Incident.kind)
     for incident in filter(None, (store_ctx.store.get(Incident, id) for id in dict.fromkeys(ids))):
         for active_change in incident.undoable if shows(incident) else ():
             if active_change.expiry and isinstance(undo := active_change.undo.change, SetReplicas):

@@ -229,7 +229,7 @@ class _Planner:
             quota=needs_of(change, shown),
             undo=tuple(filter(None, [change.inverse])),
             commands=manual.commands(
-                change, shown.resource or {}, is_cut=self.diagnosis.cause.is_waste
+                change, shown.resource or {}, is_scale_down=self.diagnosis.cause.is_waste
             ),
             terraform=manual.terraform(change, shown.resource or {}),
         )

@@ -58,7 +58,7 @@ def follow_up(ctx: Context, incident: Incident) -> Incident:
     expiries = [each.expiry for each in incident.standings if each.expiry]
     times = [each.at if each.is_announced else each.at - _warning_time(ctx) for each in expiries]
     due_at = min([now + every, *(at for at in times if not ctx.is_due(at))])
-    return ctx.ledger.amend(incident.but(due_at=due_at if incident.standings else None))
+    return ctx.ledger.save_unaudited(incident.but(due_at=due_at if incident.standings else None))
 
 
 def _release(ctx: Context, incident: Incident, active_change: ActiveChange) -> Incident | None:
@@ -70,7 +70,7 @@ def _release(ctx: Context, incident: Incident, active_change: ActiveChange) -> I
         return ctx.ledger.record(released.but(note=note), "handed_over")
     if active_change.expiry is None and ctx.is_due(active_change.until):
         if not active_change.has_undo:
-            return ctx.ledger.amend(released)
+            return ctx.ledger.save_unaudited(released)
         until = active_change.until - timedelta(days=ctx.config.limits.undo_days) + LONGEST
         settled = incident.with_active_change(
             active_change, active_change.but(has_undo=False, until=until)
@@ -98,7 +98,11 @@ def _release(ctx: Context, incident: Incident, active_change: ActiveChange) -> I
         return ctx.ledger.record(
             marked, "changed", summary=note, notify=not (is_reported or is_routine)
         )
-    return ctx.ledger.amend(incident.but(labels=labels)) if labels != incident.labels else None
+    return (
+        ctx.ledger.save_unaudited(incident.but(labels=labels))
+        if labels != incident.labels
+        else None
+    )
 
 
 def _mark_changed_by_others(

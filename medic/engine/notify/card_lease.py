@@ -46,6 +46,6 @@ def update_card(ctx: Context, card_id: str, change: Callable[[Card], Card]) -> C
     return retry_conflicts(lambda: ctx.store.commit(change(ctx.store.require(Card, card_id))), 30)
 
 
-def again(card: Card, now: datetime) -> Card:
+def request_render(card: Card, now: datetime) -> Card:
     """Marks the card for another render, as when a stale one may have replaced a newer one."""
     return card.but(wanted=card.wanted + 1).due(now)

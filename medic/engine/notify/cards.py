@@ -8,7 +8,13 @@ from medic.engine.context import SOON, Context
 from medic.engine.decide.authority import owner_of
 from medic.engine.ledger import FROZEN_FOR, LEASE
 from medic.engine.notify.card_expiry import keep_offer_batch, kept_until, members_of
-from medic.engine.notify.card_lease import LeaseLostError, again, check_lease, lease, update_card
+from medic.engine.notify.card_lease import (
+    LeaseLostError,
+    check_lease,
+    lease,
+    request_render,
+    update_card,
+)
 from medic.engine.notify.chart_requests import picture_for, remove_refused_chart, request_chart
 from medic.engine.notify.thread import Thread
 from medic.engine.notify.without_slack import skip_card
@@ -37,7 +43,7 @@ FEW_MEMBERS = 5
 logger = logging.getLogger(__name__)
 
 
-def redraw(ctx: Context, card_id: str) -> None:
+def sync_card(ctx: Context, card_id: str) -> None:
     if not ctx.has_slack:
         skip_card(ctx, card_id)
         return
@@ -45,7 +51,7 @@ def redraw(ctx: Context, card_id: str) -> None:
         try:
             _Renderer(ctx, card).render()
         except LeaseLostError:
-            update_card(ctx, card_id, lambda latest: again(latest, ctx.clock()))
+            update_card(ctx, card_id, lambda latest: request_render(latest, ctx.clock()))
         except TemporaryError as error:
             logger.warning("card %s is behind, and will catch up: %s", card_id, error)
             if error.retry_after:
@@ -102,7 +108,7 @@ class _Renderer:
         if is_new and picture:
             # A card is first posted without its chart, because a refusal of the chart would send
             # the card to the default channel.
-            self._amend(lambda latest: again(latest, ctx.clock()))
+            self._amend(lambda latest: request_render(latest, ctx.clock()))
         self._finish(next_times)
 
     def _update(self, message: Posted, plain: SlackMessage, picture: Picture | None) -> None:
@@ -204,7 +210,7 @@ class _Renderer:
 
         def finished(latest: Card) -> Card:
             if latest.not_before != card.not_before:
-                return again(latest, now)
+                return request_render(latest, now)
             not_before = now + SOON if len(card.members) > FEW_MEMBERS else None
             done = latest.but(drawn=card.wanted, fault="", not_before=not_before, due_at=next_at)
             done = done.but(is_leased=False, kept_until=kept_until(self._members, now))
@@ -236,7 +242,7 @@ def _retry_later(ctx: Context, leased: Card, error: Exception, wait: timedelta) 
 
     def postponed(latest: Card) -> Card:
         if latest.not_before != leased.not_before:
-            return again(latest, now)
+            return request_render(latest, now)
         return latest.but(fault=mask(str(error)), is_leased=False, not_before=now + wait).due(now)
 
     update_card(ctx, leased.id, postponed)

@@ -8,8 +8,8 @@ from medic.diagnosis.charts import chart_of, chart_period, diagnosis_to_chart
 from medic.engine.context import Context
 from medic.engine.gather.metrics import observe
 from medic.engine.ledger import LEASE
-from medic.engine.notify.card_lease import again
-from medic.engine.notify.cards import redraw
+from medic.engine.notify.card_lease import request_render
+from medic.engine.notify.cards import sync_card
 from medic.engine.notify.chart_requests import TRIES
 from medic.errors import PermanentError, TemporaryError
 from medic.model.chart import ChartRequest, Picture
@@ -87,8 +87,8 @@ def _card(ctx: Context, incident: Incident) -> Card:
 
 
 def _show(ctx: Context, chart_request: ChartRequest, incident: Incident) -> None:
-    card = again(_card(ctx, incident), ctx.clock())
+    card = request_render(_card(ctx, incident), ctx.clock())
     ctx.store.commit(
         chart_request.but(shown=chart_request.uploaded, uploaded=None, due_at=None), card
     )
-    redraw(ctx, card.id)
+    sync_card(ctx, card.id)

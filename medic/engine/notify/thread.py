@@ -45,7 +45,7 @@ class Thread:
                 ctx, card.id, lambda c: c.but(mentioned=(*c.mentioned, *to_mention), told_at=now)
             )
         for notice in card.notices:
-            if not is_shared or any(each.needs_a_look for each in self.members):
+            if not is_shared or any(each.needs_attention for each in self.members):
                 check_lease(ctx, card)
                 ctx.slack.reply(self.message, notice)
 

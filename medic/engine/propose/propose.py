@@ -165,7 +165,7 @@ def await_decision(ctx: Context, incident: Incident) -> Incident:
     waiting = incident.but(due_at=min(now + interval, expires_at))
     offers = tuple(_with_current_limits(ctx, incident, each, case) for each in incident.offers)
     if offers == incident.offers:
-        return ctx.ledger.amend(waiting)
+        return ctx.ledger.save_unaudited(waiting)
     summary = offers[0].verdict.refusal or "No limit is in its way now."
     return ctx.ledger.record(waiting.but(offers=offers), "judged_again", summary=summary)
 

@@ -77,17 +77,21 @@ def follow_redeploy(
 def _judge(
     ctx: Context, incident: Incident, endpoint: Json, model: str, ready_at: datetime
 ) -> Incident:
-    plan, is_cut, resource = incident.attempt.plan, incident.attempt.is_cut, incident.resource
+    plan, is_scale_down, resource = (
+        incident.attempt.plan,
+        incident.attempt.is_scale_down,
+        incident.resource,
+    )
     # More capacity is judged by the responses alone, unless they have only code classes and the
     # load is needed to interpret them. Less capacity is judged by load and latency too.
     queries = metric_queries_for(ctx, resource, None)
-    first = [each for each in queries if is_cut or each.metric in RESPONSES]
+    first = [each for each in queries if is_scale_down or each.metric in RESPONSES]
     evidence = measure(ctx, resource, endpoint, first)
-    if not is_cut and has_classes(evidence):
+    if not is_scale_down and has_classes(evidence):
         evidence = measure(ctx, resource, endpoint, queries)
-    is_well, words = health(evidence, model, ready_at, is_cut=is_cut)
+    is_well, words = health(evidence, model, ready_at, is_scale_down=is_scale_down)
     if is_well is False:
-        if is_cut:
+        if is_scale_down:
             return offer_rollback(ctx, incident, words)
         return diagnose_again(ctx, incident, Outcome.FAILED, words)
     is_over = ctx.clock() - ready_at >= TRIAL

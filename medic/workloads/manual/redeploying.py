@@ -36,7 +36,7 @@ _COUNTS = "'.dedicatedResources|[.minReplicaCount,.maxReplicaCount//.minReplicaC
 _MIN_REPLICAS_PLACEHOLDER = 987654321
 
 
-def redeploy(change: Redeploy, endpoint: Json, *, is_cut: bool) -> tuple[str, ...]:
+def redeploy(change: Redeploy, endpoint: Json, *, is_scale_down: bool) -> tuple[str, ...]:
     models = {model.get("id"): model for model in endpoint.get("deployedModels") or ()}
     if change.deployed_model not in models:
         return ("# The model is not on the endpoint now, so there is nothing to copy.",)
@@ -47,7 +47,9 @@ def redeploy(change: Redeploy, endpoint: Json, *, is_cut: bool) -> tuple[str, ..
     ).request
     rollback = "; ".join(_command(step, change, body) for step in ROLLBACK_STEPS)
 
-    first, *middle, last = (_command(step, change, body) for step in forward_steps(is_cut=is_cut))
+    first, *middle, last = (
+        _command(step, change, body) for step in forward_steps(is_scale_down=is_scale_down)
+    )
     return (
         *comments,
         "(set -eo pipefail",

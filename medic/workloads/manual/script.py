@@ -26,14 +26,14 @@ from medic.workloads.manual.rerunning import rerun
 from medic.workloads.manual.rest import post
 
 
-def commands(change: Change, resource: Json, *, is_cut: bool = False) -> tuple[str, ...]:
+def commands(change: Change, resource: Json, *, is_scale_down: bool = False) -> tuple[str, ...]:
     """Lines to paste together. `resource` is what is changed, as the API describes it.
 
-    `is_cut` says that a redeploy is to a smaller machine.
+    `is_scale_down` says that a redeploy is to a smaller machine.
     """
     match change:
         case Redeploy():
-            return redeploy(change, resource, is_cut=is_cut)
+            return redeploy(change, resource, is_scale_down=is_scale_down)
         case Deploy():
             return deploy(change)
         case Undeploy():

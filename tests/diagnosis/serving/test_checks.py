@@ -45,12 +45,14 @@ def after(codes=None, cores=2.0, minutes=8):
 )
 def test_a_change_is_judged_on_the_minutes_after_it(metrics, raise_is_well, cut_is_well):
     seen = evidence(BEFORE + metrics)
-    assert health(seen, "1", SINCE, is_cut=False).is_well is raise_is_well
-    assert health(seen, "1", SINCE, is_cut=True).is_well is cut_is_well
+    assert health(seen, "1", SINCE, is_scale_down=False).is_well is raise_is_well
+    assert health(seen, "1", SINCE, is_scale_down=True).is_well is cut_is_well
 
 
 def test_a_partial_read_proves_no_fix():
-    assert health(evidence(after(), gaps=["Denied."]), "1", SINCE, is_cut=False).is_well is None
+    assert (
+        health(evidence(after(), gaps=["Denied."]), "1", SINCE, is_scale_down=False).is_well is None
+    )
 
 
 @pytest.mark.parametrize(

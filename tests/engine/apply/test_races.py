@@ -9,7 +9,7 @@ from medic.cli.demo.pipeline import nightly_pipeline
 from medic.cli.demo.setup import APPROVER
 from medic.engine.advance import advance
 from medic.engine.approve import controls
-from medic.engine.notify.cards import redraw
+from medic.engine.notify.cards import sync_card
 from medic.errors import TemporaryError
 from medic.model.record import Card
 from medic.sandbox import Needs
@@ -96,7 +96,7 @@ def test_an_old_drawing_that_lands_on_the_last_one_is_drawn_over(team):
     ctx = team.bot.context
     ctx.ledger.record(team.incident, "stuck", summary="Still queued.", notify=True)
     freeze_before(team, "slack", "update", lambda: team.until("fixed"))
-    redraw(team.bot.context, team.incident.card)
+    sync_card(team.bot.context, team.incident.card)
     team.box.tick(3)
     assert "✅ Fixed" in team.card.text
 
@@ -135,7 +135,7 @@ def test_a_drawer_that_wakes_to_a_fault_leaves_its_successors_lease_alone(undraw
         raise TemporaryError("Slack could not be reached")
 
     freeze_before(undrawn, "slack", "post", lose_the_lease)
-    redraw(undrawn.bot.context, id)
+    sync_card(undrawn.bot.context, id)
     assert store.require(Card, id).not_before == lease
 
 

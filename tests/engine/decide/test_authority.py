@@ -10,7 +10,7 @@ import yaml
 
 from medic.cli.demo.stories import REGION, custom_job
 from medic.engine.approve import controls
-from medic.engine.approve.decisions import Decision, count
+from medic.engine.approve.decisions import Decision, record_decision
 from medic.engine.decide.authority import Person, is_same_person, may_approve
 from medic.model.config import Config
 from medic.slack.clicks import ButtonAction
@@ -204,7 +204,7 @@ def test_two_approvals_are_one_if_the_bots_own_config_ties_them_to_one_person(te
     incident = proposed(team)
     team.click()
     offer = incident.offers[0].digest
-    count(
+    record_decision(
         team.bot.store_ctx,
         Decision("1", ButtonAction.APPROVE, Person("local:ada"), incident.id, offer),
     )

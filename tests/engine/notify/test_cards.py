@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pytest
 
-from medic.engine.notify.cards import redraw
+from medic.engine.notify.cards import sync_card
 from medic.errors import TemporaryError
 from medic.model.record import Card
 from tests.support.team import choices
@@ -106,7 +106,7 @@ def test_a_change_made_while_the_card_is_being_drawn_is_drawn_after_it(team):
 
 def test_a_second_drawer_waits_for_the_first(team):
     def post(channel, card, drawing):
-        redraw(team.bot.context, card)
+        sync_card(team.bot.context, card)
         return slack.post(channel, card, drawing)
 
     slack = team.overlay("slack", post=post)
@@ -138,7 +138,7 @@ def test_the_card_is_repaired_after_a_frozen_worker_has_sent_late_and_died(team,
     monkeypatch.setattr(slack, call, frozen)
     team.box.skip(timedelta(minutes=15))
     with pytest.raises(Died):
-        redraw(team.bot.context, team.incident.card)
+        sync_card(team.bot.context, team.incident.card)
     assert any(choices(each) for each in team.box.slack.messages)
     team.box.tick(6)
     assert "Dismissed" in team.card.text

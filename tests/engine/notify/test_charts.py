@@ -28,7 +28,7 @@ def colours(card):
     return {each for each in (MARK, THRESHOLD) if ImageColor.getrgb(each) in drawn}
 
 
-def is_at_rest(team):
+def is_finished(team):
     return team.bot.store.require(ChartRequest, team.incident.id).due_at is None
 
 
@@ -68,13 +68,13 @@ def test_a_chart_that_always_kills_its_worker_is_given_up(asked):
     asked.expects_nacks, tries = True, []
     asked.overlay("slack", upload=lambda *_: tries.append(1) or 1 / 0)
     asked.box.tick(8)
-    assert (len(tries), is_at_rest(asked)) == (3, True)
+    assert (len(tries), is_finished(asked)) == (3, True)
 
 
 def test_without_the_scope_it_is_tried_once(asked, caplog):
     asked.box.slack.scopes.discard("files:write")
     asked.box.tick(3)
-    assert (len(asked.calls(BEGIN)), is_at_rest(asked)) == (1, True)
+    assert (len(asked.calls(BEGIN)), is_finished(asked)) == (1, True)
     assert "gets no chart: Slack: missing_scope" in caplog.text
 
 
@@ -124,7 +124,7 @@ def test_a_card_goes_on_at_once_without_a_file_that_slack_no_longer_takes(asked,
     asked.click("Dismiss")
     assert ("Dismissed" in asked.card.text, asked.card.images) == (True, [])
     asked.box.tick(3)
-    assert (is_at_rest(asked), len(asked.calls(BEGIN))) == (True, 1)
+    assert (is_finished(asked), len(asked.calls(BEGIN))) == (True, 1)
 
 
 def test_a_card_that_is_posted_again_keeps_its_chart(asked):
@@ -144,7 +144,7 @@ def test_a_record_that_cannot_be_read_costs_only_the_chart(asked, monkeypatch):
 def test_without_points_nothing_is_uploaded(asked):
     asked.overlay("monitoring", series=lambda *_: [])
     asked.box.tick()
-    assert (asked.calls(BEGIN), is_at_rest(asked)) == ([], True)
+    assert (asked.calls(BEGIN), is_finished(asked)) == ([], True)
 
 
 def test_a_worker_does_not_load_pillow_until_it_draws():

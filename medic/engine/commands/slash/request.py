@@ -7,7 +7,7 @@ from datetime import datetime
 from medic.engine.approve.slack_users import answer, identify
 from medic.engine.context import Context
 from medic.engine.decide.authority import Person
-from medic.engine.once import read_once
+from medic.engine.read_once import read_once
 from medic.errors import InputError
 from medic.model.config import Config
 from medic.model.slash_command import SlashCommand

@@ -19,7 +19,7 @@ from medic.engine.changes.action import (
     done_if,
     operation_call,
 )
-from medic.engine.changes.on_endpoint import EndpointAction, replica_history
+from medic.engine.changes.endpoint_action import EndpointAction, replica_history
 from medic.engine.changes.preconditions import recent_metrics, require_cause, require_no_overload
 from medic.errors import PermanentError
 from medic.model.base import Json
@@ -66,7 +66,10 @@ class RedeployAction(EndpointAction):
 
     @property
     def steps(self) -> Sequence[Step]:
-        return [self._step(each) for each in forward_steps(is_cut=self.incident.attempt.is_cut)]
+        return [
+            self._step(each)
+            for each in forward_steps(is_scale_down=self.incident.attempt.is_scale_down)
+        ]
 
     @property
     def rollback_steps(self) -> Sequence[Step]:
@@ -177,14 +180,14 @@ class RedeployAction(EndpointAction):
 
     def _move(self) -> Send:
         old = self._require_old_unscaled()
-        is_saving = self.incident.attempt.is_cut and self.plan.reversal is None
+        is_saving = self.incident.attempt.is_scale_down and self.plan.reversal is None
         if is_saving and (why := overload_reason(self._recent(), old.id)):
             raise StepFailedError(f"This is no time to lower its capacity. {why}")
         return self._move_traffic_call(self._require_old_unscaled().id, self.change.replacement)
 
     def _trial(self) -> Receipt | None:
         since = self.ctx.clock() - self._waited
-        is_well, words = health(self._recent(), self.change.replacement, since, is_cut=True)
+        is_well, words = health(self._recent(), self.change.replacement, since, is_scale_down=True)
         if is_well is False:
             raise StepFailedError(f"The smaller machine hurt. {words}")
         return done_if(self._waited >= TRIAL)

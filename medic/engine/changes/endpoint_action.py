@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 
 from medic.engine.changes.action import DONE, Checked, ExternalChangeError, Procedure, Receipt, Send
 from medic.engine.context import SKEW, Context
-from medic.engine.once import forget, read_once
+from medic.engine.read_once import forget, read_once
 from medic.errors import PermanentError
 from medic.model.base import Json
 from medic.model.changes import Deploy, Redeploy, Replicas, SetReplicas, Undeploy

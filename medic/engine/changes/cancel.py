@@ -16,7 +16,7 @@ from medic.engine.changes.action import (
 )
 from medic.engine.changes.preconditions import require_cause
 from medic.engine.changes.reruns import CREATE, RerunAction, with_duplicate_warning
-from medic.engine.once import read_once
+from medic.engine.read_once import read_once
 from medic.errors import PermanentError
 from medic.model.base import Json
 from medic.model.changes import CancelJob, CreateJob

@@ -14,7 +14,7 @@ from medic.engine.changes.action import (
     done_if,
     operation_call,
 )
-from medic.engine.changes.on_endpoint import EndpointAction
+from medic.engine.changes.endpoint_action import EndpointAction
 from medic.engine.changes.preconditions import require_cause, require_no_overload
 from medic.engine.gather.metrics import measure, metric_queries_for
 from medic.model.base import Json
