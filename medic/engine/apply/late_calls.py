@@ -193,10 +193,16 @@ def _repair_scaling(
         return None
     with suppress(PermanentError):
         if theirs := overwritten(ctx, incident, attempt, change):
-            is_reported = not call.operation and any(
-                a.overwrote == theirs for a in incident.attempts
+            if not call.operation and any(a.overwrote == theirs for a in incident.attempts):
+                return None  # It has been reported already.
+            if call.operation or not attempt.plan.reversal:
+                return offer_to_restore(ctx, incident, attempt, theirs)
+            # These counts were somebody's own choice, so that person may have set them again.
+            note = (
+                f"The replicas were set to {theirs}, and then to {change.after}. If nobody meant "
+                f"the second change, a delayed call of the bot's made it: set them to {theirs}."
             )
-            return None if is_reported else offer_to_restore(ctx, incident, attempt, theirs)
+            return ctx.ledger.record(incident, "late_step", summary=note, notify=True)
     if _was_in_place(incident, change):
         return None
     note = f"The call of attempt {attempt.number} has set the replicas to {change.after} after all."

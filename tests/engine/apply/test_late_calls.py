@@ -308,3 +308,20 @@ def test_another_incident_does_not_scale_a_model_until_a_call_has_taken_effect(t
     if call == "taken":
         another_incident_is_due()
     assert len(team.calls("MutateDeployedModel")) == 1
+
+
+def test_counts_that_their_owner_sets_again_are_not_taken_for_a_silent_workers_undo(team, freeze):
+    name = team.deploy()
+    team.until("proposed")
+    team.click()
+    team.until("fixed")
+    team.set_traffic(name, 900)
+    team.expects_nacks = True
+    freeze("vertex", "set_replicas", die)
+    team.click("Undo")
+    team.until("undone")
+    team.box.endpoints.scale(name, 5, 7)
+    team.box.endpoints.scale(name, 2, 2)
+    team.box.tick(12)
+    assert team.replicas(name) == (2, 2)
+    assert "set to min 5, max 7, and then to min 2, max 2" in team.replies[-1]
