@@ -5,7 +5,7 @@ LOCK := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-hea
 # Tests and the demo start many processes, each of which would compile the bot afresh.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: setup demo test chaos bench lint docs picture wheel lock pipelines deploy-check
+.PHONY: setup demo test test-fast chaos bench lint docs picture wheel lock pipelines deploy-check
 
 setup: .venv/installed
 
@@ -22,6 +22,11 @@ demo: setup
 
 test: setup
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4
+
+# Leaves out the folders whose tests run the whole bot or a browser.
+test-fast: setup
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 \
+		$(addprefix --ignore=tests/,benchmarks cli engine handlers reports stories)
 
 # For example: make chaos CHAOS="--schedules 200 --seed 5000"
 chaos: setup

@@ -146,10 +146,10 @@ def test_an_entry_decodes_where_the_sandbox_has_not_loaded_its_type(box):
     program = f"""
 from datetime import datetime
 from medic.cloud.clients import Clients
-from medic.cloud.log_reader import Telemetry
+from medic.cloud.log_reader import LogReader
 from medic.model.signal import Resource
 job = Resource.model_validate_json({NIGHTLY.model_dump_json()!r})
-telemetry = Telemetry(Clients("{box.grpc_address}"))
+telemetry = LogReader(Clients("{box.grpc_address}"))
 print(telemetry.creation(job, datetime.fromisoformat("{box.now}"))[0])
 """
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == ADA

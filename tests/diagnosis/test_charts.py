@@ -52,7 +52,7 @@ def latency(part, *milliseconds):
 
 def seen(kind, cause, resource, *metrics, thresholds=None):
     thresholds = thresholds or Thresholds()
-    asked = RULES[kind].readings(thresholds, long=cause.is_waste)
+    asked = RULES[kind].queries_for(thresholds, long=cause.is_waste)
     usual = {"deployed_model_id": "1"} if kind is ENDPOINT else {}
     series = []
     for name, labels, halves in metrics:

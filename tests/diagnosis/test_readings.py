@@ -46,7 +46,7 @@ def box():
 
 def look(box, rules, kind, id, resource, *, long=False):
     monitoring = Monitoring(Clients(box.grpc_address))
-    asked = rules.readings(Thresholds(), long=long)
+    asked = rules.queries_for(Thresholds(), long=long)
     subject = Resource(kind=kind, project="acme-ml", id=id)
     raw = [each for reading in asked for each in monitoring.series(subject, reading, box.now)]
     return Evidence(

@@ -31,7 +31,7 @@ FIRESTORE = """
 """
 INTAKE = f"""{PUBLISH}
     annotated_types pydantic pydantic_core typing_inspection yaml
-    handlers medic.model medic.engine.intake.signal_publisher
+    handlers medic.app medic.model medic.engine.intake.signal_publisher
     medic.diagnosis.advice medic.diagnosis.logs medic.workloads.allocations
 """
 TICK = f"""{INTAKE} {FIRESTORE}
