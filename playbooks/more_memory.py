@@ -21,7 +21,7 @@ from medic.model.base import dig
 from medic.model.masking import mask
 from medic.model.plan import span
 from medic.workloads.allocations import failed_allocation_gb
-from medic.workloads.history import reruns, times_failed
+from medic.workloads.history import count_reruns, times_failed
 from medic.workloads.jobs import Pool, pools
 from medic.workloads.leaks import steady_climb
 from medic.workloads.machine_changes import (
@@ -125,7 +125,7 @@ class MoreMemory(Playbook[MoreMemoryOptions]):
         return growths
 
     def _rule_out_a_leak(self, job: Json, evidence: Evidence) -> None:
-        grown = reruns(evidence, lambda tried: self.name in tried.plan.playbooks)
+        grown = count_reruns(evidence, lambda tried: self.name in tried.plan.playbooks)
         if grown and (climb := steady_climb(evidence.metrics)):
             owner = dig(job, "labels.owner")
             raise NoFixError(

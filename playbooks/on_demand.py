@@ -17,7 +17,7 @@ from medic.model import (
     Put,
     Workload,
 )
-from medic.workloads.history import reruns
+from medic.workloads.history import count_reruns
 from medic.workloads.jobs import pools
 from medic.workloads.machines import catalogue
 from medic.workloads.reruns import RERUN_PERMISSIONS, rerun_plan, rerunnable
@@ -38,7 +38,7 @@ class OnDemand(Playbook[OnDemandOptions]):
     rank = 30
 
     def plans(self, diagnosis: Diagnosis, evidence: Evidence) -> Iterator[Plan]:
-        preemptions = 1 + reruns(evidence, lambda tried: tried.cause is Cause.PREEMPTED)
+        preemptions = 1 + count_reruns(evidence, lambda tried: tried.cause is Cause.PREEMPTED)
         if preemptions >= self.options.after_preemptions and (plan := self._plan(evidence)):
             yield plan
 

@@ -7,7 +7,7 @@ from pydantic import Field
 from medic.model import Cause, Diagnosis, Evidence, NoFixError, Options, Plan, Playbook, Workload
 from medic.model.plan import span
 from medic.model.run import Phase, Run
-from medic.workloads.history import reruns
+from medic.workloads.history import count_reruns
 from medic.workloads.reruns import RERUN_PERMISSIONS, rerun_plan, rerunnable
 from medic.workloads.scheduling import on_persistent_resource
 
@@ -35,7 +35,7 @@ class Retry(Playbook[RetryOptions]):
             raise NoFixError("Somebody cancelled the job, so it is not retried.")
         stockout = diagnosis.cause is Cause.CAPACITY
         first = self.options.stockout_wait_minutes if stockout else self.options.wait_minutes
-        retries = reruns(evidence, lambda tried: tried.plan.is_retry)
+        retries = count_reruns(evidence, lambda tried: tried.plan.is_retry)
         wait = min(first * 2**retries, _LONGEST_WAIT_MINUTES)
         warnings = []
         if diagnosis.cause is Cause.GPU_HARDWARE and on_persistent_resource(job):

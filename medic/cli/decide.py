@@ -13,8 +13,10 @@ from medic.cli.options import DEFAULT_CONFIG, ConfigFile, IncidentId
 from medic.cli.output import print_error, print_labelled, say
 from medic.cli.plans import active_change_lines, expiry_text, offer_lines, scripts, terraform_lines
 from medic.errors import InputError
+from medic.model.active_change import ActiveChange
+from medic.model.attempt import Offer
 from medic.model.changes import CreateJob, SetReplicas
-from medic.model.incident import ActiveChange, Incident, Offer, State
+from medic.model.incident import Incident, State
 
 Yes = Annotated[bool, typer.Option("--yes", help="Do not ask.")]
 AboveLimit = Annotated[

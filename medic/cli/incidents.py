@@ -11,10 +11,11 @@ from medic.cli import plans
 from medic.cli.connect import find_incident, open_bot
 from medic.cli.options import DEFAULT_CONFIG, AsJson, ConfigFile, IncidentId, Limit
 from medic.cli.output import console, print_json, print_labelled, table
+from medic.model.attempt import Attempt
 from medic.model.audit import AuditRecord
 from medic.model.base import Json, when
 from medic.model.changes import CreateJob, Undeploy
-from medic.model.incident import BOT, Attempt, Incident
+from medic.model.incident import BOT, Incident
 from medic.model.record import Card
 from medic.store import queries
 from medic.workloads import manual

@@ -1,8 +1,10 @@
 """Formats plans, offers and active changes for every command."""
 
 from medic.cli.output import Verbatim
+from medic.model.active_change import ActiveChange, Expiry
+from medic.model.attempt import Offer
 from medic.model.base import Json, when
-from medic.model.incident import ActiveChange, Expiry, Incident, Offer
+from medic.model.incident import Incident
 from medic.model.plan import Plan
 
 _PUBLIC = {

@@ -14,7 +14,6 @@ from medic.engine.context import LONGEST_POLL, SOON, Context
 from medic.engine.follow_up.await_quota import await_quota
 from medic.engine.follow_up.follow_up import follow_up
 from medic.engine.gather.log_quota import LogQuotaSpentError
-from medic.engine.ledger import LEASE
 from medic.engine.notify.cards import sync_card
 from medic.engine.propose.propose import await_decision
 from medic.engine.verify.verify import verify
@@ -29,6 +28,7 @@ from medic.store.rows import RecordError
 DEADLINE_SECONDS = 60
 """No step starts after this time. The incident stays due, so the next tick continues it."""
 REPORT_STALL_AFTER = timedelta(minutes=5)
+RETRY_STALLED_AFTER = timedelta(minutes=2)
 
 STEPS: dict[State, Callable[[Context, Incident], Incident]] = {
     State.WATCHING: watch,
@@ -62,9 +62,7 @@ def advance(ctx: Context, incident_id: str) -> None:
 
 def _step(ctx: Context, incident: Incident) -> Incident:
     try:
-        step_when_closed = await_quota if incident.awaits_quota_until else follow_up
-        step = STEPS.get(incident.state, step_when_closed)
-        incident = follow_late_call(ctx, incident) or due_for_late_calls(ctx, step(ctx, incident))
+        incident = follow_late_call(ctx, incident) or _step_of_state(ctx, incident)
     except (ConflictError, RecordError):
         raise
     except LogQuotaSpentError:
@@ -79,11 +77,18 @@ def _step(ctx: Context, incident: Incident) -> Incident:
         raise
     if incident.stall is None:
         return incident
-    if incident.stall.why:
+    if incident.stall.why:  # People were told of the stall, so tell them that it has ended.
         return ctx.ledger.record(
             incident.but(stall=None), "resumed", summary="The fault has passed."
         )
     return ctx.ledger.save_unaudited(incident.but(stall=None))
+
+
+def _step_of_state(ctx: Context, incident: Incident) -> Incident:
+    step_when_closed = await_quota if incident.awaits_quota_until else follow_up
+    step = STEPS.get(incident.state, step_when_closed)
+    incident = step(ctx, incident)
+    return due_for_late_calls(ctx, incident)
 
 
 def _end_as_unreadable(ctx: Context, incident: Incident, why: str) -> Incident:
@@ -115,8 +120,8 @@ def _record_stall(ctx: Context, incident_id: str, error: Exception) -> None:
         return
     if stall is None:
         ctx.ledger.save_unaudited(incident.but(stall=Stall(since=now)))
-    elif stall.why:
-        ctx.ledger.postpone(incident, LEASE)
+    elif stall.why:  # It has been reported already.
+        ctx.ledger.postpone(incident, RETRY_STALLED_AFTER)
     elif now - stall.since >= REPORT_STALL_AFTER:
         reason = error if isinstance(error, TemporaryError) else f"A bug: {type(error).__name__}."
         why = mask(

@@ -12,9 +12,10 @@ from medic.engine.context import LONGEST_POLL, SOON, Context
 from medic.engine.gather.log_quota import LogQuotaSpentError
 from medic.engine.notify.cards import sync_card
 from medic.errors import NotFoundError, PermanentError
+from medic.model.attempt import Attempt, Outcome
 from medic.model.ceiling import CeilingCheck, CeilingStage
 from medic.model.changes import CreateJob
-from medic.model.incident import Attempt, Incident, Outcome, State
+from medic.model.incident import Incident, State
 from medic.model.limits import DAY
 from medic.model.run import Run
 from medic.store.base import retry_conflicts

@@ -7,17 +7,18 @@ from typing import Any, Self
 
 from pydantic import AwareDatetime, Field
 
-from medic.model.base import Json, Model, digest, is_empty
-from medic.model.ceiling import Ceiling, CeilingStage, CeilingWatch
-from medic.model.changes import CreateJob, Redeploy, Replicas, SetReplicas
+from medic.model.active_change import ActiveChange
+from medic.model.attempt import Approval, Attempt, LateCall, Offer, Outcome
+from medic.model.base import Json, Model, digest
+from medic.model.ceiling import Ceiling, CeilingStage
+from medic.model.changes import CreateJob, SetReplicas
 from medic.model.diagnosis import Cause, Diagnosis
 from medic.model.masking import masked_name
 from medic.model.plan import Plan
-from medic.model.playbook import Mode
 from medic.model.quota import Shortage
 from medic.model.record import EXPIRES_AT, Indexed, Record
 from medic.model.rules import Profile
-from medic.model.signal import Kind, Resource, Signal, Source
+from medic.model.signal import Kind, Resource, Signal
 
 BOT = "medic"
 """The actor of every step that no person took."""
@@ -42,208 +43,6 @@ class State(StrEnum):
     @property
     def is_open(self) -> bool:
         return self in (State.WATCHING, State.PROPOSED, State.APPLYING, State.VERIFYING)
-
-
-class Verdict(Model):
-    """What policy lets the bot do with one plan, and why if that is less than configured."""
-
-    mode: Mode
-    reasons: tuple[str, ...] = ()
-    approvals: int = 1
-    """How many different people must approve it."""
-    refusal: str = ""
-    """Names the limit that the plan would exceed, if there is one.
-
-    Ordinary approval is not enough.
-    """
-    may_be_exceeded: bool = False
-    """Whether that is a spending limit, which `limits.approvers_above_limit` may exceed."""
-    is_above_limit: bool = False
-    """Whether the plan alone exceeds that limit, so that nobody else can ever approve it."""
-    wait: str = ""
-    """Why the plan cannot be sent right now, although it may be approved."""
-
-
-class Offer(Model):
-    """A plan that is shown on a card, with policy's verdict on it."""
-
-    digest: str
-    plan: Plan
-    verdict: Verdict
-
-
-class Approval(Model):
-    """An approval of one offer, by one person or by the bot itself."""
-
-    offer: str
-    actor: str
-    groups: tuple[str, ...] = ()
-    """The Slack user groups that the approver was found to be in."""
-    at: AwareDatetime
-    above_limit: bool = False
-    """Whether the approver chose to exceed the spending limits."""
-
-
-class Outcome(StrEnum):
-    WORKED = "worked"
-    FAILED = "failed"
-    REFUSED = "refused"
-    """Vertex did not accept the change."""
-    DROPPED = "dropped"
-    """The change was not sent, or somebody cancelled its job."""
-    UNKNOWN = "unknown"
-
-
-class StepProgress(Model):
-    """The progress of the current step, in a change that takes steps."""
-
-    step: str
-    since: AwareDatetime
-    sent_at: AwareDatetime | None = None
-    """The time of the intent to send. It is committed before each call."""
-    sends: int = 0
-    is_taken: bool = False
-    """Whether Google is known to have accepted the last call."""
-    operation: str | None = None
-    is_awaited: bool = Field(default=False, exclude_if=is_empty)
-    """Whether the worker that was to send the last call has not yet recorded any response."""
-    etag: str = Field(default="", exclude_if=is_empty)
-    """The resource's etag when the last call was prepared, if it has one."""
-    refusals: int = 0
-    refusal: str = ""
-    """Why Google refused the last call, if it did."""
-
-    @property
-    def is_unclear(self) -> bool:
-        """Whether any call of this step has had no clear response."""
-        return self.sends > self.refusals + self.is_taken
-
-
-class LateCall(Model):
-    """A call to Google that may take effect after the incident has moved on."""
-
-    attempt: int
-    at: AwareDatetime
-    operation: str | None = None
-    is_presumed: bool = False
-    """Whether the call is only presumed.
-
-    Its worker recorded nothing, and may never have sent it.
-    """
-    reported: str = Field(default="", exclude_if=is_empty)
-    """The last message that people got about changes that this call may have overwritten."""
-
-
-class Attempt(Model):
-    """One approved plan, with the progress and the outcome of its change."""
-
-    number: int
-    offer: Offer
-    diagnosis: Diagnosis
-    """The diagnosis that this attempt is meant to fix."""
-    approved_by: str
-    approved_at: AwareDatetime
-    seconded_by: str | None = None
-    groups: dict[str, tuple[str, ...]] = Field(default_factory=dict)
-    """The Slack user groups of each approver, so that their rights can be checked again."""
-    above_limit: bool = False
-    """Whether all approvers chose to exceed the spending limits."""
-    not_before: AwareDatetime | None = None
-    """The end of the plan's wait. The change is not sent before this time."""
-    sent_at: AwareDatetime | None = None
-    """The time of the intent, which is committed before the change is sent.
-
-    Once it is set, a one-call change is never sent again. Only a step of a procedure can be.
-    """
-    usd_reserved: float = 0
-    """What counts against the daily spending limit. For a rerun, its ceiling and later its cost."""
-    watch: CeilingWatch | None = None
-    """The state of the rerun's spending ceiling."""
-    job: Resource | None = None
-    overdue: bool = False
-    """Whether the bot has reported that the rerun is stuck in the queue."""
-    overspent: bool = False
-    """Whether the rerun cost more than one fix may. Only older reruns with no ceiling have this."""
-    operation: str | None = None
-    ready_at: AwareDatetime | None = None
-    """When the change was first seen to be in place, such as when new replicas became available."""
-    move: StepProgress | None = None
-    """The current step and its progress, if the change takes steps."""
-    skipped: tuple[str, ...] = ()
-    """The steps that were found to be done, so that the bot sent nothing for them."""
-    setback: str = ""
-    """Why a step failed. Once this is set, the attempt runs its rollback steps."""
-    spare: Json = Field(default_factory=dict)
-    """The DeployedModel to deploy again if its endpoint is left with no model."""
-    overwrote: Replicas | None = None
-    """The replica counts that somebody set between the bot's last read and its call."""
-    outcome: Outcome | None = None
-    is_rejected: bool = False
-    """Whether Vertex rejected the change itself as invalid. It is then never offered again."""
-    judged_at: AwareDatetime | None = None
-    """When the attempt was found to have worked or failed."""
-    lifted_at: AwareDatetime | None = None
-    """When the bot found that somebody else had changed what this attempt set."""
-    result: str = ""
-
-    @property
-    def plan(self) -> Plan:
-        return self.offer.plan
-
-    @property
-    def deciders(self) -> tuple[str, ...]:
-        return (self.approved_by, self.seconded_by) if self.seconded_by else (self.approved_by,)
-
-    @property
-    def was_made(self) -> bool:
-        return self.outcome not in (Outcome.REFUSED, Outcome.DROPPED)
-
-    @property
-    def is_scale_down(self) -> bool:
-        """Whether the change leaves a model serving with less capacity, whatever the prices."""
-        change = self.plan.change
-        if isinstance(change, Redeploy):
-            return self.diagnosis.cause.is_waste != bool(self.plan.reversal)
-        return isinstance(change, SetReplicas) and change.only_saves
-
-    def is_disproved_by(self, signal: Signal) -> bool:
-        """Whether the signal is a log line that was written after the change was in place."""
-        is_later = signal.at and self.ready_at and signal.at > self.ready_at
-        return signal.source is Source.LOG and bool(is_later)
-
-
-class Expiry(Model):
-    """When a raised minimum replica count is lowered again, and to which counts."""
-
-    to: Replicas
-    at: AwareDatetime
-    is_announced: bool = False
-    is_held: bool = False
-    """Whether the bot has reported that the expiry is overdue, and why."""
-    remind_at: AwareDatetime | None = Field(default=None, exclude_if=is_empty)
-    """When to remind people, if the count may be committed to Terraform.
-
-    Only a person lowers it.
-    """
-
-    def as_json(self) -> Json:
-        """Returns the expiry in the form that commands print."""
-        flags = {"overdue": self.is_held, "automatic": self.remind_at is None}
-        return self.model_dump(mode="json", include={"to", "at"}) | flags
-
-
-class ActiveChange(Model):
-    """A change that the bot has made, that is still in effect and that can be reversed."""
-
-    subject: str
-    """The key of the model or notebook that was changed."""
-    undo: Plan
-    until: AwareDatetime
-    """Until when the change has an Undo button, and is checked for somebody else's changes."""
-    expiry: Expiry | None = None
-    kept_by: str | None = None
-    has_undo: bool = Field(default=True, exclude_if=bool)
-    """Whether the Undo button remains. If not, `until` is when reports stop counting the change."""
 
 
 class Stall(Model):

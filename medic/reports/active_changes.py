@@ -11,7 +11,8 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from medic.model import changes
-from medic.model.incident import Attempt, Incident, Outcome, State
+from medic.model.attempt import Attempt, Outcome
+from medic.model.incident import Incident, State
 from medic.model.plan import Plan
 
 LONGEST = timedelta(days=90)

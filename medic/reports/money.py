@@ -5,9 +5,10 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
+from medic.model.attempt import Attempt, Outcome
 from medic.model.ceiling import CeilingStage
 from medic.model.changes import CancelJob, CreateJob
-from medic.model.incident import Attempt, Incident, Outcome
+from medic.model.incident import Incident
 from medic.reports.active_changes import ActivePeriod, active_periods, added_by, in_place_at
 from medic.reports.query import HOUR, Period
 from medic.reports.report import Side

@@ -5,8 +5,9 @@ from collections.abc import Iterable, Sequence
 from datetime import timedelta
 from statistics import median
 
+from medic.model.attempt import Attempt, Outcome
 from medic.model.diagnosis import Cause
-from medic.model.incident import Attempt, Incident, Outcome, State
+from medic.model.incident import Incident, State
 from medic.reports.query import Period
 from medic.reports.report import CauseRow, DiagnosisRow, Fixes, PlaybookRow, TimeBucket
 

@@ -7,9 +7,10 @@ from contextlib import contextmanager
 from medic.engine.approve.offers import NO_QUOTA
 from medic.engine.context import Context
 from medic.engine.propose.propose import propose
+from medic.model.attempt import Offer
 from medic.model.diagnosis import Diagnosis
 from medic.model.evidence import Evidence
-from medic.model.incident import Incident, Offer, incident_id
+from medic.model.incident import Incident, incident_id
 from medic.model.masking import mask
 from medic.model.plan import Difference
 from medic.model.playbook import Mode

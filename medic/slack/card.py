@@ -8,9 +8,10 @@ from datetime import datetime
 from typing import NamedTuple
 
 from medic.diagnosis.advice import title
+from medic.model.attempt import Attempt, Outcome
 from medic.model.base import Json, when
 from medic.model.diagnosis import Cause
-from medic.model.incident import BOT, Attempt, Incident, Outcome, State
+from medic.model.incident import BOT, Incident, State
 from medic.model.limits import Limits
 from medic.model.record import OfferBatch
 from medic.model.signal import Source

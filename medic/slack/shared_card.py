@@ -5,8 +5,9 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from medic.diagnosis.advice import title
+from medic.model.attempt import Offer
 from medic.model.base import Json, digest, when
-from medic.model.incident import BOT, Incident, Offer, State
+from medic.model.incident import BOT, Incident, State
 from medic.model.playbook import Mode
 from medic.model.record import OfferBatch
 from medic.slack import blocks

@@ -4,10 +4,10 @@ from datetime import timedelta
 from math import ceil, floor, inf
 from typing import NamedTuple
 
+from medic.model.attempt import Attempt
 from medic.model.ceiling import Backstop, Ceiling
 from medic.model.changes import CreateJob
 from medic.model.evidence import Evidence
-from medic.model.incident import Attempt
 from medic.model.limits import Limits
 from medic.model.plan import Plan, span
 from medic.model.run import Run

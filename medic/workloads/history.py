@@ -16,7 +16,7 @@ def times_recurred(evidence: Evidence, cause: Cause) -> int:
     return sum(each.cause is cause for each in evidence.tried)
 
 
-def reruns(evidence: Evidence, counts: Callable[[Tried], bool]) -> int:
+def count_reruns(evidence: Evidence, counts: Callable[[Tried], bool]) -> int:
     """Returns the number of earlier fixes for which `counts` is true.
 
     Without a record of them, it returns the number in the job's attempt label, as any may count.

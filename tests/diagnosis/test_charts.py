@@ -10,10 +10,11 @@ from medic.diagnosis.charts import chart_of, chart_period, diagnosis_to_chart
 from medic.diagnosis.notebooks import usage as vm
 from medic.diagnosis.serving import metrics as online
 from medic.diagnosis.training import usage as job
+from medic.model.attempt import Attempt, Offer, Outcome, Verdict
 from medic.model.changes import CancelJob, Redeploy, Replicas
 from medic.model.diagnosis import Cause, Confidence, Diagnosis
 from medic.model.evidence import Evidence, Point, Series
-from medic.model.incident import Attempt, Incident, Offer, Outcome, State, Verdict
+from medic.model.incident import Incident, State
 from medic.model.plan import Plan, Reversal
 from medic.model.playbook import Mode
 from medic.model.signal import WORKLOADS, Kind, Resource, Signal, Source

@@ -1,8 +1,9 @@
 import ast
 from pathlib import Path
 
+from medic.model.attempt import Outcome
 from medic.model.audit_events import EVENTS
-from medic.model.incident import Outcome, State
+from medic.model.incident import State
 
 ROOT = Path(__file__).parents[2]
 

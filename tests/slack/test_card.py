@@ -8,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from medic.model import Difference
-from medic.model.incident import Attempt, Stall, State, Verdict
+from medic.model.attempt import Attempt, Verdict
+from medic.model.incident import Stall, State
 from medic.sandbox import Crash, Needs, NotebookNeeds
 from medic.slack import blocks
 from medic.slack.blocks import escape, header

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from medic.model.incident import Verdict
+from medic.model.attempt import Verdict
 from medic.sandbox import Crash, Needs
 from medic.slack.card import CardContext
 from medic.slack.shared_card import render_shared_card

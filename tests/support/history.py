@@ -5,8 +5,9 @@ from datetime import UTC, datetime, timedelta
 from itertools import count
 
 from medic.model import changes
+from medic.model.attempt import Attempt, Offer, Outcome, Verdict
 from medic.model.diagnosis import Diagnosis
-from medic.model.incident import Attempt, Incident, Offer, Outcome, State, Verdict
+from medic.model.incident import Incident, State
 from medic.model.plan import Plan
 from medic.model.signal import Resource, Signal
 from medic.model.survey import Survey, Waste, survey_id

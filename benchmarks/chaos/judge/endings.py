@@ -7,7 +7,8 @@ from datetime import datetime, timedelta
 from benchmarks.chaos.faults import CHANGING
 from benchmarks.chaos.judge.facts import Facts, Ruling
 from benchmarks.chaos.scenario import Case
-from medic.model.incident import Incident, Outcome, State
+from medic.model.attempt import Outcome
+from medic.model.incident import Incident, State
 from medic.store.base import Store
 
 _SENDING = re.compile(

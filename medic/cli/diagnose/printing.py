@@ -6,11 +6,12 @@ from medic.cli.output import console, print_json, print_labelled
 from medic.cli.plans import plan_json, plan_lines, scripts
 from medic.diagnosis.advice import title
 from medic.engine.decide.policy import Case, decide
+from medic.model.attempt import Verdict
 from medic.model.base import Json
 from medic.model.changes import CreateJob, SetReplicas
 from medic.model.config import Config
 from medic.model.diagnosis import Diagnosis
-from medic.model.incident import Verdict, incident_id
+from medic.model.incident import incident_id
 from medic.model.masking import printable
 from medic.model.plan import Plan
 from medic.model.rules import Profile

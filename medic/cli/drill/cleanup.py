@@ -12,7 +12,8 @@ from medic.cli.drill.waiting import minutes, wait_for
 from medic.cloud.inventory import LIST_LAG
 from medic.engine.intake.intake import IncidentOpener
 from medic.errors import NotFoundError, PermanentError, TemporaryError
-from medic.model.incident import Incident, Outcome, State, incident_id
+from medic.model.attempt import Outcome
+from medic.model.incident import Incident, State, incident_id
 from medic.model.run import Phase
 from medic.model.signal import Resource, Signal, Source
 from medic.store.base import retry_conflicts

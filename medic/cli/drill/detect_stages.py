@@ -16,9 +16,10 @@ from medic.cli.watch.log_poller import PROBLEM_FILTER
 from medic.cloud.inventory import LIST_LAG
 from medic.engine.watch.jobs import ERROR_DELAY, LOG_DELAY, METRICS_DELAY
 from medic.errors import PermanentError, TemporaryError
+from medic.model.attempt import Offer
 from medic.model.base import dig
 from medic.model.diagnosis import Cause
-from medic.model.incident import Incident, Offer, State
+from medic.model.incident import Incident, State
 from medic.model.run import Phase, Run
 from medic.model.signal import Resource, Source
 

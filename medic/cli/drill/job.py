@@ -12,11 +12,11 @@ from medic.engine.decide import policy
 from medic.engine.decide.planning import plan
 from medic.engine.gather.quota import quota_check
 from medic.errors import InputError
+from medic.model.attempt import Verdict
 from medic.model.base import Json
 from medic.model.config import Config
 from medic.model.diagnosis import Cause, Confidence, Diagnosis
 from medic.model.evidence import Evidence, Workload
-from medic.model.incident import Verdict
 from medic.model.plan import Plan
 from medic.model.playbook import Mode
 from medic.model.rules import Profile

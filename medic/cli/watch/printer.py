@@ -8,8 +8,9 @@ from datetime import timedelta
 from medic.cli.output import print_error
 from medic.diagnosis.advice import title
 from medic.engine.context import StoreContext
+from medic.model.attempt import Offer
 from medic.model.audit import AuditRecord
-from medic.model.incident import BOT, Incident, Offer, State
+from medic.model.incident import BOT, Incident, State
 from medic.model.masking import mask
 from medic.model.playbook import Mode
 from medic.slack.offers import warnings

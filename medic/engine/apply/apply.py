@@ -27,15 +27,17 @@ from medic.engine.decide.availability import first_lacking, shortage_words
 from medic.engine.gather.quota import quota_check_with_refusals
 from medic.engine.ledger import LEASE
 from medic.errors import NotFoundError, PermanentError, TemporaryError
-from medic.model.incident import BOT, Incident, State, Verdict
+from medic.model.attempt import Verdict
+from medic.model.incident import BOT, Incident, State
 from medic.model.playbook import Mode
 from medic.model.record import Pointer
 
 
 def apply(ctx: Context, incident: Incident) -> Incident:
+    """Checks the approved change and sends it, or continues one whose intent is committed."""
     attempt = incident.attempt
     action = action_for(ctx, incident, attempt.plan)
-    if attempt.sent_at:
+    if attempt.sent_at:  # The intent is committed, so the change may have been sent.
         if isinstance(action, Procedure):
             return run_step(ctx, incident, action)
         if receipt := action.find():
@@ -55,15 +57,17 @@ def apply(ctx: Context, incident: Incident) -> Incident:
     if why := _lack_of_quota(ctx, incident):
         return outcomes.dropped(ctx, incident, State.WATCHING, why)
     try:
-        labels, alike, claims = action.check()
+        labels, duplicate_warnings, output_claims = action.check()
     except StaleError as stale:
         return outcomes.dropped(ctx, incident, stale.state, str(stale))
     except NotFoundError:
         return outcomes.dropped(ctx, incident, State.SUPERSEDED, "It has been deleted.")
     except PermanentError as error:
         return outcomes.needs_new_approval(ctx, incident, f"It could not be checked first. {error}")
-    if (with_warning := with_duplicate_warning(attempt.plan, alike)) != attempt.plan:
-        return outcomes.needs_new_approval(ctx, incident, with_warning.needs_approval[0], alike)
+    if (with_warning := with_duplicate_warning(attempt.plan, duplicate_warnings)) != attempt.plan:
+        return outcomes.needs_new_approval(
+            ctx, incident, with_warning.needs_approval[0], duplicate_warnings
+        )
 
     # Policy decides once more, with the labels just read and the records that the intent will
     # write.
@@ -78,17 +82,14 @@ def apply(ctx: Context, incident: Incident) -> Incident:
         return ctx.ledger.postpone(incident, SOON)
     if isinstance(action, Procedure):
         return _commit_intent(
-            ctx, at_step(incident, action.steps, 0, case.now), case, verdict, *claims
+            ctx, at_step(incident, action.steps, 0, case.now), case, verdict, *output_claims
         )
     leased = incident.but(note="", due_at=case.now + LEASE)
-    return _send(ctx, _commit_intent(ctx, leased, case, verdict, *claims), action)
+    return _send(ctx, _commit_intent(ctx, leased, case, verdict, *output_claims), action)
 
 
 def _lack_of_quota(ctx: Context, incident: Incident) -> str:
-    """Returns why the fix no longer fits the quota, or "".
-
-    Others may have used it since the offer.
-    """
+    """Returns why the fix no longer fits the quota, which others may have used since the offer."""
     needs = incident.attempt.plan.quota
     if not (needs and incident.can_plan_again):
         return ""
@@ -98,8 +99,8 @@ def _lack_of_quota(ctx: Context, incident: Incident) -> str:
 
 def _verdict(ctx: Context, incident: Incident, case: policy.Case) -> Verdict:
     attempt = incident.attempt
-    most = Mode.AUTO if attempt.approved_by == BOT else Mode.APPROVE
-    case = replace(case, most=most, above_limit=attempt.above_limit)
+    highest_mode = Mode.AUTO if attempt.approved_by == BOT else Mode.APPROVE
+    case = replace(case, most=highest_mode, above_limit=attempt.above_limit)
     return policy.decide(ctx.config, attempt.diagnosis, attempt.plan, case)
 
 
@@ -155,6 +156,7 @@ def _commit_intent(
     """
     now, attempt, limits = case.now, incident.attempt, ctx.config.limits
     usd = policy.charge(limits, attempt.plan)
+    # This counts the action and starts the cool-down. `reserved` then adds the dollars.
     limit_usage = case.limit_usage.reserve(
         now,
         0,

@@ -7,10 +7,11 @@ during that time, Vertex removes both.
 from medic.engine.approve.offers import offer
 from medic.engine.approve.reversals import NO_SIZE
 from medic.engine.context import Context
+from medic.model.attempt import Attempt, Outcome
 from medic.model.base import Json
 from medic.model.changes import Deploy, Redeploy, Undeploy
 from medic.model.diagnosis import Cause, Confidence, Diagnosis
-from medic.model.incident import Attempt, Incident, Outcome, State, incident_id
+from medic.model.incident import Incident, State, incident_id
 from medic.model.masking import mask
 from medic.model.plan import Difference, Plan, Reversal
 from medic.model.signal import Signal, Source

@@ -17,9 +17,10 @@ from medic.engine.changes.redeploy import RedeployAction
 from medic.engine.changes.scale import ScaleAction
 from medic.engine.context import LONGEST_POLL, SOON, Context
 from medic.errors import PermanentError
+from medic.model.attempt import Attempt, LateCall, Outcome, StepProgress
 from medic.model.base import instant
 from medic.model.changes import Change
-from medic.model.incident import Attempt, Incident, LateCall, Outcome, State, StepProgress
+from medic.model.incident import Incident, State
 from medic.workloads.notebooks import machine_type
 
 CHECK_EVERY = timedelta(minutes=2)

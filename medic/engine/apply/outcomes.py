@@ -12,8 +12,9 @@ from medic.engine.changes.reruns import with_duplicate_warning
 from medic.engine.context import SOON, Context
 from medic.engine.gather.quota import noted_refusal
 from medic.errors import PermanentError, RejectedError
+from medic.model.attempt import Outcome
 from medic.model.changes import SetReplicas
-from medic.model.incident import Incident, Outcome, State
+from medic.model.incident import Incident, State
 from medic.model.limits import LimitUsage
 from medic.model.playbook import Mode
 from medic.model.quota import is_quota_refusal

@@ -9,8 +9,9 @@ from medic.engine.approve.offers import offer
 from medic.engine.approve.reversals import rescaled, reverse
 from medic.engine.changes.endpoint_action import replica_history
 from medic.engine.context import Context
+from medic.model.attempt import Attempt, Outcome
 from medic.model.changes import Change, Replicas, SetReplicas
-from medic.model.incident import Attempt, Incident, Outcome
+from medic.model.incident import Incident
 from medic.model.plan import Reversal
 from medic.model.record import Pointer
 

@@ -8,7 +8,8 @@ from medic.engine.apply import outcomes
 from medic.engine.changes.action import Receipt, Send, Step
 from medic.engine.context import SOON, Context
 from medic.errors import BusyError, NotFoundError, PermanentError, TemporaryError
-from medic.model.incident import Incident, LateCall, State, StepProgress
+from medic.model.attempt import LateCall, StepProgress
+from medic.model.incident import Incident, State
 from medic.model.quota import is_quota_refusal
 from medic.store.base import retry_conflicts
 

@@ -28,7 +28,8 @@ from medic.engine.context import LONGEST_POLL, SOON, Context
 from medic.engine.decide import policy
 from medic.engine.ledger import FROZEN_FOR, LEASE
 from medic.errors import NotFoundError, PermanentError
-from medic.model.incident import Incident, Outcome, State, StepProgress
+from medic.model.attempt import Outcome, StepProgress
+from medic.model.incident import Incident, State
 from medic.model.limits import HOUR
 from medic.model.plan import span
 

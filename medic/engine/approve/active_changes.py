@@ -4,8 +4,10 @@ from datetime import timedelta
 
 from medic.engine.approve.reversals import rescaled, reverse
 from medic.engine.context import StoreContext
+from medic.model.active_change import ActiveChange, Expiry
+from medic.model.attempt import Attempt
 from medic.model.changes import Change, Deploy, Redeploy, Replicas, SetReplicas
-from medic.model.incident import ActiveChange, Attempt, Expiry, Incident, State
+from medic.model.incident import Incident, State
 from medic.model.plan import Plan, Reversal
 from medic.model.record import Pointer
 from medic.workloads import manual
@@ -65,7 +67,7 @@ def model_last_changed_by(
 def last_to_change_resource(store_ctx: StoreContext, incident: Incident) -> Incident | None:
     """Returns the incident that last began to change any part of the same resource."""
     if incident.resource.kind.runs:
-        # A job has only one key, and the pointer at that key is for the job's failure.
+        # `Resource.key` gives a job one key for every purpose, so a job has no such pointer.
         return None
     return last_changed_by(store_ctx, incident.resource.key(_CHANGING))
 
@@ -140,8 +142,8 @@ def _why_approval_is_needed(last: Incident, change: SetReplicas) -> str | None:
             return "Somebody else set these replicas just as the bot last changed them."
         if reversal is Reversal.ROLLBACK and change.only_saves:
             return "The bot's last cut of these replicas hurt."
-        left, found = made.after.min, change.before.min
-        was_reverted = found > left if change.only_saves else found < left
+        bots_min, current_min = made.after.min, change.before.min
+        was_reverted = current_min > bots_min if change.only_saves else current_min < bots_min
         return REVERTED if was_reverted and not reversal else None
     return None
 
@@ -166,30 +168,34 @@ def _with_replica_targets(
     Undo returns to the counts before this incident's first raise. The expiry returns to the counts
     before any of the bot's raises.
     """
-    own = _change_that_set(incident, active_change.subject, change.before)
-    earlier = own or _change_that_set(
-        last_changed_by(store_ctx, active_change.subject), active_change.subject, change.before
+    # The counts that this change replaced may be those of an earlier change of the bot's.
+    key = active_change.subject
+    in_this_incident = _change_that_set(incident, key, change.before)
+    earlier = in_this_incident or _change_that_set(
+        last_changed_by(store_ctx, key), key, change.before
     )
-    usual = earlier.expiry.to if earlier and earlier.expiry else change.before
-    is_raised = change.after.min > usual.min
+    owners_counts = earlier.expiry.to if earlier and earlier.expiry else change.before
+    is_raised = change.after.min > owners_counts.min
 
     if earlier and isinstance(earlier_undo := earlier.undo.change, SetReplicas):
         # Only the first raise could read the scale-to-zero settings, and the last undo or expiry
         # must restore them.
-        kept = active_change.undo.change.but(scale_to_zero=earlier_undo.scale_to_zero)
-        active_change = active_change.but(undo=active_change.undo.but(changes=(kept,)))
+        undo_change = active_change.undo.change.but(scale_to_zero=earlier_undo.scale_to_zero)
+        active_change = active_change.but(undo=active_change.undo.but(changes=(undo_change,)))
 
     undo_to = change.before
     if incident.attempt.plan.reversal:
-        # The counts that a late call overwrote may be those of a later raise by the bot itself.
-        is_own = incident.is_restoring_overwritten and earlier and earlier.expiry
-        if not ((change.only_saves or is_own) and is_raised):  # No raise by the bot remains.
+        # A reversal can leave a raise in place: it may scale down only part of the way, or it may
+        # restore a later raise of the bot's that a late call had overwritten.
+        restores_raise = incident.is_restoring_overwritten and earlier and earlier.expiry
+        leaves_raise = is_raised and (change.only_saves or restores_raise)
+        if not leaves_raise:
             return None
-        undo_to = usual
-    elif own and isinstance(own.undo.change, SetReplicas):
-        undo_to = own.undo.change.after
+        undo_to = owners_counts
+    elif in_this_incident and isinstance(in_this_incident.undo.change, SetReplicas):
+        undo_to = in_this_incident.undo.change.after
     lasts = timedelta(hours=store_ctx.config.limits.floor_hours)
-    expiry = with_reminder(incident, Expiry(to=usual, at=store_ctx.clock() + lasts))
+    expiry = with_reminder(incident, Expiry(to=owners_counts, at=store_ctx.clock() + lasts))
     return active_change.but(
         undo=rescaled(active_change.undo, undo_to, Reversal.UNDO),
         expiry=expiry if is_raised and lasts else None,
@@ -204,10 +210,8 @@ def _change_that_set(
         return None
     for active_change in incident.undoable:
         undo_change = active_change.undo.change
-        if isinstance(undo_change, SetReplicas) and (
-            _key(incident, undo_change),
-            undo_change.before,
-        ) == (key, replicas):
+        has_counts = isinstance(undo_change, SetReplicas) and undo_change.before == replicas
+        if has_counts and _key(incident, undo_change) == key:
             return active_change
     return None
 

@@ -11,17 +11,10 @@ from medic.engine.ceilings.extending import extend
 from medic.engine.context import StoreContext
 from medic.engine.decide import authority, policy
 from medic.engine.decide.authority import Person
+from medic.model.active_change import ActiveChange
+from medic.model.attempt import Approval, Offer, Outcome
 from medic.model.base import when
-from medic.model.incident import (
-    BOT,
-    ActiveChange,
-    Approval,
-    Dispute,
-    Incident,
-    Offer,
-    Outcome,
-    State,
-)
+from medic.model.incident import BOT, Dispute, Incident, State
 from medic.model.plan import Plan
 from medic.model.playbook import Mode
 from medic.model.record import OfferBatch

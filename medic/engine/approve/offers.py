@@ -5,8 +5,9 @@ from datetime import timedelta
 
 from medic.engine.context import StoreContext
 from medic.engine.decide import policy
+from medic.model.attempt import Approval, Attempt, Offer, Outcome
 from medic.model.base import Json, when
-from medic.model.incident import Approval, Attempt, Incident, Offer, Outcome, State
+from medic.model.incident import Incident, State
 from medic.model.plan import Plan
 from medic.model.playbook import Mode
 from medic.model.record import Record

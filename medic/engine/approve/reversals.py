@@ -5,9 +5,11 @@ from datetime import timedelta
 
 from medic.engine.context import StoreContext
 from medic.engine.decide import policy
+from medic.model.active_change import ActiveChange
+from medic.model.attempt import Offer
 from medic.model.changes import Replicas, SetReplicas
 from medic.model.diagnosis import Cause
-from medic.model.incident import BOT, ActiveChange, Incident, Offer, State
+from medic.model.incident import BOT, Incident, State
 from medic.model.plan import Difference, Plan, Reversal, Size
 from medic.model.playbook import Mode
 from medic.model.record import Record

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 from medic.engine.ceilings.reserving import reserved_again
 from medic.engine.context import StoreContext
+from medic.model.attempt import Approval, Attempt
 from medic.model.ceiling import CeilingStage
-from medic.model.incident import Approval, Attempt, Incident
+from medic.model.incident import Incident
 from medic.model.limits import LimitUsage
 from medic.workloads.ceilings import Extension
 

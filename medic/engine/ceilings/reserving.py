@@ -3,8 +3,9 @@
 from datetime import datetime, timedelta
 
 from medic.engine.context import LONGEST_POLL
+from medic.model.attempt import Attempt
 from medic.model.ceiling import Ceiling, CeilingCheck, CeilingStage, CeilingWatch
-from medic.model.incident import Attempt, Incident
+from medic.model.incident import Incident
 from medic.model.limits import LimitUsage
 from medic.model.signal import Kind
 

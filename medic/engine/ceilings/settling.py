@@ -5,9 +5,10 @@ from datetime import datetime
 from medic.engine.ceilings.reserving import closed
 from medic.engine.ceilings.spent import read_spending
 from medic.engine.context import Context
+from medic.model.attempt import Attempt, Outcome
 from medic.model.base import Json
 from medic.model.ceiling import CeilingStage
-from medic.model.incident import Attempt, Incident, Outcome, State
+from medic.model.incident import Incident, State
 from medic.model.run import Phase, Run
 
 

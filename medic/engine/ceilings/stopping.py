@@ -8,9 +8,10 @@ from medic.engine.ceilings.reserving import reserved_again
 from medic.engine.ceilings.spent import read_spending
 from medic.engine.context import LONGEST_POLL, SOON, Context
 from medic.errors import BusyError, PermanentError
+from medic.model.attempt import Attempt
 from medic.model.base import Json, when
 from medic.model.ceiling import Ceiling, CeilingStage, CeilingWatch
-from medic.model.incident import Attempt, Incident
+from medic.model.incident import Incident
 from medic.model.limits import HOUR
 from medic.model.masking import mask
 from medic.model.record import Record

@@ -1,4 +1,4 @@
-"""The only code that changes Google Cloud. It checks, sends and finds each kind of change."""
+"""How each kind of fix is checked, sent to Google Cloud, and found again afterwards."""
 
 from medic.engine.changes.action import Action, Procedure
 from medic.engine.changes.cancel import CancelAction, ReplaceAction

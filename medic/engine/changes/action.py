@@ -109,18 +109,18 @@ class Procedure(ABC):
     incident: Incident
     plan: Plan
 
-    @abstractmethod
     def check(self) -> Checked:
-        """Works like `Action.check`.
+        """Works like `Action.check`. It runs again before the first step is resent or sent late."""
+        self.require_unchanged()
+        self.require_preconditions()
+        self.require_unchanged()
+        return Checked(self.labels)
 
-        It is called again before the first step is resent or sent late.
-        """
+    def require_preconditions(self) -> None:  # noqa: B027
+        """Runs the part of `check` that reads metrics. It must then drop the cached resource."""
 
     def require_unchanged(self) -> None:  # noqa: B027
-        """Runs the part of `check` that needs no metrics.
-
-        It is called last, just before the call.
-        """
+        """Runs the part of `check` that needs no metrics. It also runs just before the call."""
 
     @property
     def labels(self) -> dict[str, str]:

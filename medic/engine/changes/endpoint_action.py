@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from medic.engine.changes.action import DONE, Checked, ExternalChangeError, Procedure, Receipt, Send
+from medic.engine.changes.action import DONE, ExternalChangeError, Procedure, Receipt, Send
 from medic.engine.context import SKEW, Context
 from medic.engine.read_once import forget, read_once
 from medic.errors import PermanentError
@@ -46,12 +46,6 @@ class EndpointAction(Procedure):
     def has_no_serving_model(self) -> bool:
         return not self.split
 
-    def check(self) -> Checked:
-        self.require_unchanged()
-        self.require_preconditions()
-        self.require_unchanged()
-        return Checked(self.labels)
-
     @property
     def labels(self) -> dict[str, str]:
         return dict(self.endpoint.get("labels", {}))
@@ -59,9 +53,6 @@ class EndpointAction(Procedure):
     @property
     def etag(self) -> str:
         return str(self.endpoint.get("etag", ""))
-
-    def require_preconditions(self) -> None:
-        """Runs the part of `check` that reads metrics. It must call `read_again` afterwards."""
 
     def read_again(self) -> None:
         """Drops the cached endpoint. Metrics take seconds to read, and most calls take no etag."""

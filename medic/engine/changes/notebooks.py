@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from medic.cloud.calls import Operation
 from medic.diagnosis.notebooks import health
 from medic.engine.changes.action import (
-    Checked,
     ExternalChangeError,
     Procedure,
     Send,
@@ -44,18 +43,9 @@ class _NotebookAction(Procedure):
     def status_text(self) -> str:
         return f"The notebook is {self.state.lower()}, on {machine_type(self.instance)}."
 
-    def check(self) -> Checked:
-        self.require_unchanged()
-        self.require_preconditions()
-        self.require_unchanged()
-        return Checked(self.labels)
-
     @property
     def labels(self) -> dict[str, str]:
         return dict(self.instance.get("labels", {}))
-
-    def require_preconditions(self) -> None:
-        """Runs the part of `check` that reads metrics. It must call `read_again` afterwards."""
 
     def read_again(self) -> None:
         """Drops the cached instance.

@@ -7,12 +7,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
+from medic.model.attempt import Attempt, Verdict
 from medic.model.base import when
 from medic.model.changes import SetReplicas
 from medic.model.config import Config
 from medic.model.controls import Controls, Pause
 from medic.model.diagnosis import Confidence, Diagnosis
-from medic.model.incident import Attempt, Verdict
 from medic.model.limits import Limits, LimitUsage
 from medic.model.plan import Plan, Reversal
 from medic.model.playbook import Mode
@@ -144,7 +144,11 @@ def _reached_attempt_limit(limits: Limits, plan: Plan, earlier: Sequence[Attempt
     name, allowed = ("retries", limits.retries) if plan.is_retry else ("attempts", limits.attempts)
     tries = [each for each in earlier if each.was_made and not each.plan.reversal]
     has_room = plan.reversal or sum(each.plan.is_retry == plan.is_retry for each in tries) < allowed
-    return None if has_room and len(earlier) < MAX_ATTEMPTS_KEPT else f"limits.{name}"
+    if not has_room:
+        return f"limits.{name}"
+    return (
+        f"{MAX_ATTEMPTS_KEPT} attempts of any kind" if len(earlier) >= MAX_ATTEMPTS_KEPT else None
+    )
 
 
 def _too_expensive(limits: Limits, plan: Plan, case: Case) -> str:

@@ -22,9 +22,11 @@ from medic.engine.context import LONGEST_POLL, Context
 from medic.engine.follow_up.redeployed_models import follow_to_copy
 from medic.engine.gather.metrics import observe
 from medic.errors import NotFoundError, PermanentError
+from medic.model.active_change import ActiveChange, Expiry
+from medic.model.attempt import Approval
 from medic.model.base import when
 from medic.model.changes import Replicas, SetReplicas, StartNotebook
-from medic.model.incident import BOT, ActiveChange, Approval, Expiry, Incident, State
+from medic.model.incident import BOT, Incident, State
 from medic.model.plan import Reversal
 from medic.model.playbook import Mode
 from medic.model.record import Card

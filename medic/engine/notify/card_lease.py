@@ -42,6 +42,11 @@ def check_lease(ctx: Context, leased: Card) -> None:
         raise LeaseLostError
 
 
+def has_lease_changed(leased: Card, latest: Card) -> bool:
+    """Whether another worker has taken or ended the lease since this worker took it."""
+    return latest.not_before != leased.not_before
+
+
 def update_card(ctx: Context, card_id: str, change: Callable[[Card], Card]) -> Card:
     return retry_conflicts(lambda: ctx.store.commit(change(ctx.store.require(Card, card_id))), 30)
 

@@ -11,6 +11,7 @@ from medic.engine.notify.card_expiry import keep_offer_batch, kept_until, member
 from medic.engine.notify.card_lease import (
     LeaseLostError,
     check_lease,
+    has_lease_changed,
     lease,
     request_render,
     update_card,
@@ -73,8 +74,10 @@ class _Renderer:
         self._controls = ctx.controls()
         owners = (owner_of(ctx.config, each) for each in self._members)
         self._owners = tuple(dict.fromkeys(owner.member for owner in owners if owner))
-        self._late_calls_until = card.lease_lapsed_at and card.lease_lapsed_at + FROZEN_FOR
-        self._is_after_late_calls = ctx.is_due(self._late_calls_until)
+        # A worker that lost its lease may be frozen, and may still post or update the message.
+        # Once that can no longer happen, one more render repairs whatever it did.
+        self._repair_at = card.lease_lapsed_at and card.lease_lapsed_at + FROZEN_FOR
+        self._is_repairing = ctx.is_due(self._repair_at)
 
     def render(self) -> None:
         if not self._members:
@@ -94,11 +97,11 @@ class _Renderer:
             try:
                 self._update(message, rendered, picture)
             except NotFoundError:  # The message has been deleted, or is too old to edit.
-                self._amend(self._without_message)
+                self._update_card(self._without_message)
                 return
         if not card.ts:
             self._adopt(message, is_new=is_new)
-        if self._is_after_late_calls and card.late_posts_since:
+        if self._is_repairing and card.late_posts_since:
             for late in self._posts(card.late_posts_since):
                 if late != message:
                     ctx.slack.delete(late)
@@ -108,7 +111,7 @@ class _Renderer:
         if is_new and picture:
             # A card is first posted without its chart, because a refusal of the chart would send
             # the card to the default channel.
-            self._amend(lambda latest: request_render(latest, ctx.clock()))
+            self._update_card(lambda latest: request_render(latest, ctx.clock()))
         self._finish(next_times)
 
     def _update(self, message: Posted, plain: SlackMessage, picture: Picture | None) -> None:
@@ -152,7 +155,7 @@ class _Renderer:
     def _without_message(self, latest: Card) -> Card:
         if latest.ts != self._card.ts:
             return latest
-        is_taken_over = latest.is_leased and latest.not_before != self._card.not_before
+        is_taken_over = latest.is_leased and has_lease_changed(self._card, latest)
         gone = latest.but(ts=None, posting_since=None, not_before=None, is_leased=is_taken_over)
         return gone.due(self._ctx.clock())
 
@@ -182,7 +185,7 @@ class _Renderer:
             since = latest.posting_since or self._ctx.clock()
             return latest.but(channel=channel, posting_since=since)
 
-        self._amend(claim)
+        self._update_card(claim)
         check_lease(self._ctx, self._card)
         return self._ctx.slack.post(channel, self._card.id, rendered)
 
@@ -193,10 +196,10 @@ class _Renderer:
 
         def adopted(latest: Card) -> Card:
             # Another worker may have posted while this one was frozen, and lost Slack's response.
-            is_taken_over = is_new and latest.not_before != self._card.not_before
+            is_taken_over = is_new and has_lease_changed(self._card, latest)
             return latest if latest.ts or is_taken_over else latest.but(**posted)
 
-        if self._amend(adopted).ts != message.ts:
+        if self._update_card(adopted).ts != message.ts:
             self._ctx.slack.delete(message)
             raise LeaseLostError
         self._card = self._card.but(**posted)
@@ -205,22 +208,23 @@ class _Renderer:
         card, now = self._card, self._ctx.clock()
         is_asking = any(each.state is State.PROPOSED for each in self._members)
         recheck_at = now + RECHECK if is_asking else None
-        repair_at = None if self._is_after_late_calls else self._late_calls_until
+        repair_at = None if self._is_repairing else self._repair_at
         next_at = min(filter(None, (*next_times, recheck_at, repair_at)), default=None)
 
         def finished(latest: Card) -> Card:
-            if latest.not_before != card.not_before:
+            if has_lease_changed(card, latest):
                 return request_render(latest, now)
             not_before = now + SOON if len(card.members) > FEW_MEMBERS else None
             done = latest.but(drawn=card.wanted, fault="", not_before=not_before, due_at=next_at)
             done = done.but(is_leased=False, kept_until=kept_until(self._members, now))
-            if self._is_after_late_calls:
+            if self._is_repairing:
                 done = done.but(lease_lapsed_at=None, late_posts_since=None)
-            return done.due(now) if latest.wanted > card.wanted else done
+            has_changed_meanwhile = latest.wanted > card.wanted
+            return done.due(now) if has_changed_meanwhile else done
 
-        self._amend(finished)
+        self._update_card(finished)
 
-    def _amend(self, change: Callable[[Card], Card]) -> Card:
+    def _update_card(self, change: Callable[[Card], Card]) -> Card:
         return update_card(self._ctx, self._card.id, change)
 
 
@@ -241,7 +245,7 @@ def _retry_later(ctx: Context, leased: Card, error: Exception, wait: timedelta) 
     now = ctx.clock()
 
     def postponed(latest: Card) -> Card:
-        if latest.not_before != leased.not_before:
+        if has_lease_changed(leased, latest):
             return request_render(latest, now)
         return latest.but(fault=mask(str(error)), is_leased=False, not_before=now + wait).due(now)
 

@@ -23,10 +23,11 @@ from medic.engine.decide.redaction import Redactor, redacted_diagnosis
 from medic.engine.gather.quota import quota_check_with_refusals, with_quota_found
 from medic.engine.intake.dedup import claim_for, covering_incident, defer_to
 from medic.errors import NotFoundError
+from medic.model.attempt import Approval, Offer, Outcome
 from medic.model.base import dig, digest
 from medic.model.diagnosis import Cause, Diagnosis
 from medic.model.evidence import Evidence
-from medic.model.incident import BOT, Approval, Incident, Offer, Outcome, State
+from medic.model.incident import BOT, Incident, State
 from medic.model.plan import Reversal
 from medic.model.playbook import Mode
 from medic.model.quota import refusal_of, refused_needs

@@ -10,9 +10,10 @@ from medic.engine.context import SOON, Context
 from medic.engine.gather.log_quota import LogQuotaSpentError
 from medic.engine.gather.metrics import measure, metric_queries_for
 from medic.engine.verify.verdicts import diagnose_again, inconclusive, worked
+from medic.model.attempt import Outcome
 from medic.model.base import Json
 from medic.model.ceiling import CeilingStage
-from medic.model.incident import Incident, Outcome, State
+from medic.model.incident import Incident, State
 from medic.model.run import Phase, Run
 
 JUDGE_SPEED_WITHIN = timedelta(hours=3)

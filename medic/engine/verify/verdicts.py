@@ -5,8 +5,9 @@ from medic.engine.approve.active_changes import record_active, with_own_change_n
 from medic.engine.approve.offers import offer
 from medic.engine.approve.reversals import reverse, state_after
 from medic.engine.context import Context
+from medic.model.attempt import Outcome
 from medic.model.diagnosis import Cause
-from medic.model.incident import Incident, Outcome, State
+from medic.model.incident import Incident, State
 from medic.model.plan import Reversal
 from medic.model.record import Record
 

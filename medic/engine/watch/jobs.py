@@ -28,10 +28,11 @@ from medic.engine.intake.intake import IncidentOpener
 from medic.engine.ledger import LEASE
 from medic.engine.propose.propose import propose, with_diagnosis
 from medic.errors import NotFoundError, PermanentError
+from medic.model.attempt import Outcome
 from medic.model.base import Json, when
 from medic.model.diagnosis import Cause, Confidence
 from medic.model.evidence import Tried, Workload
-from medic.model.incident import Incident, Outcome, State
+from medic.model.incident import Incident, State
 from medic.model.run import Phase, Run
 from medic.model.signal import Kind, Resource, Signal, Source
 from medic.workloads.families import family_of

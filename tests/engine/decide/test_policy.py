@@ -7,6 +7,7 @@ import pytest
 
 from medic.engine.decide.policy import Case, decide
 from medic.model import CreateJob, Diagnosis, Plan
+from medic.model.attempt import Attempt, Offer
 from medic.model.config import Config
 from medic.model.rules import Profile
 from medic.sandbox import Crash, Needs
@@ -180,3 +181,12 @@ def test_auto_stops_at_the_limit_of_attempts(team):
     assert "limits.attempts" in team.until("gave_up").note
     team.box.tick(30)
     assert len(team.box.jobs.all()) == 3
+
+
+def test_the_cap_on_stored_attempts_is_not_blamed_on_a_setting():
+    offer = Offer(digest="", plan=PLAN, verdict=decide(Config(), SURE, PLAN, CASE))
+    refused = Attempt(
+        number=1, offer=offer, diagnosis=SURE, approved_by="ana", approved_at=NOW, outcome="refused"
+    )
+    verdict = decide(Config(), SURE, PLAN, replace(CASE, earlier=[refused] * 20))
+    assert "(20 attempts of any kind)" in verdict.refusal
