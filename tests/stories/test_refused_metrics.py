@@ -11,7 +11,7 @@ from medic.model.signal import WORKLOADS, Kind
 from medic.model.thresholds import Thresholds
 from medic.sandbox import ModelNeeds, Needs, NotebookNeeds, Traffic
 from medic.sandbox.descriptors import AGENT, COMPUTE, ONLINE, TRAINING
-from tests.engine.patrol.patrol_runner import T4, Beat
+from tests.engine.patrol.patrol_runner import T4, PatrolRunner
 
 DAY = timedelta(days=1)
 ZONE = f"{REGION}-a"
@@ -102,7 +102,7 @@ def start(team, metric):
 
 @each_metric(Kind.ENDPOINT, Kind.JOB, Kind.NOTEBOOK)
 def test_the_patrol_and_a_scan_lose_only_what_rests_on_it(team, medic, monkeypatch, metric):
-    beat = Beat(team)
+    beat = PatrolRunner(team)
     expected = start(team, metric)
     beat.shift()
     assert beat.found == expected

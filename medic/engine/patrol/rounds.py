@@ -2,7 +2,7 @@
 
 import logging
 from contextlib import suppress
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from medic.engine.context import SOON, Context
 from medic.engine.patrol import surveys
@@ -18,6 +18,7 @@ from medic.store.rows import RecordError
 
 MOST_TRIES = 3
 """After this many tries without progress, a task is left until its next round."""
+FAILURES_MAY_WAIT = timedelta(minutes=10)
 
 CHECKS = {
     CheckType.FAILURES: find_failures,
@@ -94,7 +95,7 @@ def _run_task(patrol_run: PatrolRun, task: PatrolTask, *, is_first: bool) -> Non
     except TemporaryError as error:
         _note_gap(patrol_run, task, str(error))
         if task.tries >= MOST_TRIES:
-            patrol_run.record = without(patrol_run.record, task, saw_all=False, may_pass=True)
+            _after_last_try(patrol_run, task)
     except StaleTokenError as error:
         if task.is_restarted:
             _give_up(patrol_run, task, str(error))
@@ -111,6 +112,15 @@ def _run_task(patrol_run: PatrolRun, task: PatrolTask, *, is_first: bool) -> Non
             patrol_run.record = without(
                 patrol_run.record, task, saw_all=is_whole, may_pass=not is_whole
             )
+
+
+def _after_last_try(patrol_run: PatrolRun, task: PatrolTask) -> None:
+    """Leaves the task to the next round, unless failed jobs would then go unnoticed for long."""
+    is_round_far = _next_round_at(patrol_run) > patrol_run.began_at + FAILURES_MAY_WAIT
+    if task.look is CheckType.FAILURES and is_round_far:
+        patrol_run.queue(task.but(tries=0))
+    else:
+        patrol_run.record = without(patrol_run.record, task, saw_all=False, may_pass=True)
 
 
 def _give_up(patrol_run: PatrolRun, task: PatrolTask, why: str) -> None:

@@ -15,7 +15,7 @@ from medic.model.thresholds import Thresholds
 from medic.sandbox import Needs
 from medic.sandbox.collection import UNDOCUMENTED
 from medic.sandbox.descriptors import DESCRIPTORS
-from tests.engine.patrol.patrol_runner import BROKEN, Beat, ids
+from tests.engine.patrol.patrol_runner import BROKEN, PatrolRunner, ids
 
 FORMS = [*UNDOCUMENTED, "nested_mask"]
 RESOURCES = {
@@ -60,7 +60,7 @@ def test_every_list_is_answered(team, refused):
 @pytest.mark.parametrize("form", [None, "parentheses", "nested_mask"])
 def test_the_patrol_finds_the_same_failures_over_several_pages(team, monkeypatch, form):
     monkeypatch.setattr(inventory, "PAGE_SIZE", 2)
-    beat, endless = Beat(team), Needs(minutes=2000, log_every_minutes=2000)
+    beat, endless = PatrolRunner(team), Needs(minutes=2000, log_every_minutes=2000)
     refuse(team.box, form)
     failed = [*team.sweep(3, BROKEN), team.submit(endless, scheduling={"timeout": "600s"})]
     team.submit(Needs(minutes=2))

@@ -1,8 +1,8 @@
 import pytest
 
-from tests.engine.patrol.patrol_runner import Beat
+from tests.engine.patrol.patrol_runner import PatrolRunner
 
 
 @pytest.fixture
 def beat(team):
-    return Beat(team)
+    return PatrolRunner(team)

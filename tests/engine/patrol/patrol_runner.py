@@ -13,7 +13,7 @@ T4 = {"machineType": "n1-standard-8", "acceleratorType": "NVIDIA_TESLA_T4", "acc
 BROKEN = Needs(minutes=2, crash=Crash(["KeyError: 'lr'"]))
 
 
-class Beat:
+class PatrolRunner:
     def __init__(self, team):
         self.team, self.box = team, team.box
         self.configure()

@@ -75,3 +75,13 @@ def test_a_round_opens_only_so_many_and_the_rest_are_not_lost(beat, team, monkey
     beat.shift(30)
     beat.shift(30)
     assert (beat.failed, beat.survey.gaps) == (ids(names), ())
+
+
+def test_with_rare_rounds_an_outage_does_not_put_the_search_off_until_the_next(beat):
+    beat.configure(every_minutes=120, metrics=False)
+    name = beat.team.submit(BROKEN)
+    beat.box.faults.inject("ListCustomJobs", times=8)
+    beat.shift(120)
+    for _ in range(8):
+        beat.shift(1)
+    assert beat.failed == ids([name])
