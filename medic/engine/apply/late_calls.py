@@ -8,7 +8,7 @@ from contextlib import suppress
 from datetime import timedelta
 
 from medic.engine.apply.empty_endpoints import open_no_model_incident
-from medic.engine.apply.overwrites import as_active_change, offer_to_restore, overwritten
+from medic.engine.apply.overwrites import as_active_change, overwritten, restore_or_report
 from medic.engine.apply.step_calls import SHOWS_WITHIN
 from medic.engine.changes import action_for
 from medic.engine.changes.action import ExternalChangeError, Procedure
@@ -193,17 +193,11 @@ def _repair_scaling(
     if scaling.replicas != change.after or (is_followed and last.plan.change == change):
         return None
     with suppress(PermanentError):
-        if theirs := overwritten(ctx, incident, attempt, change):
-            if not call.operation and any(a.overwrote == theirs for a in incident.attempts):
+        if lost := overwritten(ctx, incident, attempt, change):
+            if not call.operation and any(a.overwrote == lost.theirs for a in incident.attempts):
                 return None  # It has been reported already.
-            if call.operation or not attempt.plan.reversal:
-                return offer_to_restore(ctx, incident, attempt, theirs)
-            # These counts were somebody's own choice, so that person may have set them again.
-            note = (
-                f"The replicas were set to {theirs}, and then to {change.after}. If nobody meant "
-                f"the second change, a delayed call of the bot's made it: set them to {theirs}."
-            )
-            return ctx.ledger.record(incident, "late_step", summary=note, notify=True)
+            has_operation = call.operation is not None
+            return restore_or_report(ctx, incident, attempt, lost, has_operation=has_operation)
     if _was_in_place(incident, change):
         return None
     note = f"The call of attempt {attempt.number} has set the replicas to {change.after} after all."

@@ -4,6 +4,8 @@
 operation on the endpoint, and its result has the counts that the call set.
 """
 
+from typing import NamedTuple
+
 from medic.engine.approve.active_changes import record_active
 from medic.engine.approve.offers import offer
 from medic.engine.approve.reversals import rescaled, reverse
@@ -16,10 +18,16 @@ from medic.model.plan import Reversal
 from medic.model.record import Pointer
 
 
+class Overwrite(NamedTuple):
+    theirs: Replicas
+    repeats: int
+    """How often the attempt's counts have been set since theirs, by the bot or by anybody else."""
+
+
 def overwritten(
     ctx: Context, incident: Incident, attempt: Attempt, change: SetReplicas
-) -> Replicas | None:
-    """Returns the counts that the attempt overwrote, or None if it replaced the planned counts.
+) -> Overwrite | None:
+    """Returns what the attempt overwrote, or None if it replaced the planned counts.
 
     Call this only for a model that now has the attempt's counts.
     """
@@ -31,8 +39,9 @@ def overwritten(
     # Counts that the bot only restored are somebody else's, and that person may have set them
     # again.
     restored = {each.overwrote for each in incident.attempts} - {change.after}
+    repeats = 0
     while counts and counts[-1] in own and counts[-1] not in restored:
-        counts.pop()
+        repeats += counts.pop() == change.after
     # Even the planned `before` counts are somebody's change, if they came after a call of the
     # bot's.
     is_planned = not counts or (counts[-1] == change.before and change.after not in counts)
@@ -41,10 +50,31 @@ def overwritten(
         since = attempt.sent_at or attempt.approved_at
         later = replica_history(ctx, change.endpoint, change.deployed_model, since)
         is_planned = set(later) <= {change.before, change.after}
-    return None if is_planned else counts[-1]
+    return None if is_planned else Overwrite(counts[-1], repeats)
 
 
-def offer_to_restore(
+def restore_or_report(
+    ctx: Context, incident: Incident, attempt: Attempt, overwrite: Overwrite, *, has_operation: bool
+) -> Incident:
+    """Restores the overwritten counts, unless a person may have replaced them and not the bot.
+
+    An operation does not say who began it. An undo, a rollback and an expiry all set counts that a
+    person once chose, so that person may have set them again. `has_operation` says whether the bot
+    knows that a call of its own began an operation.
+    """
+    theirs, change = overwrite.theirs, attempt.plan.change
+    assert isinstance(change, SetReplicas)
+    if not attempt.plan.reversal or (has_operation and overwrite.repeats <= 1):
+        return _offer_to_restore(ctx, incident, attempt, theirs)
+    note = (
+        f"The replicas were set to {theirs}, and then to {change.after}. If nobody meant the "
+        f"second change, a call of the bot's made it: set them to {theirs} again."
+    )
+    reported = incident.with_attempt_replaced(attempt.but(overwrote=theirs))
+    return ctx.ledger.record(reported, "overwrote", summary=note, notify=True)
+
+
+def _offer_to_restore(
     ctx: Context, incident: Incident, attempt: Attempt, theirs: Replicas
 ) -> Incident:
     """Offers a rollback to the overwritten counts, which policy makes automatic.

@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 
 from medic.diagnosis.serving import RESPONSES, has_classes, health, traffic_by_model
 from medic.engine.apply.outcomes import failed, unconfirmed
-from medic.engine.apply.overwrites import offer_to_restore, overwritten
+from medic.engine.apply.overwrites import overwritten, restore_or_report
 from medic.engine.changes.preconditions import TRIAL
 from medic.engine.context import SOON, Context
 from medic.engine.gather.metrics import measure, metric_queries_for
@@ -46,8 +46,9 @@ def follow_scaling(ctx: Context, incident: Incident, change: SetReplicas) -> Inc
         return _judge(ctx, incident, endpoint, model.id, attempt.ready_at)
     unchecked = ""
     try:
-        if done and (theirs := overwritten(ctx, incident, attempt, change)):
-            return offer_to_restore(ctx, incident, attempt, theirs)
+        lost = overwritten(ctx, incident, attempt, change) if done else None
+        if lost and lost.theirs != attempt.overwrote:
+            return restore_or_report(ctx, incident, attempt, lost, has_operation=True)
     except PermanentError as error:
         unchecked = f" The bot cannot tell whether it overwrote somebody's change. {error}"
     if done and (model.available is None or model.available >= change.after.min):

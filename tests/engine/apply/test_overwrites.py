@@ -200,3 +200,15 @@ def test_counts_that_somebody_sets_a_second_time_are_not_taken_for_the_bots_late
     overwritten_during(3, (25, 30), (20, 30))
     ended(team)
     assert team.replicas(name) == (20, 30)
+
+
+def test_counts_that_their_owner_has_replaced_again_are_reported_and_not_restored(team):
+    name = team.deploy()
+    team.until("proposed")
+    team.click()
+    team.box.endpoints.scale(name, 20, 30)
+    run_until(team, lambda it: len(it.attempts) == 2 and it.attempt.operation, every=1)
+    team.box.endpoints.scale(name, 21, 30)
+    team.box.endpoints.scale(name, 20, 30)
+    assert (ended(team).state, team.replicas(name)) == ("undone", (20, 30))
+    assert sum("min 21, max 30, and then to min 20" in each for each in team.replies) == 1
