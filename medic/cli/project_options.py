@@ -11,6 +11,10 @@ from medic.cli.options import DEFAULT_CONFIG
 from medic.errors import InputError
 from medic.model.config import Config, Project
 
+Projects = Annotated[
+    list[str] | None,
+    typer.Option(metavar="ID", help="Repeat it for more. By default the config's."),
+]
 Regions = Annotated[
     list[str] | None,
     typer.Option("--region", metavar="REGION", help="Repeat it for more. By default the config's."),

@@ -11,16 +11,13 @@ import typer
 from medic.app.wiring import Bot
 from medic.cli.local import own_config
 from medic.cli.options import DEFAULT_CONFIG, AsJson
-from medic.cli.project_options import AnyConfig, Regions, config_file, scoped
+from medic.cli.project_options import AnyConfig, Projects, Regions, config_file, scoped
 from medic.errors import InputError
 from medic.model.config import Config
 
 
 def doctor(
-    project: Annotated[
-        list[str] | None,
-        typer.Option(metavar="ID", help="Repeat it for more. By default the config's."),
-    ] = None,
+    project: Projects = None,
     region: Regions = None,
     config: AnyConfig = None,
     name: Annotated[

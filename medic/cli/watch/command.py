@@ -1,17 +1,10 @@
 """`medic watch` runs the whole bot in one process, with no topics and no functions."""
 
-from typing import Annotated
-
-import typer
-
-from medic.cli.project_options import AnyConfig, Regions, config_file
+from medic.cli.project_options import AnyConfig, Projects, Regions, config_file
 
 
 def watch(
-    project: Annotated[
-        list[str] | None,
-        typer.Option(metavar="ID", help="Repeat it for more. By default the config's."),
-    ] = None,
+    project: Projects = None,
     region: Regions = None,
     config: AnyConfig = None,
 ) -> None:

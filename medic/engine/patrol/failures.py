@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 
 from medic.cloud.filters import Condition, created, in_state
+from medic.cloud.inventory import LIST_LAG
 from medic.engine.context import Context
 from medic.engine.intake.intake import IncidentOpener
 from medic.engine.patrol.run import PatrolRun
@@ -22,7 +23,6 @@ LONGEST_JOB = timedelta(days=30)
 """How far back to list jobs by creation time. Only pipelines can be listed by end time."""
 LONGEST_BATCH = timedelta(days=7)
 """This is shorter, because the list of batch predictions includes those that succeeded."""
-LIST_LAG = timedelta(minutes=10)
 
 _END_STATES = {
     # A job that reaches its time limit is cancelled, and a batch with failed rows may succeed.
