@@ -31,6 +31,7 @@ from medic.errors import InputError, TemporaryError
 from medic.model.signal import Signal
 from medic.slack.clicks import Click, Command, read_request
 from medic.slack.signature import SignedRequest
+from medic.store.base import remembering_writes
 
 LEFT_TO_TICK = "failed, and the next tick will try again"
 HEARTBEAT = "ticked"
@@ -39,6 +40,7 @@ HEARTBEAT = "ticked"
 logger = logging.getLogger(__name__)
 
 
+@remembering_writes()
 def work(bot: Bot, envelope: Any) -> Exception | None:
     """Handles one message. Returning acknowledges it, and raising makes Pub/Sub send it again.
 
@@ -62,6 +64,8 @@ def work(bot: Bot, envelope: Any) -> Exception | None:
         work_items = [(Work.SLASH_COMMAND, slash_command.id)] if slash_command else []
     elif isinstance(task, Click):
         work_items = [(Work.INCIDENT, id) for id in count_click(bot.context, task)]
+        if len(work_items) > 1:
+            work_items.append((Work.CARD, task.card))
     elif isinstance(task, Signal):
         opener = IncidentOpener(bot.store, bot.clock, partial(masked_signal, bot.cloud))
         incident = opener.file(redacted_signal(task, bot.config))
@@ -73,7 +77,7 @@ def work(bot: Bot, envelope: Any) -> Exception | None:
         if isinstance(task, Command) or len(work_items) != 1:
             bot.queue.enqueue(work_items)
         else:
-            follow(bot, *work_items[0])
+            follow(bot, *work_items[0], has_news=isinstance(task, Click | Signal))
     except Exception as error:
         what = ", ".join(f"{kind} {id}".strip() for kind, id in work_items[:3])
         is_bug = not isinstance(error, TemporaryError)
@@ -112,9 +116,9 @@ def _task(
     raise InputError("the work message has an unknown kind")
 
 
-def follow(bot: Bot, kind: Work, id: str) -> None:
+def follow(bot: Bot, kind: Work, id: str, *, has_news: bool = False) -> None:
     if kind is Work.INCIDENT:
-        advance(bot.context, id)
+        advance(bot.context, id, has_news=has_news)
     elif kind is Work.CEILING:
         check_ceiling(bot.context, id)
     elif kind is Work.CARD:

@@ -86,14 +86,14 @@ class _GatedStore(SqliteStore):
         read = partial(super()._page, query, *bounds)
         return self._gate.call("store", f"store.query({query.name})", read)
 
-    def _write(self, rows: Sequence[Row]) -> str:
+    def _write(self, rows: Sequence[Row]) -> list[str]:
         records = [json.loads(row.body)["record"] for row in rows if _kind(row.key) == "audit"]
 
-        def write() -> str:
-            revision = SqliteStore._write(self, rows)
+        def write() -> list[str]:
+            revisions = SqliteStore._write(self, rows)
             for record in records:
                 self._gate.recorded(record)
-            return revision
+            return revisions
 
         what = records[0]["event"] if records else _kind(rows[0].key)
         return self._gate.call("store", f"store.commit({what})", write)

@@ -30,7 +30,7 @@ class CountedStore(SqliteStore):
         self.counts.update({"store calls": 1, "store reads": max(len(rows), 1)})
         return rows
 
-    def _write(self, rows: Sequence[Row]) -> str:
+    def _write(self, rows: Sequence[Row]) -> list[str]:
         self.counts.update({"store calls": 1, "store writes": len(rows)})
         self.counts.update(f"{row.key.partition(':')[0]} writes" for row in rows)
         self.counts["records made"] += sum(row.revision is None for row in rows)

@@ -40,22 +40,31 @@ STEPS: dict[State, Callable[[Context, Incident], Incident]] = {
 
 
 @masking_secrets()
-def advance(ctx: Context, incident_id: str) -> None:
-    """Runs every step that is due. A temporary error is raised to the caller."""
+def advance(ctx: Context, incident_id: str, *, has_news: bool = False) -> None:
+    """Runs every step that is due. A temporary error is raised to the caller.
+
+    It then updates the card and copies the audit records, if a step or the caller (`has_news`) has
+    recorded something. Most calls only find that a job is still running.
+    """
     deadline = time.monotonic() + DEADLINE_SECONDS
-    incident = ctx.store.get(Incident, incident_id)
+    incident = ctx.store.recall(Incident, incident_id)
     if incident is None:
         return
+    recorded = incident.audit_length
     try:
         while ctx.is_due(incident.due_at) and time.monotonic() < deadline:
             try:
                 incident = _step(ctx, incident)
             except ConflictError:
                 incident = ctx.store.require(Incident, incident_id)
-    finally:
+    except Exception:
+        if incident.card:  # The step may have recorded something before it failed.
+            sync_card(ctx, incident.card)
+        raise
+    if has_news or incident.audit_length > recorded:
         if incident.card:
             sync_card(ctx, incident.card)
-    copy_chain(ctx, incident_id)
+        copy_chain(ctx, incident_id)
 
 
 def _step(ctx: Context, incident: Incident) -> Incident:

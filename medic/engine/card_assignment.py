@@ -23,7 +23,7 @@ def assign_card(
     writes: list[Record] = []
     shared_notice = SHARED_CEILINGS if incident.is_near_ceiling else SHARED_NOTICE
     if incident.card:
-        card = store.require(Card, incident.card)
+        card = store.require(Card, incident.card, may_recall=True)
         if card.group == incident.group or len(card.members) == 1:
             return incident, [_changed(card.but(group=incident.group), now, notice, shared_notice)]
         # The incident's rerun has failed in a different way, so it leaves the shared card.

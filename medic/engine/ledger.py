@@ -109,7 +109,7 @@ class Ledger:
         tried: list[Record] = []
         cards: Sequence[Record]
         while True:
-            outbox = self._store.get(Outbox, head.id) or Outbox(id=head.id)
+            outbox = self._store.recall(Outbox, head.id) or Outbox(id=head.id)
             to_commit, cards = with_card(head)
             outbox = outbox.but(
                 length=sequence,

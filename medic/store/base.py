@@ -2,7 +2,9 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Generic, TypeVar
 
@@ -14,6 +16,8 @@ from medic.store.rows import RecordError, RecordT, Row, Value, decode, encode, k
 T = TypeVar("T")
 Bounds = tuple[Value | None, Value | None]
 """The lowest and the highest value of the field that a query orders by. None means no bound."""
+
+_written: ContextVar[dict[str, Row]] = ContextVar("written")
 
 
 class ConflictError(TemporaryError):
@@ -28,6 +32,16 @@ def retry_conflicts(work: Callable[[], T], tries: int = 8) -> T:
         except ConflictError:
             continue
     return work()
+
+
+@contextmanager
+def remembering_writes() -> Iterator[None]:
+    """Lets `Store.recall` return what is committed within the block, which is one request."""
+    token = _written.set({})
+    try:
+        yield
+    finally:
+        _written.reset(token)
 
 
 @dataclass(frozen=True)
@@ -50,9 +64,18 @@ class Store(ABC):
         row = self._read(key_of(kind, id))
         return decode(kind, row) if row else None
 
-    def require(self, kind: type[RecordT], id: str) -> RecordT:
+    def recall(self, kind: type[RecordT], id: str) -> RecordT | None:
+        """Like `get`, but does not read a record that this request has written.
+
+        Somebody else may have written it since. So use this only for a record that never changes,
+        or that you are about to write. That commit then conflicts, and the next `recall` reads.
+        """
+        row = _written.get({}).get(key_of(kind, id))
+        return decode(kind, row) if row else self.get(kind, id)
+
+    def require(self, kind: type[RecordT], id: str, *, may_recall: bool = False) -> RecordT:
         """Returns a record that another record refers to, and raises if it is missing."""
-        if record := self.get(kind, id):
+        if record := (self.recall if may_recall else self.get)(kind, id):
             return record
         raise RecordError(f"{key_of(kind, id)} is missing from the store")
 
@@ -111,8 +134,15 @@ class Store(ABC):
 
         Returns `first` at its new revision.
         """
-        revision = self._write([encode(first), *map(encode, others)])
-        return first.but(revision=revision)
+        rows, written = [encode(first), *map(encode, others)], _written.get({})
+        try:
+            revisions = self._write(rows)
+        except BaseException:
+            written.clear()
+            raise
+        for row, revision in zip(rows, revisions, strict=True):
+            written[row.key] = replace(row, revision=revision)
+        return first.but(revision=revisions[0])
 
     def set_expiry(self, kind: type[Record], ids: Iterable[str], at: datetime | None) -> None:
         """Sets the expiry of records that were written before it was known.
@@ -157,8 +187,8 @@ class Store(ABC):
         """Returns up to `page_size` rows after `after`, where `start` <= key < `end`."""
 
     @abstractmethod
-    def _write(self, rows: Sequence[Row]) -> str:
-        """Returns the first row's new revision, or raises `ConflictError`."""
+    def _write(self, rows: Sequence[Row]) -> list[str]:
+        """Returns each row's new revision, or raises `ConflictError`."""
 
     @abstractmethod
     def _set_expiry(self, keys: Sequence[str], at: datetime | None) -> None: ...

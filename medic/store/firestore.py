@@ -77,7 +77,7 @@ class FirestoreStore(Store):
         with _translate_errors():
             return [_row(snapshot) for snapshot in search.get(**_ONCE)]
 
-    def _write(self, rows: Sequence[Row]) -> str:
+    def _write(self, rows: Sequence[Row]) -> list[str]:
         batch = self._client.batch()
         for row in rows:
             reference = self._records.document(row.key)
@@ -96,7 +96,7 @@ class FirestoreStore(Store):
                 results = batch.commit(**_ONCE)
             except _CONFLICTS as error:
                 raise ConflictError(f"{rows[0].key}: {error.message}") from error
-        return str(results[0].update_time.rfc3339())
+        return [each.update_time.rfc3339() for each in results]
 
     def _set_expiry(self, keys: Sequence[str], at: datetime | None) -> None:
         batch = self._client.batch()

@@ -74,7 +74,7 @@ class SqliteStore(Store):
     def _as_stored(self, fields: Mapping[str, Value]) -> Mapping[str, object]:
         return {name: _plain(value) for name, value in fields.items()}
 
-    def _write(self, rows: Sequence[Row]) -> str:
+    def _write(self, rows: Sequence[Row]) -> list[str]:
         with self._connection() as db, db:
             db.execute("BEGIN IMMEDIATE")
             for row in rows:
@@ -92,7 +92,7 @@ class SqliteStore(Store):
                     )
                 if not written.rowcount:
                     raise ConflictError(f"{row.key} changed since it was read")
-        return str(int(rows[0].revision or 0) + 1)
+        return [str(int(row.revision or 0) + 1) for row in rows]
 
     def _set_expiry(self, keys: Sequence[str], at: datetime | None) -> None:
         patch = json.dumps({EXPIRES_AT: _plain(at)})  # A null removes the field.

@@ -14,7 +14,7 @@ from medic.model.incident import Incident, State
 from medic.model.record import Card, Pointer
 from medic.model.signal import Resource, Signal
 from medic.store import queries
-from medic.store.base import ConflictError, retry_conflicts
+from medic.store.base import ConflictError, remembering_writes, retry_conflicts
 from medic.store.firestore import FirestoreStore
 from medic.store.rows import MAX_BYTES, RecordError, encode
 from medic.store.sqlite import SqliteStore
@@ -69,6 +69,38 @@ def test_kinds_do_not_share_ids(store):
     store.commit(card("a"), Pointer(id="a", incident="x", episode=1))
     assert store.get(Card, "a").members == ("a",)
     assert store.get(Pointer, "a").incident == "x"
+
+
+def test_what_a_request_has_written_can_be_written_again_without_a_read(store, monkeypatch):
+    with remembering_writes():
+        store.commit(card("a"), card("b"))
+        with monkeypatch.context() as patch:
+            patch.setattr(store, "_read", pytest.fail)
+            for wanted in 1, 2:
+                store.commit(*(store.recall(Card, id).but(wanted=wanted) for id in "ab"))
+    assert [store.get(Card, id).wanted for id in "ab"] == [2, 2]
+
+
+def test_a_recalled_record_never_overwrites_what_somebody_else_wrote(store):
+    def bump():
+        latest = store.recall(Card, "a")
+        store.commit(latest.but(wanted=latest.wanted + 1))
+
+    with remembering_writes():
+        store.commit(card())
+        with ThreadPoolExecutor() as other_worker:
+            other_worker.submit(bump).result()
+        with pytest.raises(ConflictError):
+            bump()
+        bump()
+    assert store.get(Card, "a").wanted == 2
+
+
+def test_nothing_is_recalled_after_the_request(store):
+    with remembering_writes():
+        first = store.commit(card())
+    store.commit(first.but(wanted=1))
+    assert store.recall(Card, "a").wanted == 1
 
 
 def test_a_record_cannot_be_created_twice(store):

@@ -20,14 +20,14 @@ logger = logging.getLogger(__name__)
 
 
 def copy_chain(ctx: Context, chain: str) -> None:
-    outbox = ctx.store.get(Outbox, chain)
+    outbox = ctx.store.recall(Outbox, chain)
     if outbox is None or not ctx.is_due(outbox.due_at):
         return
     now, last = ctx.clock(), min(outbox.length, outbox.copied + AT_ONCE)
     was_failing = bool(outbox.fault)
     ids = [audit_id(chain, sequence + 1) for sequence in range(outbox.copied, last)]
     # A removed record must not hold up the rest. `medic audit verify` reports it.
-    records = [record for id in ids if (record := ctx.store.get(AuditRecord, id))]
+    records = [record for id in ids if (record := ctx.store.recall(AuditRecord, id))]
     try:
         if records:
             ctx.audit_log.write(records, now)

@@ -61,7 +61,7 @@ def reserve(ctx: Context, project: str, pages: int, *, while_under: float = 1) -
 
     def try_reserve() -> bool:
         now = ctx.clock()
-        log_quota = ctx.store.get(LogQuota, project) or LogQuota(id=project)
+        log_quota = ctx.store.recall(LogQuota, project) or LogQuota(id=project)
         used, limit = _recent(log_quota, now), ctx.config.limits.log_reads_per_minute
         if len(used) + pages > limit or len(used) >= while_under * limit:
             return False

@@ -17,7 +17,7 @@ def lease(ctx: Context, card_id: str) -> Card | None:
     """Takes the lease and returns the card, unless it is not due or Slack has asked to wait."""
 
     def take() -> Card | None:
-        card = ctx.store.get(Card, card_id)
+        card = ctx.store.recall(Card, card_id)
         if card is None or not ctx.is_due(card.due_at):
             return None
         now, backoff = ctx.clock(), ctx.store.get(Backoff, "slack")
@@ -45,7 +45,10 @@ def has_lease_changed(leased: Card, latest: Card) -> bool:
 
 
 def update_card(ctx: StoreContext, card_id: str, change: Callable[[Card], Card]) -> Card:
-    return retry_conflicts(lambda: ctx.store.commit(change(ctx.store.require(Card, card_id))), 30)
+    def commit() -> Card:
+        return ctx.store.commit(change(ctx.store.require(Card, card_id, may_recall=True)))
+
+    return retry_conflicts(commit, 30)
 
 
 def request_render(card: Card, now: datetime) -> Card:
