@@ -42,6 +42,7 @@ check "slack_may_call_on_slack" {
 
 # Slack waits three seconds, cold start included. An instance that is idle between requests costs
 # nothing, and Cloud Run keeps one for up to 15 minutes. The tick does the same for on_work.
+# on_slack passes this call on to on_click and on_log, which only their subscriptions may call.
 resource "google_cloud_scheduler_job" "warm" {
   count = local.buttons ? 1 : 0
 
@@ -54,22 +55,4 @@ resource "google_cloud_scheduler_job" "warm" {
     http_method = "GET"
     uri         = "${local.deployed["on_slack"].url}/warm"
   }
-}
-
-# The same for on_click, which only its subscription may call.
-resource "google_cloud_scheduler_job" "warm_clicks" {
-  count = local.buttons ? 1 : 0
-
-  project  = local.project
-  region   = local.region
-  name     = "${var.name}-warm-clicks"
-  schedule = "*/5 * * * *"
-
-  pubsub_target {
-    topic_name = local.topics["work"]
-    data       = base64encode("warm")
-    attributes = { work = "click", warm = "true" }
-  }
-
-  depends_on = [google_pubsub_subscription.push]
 }

@@ -1,7 +1,7 @@
 # Topics, the pushes to the functions, dead letters and the tick.
 
 locals {
-  subscriptions = { for name, each in local.runtime.subscriptions : name => each if local.buttons || name != "clicks" }
+  subscriptions = { for name, each in local.runtime.subscriptions : name => each if local.buttons || !contains(["clicks", "warm"], name) }
   topics        = { for name, topic in google_pubsub_topic.this : name => "projects/${topic.project}/topics/${topic.name}" }
   pushed_to     = toset([for each in local.subscriptions : each.function])
   pubsub_agent  = "serviceAccount:service-${local.number}@gcp-sa-pubsub.iam.gserviceaccount.com"

@@ -6,6 +6,7 @@ They parse text that any job can write, so their accounts may only publish to th
 import logging
 import time
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
@@ -17,7 +18,8 @@ from handlers.payloads.logs import KnownProblemError, read_entry
 from handlers.payloads.resources import IgnoredError, OwnLogError
 from medic.app.wiring import Bot
 from medic.engine.intake.signal_publisher import SignalPublisher
-from medic.errors import InputError
+from medic.engine.queue import WARM
+from medic.errors import InputError, TemporaryError
 from medic.model.config import Config
 from medic.model.kinds import Kind
 from medic.model.signal import Signal, Source
@@ -31,6 +33,10 @@ def receive(bot: Bot, envelope: Any) -> None:
     config, publisher = bot.config, bot.signal_publisher
     try:
         delivery = open_envelope(envelope)
+        if WARM in delivery.attributes:
+            with suppress(TemporaryError):  # The next signal connects again, and reports any error.
+                bot.queue.connect()
+            return
         read = read_signal(load_json(delivery.data), delivery.attributes, publisher.is_repeat)
         signal = watched(read, config)
     except (KnownProblemError, OwnLogError):

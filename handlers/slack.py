@@ -51,9 +51,9 @@ def _secret(bot: Bot) -> str:
 
 @lru_cache(maxsize=1)
 def _warm(bot: Bot, minute: float) -> tuple[str, int]:
-    """Warms the publisher at most once a minute: anybody can call this, and it uses quota."""
+    """Publishes at most once a minute, because anybody can call this."""
     try:
-        bot.queue.warm()
+        bot.queue.warm_others()
     except TemporaryError as error:
         logger.error("the next click may fail: %s", error)
         return "Pub/Sub did not answer.\n", 503

@@ -10,11 +10,11 @@ from medic.model.config import Config
 DAYS = 30
 GIB = 2**30
 VCPU_SECOND, IDLE_VCPU_SECOND, GIB_SECOND = 0.000024, 0.0000025, 0.0000025
-FIXED_USD = 3 * 0.10 + 2 * 0.06 + 2 * 0.10
-"""The monthly cost of three Scheduler jobs, two secrets, and an assumed 2 GB of images."""
+FIXED_USD = 2 * 0.10 + 2 * 0.06 + 2 * 0.10
+"""The monthly cost of two Scheduler jobs, two secrets, and an assumed 2 GB of images."""
 
 START_CPU_SECONDS = 3
-MOST_STARTS_A_DAY = {"on_work": 24, "on_click": 24, "on_slack": 24}
+MOST_STARTS_A_DAY = {"on_work": 24, "on_click": 24, "on_slack": 24, "on_log": 24}
 """Scheduler keeps these warm. Others start cold for each request, at most once in 15 minutes."""
 LOG_BYTES_A_REQUEST = 3000
 """This covers the request log, the bot's own lines, and the message.

@@ -14,13 +14,14 @@ MINUTES = 24 * 60
 SMALL = 0.2
 """A second fleet size for the routine work, to separate fixed costs from those that grow."""
 
+_WARMED = ("on_slack", "on_click", "on_log")
 _WARMING: Usage = defaultdict(
     float,
-    {"requests": 2}
-    | {f"{name} requests": 1 for name in ("on_slack", "on_click")}
-    | {f"{name} seconds": 0.1 for name in ("on_slack", "on_click")},
+    {"requests": len(_WARMED)}
+    | {f"{name} requests": 1 for name in _WARMED}
+    | {f"{name} seconds": 0.1 for name in _WARMED},
 )
-"""Scheduler's calls to `on_slack` and `on_click`. Each is billed as the shortest request."""
+"""The requests that keep instances running. Each makes at most one call."""
 
 
 class Workload(NamedTuple):

@@ -72,3 +72,11 @@ subscriptions:
     ack_seconds: 600
     backoff_seconds: [1, 30]
     attempts: 30
+  # Keeps an instance of on_log running, so that a failed job's card does not wait for a cold start.
+  warm:
+    topic: work
+    function: on_log
+    filter: attributes.warm = "true"
+    ack_seconds: 90
+    backoff_seconds: [10, 600]
+    attempts: 20

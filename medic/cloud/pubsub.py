@@ -110,7 +110,7 @@ class Topic:
         for batch in _batches(messages):
             self._publish(batch, timeout)
 
-    def warm(self, *, timeout: float = 10) -> None:
+    def connect(self, *, timeout: float = 10) -> None:
         """Opens the connection and renews the token, so that the next publish need not."""
         try:
             self._connection.check(self._name, PERMISSION, timeout)

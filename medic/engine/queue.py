@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 CLICK_TIMEOUT = 2
 """The seconds for all tries together. Slack waits three seconds, and a cold start may use some."""
 WARM = "warm"
-"""The attribute of a message that keeps an instance ready for the next click. deploy/ sends it."""
+"""The attribute of a message that only keeps an instance of `on_click` and of `on_log` running."""
 
 
 class Work(StrEnum):
@@ -47,8 +47,13 @@ class Queue:
         data = signal.model_dump_json(exclude_defaults=True).encode()
         self._topic.publish([PubSubMessage(data, {"work": Work.SIGNAL})])
 
-    def warm(self) -> None:
-        self._topic.warm(timeout=CLICK_TIMEOUT)
+    def connect(self) -> None:
+        self._topic.connect(timeout=CLICK_TIMEOUT)
+
+    def warm_others(self) -> None:
+        # The framework refuses a push that has no data.
+        message = PubSubMessage(b"warm", {"work": Work.CLICK, WARM: "true"})
+        self._topic.publish([message], timeout=CLICK_TIMEOUT)
 
     def forward_click(self, request: "SignedRequest") -> None:
         attributes = {

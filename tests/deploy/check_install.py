@@ -52,11 +52,7 @@ def assert_whole(google):
         signer = f"serviceAccount:{push['oidcToken']['serviceAccountEmail']}"
         assert signer in members(google, ("run", function["service"]))
     assert google.kept[ON_SLACK]["invokerIamDisabled"]
-    assert {*google.of("cloudscheduler", "jobs")} == {
-        "medic-tick",
-        "medic-warm",
-        "medic-warm-clicks",
-    }
+    assert {*google.of("cloudscheduler", "jobs")} == {"medic-tick", "medic-warm"}
     assert {*google.of("logging", "sinks")} == {"medic-logs", "medic-audit"}
     assert len(google.of("monitoring", "alertPolicies")) == len(ALERTS["policies"]) + 4
     assert google.of("secretmanager", "secrets")["medic-slack-bot-token"]["value"] == "xoxb-first"

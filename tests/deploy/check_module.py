@@ -15,12 +15,10 @@ from medic.app.config import load_config
 from medic.app.own_log import JsonLines
 from medic.cli.doctor.module import DESTINATION_SECRET
 from medic.cloud.audit_log import LOG_ID
-from medic.engine.queue import WARM
 from medic.model.destinations import address_variable
 from medic.store.queries import COLLECTION, QUERIES
 from tests.deploy.module import ACT_AS, DEPLOY, PERMISSIONS, RUNTIME, SINK, granted, passes
 from tests.deploy.test_alerts import assert_understood
-from tests.deploy.test_runtime import takers
 from tests.support import payloads
 
 CONFIGS = {
@@ -123,9 +121,6 @@ def test_clicks_have_a_service_of_their_own_with_the_code_and_account_of_on_work
     assert install.secrets("on_click") == {
         k: install.secrets("on_work")[k] for k in RUNTIME["secrets"]
     }
-    (warming,) = install.all("cloud_scheduler_job.warm_clicks")[0]["pubsub_target"]
-    assert takers(warming["attributes"]) == ["clicks"]
-    assert WARM in warming["attributes"]
 
 
 def test_the_doctor_is_told_which_policies_were_left_out():

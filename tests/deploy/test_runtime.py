@@ -62,6 +62,13 @@ def test_clicks_have_a_subscription_to_themselves_and_all_else_the_other(team):
     assert [takers(each) for each in (*hints, {})] == [["work"]] * len(Work)
 
 
+def test_the_call_that_keeps_on_slack_running_reaches_on_click_and_on_log(team):
+    team.bot.queue.warm_others()
+    (message,) = team.box.pubsub.published
+    functions = [SUBSCRIPTIONS[name]["function"] for name in takers(message.attributes)]
+    assert functions == ["on_click", "on_log"]
+
+
 @pytest.mark.parametrize("name", SUBSCRIPTIONS)
 def test_a_push_is_not_repeated_while_it_runs_nor_given_up_while_it_may_yet_work(name):
     each = SUBSCRIPTIONS[name]

@@ -220,3 +220,10 @@ def test_a_broken_config_raises_so_that_the_message_waits(team, config):
 def test_a_kv_cache_that_does_not_fit_is_a_signal(line, is_trouble):
     with nullcontext() if is_trouble else pytest.raises(IgnoredError):
         assert read_entry(Fields(entry(ENDPOINT, ENDPOINT_LABELS, line))).summary == line
+
+
+def test_a_warming_message_connects_to_pub_sub_and_is_acknowledged_if_that_fails(team, caplog):
+    team.box.faults.inject("TestIamPermissions", "PERMISSION_DENIED")
+    receive(team.bot, {"message": message(b"warm", attributes={"work": "click", "warm": "true"})})
+    team.bot.queue.connect()  # The message has met the one fault.
+    assert (caplog.text, team.box.pubsub.published) == ("", [])

@@ -131,7 +131,7 @@ def test_warming_replaces_a_dead_connection_ahead_of_the_click(team, network):
 
 def test_warming_calls_pub_sub_once_a_minute_however_often_it_is_asked(team, monkeypatch):
     monkeypatch.setattr("handlers.slack.time", SimpleNamespace(monotonic=lambda: seconds))
-    team.box.faults.inject("TestIamPermissions", "PERMISSION_DENIED")
+    team.box.faults.inject("Publish", "PERMISSION_DENIED")
     seconds = 0
     assert [warm(team), warm(team)] == [503, 503]
     seconds = 60
@@ -168,8 +168,8 @@ def test_a_work_message_that_leads_nowhere_is_acknowledged(team, data, kind):
 @pytest.mark.parametrize(
     ("method", "path", "status"), [("GET", "/warm", 204), ("POST", "/warm", 401), ("GET", "/", 401)]
 )
-def test_warming_readies_the_publisher_and_publishes_nothing(team, method, path, status):
+def test_warming_passes_on_nothing_of_the_request(team, method, path, status):
     request = Request.from_values(path, method=method, data=b"payload=%7B%7D")
     assert answer(team.bot, request) == (ANY, status)
     assert ("queue" in vars(team.bot)) == (status == 204)
-    assert team.box.pubsub.published == []
+    assert [each.data for each in team.box.pubsub.published] == [b"warm"] * (status == 204)

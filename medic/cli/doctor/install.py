@@ -104,7 +104,8 @@ class Install:
 
     @property
     def pushes(self) -> dict[str, module.Push]:
-        return {n: each for n, each in module.PUSHES.items() if self.has_buttons or n != "clicks"}
+        left_out = () if self.has_buttons else ("clicks", "warm")
+        return {name: each for name, each in module.PUSHES.items() if name not in left_out}
 
     @property
     def has_buttons(self) -> bool:
