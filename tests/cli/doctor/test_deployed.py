@@ -71,8 +71,8 @@ MENDED = {
     "secret grant": (unbind(SECRET, WORKER), "function's account on_work"),
     "act as": (unbind(f"projects/-/serviceAccounts/{JOBS}", WORKER), f"actAs {JOBS}"),
     "invoker": (
-        unbind(f"{THERE}/services/medic-on-log", account("push")),
-        "subscription medic-logs",
+        unbind(f"{THERE}/services/medic-on-alert", account("push")),
+        "subscription medic-alerts",
     ),
     "private": (
         alter(ON_SLACK, invokerIamDisabled=False),
