@@ -71,6 +71,8 @@ def main() -> None:
     gc.set_threshold(200_000)
     # With no credentials, google-auth would wait three times for a metadata server.
     os.environ.setdefault("GCE_METADATA_DETECT_RETRIES", "1")
+    # Otherwise Pydantic reads the metadata of every installed package.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
     cast(TextIOWrapper, sys.stdout).reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         app()

@@ -63,6 +63,14 @@ def config_file(given: Path | None) -> Path | None:
     return given or (DEFAULT_CONFIG if DEFAULT_CONFIG.exists() else None)
 
 
+def config_or_defaults(path: Path | None) -> Config:
+    if path is None:
+        return Config.defaults()
+    from medic.app.config import load_config
+
+    return load_config(path)
+
+
 def scoped(config: Config, projects: Sequence[str], regions: Sequence[str]) -> Config:
     """Returns the config limited to these projects and regions. An empty list keeps its own."""
     names = projects or [each.id for each in config.projects]

@@ -1,16 +1,22 @@
 """Formats plans, offers and active changes for every command."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 from medic.cli.output import Verbatim
 from medic.diagnosis.advice import title
-from medic.model.active_change import ActiveChange, Expiry
-from medic.model.attempt import Offer
 from medic.model.base import Json, when
 from medic.model.changes.jobs import CreateJob
 from medic.model.diagnosis import Diagnosis
-from medic.model.incident import Incident
 from medic.model.names import actor_name
 from medic.model.plan import Plan
 from medic.model.playbook import Mode
+
+if TYPE_CHECKING:
+    from medic.model.active_change import ActiveChange, Expiry
+    from medic.model.attempt import Offer
+    from medic.model.incident import Incident
 
 _PUBLIC = {
     "playbook",

@@ -213,7 +213,7 @@ class Config(Section):
     mode: Annotated[ModeName, AfterValidator(_reject_auto)] = Mode.APPROVE
     """The mode of each playbook that has no mode of its own."""
     projects: tuple[Project, ...] = ()
-    slack: SlackSettings = SlackSettings()
+    slack: SlackSettings = SlackSettings.defaults()
     playbooks: dict[str, Annotated[PlaybookSettings, BeforeValidator(_expand_bare_mode)]] = Field(
         default_factory=dict
     )
@@ -223,23 +223,23 @@ class Config(Section):
     rules: tuple[Rule, ...] = ()
     destinations: DestinationLevels = Field(default_factory=dict)
     people: People = Field(default_factory=dict)
-    limits: Limits = Limits()
-    thresholds: Thresholds = Thresholds()
-    patrol: PatrolSettings = PatrolSettings()
-    digest: DigestSettings = DigestSettings()
-    audit: AuditSettings = AuditSettings()
-    resume: ResumeSettings = ResumeSettings()
+    limits: Limits = Limits.defaults()
+    thresholds: Thresholds = Thresholds.defaults()
+    patrol: PatrolSettings = PatrolSettings.defaults()
+    digest: DigestSettings = DigestSettings.defaults()
+    audit: AuditSettings = AuditSettings.defaults()
+    resume: ResumeSettings = ResumeSettings.defaults()
     launcher: Annotated[ModeName, AfterValidator(_reject_watch)] = Mode.APPROVE
     """Whether a rerun may get the launcher: never, only with approval, or also automatically."""
-    signatures: SignatureSettings = SignatureSettings()
-    opinion: OpinionSettings = OpinionSettings()
-    catalogue: CatalogueSettings = CatalogueSettings()
+    signatures: SignatureSettings = SignatureSettings.defaults()
+    opinion: OpinionSettings = OpinionSettings.defaults()
+    catalogue: CatalogueSettings = CatalogueSettings.defaults()
     store: StoreName = "firestore"
     subscription: SubscriptionName | None = Field(default=None, exclude_if=is_empty)
     history_days: int = Field(default=550, ge=SHORTEST_HISTORY.days, le=36_500)
     """The default is enough for a report on one year, which also reads the 180 days before it."""
-    firestore: FirestoreSettings = FirestoreSettings()
-    endpoints: Endpoints = Endpoints()
+    firestore: FirestoreSettings = FirestoreSettings.defaults()
+    endpoints: Endpoints = Endpoints.defaults()
 
     @model_validator(mode="before")
     @classmethod

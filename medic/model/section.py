@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from types import NoneType, UnionType
-from typing import Annotated, Any, Union, get_args, get_origin
+from typing import Annotated, Any, Self, Union, get_args, get_origin
 
 from pydantic import (
     BaseModel,
@@ -31,6 +31,11 @@ class Section(BaseModel):
     model_config = ConfigDict(
         frozen=True, extra="forbid", coerce_numbers_to_str=True, defer_build=True
     )
+
+    @classmethod
+    def defaults(cls) -> Self:
+        """Returns the section with nothing set. Calling the class would first build a validator."""
+        return cls.model_construct()
 
     @model_validator(mode="before")
     @classmethod

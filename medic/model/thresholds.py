@@ -133,7 +133,7 @@ class SavingsThresholds(Section):
 
 
 class Thresholds(Section):
-    serving: ServingThresholds = ServingThresholds()
-    training: TrainingThresholds = TrainingThresholds()
-    notebooks: NotebookThresholds = NotebookThresholds()
-    savings: SavingsThresholds = SavingsThresholds()
+    serving: ServingThresholds = ServingThresholds.defaults()
+    training: TrainingThresholds = TrainingThresholds.defaults()
+    notebooks: NotebookThresholds = NotebookThresholds.defaults()
+    savings: SavingsThresholds = SavingsThresholds.defaults()

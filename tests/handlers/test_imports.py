@@ -39,7 +39,7 @@ TICK = f"""{INTAKE} {FIRESTORE}
     medic.destinations medic.savings medic.slack medic.store medic.workloads
 """
 CARD = f"""{TICK}
-    re2 google.cloud.aiplatform_v1beta1
+    re2 ryaml google.cloud.aiplatform_v1beta1
     google.cloud.appengine_logging google.cloud.appengine_logging_v1
     google.cloud.audit google.cloud.logging_v2 google.cloud.monitoring_v3
     google.cloud._http google.cloud.environment_vars google.cloud.version

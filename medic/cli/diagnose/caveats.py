@@ -12,8 +12,6 @@ from medic.diagnosis.logs.silence import has_text, is_from_program, last_frame, 
 from medic.diagnosis.logs.workloads import ENTRIES_READ, guessed_workload
 from medic.diagnosis.rules import rules_for
 from medic.diagnosis.runs import may_be_false_success
-from medic.diagnosis.serving import RESPONSES
-from medic.diagnosis.serving.metrics import by_model
 from medic.diagnosis.signals import unknown
 from medic.model.diagnosis import Cause, Confidence, Diagnosis
 from medic.model.evidence import Evidence, LogLine
@@ -200,8 +198,13 @@ def _has_no_messages(head: list[str]) -> bool:
 
 
 def _missing_metrics(evidence: Evidence, log: SavedLog | None) -> Iterator[str]:
+    if evidence.workload is not Workload.ENDPOINT:
+        return
+    from medic.diagnosis.serving import RESPONSES
+    from medic.diagnosis.serving.metrics import by_model
+
     unmeasured = not any(s.metric in RESPONSES for _, own in by_model(evidence) for s in own)
-    if evidence.workload is Workload.ENDPOINT and unmeasured and (evidence.metrics or not log):
+    if unmeasured and (evidence.metrics or not log):
         yield (
             "The --metrics files have no response_count for this endpoint's models, so its "
             "errors are not known."

@@ -9,16 +9,11 @@ from typing import Annotated
 
 import typer
 
-from medic.app.config import load_config
-from medic.app.playbook_registry import configured_playbooks
 from medic.cli.diagnose.printing import print_finding
 from medic.cli.diagnose.saved import diagnose_saved, evidence_of, saved_log
-from medic.cli.diagnose.saved_files import read_metrics, read_resources
-from medic.cli.options import AsJson
+from medic.cli.options import AsJson, config_or_defaults
 from medic.cli.output import print_error
-from medic.engine.decide.planning import plan
 from medic.errors import InputError
-from medic.model.config import Config
 from medic.model.kinds import Workload
 from medic.model.masking.known import masking_secrets
 
@@ -88,12 +83,18 @@ def diagnose(
         from medic.cli.diagnose.live_job import job_on_a_card
 
         job, config = job_on_a_card(job, project, region, config)
-    settings = load_config(config) if config else Config()
-    playbooks = configured_playbooks(settings)
+    settings, playbooks = config_or_defaults(config), []
+    if resource or job is not None:  # A log or metrics alone have no plans.
+        from medic.app.playbook_registry import configured_playbooks
+
+        playbooks = configured_playbooks(settings)
+    if resource or metrics:
+        from medic.cli.diagnose.saved_files import read_metrics, read_resources
     if opinion:
         from medic.cli.diagnose.opinion import SavedCase, opinion_on_job
     if job is not None:
         from medic.cli.diagnose.live_job import read_job
+        from medic.engine.decide.planning import plan
 
         with masking_secrets():
             found, diagnosis, evidence, quota = read_job(job, project, region, settings)

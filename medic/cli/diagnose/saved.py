@@ -13,8 +13,8 @@ from medic.cli.logfiles.entries import Warn
 from medic.cli.logfiles.read import read_log
 from medic.cli.output import print_error
 from medic.diagnosis import rules
+from medic.diagnosis.advice.fitting import fitted
 from medic.diagnosis.starts import with_true_start
-from medic.engine.decide.planning import plan
 from medic.errors import InputError
 from medic.model.base import Json
 from medic.model.config import Config
@@ -37,6 +37,10 @@ def diagnose_saved(
     diagnosis = rules.diagnose(evidence, settings.signatures)
     if log and diagnosis.cause.is_judgement:
         evidence = replace(evidence, log=log.tail())
+    if evidence.resource is None:
+        return with_caveats(fitted(diagnosis, evidence), [], evidence, log, has_metrics)
+    from medic.engine.decide.planning import plan
+
     diagnosis, plans = plan(playbooks, diagnosis, evidence, settings)
     return with_caveats(diagnosis, plans, evidence, log, has_metrics)
 

@@ -7,9 +7,8 @@ from medic.model.base import Json
 
 def items_in(package: str, folder: str) -> list[Json]:
     """Each file is a list. They are joined in the order of their names."""
-    import yaml
+    import ryaml  # PyYAML takes five times as long, even with its C parser.
 
-    loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
     paths = sorted(files(package).joinpath(folder).iterdir(), key=lambda path: path.name)
-    texts = (path.read_bytes() for path in paths if path.name.endswith(".yaml"))
-    return [item for text in texts for item in yaml.load(text, loader)]
+    texts = (path.read_text("utf-8") for path in paths if path.name.endswith(".yaml"))
+    return [item for text in texts for item in ryaml.loads(text)]
