@@ -3,6 +3,8 @@
 import functools
 import re
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from copy import deepcopy
 from datetime import datetime
 from typing import Any, NamedTuple, ParamSpec, TypeVar
@@ -32,6 +34,16 @@ _REFUSED = frozenset({400, 403})
 _NOT_ACCEPTED = frozenset({401, 409, 429})
 """After these statuses a read may work later, and a change is known not to have happened."""
 _BUSY = frozenset({409, 429})
+_count_vertex_call: ContextVar[Callable[[], None]] = ContextVar("count", default=lambda: None)
+
+
+@contextmanager
+def counting_vertex_calls(count: Callable[[], None]) -> Iterator[None]:
+    token = _count_vertex_call.set(count)
+    try:
+        yield
+    finally:
+        _count_vertex_call.reset(token)
 
 
 def reads(*permissions: str) -> Callable[[Callable[P, T]], Callable[P, T]]:
@@ -69,6 +81,8 @@ def _translate_errors(
         from google.api_core.exceptions import FailedPrecondition, GoogleAPIError, InvalidArgument
         from google.auth.exceptions import GoogleAuthError
 
+        if any(each.startswith("aiplatform.") for each in permissions):
+            _count_vertex_call.get()()
         try:
             return call(*args, **kwargs)
         except (GoogleAPIError, GoogleAuthError, OSError) as error:

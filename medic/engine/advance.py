@@ -68,8 +68,11 @@ def advance(ctx: Context, incident_id: str, *, has_news: bool = False) -> None:
 
 
 def _step(ctx: Context, incident: Incident) -> Incident:
+    if (wait := ctx.vertex_quota.wait_for(ctx.store, ctx.clock(), incident)) is not None:
+        return ctx.ledger.postpone(incident, SOON + wait)
     try:
-        incident = follow_late_call(ctx, incident) or _step_of_state(ctx, incident)
+        with ctx.vertex_quota.counting(ctx.clock(), incident):
+            incident = follow_late_call(ctx, incident) or _step_of_state(ctx, incident)
     except (ConflictError, RecordError):
         raise
     except LogQuotaSpentError:

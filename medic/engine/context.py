@@ -23,6 +23,7 @@ from medic.destinations.client import Destinations
 from medic.engine.decide.policy import Case
 from medic.engine.ledger import Ledger
 from medic.engine.log_queue import LogQueue
+from medic.engine.vertex_quota import VertexQuota
 from medic.model.baseline import GoodLog
 from medic.model.config import Config
 from medic.model.controls import Controls
@@ -146,6 +147,7 @@ class Context(CloudContext, StoreContext):
     """`medic watch` does so only while it is connected to Slack."""
     destinations: Destinations = field(default_factory=Destinations)
     log_queue: LogQueue = field(default_factory=LogQueue)
+    vertex_quota: VertexQuota = field(default_factory=VertexQuota)
 
     @property
     def has_buttons(self) -> bool:

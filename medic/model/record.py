@@ -137,6 +137,15 @@ class LogQuota(Record):
     reads: tuple[AwareDatetime, ...] = ()
 
 
+class VertexUsage(Record):
+    """The calls to Vertex AI that one project's incidents have made or reserved in one minute."""
+
+    kind = "vertex_usage"
+
+    minute: AwareDatetime
+    calls: int = 0
+
+
 class KnownFix(Record):
     """The settings that last fixed one cause in one family of jobs."""
 
