@@ -65,16 +65,15 @@ class Monitoring:
     ) -> SeriesPage:
         """Returns one page of series for all resources of the kind and region of `area`.
 
-        If `ids` is short enough to fit in the filter, only those resources are read.
+        With `ids`, only those resources are read. They must `fit_a_filter`.
         """
         monitored = monitored_as(area.kind)
         where = json.dumps(area.location)
         if monitored.location_label == "zone":
             where = f'starts_with("{area.location}-")'
         label_filters = [f"resource.labels.{monitored.location_label}={where}"]
-        id_list = ",".join(map(json.dumps, ids))
-        if 0 < len(ids) <= _MAX_IDS and len(id_list) <= _MAX_IDS_LENGTH:
-            label_filters.append(f"resource.labels.{monitored.id_label}=one_of({id_list})")
+        if ids:
+            label_filters.append(f"resource.labels.{monitored.id_label}=one_of({_listed(ids)})")
         request = _request(area.project, monitored, query, now, label_filters)
         request["page_token"] = token
         with _query_errors():
@@ -83,6 +82,14 @@ class Monitoring:
         errors = (each.message or f"Error code {each.code}." for each in proto.execution_errors)
         series = packed(proto.time_series, query.period or timedelta(minutes=1))
         return SeriesPage(series, proto.next_page_token, mask(next(errors, "")))
+
+
+def fit_a_filter(ids: Sequence[str]) -> bool:
+    return len(ids) <= _MAX_IDS and len(_listed(ids)) <= _MAX_IDS_LENGTH
+
+
+def _listed(ids: Sequence[str]) -> str:
+    return ",".join(map(json.dumps, ids))
 
 
 def monitored_as(kind: Kind) -> Monitored:
@@ -123,7 +130,7 @@ def _request(
     if query.reducer:
         aggregation["cross_series_reducer"] = query.reducer
         aggregation["group_by_fields"] = [
-            f"resource.labels.{monitored.id_label}",
+            *([] if query.is_total else [f"resource.labels.{monitored.id_label}"]),
             f"resource.labels.{monitored.location_label}",
             *(f"metric.labels.{label}" for label in query.keep),
         ]

@@ -6,6 +6,7 @@ from pkgutil import resolve_name
 
 from medic.diagnosis.advice.fitting import fitted
 from medic.diagnosis.signals import unknown
+from medic.diagnosis.signs import Sign
 from medic.model.base import Json
 from medic.model.changes import Change
 from medic.model.chart import Panel
@@ -30,6 +31,8 @@ class Rules:
     """Diagnoses for the patrol, which reads no log. None means that there is nothing to report."""
     queries: Callable[..., tuple[MetricQuery, ...]] = lambda thresholds, long: ()
     """The queries that find problems or, if `long`, waste. `Evidence` holds only one of the two."""
+    signs: Sequence[Sign] = ()
+    """If there are any, `diagnose_metrics` finds a problem only where one of them shows."""
     fallback_queries: Callable[[MetricQuery], tuple[MetricQuery, ...]] = lambda _: ()
     """The queries to send in place of one that Monitoring refuses."""
     not_reported: Callable[[Evidence], Collection[str]] = lambda _: ()

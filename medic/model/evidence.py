@@ -60,6 +60,8 @@ class MetricQuery(NamedTuple):
     """The metric labels that the reducer groups by."""
     only: tuple[tuple[str, str], ...] = ()
     """The metric labels to filter by, each with the value that it must have."""
+    is_total: bool = False
+    """Whether the reducer also combines all the resources of a region."""
 
 
 class Bucket(NamedTuple):

@@ -24,6 +24,7 @@ from medic.diagnosis.serving.metrics import (
     queries_for,
 )
 from medic.diagnosis.serving.rules import diagnose_endpoint, diagnose_serving
+from medic.diagnosis.serving.signs import SIGNS
 from medic.diagnosis.serving.summary import summarize
 from medic.diagnosis.serving.traffic import traffic_by_model
 from medic.model.base import Json
@@ -67,6 +68,7 @@ RULES = Rules(
     diagnose=diagnose_endpoint,
     diagnose_metrics=diagnose_serving,
     queries=queries_for,
+    signs=SIGNS,
     fallback_queries=fallback_queries,
     not_reported=lambda evidence: not_reported(evidence.resource or {}),
     needed=_needed,

@@ -1,15 +1,16 @@
 """Detects a model that answers slowly, or that has no CPU to spare."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from statistics import fmean, median
 
 from medic.diagnosis.serving.findings import duration, finding, replica_counts
 from medic.diagnosis.serving.responses import FEW_REQUESTS
-from medic.diagnosis.serving.samples import values_at
+from medic.diagnosis.serving.samples import Track, values_at
 from medic.diagnosis.serving.traffic import ONE_CORE, USUAL_TIMEOUT_MS, RecentTraffic
 from medic.model.diagnosis import Cause, Confidence, Diagnosis
-from medic.model.evidence import Evidence
+from medic.model.evidence import Evidence, Series
+from medic.model.thresholds import ServingThresholds, Thresholds
 from medic.workloads.machines import PRICE_REGION, Shape, catalogue
 from medic.workloads.serving_shapes import SMALL_GPUS, cheapest_with
 
@@ -23,14 +24,11 @@ _MOST = 0.9
 
 def slow(traffic: RecentTraffic) -> Diagnosis | None:
     latency, limits = traffic.latency(), traffic.limits
-    minutes = traffic.latest(latency, limits.slow_minutes)
-    earlier = [value for minute, value in latency.items() if minutes and minute < minutes[0]]
-    # Use the lower quartile, because the problem may cover much of the time that was read.
-    usual = sorted(earlier)[len(earlier) // 4] if len(earlier) >= limits.slow_minutes else None
-    limit = _too_slow_ms(traffic, minutes, usual)
+    minutes, usual = _latest_and_usual(traffic, latency)
+    seconds = limits.slow_gpu_seconds if _may_be_gpu_work(traffic, minutes) else limits.slow_seconds
+    limit = _too_slow_ms(traffic, seconds, usual)
     has_few_requests = traffic.responses and traffic.during(minutes).total < FEW_REQUESTS
-    slow_minutes = sum(latency[minute] >= limit for minute in minutes)
-    if has_few_requests or slow_minutes < _MOST * limits.slow_minutes:
+    if has_few_requests or not _stays_above(limit, values_at(latency, minutes), limits):
         return None
 
     figures = list(time_figures(traffic, minutes))
@@ -52,12 +50,44 @@ def slow(traffic: RecentTraffic) -> Diagnosis | None:
     return None
 
 
-def _too_slow_ms(traffic: RecentTraffic, minutes: Sequence[datetime], usual: float | None) -> float:
+def may_be_slow(traffic: RecentTraffic) -> bool:
+    """Whether `slow` could find something, judged by the latency alone."""
+    latency, limits = traffic.latency(), traffic.limits
+    minutes, usual = _latest_and_usual(traffic, latency)
+    limit = _too_slow_ms(traffic, _lowest_seconds(limits), usual)
+    return _stays_above(limit, values_at(latency, minutes), limits)
+
+
+def is_ever_slow(highest: Iterable[Series], thresholds: Thresholds) -> bool:
+    """Whether a model could be slow if its latency is at most that of these series."""
+    values = (value for series in highest for _, value in series.points)
+    return _stays_above(1000 * _lowest_seconds(thresholds.serving), values, thresholds.serving)
+
+
+def _lowest_seconds(limits: ServingThresholds) -> float:
+    return min(limits.slow_seconds, limits.slow_gpu_seconds)
+
+
+def _stays_above(ms: float, latencies: Iterable[float], limits: ServingThresholds) -> bool:
+    return sum(each >= ms for each in latencies) >= _MOST * limits.slow_minutes
+
+
+def _latest_and_usual(
+    traffic: RecentTraffic, latency: Track
+) -> tuple[list[datetime], float | None]:
+    """Returns the minutes to judge, and the usual latency before them."""
+    count = traffic.limits.slow_minutes
+    minutes = traffic.latest(latency, count)
+    earlier = [value for minute, value in latency.items() if minutes and minute < minutes[0]]
+    # Use the lower quartile, because the problem may cover much of the time that was read.
+    return minutes, sorted(earlier)[len(earlier) // 4] if len(earlier) >= count else None
+
+
+def _too_slow_ms(traffic: RecentTraffic, seconds: float, usual: float | None) -> float:
     """An LLM is always slow to generate, so it is compared only with its own usual latency."""
     limits = traffic.limits
     has_long_timeout = traffic.timeout_ms > USUAL_TIMEOUT_MS
-    limit = limits.slow_gpu_seconds if _may_be_gpu_work(traffic, minutes) else limits.slow_seconds
-    absolute = float("inf") if traffic.model.is_llm or has_long_timeout else 1000 * limit
+    absolute = float("inf") if traffic.model.is_llm or has_long_timeout else 1000 * seconds
     if usual is None:
         return absolute
     return min(absolute, max(1000 * limits.slow_seconds, usual * limits.slower_factor))
@@ -100,7 +130,8 @@ def _times(traffic: RecentTraffic, minutes: Sequence[datetime]) -> list[float | 
     return [median(each) if each else None for each in values]
 
 
-def cpu_bound(traffic: RecentTraffic, evidence: Evidence) -> Diagnosis | None:
+def busy_cores(traffic: RecentTraffic) -> int | None:
+    """Returns how many cores of a model with no accelerator stayed busy: all of them, or one."""
     shape, limits = traffic.shape, traffic.limits
     minutes = traffic.latest(traffic.cores, limits.cpu_bound_minutes)
     if shape is None or traffic.has_accelerator or len(minutes) < limits.cpu_bound_minutes:
@@ -108,16 +139,22 @@ def cpu_bound(traffic: RecentTraffic, evidence: Evidence) -> Diagnosis | None:
     cores, vcpus = [traffic.cores[minute] for minute in minutes], shape.machine.vcpus
     enough = _MOST * len(cores)
     if sum(each >= limits.cpu_pegged * vcpus for each in cores) >= enough:
+        return vcpus
+    return 1 if sum(limits.cpu_pegged <= each <= ONE_CORE for each in cores) >= enough else None
+
+
+def cpu_bound(traffic: RecentTraffic, evidence: Evidence) -> Diagnosis | None:
+    shape, cores = traffic.shape, busy_cores(traffic)
+    minutes = traffic.latest(traffic.cores, traffic.limits.cpu_bound_minutes)
+    if shape is None or cores is None or traffic.during(minutes).failing:
+        return None
+    if cores == (vcpus := shape.machine.vcpus):
         busy, confidence = f"all {vcpus} cores", Confidence.HIGH
         advice = []
-    elif sum(limits.cpu_pegged <= each <= ONE_CORE for each in cores) >= enough:
+    else:
         # Several threads may add up to one core by chance.
         busy, confidence = f"one core of {vcpus}", Confidence.MEDIUM
         advice = [ONE_THREAD, "More vCPUs will not help until the server uses them."]
-    else:
-        return None
-    if traffic.during(minutes).failing:
-        return None
     figures = [
         f"{busy} stayed busy for {len(minutes)} min, on {shape.machine.name} with no accelerator",
         *time_figures(traffic, minutes),

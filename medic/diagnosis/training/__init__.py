@@ -1,6 +1,7 @@
 """Finds from a running job's metrics if it hangs, waits for data or has the wrong hardware."""
 
 from medic.diagnosis.rules import Rules
+from medic.diagnosis.signs import Sign
 from medic.diagnosis.training import charts
 from medic.diagnosis.training.rules import (
     diagnose_job,
@@ -32,6 +33,8 @@ RULES = Rules(
     diagnose=diagnose_job,
     diagnose_metrics=diagnose_training,
     queries=queries_for,
+    # The other metrics only rule a finding out, or add to its words.
+    signs=(Sign((ACCELERATOR, CPU), diagnose_training),),
     not_reported=lambda evidence: (
         () if JobUsage(evidence).has_accelerator else (ACCELERATOR, ACCELERATOR_MEMORY)
     ),

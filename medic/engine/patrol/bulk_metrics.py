@@ -1,10 +1,11 @@
-"""Reads the metrics of all resources of one kind in a region, with a fixed number of queries."""
+"""Reads the metrics of many resources of one kind in a region, with few queries."""
 
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 
-from medic.cloud.monitoring import monitored_as
+from medic.cloud.monitoring import fit_a_filter, monitored_as
 from medic.cloud.packing import rejoined
 from medic.diagnosis.metrics import with_query_results
 from medic.diagnosis.rules import rules_for
@@ -16,44 +17,81 @@ from medic.model.evidence import Evidence, MetricQuery, Series
 from medic.model.patrol import PatrolTask
 from medic.model.signal import Resource
 
+ByResource = dict[Resource, Evidence]
+
 
 class BulkMetrics:
-    def __init__(
-        self,
-        patrol_run: PatrolRun,
-        task: PatrolTask,
-        queries: Sequence[MetricQuery],
-        only: Sequence[Resource],
-    ) -> None:
-        """Runs the queries. `only` lists the resources that will be needed, if that is known."""
+    """Monitoring bills each series that it returns, so none is read twice."""
+
+    def __init__(self, patrol_run: PatrolRun, task: PatrolTask) -> None:
         self._patrol_run, self._task = patrol_run, task
         self._now = patrol_run.ctx.clock()
-        self._queries: Sequence[MetricQuery] = ()
-        self._refused: dict[str, str] = {}
-        self._series: dict[str, list[Series]] = defaultdict(list)
-        self._ids: dict[tuple[str | None, str], str] | None = {}
-        if not queries:
-            return
-        try:
-            self._ids = adapter_for(task.kind).metric_ids(lambda query: self._read(query, ()))
-        except PermanentError as error:
-            self._refused = {each.metric: str(error) for each in queries}
-        ids = [id for each in only if (id := self._id(each))]
-        if self._ids == {} or (only and not ids):  # None of the resources has metrics.
-            return
-        found, self._queries, self._refused = read_each(
-            rules_for(task.kind.workload), queries, lambda query: self._read(query, ids)
-        )
-        for series in found:
-            self._series[series.labels.get(monitored_as(task.kind).id_label, "")].append(series)
+        self._series: dict[MetricQuery, dict[str, list[Series]]] = defaultdict(dict)
+        self._read_in_full: set[MetricQuery] = set()
+        self._refusals: dict[MetricQuery, PermanentError] = {}
 
-    def measured(self, resource: Resource, evidence: Evidence) -> Evidence:
-        id = self._id(resource)
-        evidence = replace(evidence, metrics=self._series.get(id, ()) if id else (), now=self._now)
-        return with_query_results(evidence, self._queries, self._refused)
+    def measured(
+        self, wanted: ByResource, queries: Sequence[MetricQuery], *, are_all: bool
+    ) -> ByResource:
+        """Adds the results of the queries to each resource's evidence.
+
+        `are_all` says that few other resources will need them, so these can be read by their ids.
+        """
+        if not (wanted and queries):
+            return wanted
+        try:
+            ids = {each: id for each in wanted if (id := self._id(each))}
+        except PermanentError as error:
+            refused = {each.metric: str(error) for each in queries}
+            return {key: with_query_results(each, (), refused) for key, each in wanted.items()}
+        if not ids:  # None of the resources has metrics.
+            return wanted
+
+        def read(query: MetricQuery) -> list[Series]:
+            known = self._by_id(query, list(ids.values()) if are_all else ())
+            return [series for id in ids.values() for series in known.get(id, ())]
+
+        found, asked, refused = read_each(rules_for(self._task.kind.workload), queries, read)
+        own = self._grouped(found)
+        return {
+            key: with_query_results(
+                replace(each, metrics=own.get(ids.get(key, ""), ()), now=self._now), asked, refused
+            )
+            for key, each in wanted.items()
+        }
+
+    def of_region(self, query: MetricQuery) -> list[Series]:
+        return [series for some in self._by_id(query, ()).values() for series in some]
 
     def _id(self, resource: Resource) -> str | None:
         return resource.id if self._ids is None else self._ids.get((resource.location, resource.id))
+
+    @cached_property
+    def _ids(self) -> dict[tuple[str | None, str], str] | None:
+        return adapter_for(self._task.kind).metric_ids(self.of_region)
+
+    def _by_id(self, query: MetricQuery, ids: Sequence[str]) -> dict[str, list[Series]]:
+        """Returns the series of at least these resources, or with no ids, of the whole region."""
+        if refusal := self._refusals.get(query):
+            raise refusal
+        known, missing = self._series[query], [id for id in ids if id not in self._series[query]]
+        if query in self._read_in_full or (ids and not missing):
+            return known
+        named = missing if fit_a_filter(missing) else []
+        try:
+            known |= {id: [] for id in named} | self._grouped(self._read(query, named))
+        except PermanentError as error:
+            self._refusals[query] = error
+            raise
+        if not named:
+            self._read_in_full.add(query)
+        return known
+
+    def _grouped(self, found: Sequence[Series]) -> dict[str, list[Series]]:
+        label, grouped = monitored_as(self._task.kind).id_label, defaultdict(list)
+        for series in found:
+            grouped[series.labels.get(label, "")].append(series)
+        return grouped
 
     def _read(self, query: MetricQuery, ids: Sequence[str]) -> list[Series]:
         """Reads every page or raises, because a partial result could look complete."""

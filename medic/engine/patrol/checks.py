@@ -69,9 +69,7 @@ def check_long(patrol_run: PatrolRun, task: PatrolTask) -> Iterator[PatrolTask]:
     waste = surveys.with_settings(waste, _by_resource(evaluator, observations))
     if evaluator.gaps and not task.token:
         # Keep earlier findings about the resources that could not be measured today.
-        unmeasured = (e for e in observations if e.evidence.unread or not e.evidence.asked)
-        unsure = {str(evaluator.resource(each.resource)) for each in unmeasured}
-        unsure -= {str(each.resource) for each in waste}
+        unsure = set(map(str, evaluator.unmeasured)) - {str(each.resource) for each in waste}
         waste += [each for each in survey.waste if str(each.resource) in unsure]
     patrol_run.note(surveys.with_waste(survey, task.kind, waste, adds=bool(task.token)).but(at=now))
     found = _findings(patrol_run, task, observations)

@@ -1,19 +1,20 @@
 """Applies the metric rules to each resource that a patrol task lists."""
 
 import logging
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
 
 from medic.cloud.inventory import Page
 from medic.diagnosis.rules import rules_for
 from medic.engine.decide.policy import OPT_OUT_LABEL
 from medic.engine.gather.adapter import adapter_for
-from medic.engine.patrol.bulk_metrics import BulkMetrics
+from medic.engine.patrol.bulk_metrics import BulkMetrics, ByResource
+from medic.engine.patrol.first_look import suspects
 from medic.engine.patrol.run import PatrolRun
 from medic.errors import TemporaryError
 from medic.model.base import Json
-from medic.model.evidence import Evidence, MetricQuery
+from medic.model.evidence import Evidence
 from medic.model.patrol import CheckType, PatrolTask
 from medic.model.playbook import Mode
 from medic.model.signal import Resource
@@ -32,9 +33,9 @@ class Evaluator:
     def __init__(self, patrol_run: PatrolRun, task: PatrolTask) -> None:
         self._patrol_run, self._task = patrol_run, task
         self._adapter, self._rules = adapter_for(task.kind), rules_for(task.kind.workload)
-        self._bulks: tuple[BulkMetrics, BulkMetrics] | None = None
         self._gaps = list(task.gaps)
-        self._queries, self._hourly = self._choose_queries()
+        self.unmeasured: set[Resource] = set()
+        """The resources for which a finding could have been missed."""
 
     @property
     def gaps(self) -> tuple[str, ...]:
@@ -49,46 +50,47 @@ class Evaluator:
         if page.unreachable:
             zones = ", ".join(page.unreachable)
             self._gaps.append(f"The {self._task.subject} in {zones} could not be reached.")
-        live = [each for each in page.items if self._adapter.is_live(each)]
-        judged = [each for each in live if self._queries and not has_opted_out(each)]
-        if judged and self._bulks is None:
-            self._read([] if page.token else judged)
         bare = Evidence(
             workload=kind.workload,
             catalogue=config.catalogue,
             thresholds=config.thresholds,
             now=self._patrol_run.began_at,
         )
-        return [self._judge(replace(bare, resource=each), each) for each in live]
+        live = {
+            self.resource(each): replace(bare, resource=each)
+            for each in page.items
+            if self._adapter.is_live(each)
+        }
+        judged = {key: each for key, each in live.items() if not has_opted_out(each.resource or {})}
+        found = self._diagnose(judged, are_all=not page.token) if config.patrol.metrics else {}
+        return [found.get(key) or Observation(each) for key, each in live.items()]
 
-    def _choose_queries(self) -> tuple[Sequence[MetricQuery], Sequence[MetricQuery]]:
-        config, kind = self._patrol_run.ctx.config, self._task.kind
-        if not config.patrol.metrics:
-            return (), ()
+    @cached_property
+    def _bulk(self) -> BulkMetrics:
+        # Reading metrics is the likeliest step to use up the function's memory.
+        self._patrol_run.save_if_resumed()
+        return BulkMetrics(self._patrol_run, self._task)
+
+    def _diagnose(self, listed: ByResource, *, are_all: bool) -> dict[Resource, Observation]:
+        thresholds = self._patrol_run.ctx.config.thresholds
         # A job's waste shows in its last hour, so jobs need no long queries.
-        is_long = self._task.look is CheckType.LONG and not kind.runs
-        hourly = self._adapter.hourly_queries if is_long else ()
-        return self._rules.queries(config.thresholds, long=is_long), hourly
+        is_long = self._task.look is CheckType.LONG and not self._task.kind.runs
+        if not (listed and (queries := self._rules.queries(thresholds, long=is_long))):
+            return {}
+        if self._rules.signs and not is_long:
+            some = suspects(self._bulk, self._rules, thresholds, listed, are_all=are_all)
+            listed, are_all = {key: each for key, each in listed.items() if key in some}, True
+        measured = self._bulk.measured(listed, queries, are_all=are_all)
+        hourly_queries = self._adapter.hourly_queries if is_long else ()
+        hourly = self._bulk.measured(listed, hourly_queries, are_all=are_all)
+        return {key: self._judge(key, each, hourly[key]) for key, each in measured.items()}
 
-    def _read(self, remaining: list[Json]) -> None:
-        patrol_run, task = self._patrol_run, self._task
-        # Save first, because this read is the likeliest to use up the function's memory.
-        patrol_run.save()
-        only = [self.resource(each) for each in remaining]
-        self._bulks = (
-            BulkMetrics(patrol_run, task, self._queries, only),
-            BulkMetrics(patrol_run, task, self._hourly, only),
-        )
-
-    def _judge(self, evidence: Evidence, described: Json) -> Observation:
-        if self._bulks is None or has_opted_out(described):
-            return Observation(evidence)
-        (bulk, hourly), resource = self._bulks, self.resource(described)
+    def _judge(self, resource: Resource, evidence: Evidence, by_hour: Evidence) -> Observation:
+        for gap in (*evidence.gaps_in(evidence.unread), *by_hour.gaps_in(by_hour.unread)):
+            self._gaps.append(f"Some {self._task.subject} were not fully measured. {gap}")
+        if evidence.unread or not evidence.asked:
+            self.unmeasured.add(resource)
         try:
-            by_hour = hourly.measured(resource, evidence)
-            evidence = bulk.measured(resource, evidence)
-            for gap in (*evidence.gaps_in(evidence.unread), *by_hour.gaps_in(by_hour.unread)):
-                self._gaps.append(f"Some {self._task.subject} were not fully measured. {gap}")
             if not self._patrol_run.is_over():
                 # An incident reads these details again before it offers a fix.
                 with suppress(TemporaryError):
@@ -98,5 +100,6 @@ class Evaluator:
             # A bug would recur in every round, and must not block the rest of the list.
             logger.exception("cannot check %s", resource)
             self._gaps.append(f"Some {self._task.subject} were not checked, because of a bug.")
+            self.unmeasured.add(resource)
             return Observation(replace(evidence, asked=()))
         return Observation(evidence, diagnosis, hourly=() if by_hour.unread else by_hour.metrics)

@@ -39,6 +39,7 @@ class PatrolRun:
         self.ctx = ctx
         self.began_at = ctx.clock()
         self.record = record.but(due_at=self.began_at + LEASE)
+        self._is_resumed = bool(record.todo)
         self._stored: dict[str, Survey | None] = {}
         self._surveys: dict[str, Survey] = {}
 
@@ -98,6 +99,11 @@ class PatrolRun:
 
     def note(self, survey: Survey) -> None:
         self._surveys[survey.region] = survey
+
+    def save_if_resumed(self) -> None:
+        """Stores the count of tries before a risky step, if an earlier run may have died of it."""
+        if self._is_resumed:
+            self.save()
 
     def save(self) -> None:
         """Commits the page tokens and the changed surveys together, so that they always agree."""

@@ -45,7 +45,8 @@ def test_every_reading_fits_the_descriptor_of_its_metric(team):
         assert descriptor.resource_type == RESOURCES[kind]
         assert {*reading.keep, *dict(reading.only)} <= set(descriptor.labels)
         assert descriptor.kind == "DELTA" or reading.aligner in ("ALIGN_MEAN", "ALIGN_MAX")
-        assert (descriptor.value_type == "DISTRIBUTION") == ("PERCENTILE" in str(reading.reducer))
+        is_percentile = "PERCENTILE" in f"{reading.aligner} {reading.reducer}"
+        assert (descriptor.value_type == "DISTRIBUTION") == is_percentile
         monitoring.series(place(kind), reading, now)
         monitoring.page(place(kind), reading, now, ["7", "8"], "")
     assert len(team.calls("ListTimeSeries")) == 2 * len(queries)

@@ -5,6 +5,7 @@ import pytest
 from medic.cloud import inventory
 from medic.cloud.calls import READ_PERMISSIONS
 from medic.cloud.inventory import Page
+from medic.engine.patrol.rounds import MOST_TRIES
 from medic.engine.patrol.schedule import patrol_id
 from medic.model.kinds import Kind
 from medic.model.patrol import Patrol
@@ -159,7 +160,7 @@ def test_a_look_that_kills_every_worker_is_given_up(beat, team):
         return real.page(place, *more)
 
     real = team.overlay("monitoring", page=page)
-    for _ in range(6):
+    for _ in range(1 + 2 * MOST_TRIES):  # The first death shows that tries must be counted.
         with pytest.raises(Death):
             beat.shift(2 if beat.record.todo else 10)
     beat.shift(2)
