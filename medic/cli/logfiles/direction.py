@@ -1,7 +1,8 @@
 """Detects whether a log is newest first, which is the default of `gcloud logging read`."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from operator import gt, lt
 from typing import Any
 
 TRACEBACK = "Traceback (most recent call last)"
@@ -15,33 +16,26 @@ _PHASES = re.compile(  # A job's phases, in the order in which Vertex AI logs th
 )
 
 
-class Trend:
-    def __init__(self, values: Iterable[Any] = ()) -> None:
-        self.rises = self.falls = 0
-        self._last: Any = None
-        for value in values:
-            self.add(value)
-
-    def add(self, value: Any) -> None:
-        if self._last is not None:
-            self.rises += value > self._last
-            self.falls += value < self._last
-        self._last = value
-
-    def falls_clearly(self, *, times: int) -> bool:
-        return self.falls >= times and self.falls > 2 * self.rises
-
-
 def reads_backwards(lines: Sequence[str]) -> bool | None:
     """Returns whether a log's first lines run newest first, or None if the text does not say."""
-    phases = Trend(phase.lastindex for line in lines if (phase := _PHASES.match(line)))
-    times = [time.groups() for line in lines if (time := _OWN_TIME.match(line))]
-    # A few dates among other lines may be data that the program printed.
-    dated = 2 * len(times) >= sum(not line[:1].isspace() for line in lines)
-    if phases.falls_clearly(times=2) or (dated and Trend(times).falls_clearly(times=3)):
+    phases = [phase.lastindex for phase in map(_PHASES.match, lines) if phase]
+    times = [time.groups() for time in map(_OWN_TIME.match, lines) if time]
+    if (
+        _falls_clearly(phases, times=2)
+        or (
+            _falls_clearly(times, times=3)
+            # A few dates among other lines may be data that the program printed.
+            and 2 * len(times) >= sum(not line[:1].isspace() for line in lines)
+        )
+    ):
         return True
     upside_down = _upside_down_tracebacks(lines)
     return upside_down > 0 if upside_down else None
+
+
+def _falls_clearly(values: list[Any], *, times: int) -> bool:
+    falls = sum(map(gt, values, values[1:]))
+    return falls >= times and falls > 2 * sum(map(lt, values, values[1:]))
 
 
 def _upside_down_tracebacks(lines: Sequence[str]) -> int:

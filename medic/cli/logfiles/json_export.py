@@ -1,16 +1,24 @@
-"""Reads a JSON export one entry at a time: an array, JSON Lines or `entries.list` replies."""
+"""Reads a JSON export a few entries at a time: an array, JSON Lines or `entries.list` replies."""
 
 import json
 import re
 from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any
 
 from medic.cli.logfiles.entries import LogGap, Warn
 from medic.cli.logfiles.lines import MAX_LINE, take
 from medic.model import Json
 
-FIELD = r"(?:(?:text|json|proto)(?:Payload|_payload)|insertId|logName)"
+_FIELDS = frozenset(
+    {"insertId", "logName"}
+    | {kind + end for kind in ("text", "json", "proto") for end in ("Payload", "_payload")}
+)
+FIELD = f"(?:{'|'.join(sorted(_FIELDS))})"
 """A key that marks a document as a log entry."""
 
+_AT_ONCE = 1 << 16
+"""The most characters that are decoded in one call."""
 _EMPTY = re.compile(r'\s*+(?:\[\s*+\]|\{\s*+(?:"entries"\s*+:\s*+\[\s*+\]\s*+)?\})\s*+$')
 _OPENING = re.compile(r'\s*+(?:\[\s*+)*+\{\s*+(?=")')
 _KEY_OF_EXPORT = re.compile(rf'"(?:{FIELD}|nextPageToken)"\s*:')
@@ -23,7 +31,7 @@ _BETWEEN_ENTRIES = re.compile(
     re.VERBOSE,
 )
 _OBJECT = re.compile(r'\{\s*+"')
-_IS_FIELD = re.compile(FIELD).fullmatch
+_IS_SEPARATOR = re.compile(r"\s*+,?\s*+").fullmatch
 _NEXT_START = re.compile(rf'\n|(?=\[\{{"|\{{\s*+"(?:{FIELD}|timestamp)")')
 _BROKEN_ENTRY = re.compile(r'\s*+(?:\{\s*+)?(?:"[^"]*+(?:"\s*+(?::|,?$)|$)|$)')
 _MESSAGE = re.compile(r'"(?:textPayload|message)"\s*+:\s*+"((?:[^"\\]++|\\u\w{4}|\\[^u])*+)')
@@ -35,22 +43,32 @@ def is_json(head: str) -> bool:
     return bool(_EMPTY.match(head) or (opening and _KEY_OF_EXPORT.search(head, opening.end())))
 
 
-def json_items(lines: Iterator[str], warn: Warn) -> Iterator[Json | str]:
-    """Yields each entry as JSON, and anything else as text."""
+def json_items(blocks: Iterator[str], warn: Warn) -> Iterator[list[Json] | str]:
+    """Yields lists of entries as JSON, and anything else as text."""
     text, position, exhausted = "", 0, False
     token, open_arrays = None, 0
+    tried_until = 0
     while position < len(text) or not exhausted:
         if not exhausted and len(text) - position < MAX_LINE:
-            more = "".join(take(lines, MAX_LINE))
-            text, position, exhausted = text[position:] + more, 0, not more
+            more = take(blocks, MAX_LINE)
+            text, exhausted = "".join([text[position:], *more]), not more
+            position, tried_until = 0, tried_until - position
             continue
         start = position
         if gap := _BETWEEN_ENTRIES.match(text, position):
             start, token = gap.end(), gap["token"] or token
             open_arrays += gap[0].count("[") - gap[0].count("]")
+        if start >= tried_until and _IS_SEPARATOR(separator := text[position:start]):
+            # The separator before this entry is likely to be between the next ones too.
+            end = text.rfind(f"}}{separator}{{", start, start + _AT_ONCE) + 1
+            if end and (entries := as_entries(_decode_all(text[start:end], separator))):
+                yield entries
+                position, token = end, None
+                continue
+            tried_until = start + _AT_ONCE
         if decoded := _decode(text, start):
             document, position = decoded
-            yield camel_cased(document) if is_entry(document) else text[start:position]
+            yield as_entries([document]) or text[start:position]
             token = None
         elif start == len(text):
             position = start
@@ -67,17 +85,39 @@ def json_items(lines: Iterator[str], warn: Warn) -> Iterator[Json | str]:
 
 
 def is_entry(document: object) -> bool:
-    return isinstance(document, dict) and any(map(_IS_FIELD, document))
+    return isinstance(document, dict) and not _FIELDS.isdisjoint(document)
 
 
-def camel_cased(entry: Json) -> Json:
-    """Python's client library spells an entry's keys in snake case."""
-    if "_" not in "".join(entry):
-        return entry
-    return {re.sub("_(.)", lambda letter: letter[1].upper(), key): entry[key] for key in entry}
+def as_entries(documents: list[Any]) -> list[Json]:
+    """Returns the documents with keys as in the REST API, or none unless all are entries."""
+    if not all(map(is_entry, documents)):
+        return []
+    # Python's client library spells an entry's keys in snake case.
+    keys = set().union(*documents)
+    if renamed := {key: _camel_cased(key) for key in keys if "_" in key}:
+        return [{renamed.get(key, key): each[key] for key in each} for each in documents]
+    return documents
+
+
+@lru_cache(maxsize=64)
+def _camel_cased(key: str) -> str:
+    return re.sub("_(.)", lambda letter: letter[1].upper(), key)
+
+
+def _decode_all(text: str, separator: str) -> list[Any]:
+    """Decodes several documents in a row. It returns none if any is not strict JSON."""
+    from orjson import loads
+
+    try:
+        if "," in separator:
+            return list(loads(f"[{text}]"))
+        return [loads(f"{text[0]}{inner}}}") for inner in text[1:-1].split(f"}}{separator}{{")]
+    except ValueError:
+        return []
 
 
 def _decode(text: str, start: int) -> tuple[Json, int] | None:
+    """Decodes one document, and finds its end. It also accepts NaN and control characters."""
     try:
         return _DECODER.raw_decode(text, start) if _OBJECT.match(text, start) else None
     except (ValueError, RecursionError):

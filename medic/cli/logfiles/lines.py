@@ -5,7 +5,7 @@ import io
 import re
 import zlib
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from itertools import chain, islice
 from typing import Any, BinaryIO
 
 from medic.app.documents import UNDECODED, decode
@@ -13,7 +13,11 @@ from medic.errors import InputError
 
 MAX_LINE = 1 << 20
 """A longer line is split into pieces. Cloud Logging's limit for an entry is a quarter of this."""
+HEAD_SIZE = 1 << 18
 
+_HEAD_LINES = 2000
+_OVERLAP = 500
+"""Each piece of a very long line repeats this many characters, so that no error is cut in two."""
 _HEAD = 8192
 _BLOCK = 1 << 16
 _GZIP = b"\x1f\x8b"
@@ -49,24 +53,12 @@ class _Peeked(io.RawIOBase):
         return len(data)
 
 
-def text_lines(stream: BinaryIO) -> Iterator[str]:
-    """Returns the lines without colour codes, and with every line ending turned into a newline.
+def text_blocks(stream: BinaryIO) -> Iterator[str]:
+    """Yields the text without colour codes, and with every line ending turned into a newline.
 
-    The carriage returns of a progress bar stay within their line. The stream is left open.
+    Each block is whole lines, or one piece of a very long line. The carriage returns of a progress
+    bar stay within their line. The stream is left open.
     """
-    return chain.from_iterable(_line_batches(stream))
-
-
-def take(lines: Iterator[str], characters: int) -> list[str]:
-    taken = []
-    for line in lines:
-        taken.append(line)
-        if (characters := characters - len(line)) <= 0:
-            break
-    return taken
-
-
-def _line_batches(stream: BinaryIO) -> Iterator[Iterable[str]]:
     try:
         data = _Peeked(stream)
         for _ in range(_GZIP_LAYERS):
@@ -74,23 +66,71 @@ def _line_batches(stream: BinaryIO) -> Iterator[Iterable[str]]:
                 data = _Peeked(gzip.GzipFile(fileobj=io.BufferedReader(data)))
         _refuse_binary(data.head)
         buffered = io.BufferedReader(data)
-        yield from _split_into_lines(decode(iter(lambda: buffered.read(_BLOCK), b"")))
+        yield from _whole_lines(decode(iter(lambda: buffered.read(_BLOCK), b"")))
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise InputError("the gzip data is damaged or cut short; save the log again") from error
 
 
-def _split_into_lines(blocks: Iterable[str]) -> Iterator[Iterable[str]]:
+def lines_in(blocks: Iterable[str]) -> Iterator[str]:
+    return chain.from_iterable(map(io.StringIO, blocks))
+
+
+def with_head(blocks: Iterator[str]) -> tuple[list[str], Iterator[str]]:
+    """Returns the first lines, and all the blocks."""
+    seen: list[str] = []
+
+    def lines() -> Iterator[str]:
+        for block in blocks:
+            seen.append(block)
+            yield from io.StringIO(block)
+
+    return first_lines(lines()), chain(seen, blocks)
+
+
+def first_lines(lines: Iterator[str]) -> list[str]:
+    """Takes enough lines to show the format."""
+    return take(islice(lines, _HEAD_LINES), HEAD_SIZE)
+
+
+def after(blocks: Iterable[str], characters: int) -> Iterator[str]:
+    for block in blocks:
+        yield block[characters:]
+        characters = max(0, characters - len(block))
+
+
+def texts_in(blocks: Iterable[str]) -> Iterator[list[str]]:
+    """Yields the lines of each block, without their newlines."""
+    overlap = ""
+    for block in filter(None, blocks):
+        texts = (overlap + block).split("\n")
+        piece = texts[-1] or texts.pop()
+        overlap = "" if piece.endswith("\r") else piece[-_OVERLAP:]
+        yield texts
+
+
+def take(texts: Iterator[str], characters: int) -> list[str]:
+    taken = []
+    for text in texts:
+        taken.append(text)
+        if (characters := characters - len(text)) <= 0:
+            break
+    return taken
+
+
+def _whole_lines(blocks: Iterable[str]) -> Iterator[str]:
     rest, ending = "", None
     for block in blocks:
         # If the first block has carriage returns but no line feed, those are the line endings.
         ending = ending or ("\r" if "\r" in block and "\n" not in block else "\n")
-        whole, end, rest = (rest + block).rpartition(ending)
-        yield io.StringIO(_cleaned(whole + end).replace(ending, "\n"))
+        if end := block.rfind(ending) + 1:
+            yield _cleaned(rest + block[:end]).replace(ending, "\n")
+            rest = ""
+        rest += block[end:]
         while len(rest) > MAX_LINE:
             cut = rest.rfind("\r", 0, MAX_LINE) + 1 or MAX_LINE
-            yield [_cleaned(rest[:cut])]
+            yield _cleaned(rest[:cut])
             rest = rest[cut:]
-    yield io.StringIO(_cleaned(rest))
+    yield _cleaned(rest)
 
 
 def _cleaned(text: str) -> str:
@@ -99,7 +139,7 @@ def _cleaned(text: str) -> str:
     text = text.replace("\ufeff", "")
     if "\r" in text:
         text = text.replace("\r\r\n", "\n").replace("\r\n", "\n")
-    return _COLOUR.sub("", text)
+    return _COLOUR.sub("", text) if "\x1b" in text else text
 
 
 def _refuse_binary(head: bytes) -> None:

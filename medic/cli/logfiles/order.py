@@ -1,33 +1,33 @@
-"""Sorts entries, drops duplicates and joins split entries. It works on disk, for large logs."""
+"""Sorts entries, drops duplicates and joins split entries."""
 
-import sqlite3
+import sys
+from collections import OrderedDict
 from collections.abc import Iterable, Iterator
-from contextlib import closing
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 from enum import Enum, auto
-from itertools import groupby
-from typing import Any
+from itertools import chain
 
-from medic.cli.logfiles.direction import Trend, reads_backwards
-from medic.cli.logfiles.entries import SavedEntry, Warn
+from medic.cli.logfiles.direction import reads_backwards
+from medic.cli.logfiles.entries import LogGap, SavedEntry, Warn, line_from
 from medic.cli.logfiles.lines import MAX_LINE
-from medic.errors import InputError
+from medic.cli.logfiles.sorting import sorted_rows
 from medic.model.evidence import LogLine
 
-_START = datetime.min.replace(tzinfo=UTC)
-_MICROSECOND = timedelta(microseconds=1)
+_NO_TIME = "0001-01-01T00:00:00.000000000Z"
+"""This is also what Go writes for a time that was never set."""
 _SAMPLE = 2000
+_OPEN_SERIES = 10_000
+"""The parts of a split entry are joined unless this many other split entries lie between them."""
 
-_SCHEMA = """
-    PRAGMA journal_mode = OFF;
-    PRAGMA temp_store = FILE;
-    CREATE TABLE parts (microsecond, nanosecond, position, part, identity, text, replica, job);
-    CREATE UNIQUE INDEX once ON parts (microsecond, identity) WHERE identity IS NOT NULL;
-    CREATE TABLE series (name PRIMARY KEY, microsecond, nanosecond, position);
+_ByIdentity = tuple[str, str, int, int, str, str, str, int, int]
+"""A part's time, id, copy, index, text, replica, job and position, and its entry's position.
+
+Parts are duplicates if only their positions differ. Each part without an id is a copy of its own.
 """
-
-_Place = tuple[int, int, int]
-"""An entry's microsecond and nanosecond, and its position in the file."""
+_ByPlace = tuple[str, int, int, int, str, str, str]
+"""A part's time, its entry's rank within that time, its index, position, text, replica and job."""
+_TEXT, _IDENTITY = 4, slice(7)
+_END: _ByPlace = (_NO_TIME, sys.maxsize, 0, 0, "", "", "")
 
 
 class Direction(Enum):
@@ -42,102 +42,103 @@ def oldest_first(
     entries: Iterable[SavedEntry], direction: Direction, warn: Warn
 ) -> Iterator[LogLine]:
     """Sorts by time. Entries with equal times follow the file's order, reversed if need be."""
-    try:
-        # A SQLite database with no name is a temporary file, which is deleted when it closes.
-        with closing(sqlite3.connect("")) as database:
-            spool = _Spool(database)
-            spool.write(entries)
-            yield from spool.read(backwards=spool.runs_backwards(direction, warn))
-    except sqlite3.OperationalError as error:
-        raise InputError(f"cannot be sorted ({error}); set TMPDIR to a folder with room") from error
+    signs = _Signs()
+    # The first sort brings duplicates together. Only after it is the file's direction known.
+    rows = sorted_rows(_identified(entries, signs, warn), text=_TEXT)
+    step = -1 if signs.run_backwards(direction, warn) else 1
+    return _joined(sorted_rows(_once_each(rows, step), text=_TEXT))
 
 
-class _Spool:
-    def __init__(self, database: sqlite3.Connection) -> None:
-        self._database = database
-        self._times = Trend()
-        self._ids = Trend()
-        self._dated = 0
-        database.executescript(_SCHEMA)
+class _Signs:
+    """What shows whether a file is newest first."""
 
-    def write(self, entries: Iterable[SavedEntry]) -> None:
-        insert = "INSERT OR IGNORE INTO parts VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
-        self._database.executemany(insert, self._rows(entries))
+    def __init__(self) -> None:
+        self.times_rise = self.ids_rise = 0
+        """How many more times it rises than falls, from one dated entry to the next."""
+        self.dated = 0
+        self.sample: dict[int, str] = {}
 
-    def runs_backwards(self, direction: Direction, warn: Warn) -> bool:
+    def run_backwards(self, direction: Direction, warn: Warn) -> bool:
         if direction is Direction.BACKWARDS:
             return True
-        if self._times.falls != self._times.rises:
-            return self._times.falls > self._times.rises
-        sample = "SELECT substr(text, 1, 200) FROM parts WHERE part = 0 AND length(text) LIMIT ?"
-        rows = self._database.execute(sample, [_SAMPLE])
-        texts = [text.decode(errors="ignore") for (text,) in rows]
-        if (shown := reads_backwards(texts)) is not None:
+        if self.times_rise:
+            return self.times_rise < 0
+        if (shown := reads_backwards([*self.sample.values()])) is not None:
             return shown
-        if not self._dated and len(texts) > 1:
+        if not self.dated and len(self.sample) > 1:
             warn("The entries have no readable timestamps, so they are read as oldest first.")
         # Logging orders the entries of one time by their ids.
-        if self._ids.falls != self._ids.rises:
-            return self._ids.falls > self._ids.rises
-        return self._dated > 1 and direction is Direction.USUALLY_BACKWARDS
-
-    def read(self, *, backwards: bool) -> Iterator[LogLine]:
-        rows = self._database.execute(
-            "SELECT position, microsecond, replica, job, text FROM parts"
-            " ORDER BY microsecond, nanosecond, position * ?, part",
-            [-1 if backwards else 1],
-        )
-        for _, parts in groupby(rows, lambda row: row[0]):
-            _, microsecond, replica, job, first = next(parts)
-            at = _START + microsecond * _MICROSECOND if microsecond else None
-            replica, job = replica and replica.decode(), job and job.decode()
-            for text in _joined(first, (row[-1] for row in parts)):
-                if text := text.strip(b"\n"):
-                    yield LogLine(text.decode(), replica, at, job)
-
-    def _rows(self, entries: Iterable[SavedEntry]) -> Iterator[tuple[Any, ...]]:
-        place, part = (0, 0, 0), 0
-        for position, entry in enumerate(entries):
-            if entry.continues:
-                part += 1
-            else:
-                place, part = self._place(entry, position, place), entry.part
-            line = entry.line
-            # The text is hashed too, because a writer may choose an id that is not unique.
-            known = entry.id or entry.series
-            identity = hash((known, entry.nanosecond, part, line)) if known else None
-            yield *place, part, identity, _utf8(line.text), _utf8(line.replica), _utf8(line.job)
-
-    def _place(self, entry: SavedEntry, position: int, previous: _Place) -> _Place:
-        time = previous[:2]
-        if entry.line.at:
-            time = (entry.line.at - _START) // _MICROSECOND, entry.nanosecond
-            self._dated += 1
-            self._times.add(time)
-            self._ids.add(entry.id)
-        if not entry.series:
-            return *time, position
-        name = _utf8(entry.series)
-        self._database.execute(
-            "INSERT OR IGNORE INTO series VALUES (?, ?, ?, ?)", [name, *time, position]
-        )
-        first = self._database.execute("SELECT * FROM series WHERE name = ?", [name]).fetchone()
-        return first[1], first[2], first[3]
+        if self.ids_rise:
+            return self.ids_rise < 0
+        return self.dated > 1 and direction is Direction.USUALLY_BACKWARDS
 
 
-def _joined(first: bytes, others: Iterable[bytes]) -> Iterator[bytes]:
-    """Joins the parts of one entry. It yields several pieces if the text is very long."""
-    text = bytearray(first)
-    for part in others:
-        if len(text) > MAX_LINE:
-            yield bytes(text)
-            text.clear()
+def _identified(entries: Iterable[SavedEntry], signs: _Signs, warn: Warn) -> Iterator[_ByIdentity]:
+    """An entry with no time takes the previous one's, and a split entry takes its first part's."""
+    time, last_time, last_id = _NO_TIME, "", ""
+    place = part = 0
+    places: OrderedDict[str, tuple[str, int]] = OrderedDict()
+    is_sampling = True
+    for position, entry in enumerate(entries):
+        text, id = entry.text, entry.id
+        if entry.hides_error:
+            warn(LogGap.HIDDEN_ERRORS)
+        if entry.continues:
+            part += 1
+        else:
+            place, part = position, entry.part
+        if entry.time:
+            time = entry.time
+            if last_time:
+                signs.times_rise += 1 if time > last_time else -(time != last_time)
+                signs.ids_rise += 1 if id > last_id else -(id != last_id)
+            signs.dated += 1
+            last_time, last_id = time, id
+        elif id:
+            id += " with no time"
+        if entry.series:
+            id = f"{id or entry.series} {entry.time}"
+            time, place = places.setdefault(entry.series, (time, place))
+            if len(places) > _OPEN_SERIES:
+                places.popitem(last=False)
+        # The text counts too, because a writer may choose an id that is not unique.
+        row = time, id, 0 if id else position, part, text, entry.replica, entry.job, position, place
+        if is_sampling and text and not part:
+            signs.sample[hash(row[_IDENTITY])] = text[:200]
+            is_sampling = len(signs.sample) < _SAMPLE
+        yield row
+
+
+def _once_each(rows: Iterable[_ByIdentity], step: int) -> Iterator[_ByPlace]:
+    last, last_id = None, None
+    for row in rows:
+        time, id, _, part, text, replica, job, position, place = row
+        if not (id and id == last_id and last and row[_IDENTITY] == last[_IDENTITY]):
+            yield time, step * place, part, position, text, replica, job
+        last, last_id = row, id
+
+
+def _joined(rows: Iterable[_ByPlace]) -> Iterator[LogLine]:
+    """Joins the parts of each entry. It yields several pieces if the text is very long."""
+    place, first, text, replica, job, at = None, "", "", "", "", None
+    parse_time = datetime.fromisoformat
+    for row in chain(rows, [_END]):
+        is_same = row[1] == place
+        if not is_same or len(text) > MAX_LINE:
+            if text := text.strip("\n"):
+                if not (replica.isascii() and job.isascii()):
+                    replica, job = _encodable(replica), _encodable(job)
+                text = text if text.isascii() else _encodable(text)
+                yield line_from((text, replica or None, at, job or None))
+            text = ""
+        if not is_same:
+            time, place, _, _, text, replica, job = row
+            first, at = text, None if time == _NO_TIME else parse_time(time)
         # Each part of a split audit entry repeats its status.
-        if part != first:
-            text += part
-    yield bytes(text)
+        elif row[_TEXT] != first:
+            text += row[_TEXT]
 
 
-def _utf8(text: str | None) -> bytes | None:
-    """Encodes the text, replacing any half of a surrogate pair, which SQLite would refuse."""
-    return None if text is None else text.encode(errors="replace")
+def _encodable(text: str) -> str:
+    """JSON can hold half of a surrogate pair, which later code could not encode."""
+    return text.encode(errors="replace").decode()

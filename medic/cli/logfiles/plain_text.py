@@ -2,17 +2,16 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
+from dataclasses import replace
+from itertools import chain, islice, repeat
 
 from medic.cli.logfiles.direction import FRAME, TRACEBACK, reads_backwards
-from medic.cli.logfiles.entries import SavedEntry, Warn, continuation, time_of
+from medic.cli.logfiles.entries import SavedEntry, Warn, continuation, line_from, sortable_time
 from medic.cli.logfiles.lines import MAX_LINE
 from medic.cli.logfiles.order import Direction, oldest_first
 from medic.model.evidence import LogLine
 
 _OPENING_LINES = 10
-_OVERLAP = 500
-"""Each piece of a very long line repeats this many characters, so that no error is cut in two."""
 
 _SEVERITY = r"(?:DEFAULT|DEBUG|INFO|NOTICE|WARNING|ERROR|CRITICAL|ALERT|EMERGENCY)"
 _REPLICA = r"service|unknown_task|workerpool\d++-\d++|[a-z]++-replica-\d++"
@@ -45,49 +44,55 @@ _QUOTED = re.compile(r'"((?:[^"]++|"")*+)"').fullmatch
 _IS_REPLICA = re.compile(_REPLICA).fullmatch
 
 
-def read_plain(head: Sequence[str], lines: Iterable[str], warn: Warn) -> Iterator[LogLine]:
-    """Yields the lines, streaming them unless they need sorting. `head` is the start of `lines`."""
-    texts = _texts(lines)
-    opening = list(filter(str.strip, head))[:_OPENING_LINES]
+def read_plain(
+    head: Sequence[str], batches: Iterator[list[str]], warn: Warn
+) -> Iterator[Iterable[LogLine]]:
+    """Yields the log in parts, streaming it unless it needs sorting. `head` is its first lines."""
+    opening = list(islice(filter(str.strip, head), _OPENING_LINES))
     from_logging = any(map(_columns, opening))
-    if not from_logging and any(map(_LAST_COLUMNS.search, opening)):
-        texts, from_logging = _columns_first(texts), True
+    if not from_logging and any(map(_last_columns, opening)):
+        batches, from_logging = _columns_first(chain.from_iterable(batches)), True
     elif reads_backwards(head) and not any(map(_columns, head)):
-        yield from oldest_first(_single_lines(texts), Direction.BACKWARDS, warn)
+        yield oldest_first(_single_lines(chain.from_iterable(batches)), Direction.BACKWARDS, warn)
         return
+    for texts in batches:
+        start = _first_entry(texts, from_logging)
+        yield map(line_from, zip(texts[:start], repeat(None), repeat(None), repeat(None)))
+        if start < len(texts):
+            entries = _entries(chain(texts[start:], chain.from_iterable(batches)))
+            yield oldest_first(entries, Direction.USUALLY_FORWARDS, warn)
+            return
+
+
+def _first_entry(texts: list[str], from_logging: bool) -> int:
+    """Returns the index of the first line with Logging's columns, or else the number of lines."""
     for text in texts:
         # The layouts are slow to match, so they are not tried on text that names no replica.
         may_open = from_logging or "service" in text or "workerpool" in text or "-replica-" in text
         # Further down, a bare time and a tab are more likely data that the program printed.
-        if may_open and (entry := _columns(text)) and (from_logging or entry.line.replica):
-            entries = _entries(chain([text], texts))
-            yield from oldest_first(entries, Direction.USUALLY_FORWARDS, warn)
-            return
-        yield LogLine(text)
+        if may_open and (entry := _columns(text)) and (from_logging or entry.replica):
+            return texts.index(text)
+    return len(texts)
 
 
-def _texts(lines: Iterable[str]) -> Iterator[str]:
-    overlap = ""
-    for line in lines:
-        text = line.removesuffix("\n")
-        yield overlap + text
-        overlap = "" if text != line or line.endswith("\r") else line[-_OVERLAP:]
-
-
-def _columns_first(texts: Iterable[str]) -> Iterator[str]:
+def _columns_first(texts: Iterable[str]) -> Iterator[list[str]]:
     """Moves the columns to the front, for formats like `value(textPayload,timestamp)`."""
     entry: list[str] = []
     size = 0
     for text in texts:
-        columns = _LAST_COLUMNS.search(text)
+        columns = _last_columns(text)
         entry.append(text[: columns.start()] if columns else text)
         size += len(text) + 1
         if columns:
             entry[0] = f"{columns[0][1:]}\t{entry[0]}"
         if columns or size > MAX_LINE:
-            yield from entry
+            yield entry
             entry, size = [], 0
-    yield from entry
+    yield entry
+
+
+def _last_columns(text: str) -> re.Match[str] | None:
+    return _LAST_COLUMNS.search(text, text.find("\t")) if "\t" in text else None
 
 
 def _columns(text: str) -> SavedEntry | None:
@@ -97,13 +102,12 @@ def _columns(text: str) -> SavedEntry | None:
     for layout in _LAYOUTS:
         if columns := layout.match(text):
             found = columns.groupdict()
-            at, nanosecond = time_of(found["at"])
-            replica = found.get("replica") or found.get("early")
-            replica = None if replica == "unknown_task" else replica
+            replica = found.get("replica") or found.get("early") or ""
+            replica = "" if replica == "unknown_task" else replica
             message = text[columns.end() :]
             if '""' in message and (cell := _QUOTED(message)):
                 message = cell[1].replace('""', '"')
-            return SavedEntry(LogLine(message, replica, at), nanosecond)
+            return SavedEntry(message, replica, "", sortable_time(found["at"]))
     return None
 
 
@@ -114,25 +118,25 @@ def _entries(texts: Iterable[str]) -> Iterator[SavedEntry]:
         entry = _columns(text)
         # Explorer's rows may paste as a line for the time, one for the replica and the message.
         if bare and not entry and _IS_REPLICA(text.strip()):
-            yield bare._replace(line=bare.line._replace(replica=text.strip()))
+            yield replace(bare, replica=text.strip())
             bare = None
             continue
         if bare:
             yield bare
-        bare = entry if entry and not (entry.line.text.strip() or entry.line.replica) else None
+        bare = entry if entry and not (entry.text.strip() or entry.replica) else None
         if entry is None:
             yield continuation(text)
             continue
-        previous, opening = opening, text.removesuffix(entry.line.text)
+        previous, opening = opening, text.removesuffix(entry.text)
         if opening == previous and _is_streamed_error(opening, entry):
-            yield continuation(entry.line.text)
+            yield continuation(entry.text)
         elif not bare:
             yield entry
 
 
 def _is_streamed_error(columns: str, entry: SavedEntry) -> bool:
     """Detects Vertex AI's quote of a replica's last output, which stream-logs splits into lines."""
-    return entry.line.replica == "service" and bool(re.match(r"ERROR\s+\S+ \S+ [+-]", columns))
+    return entry.replica == "service" and bool(re.match(r"ERROR\s+\S+ \S+ [+-]", columns))
 
 
 def _single_lines(texts: Iterable[str]) -> Iterator[SavedEntry]:
@@ -141,5 +145,5 @@ def _single_lines(texts: Iterable[str]) -> Iterator[SavedEntry]:
     for text in texts:
         indented = previous[:1].isspace()
         in_traceback = (in_traceback and indented) or (TRACEBACK in previous and FRAME in text)
-        yield continuation(text) if in_traceback else SavedEntry(LogLine(text))
+        yield continuation(text) if in_traceback else SavedEntry(text)
         previous = text

@@ -91,11 +91,11 @@ def _is_heading(line: str) -> bool:
     return bool(_HEADING.fullmatch(line)) and _are_log_columns(re.findall(r"\w+", line))
 
 
-def with_tabs(head: Sequence[str], lines: Iterator[str]) -> Iterator[str]:
-    """Converts CSV with no heading to gcloud's `value` format. Other text is left unchanged."""
+def with_tabs(head: Sequence[str], lines: Iterator[str]) -> Iterator[str] | None:
+    """Converts CSV with no heading to gcloud's `value` format. Returns None for other text."""
     first = _UNHEADED.match(head[0]) if head else None
     if not (first and 2 * sum(bool(_UNHEADED.match(line)) for line in head) > len(head)):
-        return lines
+        return None
     return ("\t".join(row) + "\n" for row in _rows(lines, first["delimiter"]))
 
 
@@ -134,11 +134,11 @@ def _aligned(lines: Iterable[str]) -> Iterator[SavedEntry]:
         elif not is_rule(line):
             row = [line[cell].rstrip(" │|\n" if cell.stop is None else None) for cell in cells]
             entry = _entry(paths, row)
-            if entry.line.at or ["timestamp"] not in paths:
+            if entry.time or ["timestamp"] not in paths:
                 yield entry
             else:
                 wrapped = not row[paths.index(["timestamp"])]
-                yield continuation(entry.line.text if wrapped else line.rstrip())
+                yield continuation(entry.text if wrapped else line.rstrip())
 
 
 def _cells(heading: str) -> list[slice]:
@@ -183,9 +183,9 @@ def _entry(paths: Sequence[list[str]], cells: Iterable[str]) -> SavedEntry:
         parent[path[-1]] = _payload(cell) if path == ["jsonPayload"] else cell
     entry = entry_of(document)
     # Most of a job's lines are in jsonPayload, which an export of textPayload leaves out.
-    is_blank_error = not entry.line.text and document.get("severity") in SEVERE
+    is_blank_error = not entry.text and document.get("severity") in SEVERE
     if is_blank_error and not any(path[0] == "jsonPayload" for path in paths):
-        return entry._replace(hides_error=True)
+        entry.hides_error = True
     return entry
 
 

@@ -8,7 +8,7 @@ import yaml
 
 from medic.app.nesting import MAX_DEPTH
 from medic.cli.logfiles.entries import LogGap, Warn
-from medic.cli.logfiles.json_export import FIELD, camel_cased, is_entry
+from medic.cli.logfiles.json_export import FIELD, as_entries
 from medic.cli.logfiles.lines import MAX_LINE
 from medic.model import Json
 
@@ -24,8 +24,8 @@ def is_yaml(head: str) -> bool:
     return bool(_EXPORT.match(head))
 
 
-def yaml_items(head: str, lines: Iterable[str], warn: Warn) -> Iterator[Json | str]:
-    """Yields each entry as JSON, and anything else as text."""
+def yaml_items(head: str, lines: Iterable[str], warn: Warn) -> Iterator[list[Json] | str]:
+    """Yields lists of entries as JSON, and anything else as text."""
     bullet = _LIST.match(head)
     openers = ("---", bullet[1], "entries:", "nextPageToken:") if bullet else ("---",)
     anchors: Json = {}
@@ -37,8 +37,8 @@ def yaml_items(head: str, lines: Iterable[str], warn: Warn) -> Iterator[Json | s
             yield text
             continue
         items = [item for each in documents for item in (each if type(each) is list else [each])]
-        if items and all(map(is_entry, items)):
-            yield from map(camel_cased, items)
+        if entries := as_entries(items):
+            yield entries
         elif text.startswith("nextPageToken:"):
             warn(LogGap.ONE_PAGE)
         elif any(items) and items != [{"entries": ""}]:

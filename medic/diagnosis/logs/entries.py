@@ -6,25 +6,19 @@ from datetime import datetime
 from medic.model.base import Json, dig, instant
 from medic.model.evidence import LogLine
 
-_MESSAGES = (
-    "jsonPayload.message",
-    "jsonPayload.msg",
-    "jsonPayload.MESSAGE",
-    "jsonPayload.log",
-    "jsonPayload.text",
-    "jsonPayload.event",
-    "jsonPayload.fields.message",  # TGI's launcher, with JSON_OUTPUT
-)
+_MESSAGES = ("message", "msg", "MESSAGE", "log", "text", "event")
+_NESTED_MESSAGE = "fields.message"
+"""TGI's launcher writes this, with JSON_OUTPUT."""
 _ERRORS = (
-    "jsonPayload.error",
-    "jsonPayload.error.message",
-    "jsonPayload.status.message",
-    "jsonPayload.exc_info",
-    "jsonPayload.exception",
-    "jsonPayload.stack_trace",
-    "jsonPayload.traceback",
-    "protoPayload.status.message",
+    "error",
+    "error.message",
+    "status.message",
+    "exc_info",
+    "exception",
+    "stack_trace",
+    "traceback",
 )
+_ERROR_KEYS = frozenset(path.partition(".")[0] for path in _ERRORS)
 _GRPC_CODES = {
     "3": "INVALID_ARGUMENT",
     "4": "DEADLINE_EXCEEDED",
@@ -44,26 +38,52 @@ _ESCAPED = {b"n": b"\n", b"r": b"\r", b"t": b"\t", b"\\": b"\\"}
 
 
 def line_of(entry: Json) -> LogLine:
-    replica = _string(entry, "resource.labels.task_name") or _string(entry, "labels.replica_id")
-    at = _time(_string(entry, "timestamp")) or _time(_string(entry, "receiveTimestamp"))
-    job = _string(entry, "resource.labels.job_id")
+    if not isinstance(entry, dict):
+        return LogLine("")
+    replica, job = writer_of(entry)
+    at = _time(entry.get("timestamp")) or _time(entry.get("receiveTimestamp"))
     return LogLine(text_of(entry), replica or None, at, job or None)
 
 
+def writer_of(entry: Json) -> tuple[str, str]:
+    """Returns the replica and the job. Each is empty if the entry does not name it."""
+    try:
+        labels = entry["resource"]["labels"]
+        replica, job = labels.get("task_name"), labels.get("job_id")
+    except (KeyError, TypeError, AttributeError):
+        replica = job = None
+    if not (replica and isinstance(replica, str)):
+        replica = _string(entry, "labels.replica_id") if "labels" in entry else ""
+    return replica, job if isinstance(job, str) else ""
+
+
 def text_of(entry: Json) -> str:
-    is_structured = isinstance(entry, dict) and ("jsonPayload" in entry or "protoPayload" in entry)
-    message = _string(entry, "textPayload")
-    if is_structured and not message:
-        message = next(filter(None, (_string(entry, path) for path in _MESSAGES)), "")
-    if dig(entry, "labels.is_text_escaped") in ("true", True):
+    if not isinstance(entry, dict):
+        return ""
+    message, payload = entry.get("textPayload"), entry.get("jsonPayload")
+    if not isinstance(payload, dict):
+        payload = {}
+    if not (message and isinstance(message, str)):
+        for key in _MESSAGES:
+            if (message := payload.get(key)) and isinstance(message, str):
+                break
+        else:
+            message = _string(payload, _NESTED_MESSAGE)
+    labels = entry.get("labels")
+    if labels and isinstance(labels, dict) and labels.get("is_text_escaped") in ("true", True):
         message = _unescape(message)
-    if not is_structured:
-        return message.rstrip("\r\n")
-    error = "\n".join(filter(None, (_string(entry, path) for path in _ERRORS)))
+    message = message.rstrip("\r\n")
+    if _ERROR_KEYS.isdisjoint(payload) and "protoPayload" not in entry:
+        return message
+    return "\n".join(filter(None, (message, _error(entry, payload))))
+
+
+def _error(entry: Json, payload: Json) -> str:
+    errors = [_string(payload, path) for path in _ERRORS]
+    errors.append(_string(entry, "protoPayload.status.message"))
     # An access log's error may be a code and nothing else.
-    code = _GRPC_CODES.get(str(dig(entry, "jsonPayload.error.code")))
-    error = ": ".join(filter(None, (code, error)))
-    return "\n".join(filter(None, (message.rstrip("\r\n"), error)))
+    code = _GRPC_CODES.get(str(dig(payload, "error.code")))
+    return ": ".join(filter(None, (code, "\n".join(filter(None, errors)))))
 
 
 def time_of(line: LogLine) -> datetime | None:
@@ -87,8 +107,8 @@ def _unescape(text: str) -> str:
     return raw.decode(errors="replace")
 
 
-def _time(text: str) -> datetime | None:
+def _time(text: object) -> datetime | None:
     try:
-        return instant(text)
+        return instant(text) if isinstance(text, str) else None
     except (ValueError, OverflowError):
         return None

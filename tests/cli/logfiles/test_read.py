@@ -12,6 +12,7 @@ import yaml
 
 from medic.cli.logfiles.lines import MAX_LINE
 from medic.cli.logfiles.read import read_log
+from medic.cli.logfiles.sorting import IN_MEMORY
 from medic.errors import InputError
 from medic.model.evidence import LogLine
 from tests.support.peaks import peak_of_reading
@@ -190,6 +191,32 @@ def test_an_export_cut_short_keeps_its_whole_entries(export):
 def test_an_export_larger_than_the_buffer_loses_nothing():
     entries = [{"textPayload": f"{n} " + "x" * 5000} for n in range(1000)]
     assert texts(json.dumps(entries)) == [each["textPayload"] for each in entries]
+
+
+@pytest.mark.parametrize("separator", [",", ", ", ",\n", "\n", ""])
+def test_entries_that_are_decoded_together_give_what_each_gives_alone(separator):
+    entries = [entry(f"line {n}", insertId=f"{n:04}") for n in range(3000)]
+    entries[10]["textPayload"] = f"a }}{separator}{{ b"
+    entries[900]["jsonPayload"] = {"loss": float("nan")}
+    entries[1800]["jsonPayload"] = {"parts": [{"logName": "a"}, {"logName": "b"}]}
+    entries[2700] = {"text_payload": "in snake case"}
+    saved = separator.join(json.dumps(each, separators=(",", ":")) for each in entries)
+    assert texts(saved) == [each.get("textPayload", "in snake case") for each in entries]
+
+
+def test_a_shuffled_export_that_does_not_fit_in_memory_is_sorted_and_has_each_entry_once():
+    words = [f"{n} {'x' * 4000}" for n in range(IN_MEMORY // 2000)]
+    entries = [
+        {"textPayload": text, "insertId": "1", "timestamp": f"2026-01-05T10:00:00.{n:09}Z"}
+        for n, text in enumerate(words)
+    ]
+    assert texts(json.dumps(random.Random(0).sample(entries * 2, 2 * len(entries)))) == words
+
+
+def test_times_in_any_zone_and_of_any_length_are_compared_as_times():
+    times = ["10:00:00Z", "11:00:00.05+01:00", "10:00:00.100Z", "02:00:00,100000001 -0800"]
+    entries = [{"textPayload": time, "timestamp": f"2026-01-05T{time}"} for time in times]
+    assert texts(json.dumps([*entries[2:], *entries[:2]])) == times
 
 
 def test_a_pasted_command_may_stand_above_an_export():
