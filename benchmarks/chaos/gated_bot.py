@@ -82,6 +82,10 @@ class _GatedStore(SqliteStore):
     def _read(self, key: str) -> Row | None:
         return self._gate.call("store", f"store.get({_kind(key)})", partial(super()._read, key))
 
+    def _read_many(self, keys: Sequence[str]) -> list[Row]:
+        read = partial(super()._read_many, keys)
+        return self._gate.call("store", f"store.get({_kind(keys[0])})", read)
+
     def _page(self, query: Query, *bounds: Any) -> list[Row]:
         read = partial(super()._page, query, *bounds)
         return self._gate.call("store", f"store.query({query.name})", read)

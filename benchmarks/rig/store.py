@@ -19,6 +19,10 @@ class CountedStore(SqliteStore):
         self.counts.update(("store calls", "store reads"))
         return super()._read(key)
 
+    def _read_many(self, keys: Sequence[str]) -> list[Row]:
+        self.counts.update({"store calls": 1, "store reads": len(keys)})
+        return super()._read_many(keys)
+
     def _page(self, *args: Any) -> list[Row]:
         return self._found(super()._page(*args))
 

@@ -1,7 +1,7 @@
 """The config, clock, store and clients that a step may use."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Any
@@ -89,7 +89,14 @@ class StoreContext:
         Parts of an expired incident's audit chain may be gone, so no step may add to it.
         """
         found = self.store.get(Incident, id)
-        return None if found and found.kept_until and found.kept_until <= self.clock() else found
+        return found if found and self._is_kept(found) else None
+
+    def incidents(self, ids: Iterable[str]) -> list[Incident]:
+        """Like `incident`, for many at once."""
+        return list(filter(self._is_kept, self.store.get_many(Incident, ids).values()))
+
+    def _is_kept(self, incident: Incident) -> bool:
+        return not incident.kept_until or incident.kept_until > self.clock()
 
     def pointer(self, key: str) -> Pointer:
         return self.store.get(Pointer, key) or Pointer(id=key)

@@ -64,6 +64,13 @@ class Store(ABC):
         row = self._read(key_of(kind, id))
         return decode(kind, row) if row else None
 
+    def get_many(self, kind: type[RecordT], ids: Iterable[str]) -> dict[str, RecordT]:
+        """Reads many records in few calls. It keeps their order, and leaves out missing ones."""
+        keys, found = {key_of(kind, id): id for id in ids}, {}
+        for some in self._batches(list(keys)):
+            found |= {row.key: decode(kind, row) for row in self._read_many(some)}
+        return {id: found[key] for key, id in keys.items() if key in found}
+
     def recall(self, kind: type[RecordT], id: str) -> RecordT | None:
         """Like `get`, but does not read a record that this request has written.
 
@@ -125,6 +132,13 @@ class Store(ABC):
             kind, _, id = row.key.partition(":")
             yield kind, id
 
+    def scheduled(self, kind: type[RecordT]) -> list[RecordT]:
+        """Returns each record of this kind that has a due time, the earliest first."""
+        prefix = key_of(kind, "")
+        # A record comes twice if it is postponed between two pages.
+        rows = {e.key: e for e in self._rows(DUE, None, (None, None)) if e.key.startswith(prefix)}
+        return [decode(kind, row) for row in rows.values()]
+
     def rehearse(self, query: Query) -> None:
         """Raises if the store cannot run the query, for example because its index is missing."""
         self._page(query, "", (None, None), None)
@@ -149,13 +163,15 @@ class Store(ABC):
 
         The content of the records does not change, and missing records are skipped.
         """
-        keys = [key_of(kind, id) for id in ids]
-        for start in range(0, len(keys), self.page_size):
-            self._set_expiry(keys[start : start + self.page_size], at)
+        for keys in self._batches([key_of(kind, id) for id in ids]):
+            self._set_expiry(keys, at)
 
     @abstractmethod
     def sweep(self, now: datetime) -> None:
         """Deletes some of the expired records, unless the backend does that by itself."""
+
+    def _batches(self, keys: Sequence[str]) -> Iterator[Sequence[str]]:
+        return (keys[n : n + self.page_size] for n in range(0, len(keys), self.page_size))
 
     def _rows(self, query: Query, equal: Value | None, within: Bounds) -> Iterator[Row]:
         return self._paged(lambda after: self._page(query, equal, within, after))
@@ -175,6 +191,10 @@ class Store(ABC):
 
     @abstractmethod
     def _read(self, key: str) -> Row | None: ...
+
+    @abstractmethod
+    def _read_many(self, keys: Sequence[str]) -> list[Row]:
+        """Returns the rows that exist, in any order."""
 
     @abstractmethod
     def _page(

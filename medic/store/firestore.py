@@ -48,6 +48,12 @@ class FirestoreStore(Store):
             snapshot = self._records.document(key).get(**_ONCE)
         return _row(snapshot) if snapshot.exists else None
 
+    def _read_many(self, keys: Sequence[str]) -> list[Row]:
+        references = [self._records.document(key) for key in keys if "/" not in key]
+        with _translate_errors():
+            snapshots = self._client.get_all(references, **_ONCE) if references else ()
+            return [_row(each) for each in snapshots if each.exists]
+
     def _page(
         self, query: Query, equal: Value | None, within: Bounds, after: Row | None
     ) -> list[Row]:

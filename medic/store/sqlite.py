@@ -37,6 +37,11 @@ class SqliteStore(Store):
             found = db.execute(f"{_SELECT} WHERE key = ?", (key,)).fetchone()
         return _row(*found) if found else None
 
+    def _read_many(self, keys: Sequence[str]) -> list[Row]:
+        statement = f"{_SELECT} WHERE key IN ({', '.join('?' * len(keys))})"
+        with self._connection() as db:
+            return [_row(*found) for found in db.execute(statement, keys)]
+
     def _page(
         self, query: Query, equal: Value | None, within: Bounds, after: Row | None
     ) -> list[Row]:

@@ -65,6 +65,21 @@ def test_an_unknown_id_finds_nothing(store, id):
     assert store.get(Card, id) is None
 
 
+def test_many_records_come_back_in_the_order_asked_for_without_the_missing_ones(store):
+    store.commit(*map(card, "abcde"))
+    found = store.get_many(Card, ["e", "missing", "a", "a/b", "d", "e", "b"])
+    assert list(found.items()) == [(id, store.get(Card, id)) for id in "eadb"]
+    assert store.get_many(Card, []) == store.get_many(Card, ["a/b"]) == {}
+
+
+def test_the_scheduled_records_of_a_kind_need_no_read_each(store, monkeypatch):
+    due = [incident(f"i{n}", due_at=NOW - n * MINUTE) for n in range(5)]
+    store.commit(*due, incident("over"), card(due_at=NOW))
+    expected = [store.get(Incident, each.id) for each in reversed(due)]
+    monkeypatch.setattr(store, "_read", pytest.fail)
+    assert store.scheduled(Incident) == expected
+
+
 def test_kinds_do_not_share_ids(store):
     store.commit(card("a"), Pointer(id="a", incident="x", episode=1))
     assert store.get(Card, "a").members == ("a",)

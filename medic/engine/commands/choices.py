@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from functools import partial
 
 from medic.engine.approve.decisions import Decision
-from medic.engine.ceilings.running import scheduled, with_running_reruns
+from medic.engine.ceilings.running import with_running_reruns
 from medic.engine.commands.lookup.finder import Purpose
 from medic.engine.context import StoreContext
 from medic.engine.decide.authority import Person, may_decline
@@ -25,7 +25,10 @@ def _is_proposed(incident: Incident) -> bool:
     return incident.state is State.PROPOSED
 
 
-_due = partial(scheduled, kind=Incident)
+def _due(store: Store) -> list[Incident]:
+    return store.scheduled(Incident)
+
+
 _changing = partial(Purpose, changes=True)
 PURPOSES = {
     ButtonAction.APPROVE: _changing(_is_proposed, _open),

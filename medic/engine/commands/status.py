@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 
-from medic.engine.ceilings.running import scheduled, with_running_reruns
+from medic.engine.ceilings.running import with_running_reruns
 from medic.engine.commands.destination_status import destinations_status
 from medic.engine.context import StoreContext
 from medic.engine.patrol.schedule import patrol_id
@@ -88,7 +88,7 @@ def _rerun(incident: Incident) -> Json:
 
 def _raised_minimums(ctx: StoreContext, shows: Callable[[Incident], bool]) -> Iterator[Json]:
     """An incident has a due time until it has lowered the count again, so no others are read."""
-    for incident in scheduled(ctx.store, Incident):
+    for incident in ctx.store.scheduled(Incident):
         for active_change in incident.undoable if shows(incident) else ():
             if active_change.expiry and isinstance(undo := active_change.undo.change, SetReplicas):
                 yield {

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
 
-from medic.engine.ceilings.running import scheduled, with_running_reruns
+from medic.engine.ceilings.running import with_running_reruns
 from medic.engine.context import StoreContext
 from medic.engine.notify.card_lease import request_render, update_card
 from medic.errors import TemporaryError
@@ -16,7 +16,7 @@ from medic.store.base import ConflictError
 
 
 def members_of(ctx: StoreContext, card: Card) -> list[Incident]:
-    return list(filter(None, map(ctx.incident, card.members)))
+    return ctx.incidents(card.members)
 
 
 def url_of_card(ctx: StoreContext, card_id: str) -> str | None:
@@ -60,10 +60,10 @@ def refresh_actionable_cards(ctx: StoreContext) -> list[str]:
     incidents = [
         *ctx.store.query(Incident, queries.OPEN_INCIDENTS, True),
         *with_running_reruns(ctx.store),
-        *(each for each in scheduled(ctx.store, Incident) if each.undoable),
+        *(each for each in ctx.store.scheduled(Incident) if each.undoable),
     ]
-    cards = (ctx.store.get(Card, id) for id in dict.fromkeys(e.card for e in incidents) if id)
-    posted = [card.id for card in cards if card and (card.ts or card.is_leased)]
+    cards = ctx.store.get_many(Card, (each.card for each in incidents if each.card))
+    posted = [card.id for card in cards.values() if card.ts or card.is_leased]
     for id in posted:
         update_card(ctx, id, lambda latest: request_render(latest, ctx.clock()))
     return posted

@@ -52,7 +52,7 @@ def _deliver(ctx: Context, delivery: Delivery) -> None:
         ctx.store.commit(delivery.but(due_at=not_before))
         return
     ids = sorted(delivery.needs, key=lambda each: delivery.needs[each] is not need)
-    members = list(filter(None, map(ctx.incident, ids)))
+    members = ctx.incidents(ids)
     if not_before := _end_of_window(ctx, members, need):
         ctx.store.commit(delivery.but(due_at=min(not_before, now + LONGEST_POLL)))
         return
