@@ -17,6 +17,7 @@ from medic.model.kinds import Kind
 IS_RUNNING = 'state="JOB_STATE_RUNNING"'
 IS_RUNNING_OR_QUEUED = f'{IS_RUNNING} OR state="JOB_STATE_PENDING" OR state="JOB_STATE_QUEUED"'
 """This has no parentheses, so send it alone."""
+_UNFINISHED = ("QUEUED", "PENDING", "RUNNING", "PAUSED", "UPDATING", "CANCELLING")
 
 
 class UndocumentedCondition(NamedTuple):
@@ -65,6 +66,17 @@ def in_state(kind: Kind, states: Sequence[str]) -> Condition:
         return either
     plainer = "" if "SUCCEEDED" in states else f'state!="{prefix}_STATE_SUCCEEDED"'
     return UndocumentedCondition(f"({either})", plainer, lambda job: job.get("state") in names)
+
+
+def unfinished(kind: Kind) -> str:
+    """This has no parentheses, so do not join it to another condition with AND."""
+    prefix = api_of(kind).service.upper()
+    states = (each for each in _UNFINISHED if (prefix, each) != ("PIPELINE", "UPDATING"))
+    return " OR ".join(f'state="{prefix}_STATE_{state}"' for state in states)
+
+
+def is_unfinished(job: Json) -> bool:
+    return str(job.get("state")).rpartition("_STATE_")[2] in _UNFINISHED
 
 
 def with_labels(labels: Mapping[str, str]) -> list[Condition]:

@@ -29,6 +29,7 @@ class Page(NamedTuple):
     """The token of the next page. A page may be empty and still not be the last."""
     unreachable: tuple[str, ...] = ()
     """The zones that did not answer."""
+    calls: int = 1
 
 
 class Inventory:
@@ -65,7 +66,7 @@ class Inventory:
             items, next_token = map(rest_json, getattr(reply, f"{name}s")), reply.next_page_token
             kept = [each for each in items if meets(each, conditions)]
             prefix = _FALLBACK_PREFIX if next_token and is_plainer else ""
-            return Page(kept, prefix + next_token)
+            return Page(kept, prefix + next_token, calls=2 if is_plainer and not token else 1)
 
         @GUARDS[kind, "list"]
         def read() -> Page:
@@ -84,7 +85,7 @@ class Inventory:
         found: list[Json] = []
         token, region = "", str(beside.location)
         while True:
-            items, token, _ = self.page(kind, beside.project, region, token, conditions)
+            items, token, *_ = self.page(kind, beside.project, region, token, conditions)
             found += items
             if not token or len(found) >= MOST_FOUND:
                 return found[:MOST_FOUND]

@@ -5,13 +5,16 @@ from enum import StrEnum
 
 from pydantic import AwareDatetime, Field
 
-from medic.model.base import Model
+from medic.model.base import Model, is_empty
 from medic.model.diagnosis import Diagnosis
 from medic.model.kinds import Kind
 from medic.model.record import Indexed, Record
 from medic.model.section import Section
 from medic.model.signal import Resource
 from medic.model.survey import Running
+
+CALLS_A_MINUTE = 50
+"""The most lists that the patrol asks for in one region. The project's quota there is 600."""
 
 
 class PatrolSettings(Section):
@@ -34,6 +37,23 @@ class CheckType(StrEnum):
     LONG = "long"
 
 
+class UnfinishedJobs(Model):
+    """The unfinished jobs of one kind in one region. An hour is counted from the Unix epoch."""
+
+    at: AwareDatetime
+    """When the round that counted them began."""
+    by_hour: dict[int, int]
+    """How many of them were created in each hour."""
+    changed: tuple[int, ...] = ()
+    """The hours whose count had changed since the round before."""
+
+
+class RecentCalls(Model):
+    at: AwareDatetime
+    """When the latest run that made any of them began."""
+    count: int
+
+
 class PatrolTask(Model):
     """One check of one kind of resource in one region, and its progress."""
 
@@ -51,6 +71,14 @@ class PatrolTask(Model):
     opened: int = 0
     running: tuple[Running, ...] = ()
     gaps: tuple[str, ...] = ()
+    unfinished: UnfinishedJobs | None = Field(default=None, exclude_if=is_empty)
+    hours_left: tuple[tuple[int, int], ...] = Field(default=(), exclude_if=is_empty)
+    """The start and end of each time in which a job that may have failed was created."""
+
+    @property
+    def is_done(self) -> bool:
+        """Whether a check that has yielded this task has no more to read."""
+        return not (self.token or self.hours_left)
 
     @property
     def key(self) -> str:
@@ -91,6 +119,10 @@ class Patrol(Record):
     waiting: tuple[QueuedAdvice, ...] = ()
     raised: tuple[AwareDatetime, ...] = ()
     """When each finding that counts against `findings_per_day` was opened."""
+    unfinished: dict[str, UnfinishedJobs] = Field(default_factory=dict, exclude_if=is_empty)
+    """What each failure check counted when it was last complete, by task key."""
+    calls: dict[str, RecentCalls] = Field(default_factory=dict, exclude_if=is_empty)
+    """The calls that count against `CALLS_A_MINUTE`, by region."""
 
     def indexed(self) -> Indexed:
         return {"due_at": self.due_at}

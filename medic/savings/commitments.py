@@ -1,15 +1,16 @@
 """Finds use that is steady enough to be cheaper under a commitment."""
 
 from collections.abc import Iterator
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 
 from medic.model.base import instant
+from medic.model.job_history import Family
 from medic.model.plan import HOURS_A_MONTH
 from medic.model.survey import Waste, WasteKind
 from medic.model.thresholds import SavingsThresholds
 from medic.savings.estimates import between
-from medic.savings.job_runs import LOOK_BACK, JobRun
-from medic.savings.observations import item_of, waste
+from medic.savings.job_runs import LOOK_BACK
+from medic.savings.observations import waste
 from medic.savings.usage import HOURS_A_WEEK, WeeklyUse
 from medic.workloads.scheduling import reservation
 
@@ -40,25 +41,16 @@ def steady_serving(use: WeeklyUse, limits: SavingsThresholds, now: datetime) -> 
         yield waste(use.item, WasteKind.COULD_COMMIT, summary, usd)
 
 
-def steady_training(project: str, family: list[JobRun]) -> Iterator[Waste]:
+def steady_training(family: Family) -> Iterator[Waste]:
     """Suggests a commitment for one run's machines, if the runs follow each other with few gaps."""
-    newest = family[-1]
-    runs = [each for each in family if each.on_demand and each.usd_per_hour == newest.usd_per_hour]
-    share = _covered(runs) / LOOK_BACK
-    if not newest.on_demand or share < _ALWAYS or len(runs) < 2:
+    newest = family.newest
+    if not newest.on_demand:
+        return
+    busy = family.busy[str(newest.usd_per_hour)]
+    if (share := busy.time / LOOK_BACK) < _ALWAYS or busy.count < 2:
         return
     summary = f"Its runs kept machines busy for {share:.0%} of {LOOK_BACK.days} days. {_TERMS}"
     unused = 1 - share
     month = newest.usd_per_hour and newest.usd_per_hour * HOURS_A_MONTH
     usd = between(month, _ONE_YEAR - unused, _THREE_YEARS - unused)
-    yield waste(item_of(project, newest.job), WasteKind.COULD_COMMIT, summary, usd)
-
-
-def _covered(runs: list[JobRun]) -> timedelta:
-    """Returns the time during which at least one of the runs ran. `runs` must be oldest first."""
-    total, reached = timedelta(), datetime.min.replace(tzinfo=UTC)
-    for each in runs:
-        start = max(each.start, reached)
-        if each.end > start:
-            total, reached = total + (each.end - start), each.end
-    return total
+    yield waste(newest.item, WasteKind.COULD_COMMIT, summary, usd)

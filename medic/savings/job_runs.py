@@ -16,13 +16,11 @@ from medic.workloads.scheduling import on_flex_start, on_persistent_resource, on
 
 LOOK_BACK = timedelta(days=30)
 """The jobs of this period are used as the estimate for one month."""
-_INACTIVE_AFTER = timedelta(days=14)
-"""A family with no run for this long has probably stopped running."""
 
 
 @dataclass(frozen=True)
 class JobRun:
-    """The part of a job's run that falls within `LOOK_BACK`."""
+    """The part of a job's run that falls within `LOOK_BACK`. It may have no length."""
 
     name: str
     job: Json
@@ -46,21 +44,18 @@ class JobRun:
 def families(
     jobs: Iterable[Json], prices: Catalogue, now: datetime, note_gap: NoteGap
 ) -> list[list[JobRun]]:
-    """Returns the families that are still in use, each with its oldest run first."""
+    """Returns the families, each with its oldest run first."""
 
     def job_run(job: Json) -> Iterator[JobRun]:
         run = Run.of(job)
         end = now if run.is_running else run.ended_at
         if run.started_at and end and (family := family_of(job)):
             start, end = max(run.started_at, now - LOOK_BACK), min(end, now)
-            if start < end:
-                yield JobRun(str(job["name"]), job, run, family, start, end, job_price(job, prices))
+            yield JobRun(str(job["name"]), job, run, family, start, end, job_price(job, prices))
 
     # A job that ends between two list calls appears in both.
     by_name = {each.name: each for each in collect_valid(job_run, jobs, note_gap)}
     grouped: defaultdict[str, list[JobRun]] = defaultdict(list)
     for each in sorted(by_name.values(), key=lambda each: each.start):
         grouped[each.family].append(each)
-    return [
-        runs for runs in grouped.values() if max(each.end for each in runs) > now - _INACTIVE_AFTER
-    ]
+    return list(grouped.values())

@@ -36,6 +36,9 @@ class _UnlimitedRun(PatrolRun):
     def is_over(self) -> bool:
         return False
 
+    def has_calls_left(self, task: PatrolTask) -> bool:
+        return True
+
     def save(self) -> None:
         pass
 

@@ -10,10 +10,16 @@ from medic.engine.gather.adapter import adapter_for
 from medic.engine.gather.related_jobs import OLDER_BY, created_before
 from medic.engine.gather.writers import writer_filters
 from medic.engine.patrol.checks import current_filter, recent_jobs_filter
-from medic.engine.patrol.failures import ended_since, failure_fields
+from medic.engine.patrol.failures import (
+    ended_since,
+    failed_and_created,
+    failure_fields,
+    new_or_unfinished,
+)
 from medic.engine.patrol.schedule import CHECKED
 from medic.model.evidence import MetricQuery
 from medic.model.kinds import KINDS, Kind
+from medic.model.limits import HOUR
 from medic.model.patrol import CheckType
 from medic.model.thresholds import Thresholds
 from medic.workloads.jobs import INCIDENT_LABEL, retry_labels
@@ -34,7 +40,14 @@ class ListQuery(NamedTuple):
 
 def list_queries(now: datetime) -> Iterator[ListQuery]:
     for kind in CHECKED[CheckType.FAILURES]:
-        yield ListQuery("those that failed", kind, ended_since(kind, now), failure_fields(kind))
+        fields = failure_fields(kind)
+        yield ListQuery("those that failed", kind, ended_since(kind, now), fields)
+        if kind is not Kind.PIPELINE:
+            yield ListQuery(
+                "the new or unfinished ones", kind, new_or_unfinished(kind, now), fields
+            )
+            earlier = failed_and_created(kind, now - HOUR, now)
+            yield ListQuery("the older ones that failed", kind, earlier, fields)
     for kind in CHECKED[CheckType.RECENT]:
         yield ListQuery("those that are running", kind, current_filter(kind))
     yield ListQuery("those that use up a budget", Kind.JOB, [filters.IS_RUNNING])

@@ -15,9 +15,12 @@ from medic.engine.patrol.evaluator import Evaluator, has_opted_out
 from medic.engine.patrol.run import PatrolRun
 from medic.model.base import Json
 from medic.model.diagnosis import Cause, Diagnosis
+from medic.model.job_history import JobHistory, JobsSoFar
 from medic.model.kinds import Kind
+from medic.model.limits import DAY
 from medic.model.patrol import PatrolTask, QueuedAdvice
 from medic.model.signal import Resource
+from medic.model.survey import survey_id
 from medic.savings import Observation
 from medic.savings.observations import item_of
 
@@ -64,17 +67,45 @@ def check_long(patrol_run: PatrolRun, task: PatrolTask) -> Iterator[PatrolTask]:
         token = page.token
 
     now = ctx.clock()
-    survey = surveys.with_successes(patrol_run.survey(task.region), savings.successes(jobs))
-    waste = savings.waste_of(patrol_run.record.project, observations, jobs, ctx.config, now)
+    survey = patrol_run.survey(task.region)
+    waste = savings.waste_of(patrol_run.record.project, observations, [], ctx.config, now)
     waste = surveys.with_settings(waste, _by_resource(evaluator, observations))
     if evaluator.gaps and not task.token:
         # Keep earlier findings about the resources that could not be measured today.
         unsure = set(map(str, evaluator.unmeasured)) - {str(each.resource) for each in waste}
-        waste += [each for each in survey.waste if str(each.resource) in unsure]
-    patrol_run.note(surveys.with_waste(survey, task.kind, waste, adds=bool(task.token)).but(at=now))
+        earlier = (each for each in survey.waste if not surveys.is_about_a_family(each))
+        waste += [each for each in earlier if str(each.resource) in unsure]
     found = _findings(patrol_run, task, observations)
     add_to_backlog(patrol_run, task, [each for each in found if each.diagnosis.cause.is_waste])
+    if task.kind.runs:
+        part = savings.history_of(patrol_run.record.project, jobs, waste, ctx.config, now)
+        if history := _whole_history(patrol_run, task, part, token):
+            survey = surveys.with_successes(survey, savings.successes(history))
+            survey = surveys.without_family_advice(survey)
+            waste += savings.family_advice(history, ctx.config, now)
+        elif not task.token:  # The earlier advice stays until the whole list has been read.
+            waste += filter(surveys.is_about_a_family, survey.waste)
+    patrol_run.note(surveys.with_waste(survey, task.kind, waste, adds=bool(task.token)).but(at=now))
     yield task.but(token=token, gaps=evaluator.gaps)
+
+
+def _whole_history(
+    patrol_run: PatrolRun, task: PatrolTask, part: JobHistory, next_token: str
+) -> JobHistory | None:
+    """Adds this part of the list to the earlier ones. If more will follow, it stores the sum."""
+    ctx, id = patrol_run.ctx, survey_id(patrol_run.record.project, task.region)
+    stored = ctx.store.get(JobsSoFar, id) if task.token or next_token else None
+    if stored and stored.token == task.token:
+        part = JobHistory.unpacked(stored.history) + part
+    if not next_token:
+        return part
+    until, revision = ctx.clock() + 7 * DAY, stored.revision if stored else None
+    patrol_run.save_later(
+        JobsSoFar(
+            id=id, revision=revision, token=next_token, history=part.packed(), kept_until=until
+        )
+    )
+    return None
 
 
 def _by_resource(evaluator: Evaluator, observations: list[Observation]) -> dict[Resource, Json]:

@@ -1,6 +1,7 @@
 """Runs a patrol round, which is a queue of tasks. A slow or failing task moves to the back."""
 
 import logging
+from collections.abc import Iterable
 from contextlib import suppress
 from datetime import datetime, timedelta
 
@@ -26,7 +27,7 @@ CHECKS = {
     CheckType.RECENT: check_recent,
     CheckType.LONG: check_long,
 }
-"""Each check yields its task wherever it could be resumed, and with no token when it is done."""
+"""Each check yields its task wherever it could be resumed, and when it `is_done`."""
 
 logger = logging.getLogger(__name__)
 
@@ -41,21 +42,28 @@ def patrol(ctx: Context, patrol_id: str) -> None:
             return
         patrol_run = PatrolRun(ctx, record)
         is_late = bool(record.todo) and ctx.is_due(_next_round_at(patrol_run))
+        is_behind = is_late and not all(map(_can_wait, record.todo))
         if is_late or not record.todo:
             patrol_run.record = next_round(patrol_run.record, project, patrol_run.began_at)
         patrol_run.save()
         if is_late:  # A patrol that never catches up must still open its findings.
             open_findings(patrol_run)
-        _run_tasks(patrol_run)
+        # If the urgent checks never leave any calls, the long ones get each round's first minute.
+        tasks = sorted(patrol_run.record.todo, key=lambda task: _can_wait(task) != is_behind)
+        _run_tasks(patrol_run, tasks)
+
+
+def _can_wait(task: PatrolTask) -> bool:
+    return task.look is CheckType.LONG
 
 
 def _next_round_at(patrol_run: PatrolRun) -> datetime:
     return patrol_run.record.seen_to + patrol_run.ctx.config.patrol.every
 
 
-def _run_tasks(patrol_run: PatrolRun) -> None:
+def _run_tasks(patrol_run: PatrolRun, tasks: Iterable[PatrolTask]) -> None:
     bug = None
-    for position, task in enumerate(patrol_run.record.todo):
+    for position, task in enumerate(filter(patrol_run.has_calls_left, tasks)):
         if position and patrol_run.is_over():
             break
         try:
@@ -65,8 +73,10 @@ def _run_tasks(patrol_run: PatrolRun) -> None:
         except Exception as error:
             _give_up(patrol_run, task, f"A bug: {type(error).__name__}.")
             bug = error
-    # Wait if tasks are left over, because they may find something costlier.
-    if not (patrol_run.record.todo and patrol_run.is_over()):
+    # Wait if tasks are left over, because they may find something costlier. A long check of jobs
+    # can take hours, and opens no incident.
+    left = (task for task in patrol_run.record.todo if not (_can_wait(task) and task.kind.runs))
+    if not any(map(patrol_run.must_stop, left)):
         open_findings(patrol_run)
     due_at = patrol_run.began_at + SOON if patrol_run.record.todo else _next_round_at(patrol_run)
     patrol_run.update(due_at=due_at)
@@ -83,7 +93,7 @@ def _run_task(patrol_run: PatrolRun, task: PatrolTask, *, is_first: bool) -> Non
     patrol_run.queue(task := task.but(tries=task.tries + 1))
     try:
         for advanced in CHECKS[task.look](patrol_run, task):
-            # Every round lists a month of old failures, and those pages are not worth a write each.
+            # A page with no new failure is not worth a write.
             is_old = task.look is CheckType.FAILURES and advanced.opened == task.opened
             patrol_run.queue(task := advanced.but(tries=0))
             if task.token and not is_old:
@@ -109,7 +119,7 @@ def _run_task(patrol_run: PatrolRun, task: PatrolTask, *, is_first: bool) -> Non
         patrol_run.note(surveys.cleared(patrol_run.survey(task.region), task))
         _give_up(patrol_run, task, str(error), Ending.REFUSED)
     else:
-        if not task.token:
+        if task.is_done:
             patrol_run.note(surveys.with_gaps(patrol_run.survey(task.region), task, task.gaps))
             patrol_run.end(task, Ending.INCOMPLETE if task.gaps else Ending.COMPLETE)
 

@@ -1,4 +1,4 @@
-"""One worker's run of a patrol, with its lease, its time limit and its unsaved results."""
+"""One worker's run of a patrol, with its lease, its limits and its unsaved results."""
 
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
@@ -6,18 +6,21 @@ from enum import Enum, auto
 
 from medic.cloud.filters import Condition
 from medic.cloud.inventory import Page
-from medic.engine.context import Context
+from medic.engine.context import SKEW, Context
 from medic.engine.gather.adapter import adapter_for
 from medic.engine.ledger import LEASE
 from medic.errors import PermanentError, TemporaryError
 from medic.model.limits import DAY, HOUR
-from medic.model.patrol import CheckType, Patrol, PatrolTask
+from medic.model.patrol import CALLS_A_MINUTE, CheckType, Patrol, PatrolTask, RecentCalls
+from medic.model.record import Record
 from medic.model.signal import Resource
 from medic.model.survey import Survey, survey_id
 from medic.workloads.machines import catalogue
 
 TIME_LIMIT = timedelta(seconds=60)
 """No call starts after this, so the last one ends well inside the lease."""
+_MINUTE = timedelta(minutes=1) - SKEW
+"""Two ticks may be a little less than a minute apart."""
 
 
 class OutOfTimeError(TemporaryError):
@@ -40,11 +43,27 @@ class PatrolRun:
         self.began_at = ctx.clock()
         self.record = record.but(due_at=self.began_at + LEASE)
         self._is_resumed = bool(record.todo)
+        self._also: list[Record] = []
         self._stored: dict[str, Survey | None] = {}
         self._surveys: dict[str, Survey] = {}
 
     def is_over(self) -> bool:
         return self.ctx.clock() - self.began_at >= TIME_LIMIT
+
+    def must_stop(self, task: PatrolTask) -> bool:
+        return self.is_over() or not self.has_calls_left(task)
+
+    def has_calls_left(self, task: PatrolTask) -> bool:
+        """A page takes two calls if Vertex AI refuses its first filter."""
+        return self._calls(task.region) + 2 <= CALLS_A_MINUTE
+
+    def _calls(self, region: str) -> int:
+        recent = self.record.calls.get(region)
+        return recent.count if recent and self.began_at - recent.at < _MINUTE else 0
+
+    def _count(self, region: str, calls: int) -> None:
+        recent = RecentCalls(at=self.began_at, count=self._calls(region) + calls)
+        self.update(calls=self.record.calls | {region: recent})
 
     def place(self, task: PatrolTask) -> Resource:
         return Resource(kind=task.kind, project=self.record.project, location=task.region, id="-")
@@ -52,16 +71,18 @@ class PatrolRun:
     def pages(
         self, task: PatrolTask, conditions: Sequence[Condition] = (), fields: Sequence[str] = ()
     ) -> Iterator[Page]:
-        """Yields pages from the task's token until the list ends or the time is up."""
+        """Yields pages from the task's token until the list ends, or this run must stop."""
         adapter, token = adapter_for(task.kind), task.token
         while True:
+            self._count(task.region, 1)
             try:
                 page = adapter.page(self.ctx, self.place(task), token, conditions, fields)
             except PermanentError as error:
                 if token:
                     raise StaleTokenError(str(error)) from error
                 raise
-            is_last = not (token := page.token) or self.is_over()
+            self._count(task.region, page.calls - 1)
+            is_last = not (token := page.token) or self.must_stop(task)
             if is_last or page.items or page.unreachable:  # An empty page is not worth a write.
                 yield page
             if is_last:
@@ -79,6 +100,8 @@ class PatrolRun:
         record = self.record
         self.update(todo=tuple(each for each in record.todo if each.key != task.key))
         seen_to = task.at if ending is Ending.COMPLETE else task.since
+        if ending is Ending.COMPLETE and task.unfinished:
+            self.update(unfinished=record.unfinished | {task.key: task.unfinished})
         if task.look is CheckType.LONG:
             due_at = task.at + (HOUR if ending is Ending.INCOMPLETE else DAY)
             self.update(long_due=record.long_due | {task.key: due_at})
@@ -100,14 +123,18 @@ class PatrolRun:
     def note(self, survey: Survey) -> None:
         self._surveys[survey.region] = survey
 
+    def save_later(self, record: Record) -> None:
+        self._also.append(record)
+
     def save_if_resumed(self) -> None:
         """Stores the count of tries before a risky step, if an earlier run may have died of it."""
         if self._is_resumed:
             self.save()
 
     def save(self) -> None:
-        """Commits the page tokens and the changed surveys together, so that they always agree."""
+        """Commits the page tokens and the results together, so that they always agree."""
         changed = [each for each in self._surveys.values() if each != self._stored[each.region]]
-        self.record = self.ctx.store.commit(self.record, *changed)
+        self.record = self.ctx.store.commit(self.record, *changed, *self._also)
+        self._also.clear()
         for each in changed:  # Only reading a survey again gives its new revision.
             del self._surveys[each.region]

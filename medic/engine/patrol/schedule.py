@@ -62,5 +62,7 @@ def next_round(record: Patrol, project: Project, now: datetime) -> Patrol:
         todo=(*left.values(), *fresh),
         behind={},
         long_due={key: at for key, at in record.long_due.items() if key in keys},
+        unfinished={key: each for key, each in record.unfinished.items() if key in keys},
+        calls={key: each for key, each in record.calls.items() if key in project.regions},
         waiting=tuple(each for each in record.waiting if each.stage in keys),
     )

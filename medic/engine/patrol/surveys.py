@@ -50,6 +50,14 @@ def with_waste(survey: Survey, kind: Kind, found: Iterable[Waste], *, adds: bool
     )
 
 
+def is_about_a_family(waste: Waste) -> bool:
+    return waste.resource.kind.runs and waste.kind is not WasteKind.SLOW_JOB
+
+
+def without_family_advice(survey: Survey) -> Survey:
+    return survey.but(waste=tuple(each for each in survey.waste if not is_about_a_family(each)))
+
+
 def with_successes(survey: Survey, found: Iterable[tuple[str, datetime]]) -> Survey:
     """Keeps the latest time of each family, and only the families that succeeded last."""
 
@@ -78,8 +86,7 @@ def without_ended_waste(
     """
 
     def remains(waste: Waste) -> bool:
-        # Any other advice on a job is about its whole family.
-        if waste.resource.kind is not kind or (kind.runs and waste.kind is not WasteKind.SLOW_JOB):
+        if waste.resource.kind is not kind or is_about_a_family(waste):
             return True
         if (described := live.get(waste.resource)) is None:
             return not is_all

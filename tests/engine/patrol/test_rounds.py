@@ -26,7 +26,7 @@ def _small_pages(monkeypatch):
 
 def tokens(team):
     lists = team.calls("ListCustomJobs")
-    return [each.page_token for each in lists if "FAILED" in each.filter]
+    return [each.page_token for each in lists if "CANCELLING" in each.filter]
 
 
 def finish(beat):
@@ -152,6 +152,7 @@ def test_a_missing_permission_is_named(beat, team):
 
 
 def test_a_look_that_kills_every_worker_is_given_up(beat, team):
+    beat.configure(every_minutes=30)
     beat.busy_endpoint(), beat.gpu_job("fed")
 
     def page(place, *more):
@@ -162,7 +163,7 @@ def test_a_look_that_kills_every_worker_is_given_up(beat, team):
     real = team.overlay("monitoring", page=page)
     for _ in range(1 + 2 * MOST_TRIES):  # The first death shows that tries must be counted.
         with pytest.raises(Death):
-            beat.shift(2 if beat.record.todo else 10)
+            beat.shift(2 if beat.record.todo else 30)
     beat.shift(2)
     (gap, *_) = beat.survey.gaps
     assert "The endpoints could not be read. The check ran out of time or memory" in gap
