@@ -15,16 +15,12 @@ from medic.engine.advance import advance
 from medic.engine.audit.outbox import copy_chain
 from medic.engine.check_ceiling import check_ceiling
 from medic.engine.commands.clicks import count_click
-from medic.engine.commands.slash.diagnose import run_diagnose_command
 from medic.engine.commands.slash.dispatch import run_command
 from medic.engine.intake.intake import IncidentOpener, redacted_signal
 from medic.engine.intake.log_quotes import masked_signal
 from medic.engine.notify.cards import sync_card
 from medic.engine.notify.charts import make_chart
 from medic.engine.notify.deliveries import deliver
-from medic.engine.notify.digest import post_digest
-from medic.engine.notify.opinions import get_opinion
-from medic.engine.patrol.rounds import patrol
 from medic.engine.queue import WARM, Work
 from medic.engine.tick import tick
 from medic.errors import InputError, TemporaryError
@@ -117,6 +113,7 @@ def _task(
 
 
 def follow(bot: Bot, kind: Work, id: str, *, has_news: bool = False) -> None:
+    """Work that neither a card nor a click waits for is imported when it first comes."""
     if kind is Work.INCIDENT:
         advance(bot.context, id, has_news=has_news)
     elif kind is Work.CEILING:
@@ -128,15 +125,23 @@ def follow(bot: Bot, kind: Work, id: str, *, has_news: bool = False) -> None:
     elif kind is Work.DELIVERY:
         deliver(bot.context, id)
     elif kind is Work.OPINION:
+        from medic.engine.notify.opinions import get_opinion
+
         get_opinion(bot.context, id)
     elif kind is Work.PATROL:
+        from medic.engine.patrol.rounds import patrol
+
         bot.store.sweep(bot.clock())  # Sweeping here keeps an idle tick to one query.
         patrol(bot.context, id)
     elif kind is Work.OUTBOX:
         copy_chain(bot.context, id)
     elif kind is Work.SLASH_COMMAND:
+        from medic.engine.commands.slash.diagnose import run_diagnose_command
+
         run_diagnose_command(bot.context, id)
     elif kind is Work.DIGEST:
+        from medic.engine.notify.digest import post_digest
+
         post_digest(bot.context)
     else:
         bot.start()

@@ -16,7 +16,6 @@ from medic.errors import InputError
 from medic.model.config import Config
 from medic.model.incident import Incident
 from medic.model.masking import mask
-from medic.slack.answers import one_line
 from medic.store import queries
 from medic.store.base import Store
 
@@ -86,7 +85,7 @@ def find_match(finder: Finder, if_shared: str = "") -> Match:
     except SeveralIncidentsError as several:
         print_error(several)
         for each in several.incidents[:LISTED]:
-            print(f"  {mask(one_line(each))}", file=sys.stderr)
+            print(f"  {mask(_one_line(each))}", file=sys.stderr)
         if several.incidents[LISTED:]:
             print("  `medic incidents` with the same words lists the rest.", file=sys.stderr)
         first = several.incidents[0]
@@ -95,8 +94,14 @@ def find_match(finder: Finder, if_shared: str = "") -> Match:
         raise typer.Exit(2) from None
     if match.incident.id not in finder.text:
         which = "incident" if finder.purpose.changes else "the latest incident that fits:"
-        print_error(f"using {which} {one_line(match.incident)}")
+        print_error(f"using {which} {_one_line(match.incident)}")
     return match
+
+
+def _one_line(incident: Incident) -> str:
+    from medic.slack.answers import one_line  # It loads all that a card needs.
+
+    return one_line(incident)
 
 
 def actor(bot: Bot) -> str:

@@ -49,7 +49,7 @@ def incidents(
     as_json: AsJson = False,
 ) -> None:
     """List one incident for each failure, newest first."""
-    bot, text = open_bot(config), " ".join(words or ())
+    bot, text = open_bot(config, plans=False), " ".join(words or ())
     now = bot.clock()
     found = listed(bot.store, text, now, only_open=only_open, everything=everything)
     if as_json:
@@ -75,7 +75,7 @@ def show(
     incident_id: IncidentId, config: ConfigFile = DEFAULT_CONFIG, as_json: AsJson = False
 ) -> None:
     """Show one incident's cause, fixes, active changes and audit trail."""
-    bot = open_bot(config)
+    bot = open_bot(config, plans=False)
     store, incident = bot.store, find_incident(bot.store, incident_id)
     trail = list(store.query(AuditRecord, queries.CHAIN, incident.id))
     card = store.get(Card, incident.card) if incident.card else None

@@ -1,4 +1,9 @@
-"""Printing for commands. Text from logs and names is never treated as markup or control codes."""
+"""Printing for commands. Text from logs and names is never treated as markup or control codes.
+
+Rich is slow to load, so it is imported only by the functions that lay something out.
+"""
+
+from __future__ import annotations
 
 import json
 import sys
@@ -7,17 +12,18 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime
 from itertools import groupby
 from pathlib import Path
-from typing import NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
 import typer
-from rich import box
-from rich.console import Console, JustifyMethod, RenderableType
-from rich.table import Table
-from rich.text import Text
 
 from medic.errors import InputError
 from medic.model.masking import mask, printable
 from medic.model.names import actor_name
+
+if TYPE_CHECKING:
+    from rich.console import Console, JustifyMethod, RenderableType
+    from rich.table import Table
+    from rich.text import Text
 
 PIPED_WIDTH = 160
 MAX_SHOWN = 4000
@@ -29,6 +35,8 @@ class Verbatim(str):
 
 
 def console() -> Console:
+    from rich.console import Console
+
     width = None if sys.stdout.isatty() else PIPED_WIDTH
     return Console(markup=False, emoji=False, highlight=False, width=width)
 
@@ -101,6 +109,9 @@ def table(
     figures: bool = False,
 ) -> Table:
     """Only the columns in `wrap` are wrapped, so that an id can be copied whole."""
+    from rich import box
+    from rich.table import Table
+
     result = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for heading in headings:
         is_whole = heading not in wrap
@@ -124,6 +135,8 @@ def print_labelled(rows: Sequence[tuple[str, object]]) -> None:
 
 def labelled(rows: Iterable[tuple[str, object]], width: int | None = None) -> Table:
     """Builds a table of lines with labels on the left. A repeated label is shown once."""
+    from rich.table import Table
+
     result = Table.grid(padding=(0, 2))
     result.add_column(style="dim", no_wrap=True, min_width=width)
     result.add_column(overflow="fold")
@@ -135,6 +148,8 @@ def labelled(rows: Iterable[tuple[str, object]], width: int | None = None) -> Ta
 
 
 def _cell(value: object) -> Text:
+    from rich.text import Text
+
     if isinstance(value, Text):
         return value
     if isinstance(value, datetime):

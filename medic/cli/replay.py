@@ -10,7 +10,8 @@ from medic.app.config import load_config
 from medic.cli.options import DEFAULT_CONFIG, ConfigFile, ModuleName, check_install_options
 from medic.cli.output import say
 from medic.cloud.dead_letters import DeadLetters
-from medic.cloud.pubsub import PubSubMessage, Topic
+from medic.cloud.pubsub import Topic
+from medic.cloud.pubsub_message import PubSubMessage
 from medic.engine.queue import WARM, Work
 from medic.errors import InputError
 

@@ -15,7 +15,6 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, cast
 
-from medic.cloud.credentials import credentials, refresh
 from medic.errors import InputError
 from medic.model.config import FirestoreSettings
 
@@ -87,6 +86,8 @@ class Clients:
         from google.genai.types import HttpOptions, HttpRetryOptions
         from google.oauth2.credentials import Credentials
 
+        from medic.cloud.credentials import refresh
+
         found = self._rest_credentials()
         options = HttpOptions(
             api_version="v1",
@@ -143,6 +144,8 @@ class Clients:
 
     def _credentials(self, *, local: bool) -> Any:
         """Returns cached credentials, because loading them takes several metadata server calls."""
+        from medic.cloud.credentials import credentials
+
         return self._cached(("credentials", str(local)), lambda: credentials(local=local))
 
     def _cached(self, key: tuple[str, str], build: Callable[[], Any]) -> Any:

@@ -5,15 +5,16 @@ This is `google.pubsub_v1`, whose `publish` returns when Pub/Sub has the message
 """
 
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import grpc
 from google.api_core import exceptions
 from google.pubsub_v1 import PublisherClient
 
 from medic.cloud.credentials import credentials
+from medic.cloud.pubsub_message import PubSubMessage
 from medic.errors import TemporaryError
 from medic.sign_in import credentials_error
 
@@ -40,11 +41,6 @@ _CHANNEL_OPTIONS = [
 ]
 
 T = TypeVar("T")
-
-
-class PubSubMessage(NamedTuple):
-    data: bytes
-    attributes: Mapping[str, str]
 
 
 class Connection:

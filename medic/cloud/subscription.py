@@ -8,7 +8,8 @@ from typing import NamedTuple, cast
 from google.api_core import exceptions
 from google.pubsub_v1 import ReceivedMessage, SubscriberClient
 
-from medic.cloud.pubsub import Connection, PubSubMessage, explained
+from medic.cloud.pubsub import Connection, explained
+from medic.cloud.pubsub_message import PubSubMessage
 from medic.errors import NotFoundError, PermanentError
 from medic.sign_in import credentials_error
 

@@ -1,24 +1,13 @@
 """The config, clock, store and clients that a step may use."""
 
+from __future__ import annotations
+
 import logging
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from medic.cloud.audit_log import AuditLog
-from medic.cloud.clock import Clock
-from medic.cloud.gemini import Gemini
-from medic.cloud.inventory import Inventory
-from medic.cloud.jobs import Jobs
-from medic.cloud.log_reader import LogReader
-from medic.cloud.monitoring import Monitoring
-from medic.cloud.notebooks import Notebooks
-from medic.cloud.quotas import Quotas
-from medic.cloud.registry import Registry
-from medic.cloud.schedules import Schedules
-from medic.cloud.storage import Storage
-from medic.cloud.vertex import Vertex
 from medic.destinations.client import Destinations
 from medic.engine.decide.policy import Case
 from medic.engine.ledger import Ledger
@@ -31,8 +20,24 @@ from medic.model.incident import Incident, State
 from medic.model.limits import LimitUsage
 from medic.model.playbook import Playbook
 from medic.model.record import Pointer
-from medic.slack.client import Slack
 from medic.store.base import Store
+
+if TYPE_CHECKING:
+    # A command that uses only the store should not load these clients.
+    from medic.cloud.audit_log import AuditLog
+    from medic.cloud.clock import Clock
+    from medic.cloud.gemini import Gemini
+    from medic.cloud.inventory import Inventory
+    from medic.cloud.jobs import Jobs
+    from medic.cloud.log_reader import LogReader
+    from medic.cloud.monitoring import Monitoring
+    from medic.cloud.notebooks import Notebooks
+    from medic.cloud.quotas import Quotas
+    from medic.cloud.registry import Registry
+    from medic.cloud.schedules import Schedules
+    from medic.cloud.storage import Storage
+    from medic.cloud.vertex import Vertex
+    from medic.slack.client import Slack
 
 SOON = timedelta(seconds=30)
 """A wait that in practice lasts until the next tick."""

@@ -4,10 +4,12 @@ from collections.abc import Iterable
 from enum import StrEnum
 from typing import TYPE_CHECKING
 
-from medic.cloud.pubsub import PubSubMessage, Topic
+from medic.cloud.pubsub_message import PubSubMessage
 
 if TYPE_CHECKING:
-    # `on_slack` does not need pydantic, and `on_alert` and `on_log` do not need slack-sdk.
+    # `on_slack` does not need pydantic, `on_alert` and `on_log` do not need slack-sdk, and
+    # `on_work` seldom publishes before it has posted a card.
+    from medic.cloud.pubsub import Topic
     from medic.model.signal import Signal
     from medic.slack.signature import SignedRequest
 
@@ -36,7 +38,7 @@ class Work(StrEnum):
 
 
 class Queue:
-    def __init__(self, topic: Topic) -> None:
+    def __init__(self, topic: "Topic") -> None:
         self._topic = topic
 
     def enqueue(self, records: Iterable[tuple[str, str]]) -> None:

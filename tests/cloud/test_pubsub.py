@@ -2,7 +2,8 @@ import grpc
 import pytest
 from google.oauth2.credentials import Credentials
 
-from medic.cloud.pubsub import PubSubMessage, Topic
+from medic.cloud.pubsub import Topic
+from medic.cloud.pubsub_message import PubSubMessage
 from medic.errors import CredentialsError, TemporaryError
 from medic.sandbox import Sandbox
 

@@ -22,7 +22,7 @@ PUBSUB = """
 """
 PUBLISH = f"""{SIGN_IN} {PUBSUB}
     handlers.gc_tuning medic.app.own_log medic.app.wiring medic.errors medic.sign_in
-    medic.cloud.credentials medic.cloud.pubsub medic.engine.queue
+    medic.cloud.credentials medic.cloud.pubsub medic.cloud.pubsub_message medic.engine.queue
 """
 SLACK = f"{PUBLISH} slack_sdk handlers.slack medic.slack.signature"
 FIRESTORE = """

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from medic.app.config.checks import playbook_problems, rule_problems, signature_problems
+from medic.app.config.checks import playbook_problems, rule_problems
 from medic.app.config.source import ConfigProblem, ConfigText
 from medic.app.config.type_errors import MissingKey, type_problems
 from medic.app.documents import FileError
@@ -44,7 +44,11 @@ def review(path: Path, *, check_playbooks: bool = True) -> Review:
     config = Config.model_validate(valid)
 
     named = [path.parent / Path(each).expanduser() for each in config.playbook_files]
-    complaints += [*_missing_files(named), *signature_problems(config.signatures)]
+    complaints += _missing_files(named)
+    if config.signatures.add or config.signatures.silence:
+        from medic.app.config.signature_checks import signature_problems
+
+        complaints += signature_problems(config.signatures)
     files = [*filter(Path.is_file, named), *files_beside(path)]
     own = tuple(dict.fromkeys(str(each.resolve()) for each in files))
     config = config.model_copy(update={"playbook_files": own})

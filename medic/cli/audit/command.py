@@ -65,7 +65,7 @@ def audit(
         return
     if as_json and form not in (None, Format.JSONL):
         raise InputError(f"--json means --format jsonl, so it cannot go with --format {form}")
-    bot = open_bot(config)
+    bot = open_bot(config, plans=False)
     start = times.bound("--since", since, bot.clock)
     end = times.bound("--until", until, bot.clock, is_end=True)
     if start and end and start > end:

@@ -34,7 +34,7 @@ def verify(
     from medic.cli.audit.chains import judge, read_chains
     from medic.engine.audit.verify import VerifiedPeriod
 
-    bot = open_bot(config)
+    bot = open_bot(config, plans=False)
     incident = None if incident is None else chain_id(bot.store, incident)
     started = bot.clock()
     # The period never depends on the records' times. A forged time could hide a copy.

@@ -10,6 +10,7 @@ from medic.workloads.launcher_spec import without_launcher
 
 BILLING_LABEL = "vertex-ai-pipelines-run-billing-id"
 """Vertex AI puts this label on a run and on every job that the run starts."""
+IN_PIPELINE_SOURCE = "To keep this fix, in the pipeline's source: "
 
 _OUTPUT_ONLY = SET_BY_VERTEX | {"jobDetail", "scheduleName", "templateMetadata"}
 # These fields would make the new run a Vertex AI rerun of some earlier run.

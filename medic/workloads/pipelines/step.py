@@ -21,12 +21,16 @@ from medic.workloads.pipelines.graph import Node, graph
 from medic.workloads.pipelines.limits import StepLimits
 from medic.workloads.pipelines.other_tasks import with_others
 from medic.workloads.pipelines.placeholders import Resolver
-from medic.workloads.pipelines.runs import only, own_labels, pipeline_digest, pipeline_name
+from medic.workloads.pipelines.runs import (
+    IN_PIPELINE_SOURCE,
+    only,
+    own_labels,
+    pipeline_digest,
+    pipeline_name,
+)
 from medic.workloads.pipelines.step_as_job import StepAsJob
 from medic.workloads.pipelines.task_reads import TaskReads, readers, task_reads
 from medic.workloads.pipelines.tasks import Task, failures, tasks
-
-IN_PIPELINE_SOURCE = "To keep this fix, in the pipeline's source: "
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from medic.model.incident import Incident
 from medic.model.launcher import LauncherSettings
 from medic.model.plan import Difference, Plan
 from medic.workloads.jobs import INCIDENT_LABEL
-from medic.workloads.pipelines.step import IN_PIPELINE_SOURCE
+from medic.workloads.pipelines.runs import IN_PIPELINE_SOURCE
 from medic.workloads.source.net_change import fix_of, is_fixed, net_change, parts_of
 
 _SAME_CHANGE = "To keep this fix, make the same change where you"
