@@ -1,16 +1,15 @@
 """Reads JSON and YAML files, in the encodings and forms in which people save them."""
 
-import codecs
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import yaml
 
+from medic.app.decoding import decode
 from medic.app.nesting import MAX_DEPTH, TOO_DEEP, check_depth
 from medic.errors import InputError
 from medic.model.masking import mask
@@ -21,9 +20,6 @@ MAX_YAML_BYTES = 1024 * 1024
 """The limit is lower for YAML, because parsing it is a hundred times slower than JSON."""
 MAX_ALIASED = 1_000_000
 """The total number of characters that a file's aliases may expand to."""
-
-UNDECODED = "\N{REPLACEMENT CHARACTER}"
-NOT_UTF8 = "has characters that are not UTF-8, as in Windows-1252: save the file as UTF-8"
 
 _MAX_DIGITS = 1000
 _QUOTED = re.compile(r"""(alias|tag|handle|anchor) ['"].*""")
@@ -125,16 +121,6 @@ def read_text(path: Path, limit: int = MAX_CONFIG_BYTES) -> str:
     if len(data) > limit:
         raise TooLargeError(path, f"is over the limit of {limit >> 20} MB")
     return "".join(decode([data]))
-
-
-def decode(blocks: Iterable[bytes]) -> Iterator[str]:
-    """Decodes UTF-8, UTF-16 or UTF-32, with or without a byte order mark.
-
-    Any other byte becomes `UNDECODED`. A library that also guesses Windows-1252 would often take
-    UTF-8 with one bad byte for it, and garble the whole file.
-    """
-    first = next(blocks := iter(blocks), b"")
-    return codecs.iterdecode(chain([first], blocks), json.detect_encoding(first), "replace")
 
 
 def parse(text: str, path: Path) -> Any:

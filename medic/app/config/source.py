@@ -9,7 +9,8 @@ from typing import Any
 
 import yaml
 
-from medic.app.documents import NOT_UTF8, UNDECODED, FileError, Loader, read_text, yaml_errors
+from medic.app.decoding import NOT_UTF8, UNDECODED
+from medic.app.documents import FileError, Loader, read_text, yaml_errors
 from medic.app.nesting import MAX_DEPTH, TOO_DEEP
 
 Keys = tuple[str | int, ...]

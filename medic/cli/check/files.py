@@ -5,7 +5,8 @@ import sys
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from medic.app.documents import MAX_SAVED_BYTES, FileError, TooLargeError, decode, parse, read_text
+from medic.app.decoding import decode
+from medic.app.documents import MAX_SAVED_BYTES, FileError, TooLargeError, parse, read_text
 
 _EXPRESSION = re.compile(r"\$?\{\{[^\n]{0,500}?\}\}|\$\{[^{}\n]{0,500}\}")
 _STATEMENT = re.compile(

@@ -6,7 +6,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from medic.app.documents import MAX_SAVED_BYTES, NOT_UTF8, UNDECODED, parse, read_text
+from medic.app.decoding import NOT_UTF8, UNDECODED
+from medic.app.documents import MAX_SAVED_BYTES, parse, read_text
 from medic.cli.logfiles.json_export import is_entry
 from medic.cli.output import print_error
 from medic.diagnosis.rules import rules_for

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import Any, BinaryIO
 
-from medic.app.documents import UNDECODED, decode
+from medic.app.decoding import UNDECODED, decode
 from medic.errors import InputError
 
 MAX_LINE = 1 << 20

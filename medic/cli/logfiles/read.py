@@ -9,7 +9,7 @@ from functools import cache
 from itertools import chain
 from typing import BinaryIO
 
-from medic.app.documents import NOT_UTF8, UNDECODED
+from medic.app.decoding import NOT_UTF8, UNDECODED
 from medic.cli.logfiles.entries import SavedEntry, Warn, entries_among
 from medic.cli.logfiles.json_export import is_json, json_items
 from medic.cli.logfiles.lines import (

@@ -16,7 +16,8 @@ from pydantic import (
 )
 
 from medic.app.config.type_errors import suggestion
-from medic.app.documents import MAX_SAVED_BYTES, NOT_UTF8, UNDECODED, FileError, read_text
+from medic.app.decoding import NOT_UTF8, UNDECODED
+from medic.app.documents import MAX_SAVED_BYTES, FileError, read_text
 from medic.cli.output import print_error
 from medic.errors import InputError
 from medic.model.diagnosis import Cause, Frame
