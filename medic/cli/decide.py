@@ -187,6 +187,7 @@ def wrong(
 
 
 def _chosen_offer(incident: Incident, rank: int | None, digest: str | None) -> Offer:
+    incident = incident.as_shown
     offers = incident.offers
     ranked = offers[rank - 1 : rank] if rank else offers
     if incident.state is State.ADVISED and ranked:

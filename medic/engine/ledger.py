@@ -72,6 +72,14 @@ class Ledger:
         step = {"event": event, "actor": actor, "summary": text, "detail": detail or {}}
         return self._append(incident, now, where | step, also, with_card)
 
+    def staged(
+        self, incident: Incident, event: str, *, summary: str, detail: Json
+    ) -> tuple[Incident, AuditRecord]:
+        """Adds a step to the chain. Its record must be committed with the step that follows."""
+        where = {"resource": str(incident.resource), "state": incident.state}
+        step = {"event": event, "actor": BOT, "summary": summary, "detail": detail}
+        return _chained(incident, self._clock(), where | step)
+
     def control(
         self, controls: Controls, event: str, *also: Record, actor: str, summary: str, detail: Json
     ) -> Controls:
@@ -94,17 +102,7 @@ class Ledger:
         also: Sequence[Record],
         with_card: Callable[[ChainT], tuple[ChainT, Sequence[Record]]],
     ) -> ChainT:
-        sequence = head.audit_length + 1
-        audit = AuditRecord(
-            id=audit_id(head.id, sequence),
-            chain=head.id,
-            sequence=sequence,
-            at=now,
-            previous=head.audit_hash,
-            **step,
-        ).sealed()
-        head = head.but(audit_length=sequence, audit_hash=audit.hash)
-
+        head, audit = _chained(head, now, step)
         is_finished = isinstance(head, Incident) and head.kept_until is not None
         tried: list[Record] = []
         cards: Sequence[Record]
@@ -112,7 +110,7 @@ class Ledger:
             outbox = self._store.recall(Outbox, head.id) or Outbox(id=head.id)
             to_commit, cards = with_card(head)
             outbox = outbox.but(
-                length=sequence,
+                length=audit.sequence,
                 due_at=outbox.due_at or now,
                 rested_at=now if is_finished else None,
                 has_rested=outbox.has_rested or is_finished,
@@ -129,3 +127,16 @@ class Ledger:
             else:
                 logger.info("%s %s: %s", head.id, audit.event, audit.summary)
                 return committed
+
+
+def _chained(head: ChainT, now: datetime, step: Json) -> tuple[ChainT, AuditRecord]:
+    sequence = head.audit_length + 1
+    audit = AuditRecord(
+        id=audit_id(head.id, sequence),
+        chain=head.id,
+        sequence=sequence,
+        at=now,
+        previous=head.audit_hash,
+        **step,
+    ).sealed()
+    return head.but(audit_length=sequence, audit_hash=audit.hash), audit

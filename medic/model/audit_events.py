@@ -4,6 +4,8 @@ EVENTS = {
     # The diagnosis.
     "seen": "An alert, a log entry or the patrol reported the problem. `detail` has the signal.",
     "waiting": "The bot is waiting for more evidence.",
+    "shown_early": "The bot posted the card before the job's last log lines could be read. "
+    "`detail` has the diagnosis and each plan.",
     "diagnosed": "The bot named a cause. `detail` has the diagnosis.",
     "opinion_asked": "The bot is about to send a log to a model. `detail` has `project`, "
     "`location`, `model` and the number of `lines`.",
@@ -18,6 +20,8 @@ EVENTS = {
     "quota_found": "Quota has come free for a fix.",
     "judged_again": "A limit now blocks an offer, or no longer does.",
     "half_approved": "The first of two approvers approved.",
+    "decided_early": "Somebody approved or dismissed an offer on such a card. That takes effect "
+    "if the rest of the evidence agrees.",
     "approved": "A person or `auto` mode approved a fix. `detail` has the offer, `plan_digest`, "
     "`decided_by`, `before` and `after`.",
     "click_refused": "The bot refused a click, and told the person why.",

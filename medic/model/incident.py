@@ -69,6 +69,18 @@ class Dispute(Model):
     at: AwareDatetime
 
 
+class EarlyCard(Model):
+    """Marks a diagnosis and its offers as shown before all of a failed job's evidence has arrived.
+
+    The incident is still `watching`, so nothing is sent, paged or closed because of them.
+    """
+
+    state: State
+    """The state that the incident will enter, unless the rest of the evidence says otherwise."""
+    approvals: tuple[Approval, ...] = ()
+    """All the approvals that one offer needs. They count if that offer turns out to be final."""
+
+
 class Incident(Record):
     kind = "incident"
     version = 10
@@ -109,6 +121,7 @@ class Incident(Record):
     group: str | None = None
     """A digest of the family, the cause and the channel. Incidents of one group share a card."""
     offers: tuple[Offer, ...] = ()
+    early: EarlyCard | None = Field(default=None, exclude_if=is_empty)
     shortages: tuple[Shortage, ...] = ()
     """The quota that is missing for each fix that could not be offered, the best fix first."""
     awaits_quota_until: AwareDatetime | None = None
@@ -169,6 +182,17 @@ class Incident(Record):
         )
 
     @property
+    def as_shown(self) -> Self:
+        """The incident as people see it. An early card shows the state that is expected."""
+        if self.early and self.dismissed_by:
+            return self.but(state=State.DISMISSED, offers=(), note="")
+        return self.but(state=self.early.state) if self.early else self
+
+    @property
+    def is_approved_early(self) -> bool:
+        return bool(self.early and self.early.approvals and not self.dismissed_by)
+
+    @property
     def needs_approval(self) -> bool:
         """False while the bot is about to approve the best offer by itself."""
         return self.state is State.PROPOSED and self.offers[0].verdict.mode is not Mode.AUTO
@@ -225,14 +249,17 @@ class Incident(Record):
     @property
     def can_be_taken_on(self) -> bool:
         left_to_people = State.ADVISED, State.GAVE_UP, State.UNCONFIRMED, State.EXPIRED
-        return self.state in left_to_people and not self.answered_by
+        return self.as_shown.state in left_to_people and not self.answered_by
 
     @property
     def needs_attention(self) -> bool:
         asks = (State.PROPOSED, State.ADVISED, State.GAVE_UP, State.UNCONFIRMED)
+        if self.early and self.as_shown.state is State.PROPOSED:
+            return self.as_shown.needs_approval and not self.is_approved_early
         is_stuck_in_queue = self.state is State.VERIFYING and self.attempt.overdue
         is_stalled = bool(self.stall and self.stall.why)
-        return self.state in asks or is_stuck_in_queue or is_stalled or self.is_near_ceiling
+        is_asking = self.as_shown.state in asks
+        return is_asking or is_stuck_in_queue or is_stalled or self.is_near_ceiling
 
     @property
     def watched(self) -> Attempt | None:
@@ -288,6 +315,7 @@ class Incident(Record):
             note=note,
             due_at=now if state.is_open or self.standings or self.late_calls else None,
             offers=(),
+            early=None,
             approvals=(),
             awaits_quota_until=None,
             resting=self.resting if state.is_open else None,

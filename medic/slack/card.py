@@ -27,6 +27,7 @@ OWNERS_SHOWN = 20
 NAMES_SHOWN = 5
 CHANGES_SHOWN = 4
 TOO_LONG = "This part is too long for a card: see medic show."
+EARLY = "The last log lines may still correct this card. The bot sends nothing until it has them."
 DISPUTE_IS_FINAL = (
     "You cannot undo this. It is recorded, and no further fix here will be automatic."
 )
@@ -77,6 +78,7 @@ class CardContext(NamedTuple):
 
 
 def render_card(incident: Incident, context: CardContext) -> SlackMessage:
+    incident = incident.as_shown
     headline = f"{problem(incident)}: {incident.profile.name}"
     if incident.diagnosis and incident.diagnosis.task:
         headline += f", {incident.diagnosis.task}"
@@ -114,11 +116,13 @@ def state_name(state: State) -> str:
 
 def state_clause(incident: Incident) -> str:
     """Returns the state as part of a sentence, such as one that refuses a decision."""
-    return f"the incident {_IN_A_SENTENCE.get(incident.state, f'is {incident.state}')}"
+    state = State.APPLYING if incident.is_approved_early else incident.as_shown.state
+    return f"the incident {_IN_A_SENTENCE.get(state, f'is {state}')}"
 
 
 def status(incident: Incident, now: datetime) -> str:
-    if incident.is_waiting:
+    incident = incident.as_shown
+    if incident.is_waiting or incident.is_approved_early:
         return "🟡 Approved, and waiting"
     if incident.state in (State.APPLYING, State.VERIFYING) and incident.attempt.plan.reversal:
         return "🟡 Undoing the change"
@@ -128,6 +132,8 @@ def status(incident: Incident, now: datetime) -> str:
         return f"💤 Snoozed until {when(incident.snoozed_until)}"
     if incident.state.is_open and incident.quiet_until and incident.is_quiet(now):
         return f"💤 In a maintenance window until {when(incident.quiet_until)}"
+    if incident.early and incident.state is State.PROPOSED and not incident.needs_approval:
+        return "🟡 About to apply the fix"
     return STATES[incident.state]
 
 
@@ -150,6 +156,8 @@ def top(
     yield blocks.text(state, 700)
     if byline := list(_byline(members, context)):
         yield blocks.context(byline)
+    if any(each.early for each in members):
+        yield blocks.context([EARLY])
     if first.stall and first.stall.why:
         yield blocks.text(f"⚠️ {first.stall.why}", 400)
     if disputes := [each.dispute for each in members if each.dispute]:
@@ -207,6 +215,9 @@ def _byline(members: Sequence[Incident], context: CardContext) -> Iterator[str]:
 def _other_buttons(incident: Incident, context: CardContext) -> Iterator[Json]:
     if incident.awaits_quota_until:
         yield blocks.actions(button(ButtonAction.DISMISS, "Dismiss", target(incident)))
+    if incident.early and incident.is_approved_early:
+        value = target(incident, incident.early.approvals[0].offer)
+        yield blocks.actions(button(ButtonAction.DISMISS, "Cancel the fix", value))
     if incident.is_waiting:
         value = target(incident, incident.attempt.offer.digest)
         yield blocks.actions(button(ButtonAction.DISMISS, "Cancel the fix", value))

@@ -113,6 +113,10 @@ def first_approvals(incident: Incident, digest: str) -> Iterator[Json]:
 
 
 def _buttons(incident: Incident, offer: Offer) -> Iterator[Json]:
+    if incident.early and incident.early.approvals:
+        if actors := [e.actor for e in incident.early.approvals if e.offer == offer.digest]:
+            yield blocks.context([f"Approved by {blocks.people(actors)}."])
+        return
     if incident.state is not State.PROPOSED:
         return
     plan, verdict, is_best = offer.plan, offer.verdict, offer is incident.offers[0]

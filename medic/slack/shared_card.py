@@ -27,7 +27,7 @@ _Group = list[tuple[Incident, Offer]]
 
 
 def render_shared_card(members: Sequence[Incident], context: CardContext) -> SlackMessage:
-    return _SharedCard(members, context).render()
+    return _SharedCard([each.as_shown for each in members], context).render()
 
 
 class _SharedCard:
@@ -90,7 +90,8 @@ class _SharedCard:
         if left := sum(map(len, groups[PLANS_SHOWN:])):
             yield blocks.context([f"{left} more have other fixes, which are shown after these."])
         shown = (pair for group in groups[:PLANS_SHOWN] for pair in group)
-        if proposed := [pair for pair in shown if pair[0].state is State.PROPOSED]:
+        undecided = (pair for pair in shown if not pair[0].is_approved_early)
+        if proposed := [pair for pair in undecided if pair[0].state is State.PROPOSED]:
             yield from self._approve_button(proposed)
 
     def _approve_button(self, proposed: _Group) -> Iterator[Json]:

@@ -11,7 +11,7 @@ ROOT = Path(__file__).parents[2]
 def events_in(source):
     """The literals that are passed as `event`, to the ledger or to a function in the same file."""
     nodes = list(ast.walk(ast.parse(source)))
-    places = {"record": 1, "control": 1}
+    places = {"record": 1, "control": 1, "staged": 1}
     for function in (each for each in nodes if isinstance(each, ast.FunctionDef)):
         names = [each.arg for each in function.args.args if each.arg != "self"]
         if "event" in names:

@@ -139,6 +139,14 @@ class Team:
             self.box.tick()
         raise AssertionError(f"never {state}: {[(i.state, i.note) for i in self.incidents]}")
 
+    def until_card(self):
+        """Lets time pass until the first card is posted, which may be an early one."""
+        for _ in range(120):
+            if self.box.slack.messages:
+                return self.latest()
+            self.box.tick()
+        raise AssertionError("no card")
+
     def button(self, label="Approve"):
         """The sums of money at the end of a label can be left out."""
         texts = ((each, each["text"]["text"]) for each in self.card.buttons)

@@ -111,13 +111,16 @@ class _Decider:
 
     def _chosen(self) -> Offer:
         """Returns the offer that the person saw, if it is still open and theirs to decide."""
-        incident = self.incident
+        incident = self.incident.as_shown
+        is_dismissal = self.decision.action is ButtonAction.DISMISS
         asked_at = max(incident.since, incident.quiet_until or incident.since)
-        if incident.is_unsent and self.decision.action is ButtonAction.DISMISS:
+        if incident.is_unsent and is_dismissal:
             offers: tuple[Offer, ...] = (incident.attempt.offer,)
-        elif incident.state is not State.PROPOSED:
+        elif incident.state is not State.PROPOSED or (
+            incident.is_approved_early and not is_dismissal
+        ):
             raise _RefusedError(f"There is nothing to decide: {state_clause(incident)}.")
-        elif self.ctx.clock() >= policy.lapses_at(self.ctx.config, asked_at):
+        elif not incident.early and self.ctx.clock() >= policy.lapses_at(self.ctx.config, asked_at):
             raise _RefusedError("The offer has expired.")
         else:
             offers = incident.offers
@@ -178,6 +181,10 @@ class _Decider:
         needed = max(verdict.approvals, ctx.config.limits.approvals_for(self._total(plan)))
         if len(approvals := self._approvals(needed)) < needed:
             return self._await_second_approver(approvals[0], plan.summary, plan)
+        if incident.early:
+            early = incident.early.but(approvals=tuple(approvals))
+            waiting = incident.but(early=early, approvals=(), snoozed_until=None, quiet_until=None)
+            return self._record(waiting, "decided_early", f"Approved: {plan.summary}")
         return approve(ctx, incident, chosen, *approvals)
 
     def _extend(self) -> Incident:
@@ -241,6 +248,9 @@ class _Decider:
             self._chosen()
         elif not authority.is_any_approver(ctx.config, self.decision.person):
             raise self._not_an_approver()
+        if incident.early:
+            dismissed = incident.but(dismissed_by=self.actor, approvals=())
+            return self._record(dismissed, "decided_early", "Dismissed.")
         if incident.is_unsent:
             incident = incident.with_attempt(outcome=Outcome.DROPPED, result="It was cancelled.")
         if incident.resting:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import timedelta
+from typing import NamedTuple
 
 from medic.engine.context import StoreContext
 from medic.engine.decide import policy
@@ -31,6 +32,34 @@ def offer(
     event: str | None = None,
 ) -> Incident:
     """Offers the best plans that policy allows. With nothing to approve, it ends the incident."""
+    offering = offering_of(ctx, incident, plans, case)
+    return offering.commit(ctx, *also, event=event)
+
+
+class Offering(NamedTuple):
+    """An incident with its offers, or ended for lack of any. It has not been committed."""
+
+    incident: Incident
+    summary: str
+
+    @property
+    def detail(self) -> Json:
+        offers = [each.model_dump(mode="json") for each in self.incident.offers]
+        return {"offers": offers} if offers else {}
+
+    def commit(
+        self, ctx: StoreContext, *also: Record, event: str | None = None, notify: bool = True
+    ) -> Incident:
+        incident, summary = self
+        event = event if event and incident.offers else incident.state
+        return ctx.ledger.record(
+            incident, event, *also, summary=summary, detail=self.detail, notify=notify
+        )
+
+
+def offering_of(
+    ctx: StoreContext, incident: Incident, plans: Sequence[Plan], case: policy.Case
+) -> Offering:
     now, tried = ctx.clock(), len(incident.attempts)
     last_result = f"Attempt {tried}: {incident.attempt.result} " if tried else ""
     judged = [judge(ctx, incident, plan, case) for plan in plans]
@@ -42,7 +71,7 @@ def offer(
         why = NO_QUOTA if incident.shortages and not judged else why
         ended = incident.enter(State.GAVE_UP if failed else State.ADVISED, now, last_result + why)
         ended = ended if judged else _awaiting_quota(ctx, ended)
-        return ctx.ledger.record(ended, ended.state, *also, notify=True)
+        return Offering(ended, ended.note)
 
     best = offers[0]
     state, note = State.PROPOSED, ""
@@ -53,14 +82,8 @@ def offer(
         ending = "did not fix the problem" if incident.attempt.was_made else "changed nothing"
         note = f"Attempt {tried} {ending}."
     prefix = _PREFIXES[best.verdict.mode]
-    return ctx.ledger.record(
-        incident.enter(state, now, note).but(offers=offers),
-        event or state,
-        *also,
-        summary=f"{last_result}{prefix}: {best.plan.summary}. {best.plan.cost}.",
-        detail={"offers": [each.model_dump(mode="json") for each in offers]},
-        notify=True,
-    )
+    summary = f"{last_result}{prefix}: {best.plan.summary}. {best.plan.cost}."
+    return Offering(incident.enter(state, now, note).but(offers=offers), summary)
 
 
 def judge(ctx: StoreContext, incident: Incident, plan: Plan, case: policy.Case) -> Offer:
@@ -81,7 +104,13 @@ def _awaiting_quota(ctx: StoreContext, ended: Incident) -> Incident:
     return ended.but(note=note, awaits_quota_until=until, due_at=ended.since + QUOTA_RECHECK)
 
 
-def approve(ctx: StoreContext, incident: Incident, chosen: Offer, *approvals: Approval) -> Incident:
+def approve(
+    ctx: StoreContext,
+    incident: Incident,
+    chosen: Offer,
+    *approvals: Approval,
+    also: Sequence[Record] = (),
+) -> Incident:
     """Starts an attempt. `approvals` are the one or two that policy requires, the oldest first."""
     assert incident.diagnosis, "an offer answers a diagnosis"
     now, wait = ctx.clock(), timedelta(minutes=chosen.plan.wait_minutes)
@@ -108,6 +137,7 @@ def approve(ctx: StoreContext, incident: Incident, chosen: Offer, *approvals: Ap
     return ctx.ledger.record(
         incident.but(attempts=(*incident.attempts, attempt)),
         "approved",
+        *also,
         actor=approvals[-1].actor,
         summary=f"Attempt {attempt.number}{', above the limit' * attempt.above_limit}: "
         f"{chosen.plan.summary}",

@@ -22,7 +22,7 @@ def _open(store: Store) -> Iterator[Incident]:
 
 
 def _is_proposed(incident: Incident) -> bool:
-    return incident.state is State.PROPOSED
+    return incident.as_shown.state is State.PROPOSED
 
 
 def _due(store: Store) -> list[Incident]:
@@ -91,6 +91,8 @@ def _next(ctx: StoreContext, action: ButtonAction, incident: Incident) -> str:
     match action:
         case ButtonAction.APPROVE | ButtonAction.UNDO if ctx.controls().pause:
             return "The bot is paused, so it waits for `medic resume`."
+        case ButtonAction.APPROVE if incident.early:
+            return "The bot sends it in a few minutes, if the last log lines do not change it."
         case ButtonAction.APPROVE | ButtonAction.UNDO:
             return incident.note or "The bot checks it again and sends it, in about a minute."
         case ButtonAction.EXTEND if incident.watched and incident.watched.watch:

@@ -72,12 +72,14 @@ def examine(
     playbooks: Sequence[Playbook[Any]] | None = None,
     may_wait: bool = False,
     comparer: Comparer | None = None,
+    reported: LogLine | None = None,
 ) -> Examination:
     """Diagnoses a failed job, and reads the evidence that its fixes need.
 
     `around` is when the problem was reported. It is used if the job's own times are not known.
     If `playbooks` is given and none of them fixes the cause, no checkpoint or image is read.
     Without `comparer`, the job is not compared with its last success.
+    `reported` is a line from the log sink, which may deliver it before it can be queried.
     """
     gaps = list(gaps)
     worker, child = log_source(ctx, resource, job or {}, gaps)
@@ -97,6 +99,8 @@ def examine(
         log, log_gap = read_log(ctx, origin, before_page)
         if log or log_gap:
             break
+    if reported and not any(reported.text in each.text for each in log):
+        log = [*log, reported]
     evidence = Evidence(
         workload=resource.kind.workload,
         resource=job,

@@ -4,9 +4,12 @@ from datetime import datetime, timedelta
 
 from medic.engine.context import SOON, Context
 from medic.engine.gather.job_log import MAX_PAGES
+from medic.engine.log_queue import MINUTE
 from medic.model.incident import Incident
 from medic.model.record import LogQuota
 from medic.store.base import retry_conflicts
+
+_KEPT_FOR = 2 * MINUTE
 
 
 class LogQuotaSpentError(Exception):
@@ -42,6 +45,14 @@ def wait_in_line(ctx: Context, incident: Incident) -> Incident:
     return ctx.ledger.postpone(incident, SOON + ahead)
 
 
+def is_calm(ctx: Context, project: str) -> bool:
+    """Whether few jobs have failed lately. Those of the last minute may still need their reads."""
+    now, limit = ctx.clock(), ctx.config.limits.log_reads_per_minute
+    log_quota = ctx.store.get(LogQuota, project)
+    used = len(_recent(log_quota, now, _KEPT_FOR)) if log_quota else 0
+    return used < limit / 2 and not ctx.log_queue.is_busy(project, now)
+
+
 def reserve_spare(ctx: Context, project: str, pages: int = 1) -> bool:
     """Reserves reads that no card needs, unless half of the minute's reads have been used."""
     is_busy = ctx.log_queue.is_busy(project, ctx.clock())
@@ -65,11 +76,11 @@ def reserve(ctx: Context, project: str, pages: int, *, while_under: float = 1) -
         used, limit = _recent(log_quota, now), ctx.config.limits.log_reads_per_minute
         if len(used) + pages > limit or len(used) >= while_under * limit:
             return False
-        ctx.store.commit(log_quota.but(reads=(*used, *[now] * pages)))
+        ctx.store.commit(log_quota.but(reads=(*_recent(log_quota, now, _KEPT_FOR), *[now] * pages)))
         return True
 
     return retry_conflicts(try_reserve)
 
 
-def _recent(log_quota: LogQuota, now: datetime) -> list[datetime]:
-    return [at for at in log_quota.reads if now - at < timedelta(minutes=1)]
+def _recent(log_quota: LogQuota, now: datetime, span: timedelta = MINUTE) -> list[datetime]:
+    return [at for at in log_quota.reads if now - at < span]

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import partial
 
 from medic.diagnosis.advice import title
@@ -11,7 +11,7 @@ from medic.diagnosis.advice.fitting import fitted
 from medic.diagnosis.capacity import is_queued
 from medic.engine.approve.active_changes import with_own_change_noted
 from medic.engine.approve.known_fixes import known_fix_for
-from medic.engine.approve.offers import approve, judge, offer
+from medic.engine.approve.offers import approve, judge, offer, offering_of
 from medic.engine.approve.snooze import hold_if_snoozed
 from medic.engine.changes import action_for
 from medic.engine.changes.endpoints.raises import with_revert_warning
@@ -25,6 +25,7 @@ from medic.engine.decide.planning import planned, shown_job, with_shortages
 from medic.engine.decide.redaction import Redactor, redacted_diagnosis
 from medic.engine.gather.quota import quota_check_with_refusals, with_quota_found
 from medic.engine.intake.dedup import claim_for, covering_incident, defer_to
+from medic.engine.propose.early import conclude, show_early
 from medic.engine.propose.opinion_requests import opinion_requests
 from medic.errors import NotFoundError
 from medic.model.attempt import Approval, Offer, Outcome
@@ -34,7 +35,7 @@ from medic.model.evidence import Evidence
 from medic.model.incident import BOT, Incident, State
 from medic.model.kinds import Kind
 from medic.model.opinion import failure_key
-from medic.model.plan import Conflict, Reversal
+from medic.model.plan import Conflict, Plan, Reversal
 from medic.model.playbook import Mode
 from medic.model.program import Program
 from medic.model.quota import refusal_of, refused_needs
@@ -72,6 +73,55 @@ def propose(
 ) -> Incident:
     if error := _refusal_of_rerun(incident, found):
         return refused(ctx, incident, f"Vertex AI refused one of the rerun's jobs. {error}")
+    shown = incident
+    incident, plans = _with_plans(ctx, incident, found, evidence, can_fix=can_fix)
+    diagnosis = incident.diagnosis
+    assert diagnosis
+
+    claims = []
+    if not incident.resource.kind.runs or diagnosis.cause.is_slowness:
+        # Alerts on different symptoms can have one cause, which must be fixed only once.
+        if holder := covering_incident(ctx, incident, diagnosis):
+            return defer_to(ctx, incident, holder)
+        claims.append(claim_for(ctx, incident, diagnosis))
+        plans = [with_revert_warning(ctx, incident, each) for each in plans]
+
+    incident, diagnosed = ctx.ledger.staged(
+        incident,
+        "diagnosed",
+        summary=f"{diagnosis.cause}, with {diagnosis.confidence} confidence",
+        detail={"diagnosis": diagnosis.model_dump(mode="json")},
+    )
+    also = diagnosed, *claims, *opinion_requests(ctx, incident, evidence)
+    case = _case(ctx, incident)
+    final = offering_of(ctx, incident, plans, case)
+    if _only_waits(final.incident, case):
+        waiting = final.incident.but(due_at=_next_check(ctx, final.incident))
+        final = final._replace(incident=waiting)
+    return conclude(ctx, shown, final, *also) if shown.early else final.commit(ctx, *also)
+
+
+def propose_early(
+    ctx: Context, incident: Incident, found: Diagnosis, evidence: Evidence, *, until: datetime
+) -> Incident:
+    """Shows what `propose` would offer on this evidence. `until` is when to check it again."""
+    if _refusal_of_rerun(incident, found):
+        return incident
+    incident, plans = _with_plans(ctx, incident, found, evidence, can_fix=True)
+    return show_early(ctx, incident, offering_of(ctx, incident, plans, _case(ctx, incident)), until)
+
+
+def _case(ctx: Context, incident: Incident) -> policy.Case:
+    """After Vertex has refused a change or a person has decided early, no fix is automatic."""
+    has_decided = incident.is_approved_early or (incident.early and incident.dismissed_by)
+    most = Mode.APPROVE if incident.was_refused or has_decided else Mode.AUTO
+    return replace(ctx.case(incident), most=most)
+
+
+def _with_plans(
+    ctx: Context, incident: Incident, found: Diagnosis, evidence: Evidence, *, can_fix: bool
+) -> tuple[Incident, list[Plan]]:
+    """Returns the incident with the diagnosis as people will see it, and the plans for it."""
     known_fix = known_fix_for(ctx, incident, found.cause)
     availability = Availability(
         quota_check_with_refusals(ctx, incident.target),
@@ -101,25 +151,7 @@ def propose(
     has_own_words = diagnosis.cause.is_slowness or diagnosis.is_false_success
     if has_failed and incident.attempt.job and not has_own_words:
         incident = incident.with_attempt(result=f"The rerun failed. {title(diagnosis.cause)}.")
-
-    claims = []
-    if not incident.resource.kind.runs or diagnosis.cause.is_slowness:
-        # Alerts on different symptoms can have one cause, which must be fixed only once.
-        if holder := covering_incident(ctx, incident, diagnosis):
-            return defer_to(ctx, incident, holder)
-        claims.append(claim_for(ctx, incident, diagnosis))
-        plans = [with_revert_warning(ctx, incident, each) for each in plans]
-
-    incident = ctx.ledger.record(
-        incident,
-        "diagnosed",
-        *claims,
-        *opinion_requests(ctx, incident, evidence),
-        summary=f"{diagnosis.cause}, with {diagnosis.confidence} confidence",
-        detail={"diagnosis": diagnosis.model_dump(mode="json")},
-    )
-    case = replace(ctx.case(incident), most=Mode.APPROVE if incident.was_refused else Mode.AUTO)
-    return offer(ctx, incident, plans, case)
+    return incident, list(plans)
 
 
 def _refusal_of_rerun(incident: Incident, found: Diagnosis) -> str:
@@ -167,15 +199,25 @@ def await_decision(ctx: Context, incident: Incident) -> Incident:
     if is_after_snooze:
         plans = [each.plan.with_conflicts(conflicts) for each in incident.offers]
         return offer(ctx, incident.but(quiet_until=now), plans, case, event="raised_again")
-    is_waste = incident.diagnosis is not None and incident.diagnosis.cause.is_waste
-    interval = RECHECK_WASTE if is_waste else kind.facts.recheck_every
-    interval = LONGEST_POLL if best.plan.replaces_waiting_job else interval
-    waiting = incident.but(due_at=min(now + interval, expires_at))
+    waiting = incident.but(due_at=_next_check(ctx, incident))
     offers = tuple(_with_current_limits(ctx, incident, each, case) for each in incident.offers)
     if offers == incident.offers:
         return ctx.ledger.save_unaudited(waiting)
     summary = offers[0].verdict.refusal or "No limit blocks the fix now."
     return ctx.ledger.record(waiting.but(offers=offers), "judged_again", summary=summary)
+
+
+def _only_waits(incident: Incident, case: policy.Case) -> bool:
+    """Whether `await_decision` would find nothing to do about offers that have just been made."""
+    is_held = incident.was_snoozed or case.controls.quiet_until(incident.profile, case.now)
+    return incident.needs_approval and not is_held and incident.resource.kind is not Kind.PIPELINE
+
+
+def _next_check(ctx: Context, incident: Incident) -> datetime:
+    is_waste = incident.diagnosis is not None and incident.diagnosis.cause.is_waste
+    interval = RECHECK_WASTE if is_waste else incident.resource.kind.facts.recheck_every
+    interval = LONGEST_POLL if incident.offers[0].plan.replaces_waiting_job else interval
+    return min(ctx.clock() + interval, policy.lapses_at(ctx.config, incident.since))
 
 
 def _with_current_limits(

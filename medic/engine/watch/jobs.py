@@ -1,5 +1,6 @@
 """Watches a job. Vertex retries by itself, so nothing is diagnosed until the job has ended."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import timedelta
@@ -9,39 +10,34 @@ from medic.cloud.inventory import LIST_LAG
 from medic.diagnosis.runs import may_be_false_success
 from medic.engine.approve.snooze import hold_if_snoozed
 from medic.engine.context import SOON, Context
-from medic.engine.decide import policy
-from medic.engine.decide.planning import shown_job
-from medic.engine.gather import creator
-from medic.engine.gather.baseline import Comparer
-from medic.engine.gather.cost import examined_cost
-from medic.engine.gather.failed_job import examine
 from medic.engine.gather.job_log import LOG_DELAY, with_logged_start
 from medic.engine.gather.log_quota import (
     LogQuotaSpentError,
     has_room,
-    reserve,
     reserve_page,
     wait_in_line,
 )
-from medic.engine.gather.related_jobs import earlier_fixes, find_job, parent_of, unsure_of_parent
+from medic.engine.gather.related_jobs import find_job, parent_of, unsure_of_parent
 from medic.engine.intake.intake import IncidentOpener
 from medic.engine.intake.queued_jobs import report_long_wait
 from medic.engine.ledger import LEASE
+from medic.engine.propose.early import correction
 from medic.engine.propose.propose import propose, with_diagnosis
+from medic.engine.watch.early import examine_early, may_show_early
+from medic.engine.watch.job_evidence import examine_target, with_creator, with_family, with_history
 from medic.engine.watch.own_reruns import is_step, merge_own_rerun
-from medic.errors import NotFoundError, PermanentError
+from medic.errors import NotFoundError, PermanentError, TemporaryError
 from medic.model.advice import Tip
-from medic.model.base import Json, when
-from medic.model.evidence import Evidence
+from medic.model.base import Json
 from medic.model.incident import Incident, State
 from medic.model.kinds import Kind
 from medic.model.run import Phase, Run
 from medic.model.signal import Resource, Signal, Source
-from medic.workloads.families import family_of
-from medic.workloads.spending import lost_by
 
 ERROR_DELAY = timedelta(minutes=3)
 """A job's error is set about a minute after it ends, and sometimes never."""
+
+logger = logging.getLogger(__name__)
 
 
 def watch_job(ctx: Context, incident: Incident) -> Incident:
@@ -81,18 +77,36 @@ def watch_job(ctx: Context, incident: Incident) -> Incident:
         return ctx.poll(incident)
     explained = run.error or run.phase is Phase.PARTLY_SUCCEEDED
     if ctx.clock() - (run.ended_at or incident.since) < (LOG_DELAY if explained else ERROR_DELAY):
-        return ctx.ledger.postpone(incident, SOON)
+        return _while_evidence_arrives(ctx, ctx.ledger.postpone(incident, SOON), job)
 
+    is_new = ctx.clock() - (run.created_at or incident.since) < LIST_LAG
+    # The search before an early card may have missed only a parent that was too new to be listed.
+    is_alone = incident.attempts or (incident.early and not is_new)
     try:
-        parent = None if incident.attempts else parent_of(ctx, resource, job)
+        parent = None if is_alone else parent_of(ctx, resource, job)
     except PermanentError as error:
         return _examine(ctx, incident, job, doubts=[unsure_of_parent(error)])
     if parent:
         return _hand_over(ctx, incident, parent)
-    if is_step(resource, job) and ctx.clock() - (run.created_at or incident.since) < LIST_LAG:
+    if is_step(resource, job) and is_new:
         # The pipeline run of this job may not be listed yet.
         return ctx.ledger.postpone(incident, SOON)
     return _examine(ctx, incident, job)
+
+
+def _while_evidence_arrives(ctx: Context, incident: Incident, job: Json) -> Incident:
+    """Posts the card early, if that is possible. Whatever fails here is done again on time."""
+    resource = incident.target
+    # A step's pipeline has a signal of its own.
+    if incident.early or is_step(resource, job) or not may_show_early(ctx, incident):
+        return incident
+    try:
+        if not incident.attempts and (parent := parent_of(ctx, resource, job)):
+            return _hand_over(ctx, incident, parent)
+        return examine_early(ctx, incident, job)
+    except (LogQuotaSpentError, PermanentError, TemporaryError) as error:
+        logger.info("%s gets no early card: %s", incident.id, error)
+        return incident
 
 
 def _after_success(ctx: Context, incident: Incident, job: Json) -> Incident:
@@ -143,71 +157,39 @@ def _examine(
     part_of: Resource | None = None,
 ) -> Incident:
     """`part_of` is a parent that has gone on with the job's result, and has no incident."""
-    if held := hold_if_snoozed(ctx, incident):
+    if not incident.early and (held := hold_if_snoozed(ctx, incident)):
         return held
     # The lease keeps a second delivery from spending the project's log quota on the same job.
     incident = ctx.ledger.postpone(incident, LEASE)
     try:
         incident = with_creator(ctx, incident, job)
-        diagnosis, evidence, _, wait_until = examine(
-            ctx,
-            incident.target,
-            job,
-            around=incident.woken_at or incident.opened_at,
-            before_page=partial(reserve_page, ctx, incident),
-            gaps=gaps,
-            doubts=[*doubts, *_warning_if_old(ctx, incident, job)],
-            playbooks=ctx.playbooks,
-            may_wait=True,
-            comparer=Comparer.of(ctx),
+        before_page = partial(reserve_page, ctx, incident)
+        diagnosis, evidence, _, wait_until = examine_target(
+            ctx, incident, job, before_page, gaps=gaps, doubts=doubts
         )
     except LogQuotaSpentError as spent:
         return ctx.ledger.postpone(incident.but(log_pages=spent.pages), SOON)
 
     if Run.of(job or {}).phase is Phase.SUCCEEDED and not diagnosis.is_false_success:
         return _succeeded(ctx, incident)
-    incident = incident.but(family=incident.family or family_of(shown_job(evidence)))
     if wait_until:
-        note = "Waiting for memory metrics, which arrive up to six minutes late."
-        waiting = with_diagnosis(ctx, incident, diagnosis, evidence)
-        return ctx.ledger.record(waiting.but(note=note, due_at=wait_until), "waiting", show=True)
+        waiting = with_diagnosis(ctx, with_family(incident, evidence), diagnosis, evidence)
+        return _await_metrics(ctx, incident, waiting.but(due_at=wait_until))
     if part_of:
         used = f"It is part of {part_of.kind.noun} {part_of.id}. Check what has used its result."
         tips = (Tip(say=used, is_literal=True, leads=True), *diagnosis.draft.tips)
         diagnosis = diagnosis.but(draft=replace(diagnosis.draft, tips=tips))
-    cost = examined_cost(ctx, incident.target, evidence)
-    evidence = replace(evidence, tried=earlier_fixes(ctx, incident), cost=cost)
-    return propose(ctx, _with_cost(incident, evidence), diagnosis, evidence, can_fix=not part_of)
+    incident, evidence = with_history(ctx, incident, evidence)
+    return propose(ctx, incident, diagnosis, evidence, can_fix=not part_of)
 
 
-def _with_cost(incident: Incident, evidence: Evidence) -> Incident:
-    job, cost = evidence.resource, evidence.cost
-    if not (job and cost):
-        return incident
-    if rerun := next((each for each in incident.attempts if each.job == incident.target), None):
-        return incident.with_attempt_replaced(rerun.but(cost=cost))
-    # Only one trial's job is read, and the times of the others include their wait for machines.
-    is_unsure = incident.resource.kind is Kind.TUNING and Run.of(job).failures > 1
-    return incident.but(failed_run=None if is_unsure else lost_by(job, cost))
-
-
-def _warning_if_old(ctx: Context, incident: Incident, job: Json | None) -> list[str]:
-    """Returns a warning if the job failed long ago. A signal can name any job that Vertex lists."""
-    ended_at = Run.of(job or {}).ended_at
-    if not ended_at or incident.opened_at < policy.lapses_at(ctx.config, ended_at):
-        return []
-    return [f"The job failed long ago, on {when(ended_at)}. Check that it is still needed."]
-
-
-def with_creator(ctx: Context, incident: Incident, job: Json | None) -> Incident:
-    """Finds who created the job, if `people` needs that to decide who may approve."""
-    created_at = Run.of(job or {}).created_at
-    is_useful = any("@" in alias for each in ctx.config.people.values() for alias in each)
-    if incident.creator is not None or incident.attempts or not (created_at and is_useful):
-        return incident
-    if not reserve(ctx, incident.resource.project, creator.PAGES):
-        raise LogQuotaSpentError(incident.log_pages)
-    return incident.but(creator=creator.creator_of(ctx, incident.resource, created_at))
+def _await_metrics(ctx: Context, shown: Incident, waiting: Incident) -> Incident:
+    note = "Waiting for memory metrics, which arrive up to six minutes late."
+    if shown.early:
+        note = f"{correction(shown, waiting)} {note}"
+        waiting = waiting.but(early=None, offers=(), shortages=(), approvals=(), dismissed_by=None)
+    is_corrected = shown.early is not None
+    return ctx.ledger.record(waiting.but(note=note), "waiting", show=True, notify=is_corrected)
 
 
 def _job_not_found(ctx: Context, incident: Incident, not_found: NotFoundError) -> Incident:

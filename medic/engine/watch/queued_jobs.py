@@ -12,7 +12,7 @@ from medic.engine.gather.log_quota import LogQuotaSpentError, reserve_page
 from medic.engine.gather.related_jobs import earlier_fixes, find_job
 from medic.engine.ledger import LEASE
 from medic.engine.propose.propose import propose
-from medic.engine.watch.jobs import with_creator
+from medic.engine.watch.job_evidence import with_creator
 from medic.errors import NotFoundError
 from medic.model.incident import Incident, State
 from medic.model.run import Run

@@ -105,7 +105,8 @@ def test_an_app_without_the_scope_still_posts_and_stops_spending_log_reads(team)
 
 def test_the_card_does_not_wait_for_a_look_up_and_the_thread_mentions_the_owner_later(team):
     team.box.faults.inject("users.lookupByEmail", "ratelimited")
-    proposed(team)
+    submit(team)
+    team.until_card()
     assert "U0ADA" not in team.card.text
     team.box.tick(16)
     assert "<@U0ADA> this is about your job." in team.replies
@@ -113,8 +114,9 @@ def test_the_card_does_not_wait_for_a_look_up_and_the_thread_mentions_the_owner_
 
 
 def test_the_search_waits_while_other_incidents_need_the_log_reads(team):
-    team.after_step("proposed", lambda: reserve(team.bot.context, team.box.project, 15))
-    proposed(team)
+    team.after_step("shown_early", lambda: reserve(team.bot.context, team.box.project, 15))
+    submit(team)
+    team.until_card()
     assert not searches(team)
     team.box.tick(16)
     assert "<@U0ADA> this is about your job." in team.replies
@@ -163,7 +165,8 @@ class TestDirectMessage:
 
     def test_it_is_sent_later_if_slack_fails(self, team):
         team.box.faults.inject("conversations.members", "internal_error")
-        proposed(team)
+        submit(team)
+        team.until_card()
         assert not team.box.slack.direct_messages("U0ADA")
         team.box.tick(16)
         assert len(team.box.slack.direct_messages("U0ADA")) == 1

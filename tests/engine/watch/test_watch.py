@@ -36,14 +36,14 @@ def test_a_line_that_says_failed_is_not_believed_while_the_job_runs(team):
     assert team.box.slack.messages == []
 
 
-def test_the_diagnosis_waits_for_the_jobs_error_and_its_log(team):
+def test_the_final_diagnosis_waits_for_the_jobs_error_and_its_log(team):
     name = team.submit()
     while team.box.jobs.get(name)["state"] != "JOB_STATE_FAILED":
         team.box.skip(timedelta(seconds=5))
     assert "error" not in team.box.jobs.get(name)
     team.publish(payloads.job_entry("Job failed.", name))
     assert team.incident.state == "watching"
-    assert team.calls("ListLogEntries") == []
+    assert "diagnosed" not in team.events
     assert team.until("proposed").diagnosis.cause == "host_oom"
 
 
@@ -124,7 +124,7 @@ def test_a_fault_in_one_region_does_not_hide_a_job_in_another(team, error):
 def test_a_temporary_fault_is_logged_and_the_incident_goes_on(team, failed_work):
     team.expects_nacks = True
     team.box.faults.inject("GetCustomJob", error="UNAVAILABLE", times=4)
-    team.box.faults.inject("ListLogEntries", error="RESOURCE_EXHAUSTED")
+    team.box.faults.inject("ListLogEntries", error="RESOURCE_EXHAUSTED", times=2)
     team.submit()
     assert team.until("proposed").stall is None
     assert (len(failed_work), team.box.pubsub.nacks) == (3, [])
@@ -161,7 +161,7 @@ def test_a_passing_refusal_does_not_lose_the_jobs_later_failure(team, alerted):
     assert team.until("proposed").diagnosis.cause == "host_oom"
 
 
-def test_the_log_is_not_read_until_its_last_lines_can_be(team):
+def test_the_log_is_read_again_when_its_last_lines_can_be(team):
     job = team.submit()
     team.box.skip(timedelta(hours=1))
     real = team.overlay("jobs", get=lambda job: just_ended(real.get(job)))
@@ -171,8 +171,10 @@ def test_the_log_is_not_read_until_its_last_lines_can_be(team):
         return found._replace(json=found.json | ended)
 
     team.publish(payloads.job_entry("Job failed.", job))
-    assert team.calls("ListLogEntries") == []
+    assert team.incident.state == "watching"
+    team.box.calls.clear()
     team.box.tick()
+    assert team.calls("ListLogEntries")
     assert team.incident.state == "proposed"
 
 
@@ -184,7 +186,8 @@ def test_a_second_delivery_does_not_read_the_log_again(team):
     log_reader = team.overlay("log_reader", job_log=job_log)
     team.submit()
     team.until("proposed")
-    assert sum("ml_job" in each.filter for each in team.calls("ListLogEntries")) == 2
+    reads = (each for each in team.calls("ListLogEntries") if not each.page_token)
+    assert sum("ml_job" in each.filter for each in reads) == 2  # One early read, and one final.
 
 
 def test_reads_that_run_side_by_side_do_not_starve_each_other(team):
