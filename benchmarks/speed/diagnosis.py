@@ -18,6 +18,7 @@ from medic.diagnosis.rules import diagnose
 from medic.model.diagnosis import Cause
 from medic.model.evidence import Evidence
 from medic.model.kinds import Workload
+from medic.model.templates import forget_templates
 
 LINES = 10_000
 SHORT_LINES = 60
@@ -40,6 +41,7 @@ def figures(rounds: int) -> Iterator[Figure]:
 
 
 def ours(log: Path) -> None:
+    forget_templates()  # Those of the last round would make this one faster.
     with log.open("rb") as stream:
         found = diagnose(Evidence(workload=Workload.TRAINING, log=read_log(stream)))
     assert found.cause is Cause.GPU_OOM, found
@@ -80,9 +82,12 @@ def _compare_with_resiliency(folder: Path, rounds: int) -> Iterator[Figure]:
         },
     )
     peer, many = "NVIDIA resiliency-ext", f"Diagnosis of {LINES:,}"
-    yield Figure(f"{many} mixed lines", "ms", ms["mixed"], peer, ms["their mixed"], at_most=0.2)
-    yield Figure(f"{many} lines of progress", "ms", ms["steady"], peer, ms["their steady"])
-    yield Figure(f"{many} lines, mostly errors", "ms", ms["troubled"], peer, ms["their troubled"])
+    for kind, lines, target in (
+        ("mixed", "mixed lines", 0.1),
+        ("steady", "lines of progress", 0.2),
+        ("troubled", "lines, mostly errors", 0.2),
+    ):
+        yield Figure(f"{many} {lines}", "ms", ms[kind], peer, ms[f"their {kind}"], at_most=target)
     yield Figure(f"{many} mixed entries in JSON", "ms", ms["export"], "as text", ms["mixed"])
 
 

@@ -13,6 +13,7 @@ from medic.model.masking.escapes import printable
 from medic.model.masking.known import learn_values
 from medic.model.masking.names import by_name
 from medic.model.masking.shapes import by_shape
+from medic.model.templates import template_of
 
 MOST_SECRETS = 500
 MOST_LINES = 2000
@@ -41,16 +42,20 @@ def _learning(log: Iterable[LogLine]) -> Iterator[LogLine]:
     learnt: set[str] = set()
     lines_left = MOST_LINES
     for line in log:
-        lower = line.text.lower()
-        for hint in _HINTS:  # This rules out most lines, and is much faster than a pattern.
-            if hint in lower:
-                if lines_left and _MAY_NAME_ONE.search(lower):
-                    values = set(islice(_named_in(line.text), MOST_SECRETS)) - learnt
-                    learnt |= values
-                    learn_values(values)
-                    lines_left = lines_left - 1 if len(learnt) < MOST_SECRETS else 0
-                break
+        if lines_left and template_of(line.text)[_may_name_one]:
+            values = set(islice(_named_in(line.text), MOST_SECRETS)) - learnt
+            learnt |= values
+            learn_values(values)
+            lines_left = lines_left - 1 if len(learnt) < MOST_SECRETS else 0
         yield line
+
+
+def _may_name_one(text: str) -> bool:
+    lower = text.lower()
+    for hint in _HINTS:  # This rules out most lines, and is much faster than a pattern.
+        if hint in lower:
+            return bool(_MAY_NAME_ONE.search(lower))
+    return False
 
 
 def _named_in(entry: str) -> Iterator[str]:

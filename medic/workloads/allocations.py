@@ -32,6 +32,9 @@ _ELEMENT_BYTES = {"bool": 1, "half": 2, "float": 4, "double": 8}
 def failed_allocation_gb(lines: Iterable[str]) -> float:
     """Returns the size of the failed allocation in the first line that names one, or 0."""
     for line in lines:
+        folded = line.casefold()  # The patterns are slow, and each needs one of these words.
+        if not ("alloc" in folded or "map" in folded or "requested" in folded):
+            continue
         if tensor := _TENSOR.search(line):
             return prod(map(int, tensor[1].split(","))) * _element_bytes(tensor[2] or "") / 2**30
         for pattern in _ALLOCATIONS:

@@ -1,8 +1,7 @@
 """The signatures in use: a team's own first, then the built-in ones that it has not silenced."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache, cached_property, lru_cache, partial
-from heapq import merge
 
 from medic.diagnosis.advice.rule_files import items_in
 from medic.diagnosis.logs.lines import OPEN_WARNING_LANDMARK, SplitLine
@@ -11,6 +10,7 @@ from medic.diagnosis.logs.matcher import (
     Match,
     Matcher,
     PrefilterResult,
+    confirmed,
     is_excepted,
 )
 from medic.diagnosis.logs.signature import Signature, SignatureRole
@@ -20,6 +20,7 @@ from medic.model.advice import Tip
 from medic.model.diagnosis import Cause
 from medic.model.kinds import Workload
 from medic.model.signatures import OwnSignature, SignatureSettings
+from medic.model.templates import template_of
 
 
 class _Matchers:
@@ -57,21 +58,18 @@ class SignatureCatalogue:
         self, line: SplitLine, workload: Workload, stack: Stack | None = None
     ) -> Iterator[Match]:
         """Yields every match, the best first. `stack` is given if the line is an exception."""
-        matchers = self._matchers(workload)
-        found = matchers.of_lines.matches(line.message, stack)
-        if stack is None:
-            yield from found
-        else:
-            raised = matchers.of_exceptions.matches(line.message, stack)
-            yield from merge(found, raised, key=lambda each: self._positions[each.signature.name])
+        matchers, message, template = self._matchers(workload), line.message, line.template
+        found = matchers.of_lines.candidates(message, template)
+        if stack is not None and (raised := matchers.of_exceptions.candidates(message, template)):
+            found = sorted(found + raised, key=lambda each: self._positions[each.signature.name])
+        if found:
+            yield from confirmed(found, message, template, stack)
         if matchers.by_level and line.is_error:
-            yield from matchers.of_errors.matches(line.message, stack)
+            found = matchers.of_errors.candidates(message, template)
+            yield from confirmed(found, message, template, stack)
 
-    def prefilter(self, line: SplitLine, workload: Workload) -> PrefilterResult:
-        """One search is enough for a routine or unknown line that opens no traceback or warning."""
-        result = self._matchers(workload).of_lines.prefilter(line.message)
-        is_unknown_error = result.match is None and line.labels and line.is_error
-        return NEEDS_FULL_MATCH if is_unknown_error else result
+    def prefilter(self, workload: Workload) -> Callable[[SplitLine], PrefilterResult]:
+        return self._matchers(workload).of_lines.prefilter
 
 
 class _TeamCatalogue(SignatureCatalogue):
@@ -93,10 +91,15 @@ class _TeamCatalogue(SignatureCatalogue):
             elif not is_silenced or signature.cause is Cause.UNKNOWN:
                 yield match
 
-    def prefilter(self, line: SplitLine, workload: Workload) -> PrefilterResult:
+    def prefilter(self, workload: Workload) -> Callable[[SplitLine], PrefilterResult]:
+        return partial(self._prefilter, workload, built_in().prefilter(workload))
+
+    def _prefilter(
+        self, workload: Workload, others: Callable[[SplitLine], PrefilterResult], line: SplitLine
+    ) -> PrefilterResult:
         if self.signatures and self._own(line, workload):
             return NEEDS_FULL_MATCH
-        result = built_in().prefilter(line, workload)
+        result = others(line)
         is_silenced = result.match and result.match.signature.name in self._silenced
         return NEEDS_FULL_MATCH if is_silenced else result
 
@@ -104,9 +107,11 @@ class _TeamCatalogue(SignatureCatalogue):
         """People copy a pattern from the log as they see it, so the labels are searched too."""
         found = list(super().matches(line, workload))
         if line.labels:
+            template = template_of(line.text)
+            whole = self._matchers(workload).of_lines.candidates(line.text, template)
             found += (
                 each._replace(start=each.start - len(line.labels))
-                for each in self._matchers(workload).of_lines.matches(line.text, None)
+                for each in confirmed(whole, line.text, template, None)
             )
         return sorted(
             (each for each in found if not is_excepted(each.signature, line.text, line.message)),

@@ -1,6 +1,7 @@
 """A finding is a line of a log that matches a signature, with its context."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from operator import attrgetter
 from typing import Protocol
 
 from medic.diagnosis.logs.excerpts import excerpt
@@ -50,6 +51,10 @@ class LogFinding:
     redrawn: bool = False
     """Whether the latest step was a progress bar, which a failing program prints once more."""
 
+    def copy(self) -> "LogFinding":
+        """This is several times faster than `dataclasses.replace`."""
+        return LogFinding(*_values_of(self))
+
     @property
     def excerpt(self) -> str:
         return excerpt(self.text, after=self.opening)
@@ -76,6 +81,9 @@ class LogFinding:
     def is_vague(self) -> bool:
         """Whether this is an exception whose class and message do not identify a cause."""
         return self.role is SignatureRole.EXCEPTION and self.confidence is not Confidence.HIGH
+
+
+_values_of = attrgetter(*(each.name for each in fields(LogFinding)))
 
 
 class LineListener(Protocol):

@@ -5,6 +5,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from medic.diagnosis.logs.lines import SplitLine
+from medic.model.templates import template_of
 
 _PYTHON = re.compile(
     r'File "(?P<path>[^"]{1,500})", line (?P<line>\d{1,9})(?:,? in (?P<function>\S{1,200}))?'
@@ -62,6 +63,10 @@ class RawFrame(NamedTuple):
     function: str | None = None
 
 
+_Places = list[slice]
+"""Where each field of a `RawFrame` is in a text."""
+
+
 class FrameReader:
     def __init__(self) -> None:
         self._rich_part = ""
@@ -69,19 +74,19 @@ class FrameReader:
     def read(self, line: SplitLine) -> RawFrame | None:
         message, part, self._rich_part = line.message, self._rich_part, ""
         if 'File "' in message:
-            return _frame(_PYTHON.search(message))
+            return _frame(message, line.template[_python_frame])
         if message.startswith("│ "):
             # Rich breaks a long path at the edge of its box.
             joined = f"│ {part}{message[2:]}"
             found = _RICH.match(joined)
             if not found and (whole_width := _RICH_PART.match(joined)):
                 self._rich_part = whole_width[1]
-            return _frame(found)
+            return _frame(joined, _places(found))
         if " in " not in message and not message.startswith(("Cell ", "File ")):
             return None
         # A frame that is copied from Colab is a link, whose text looks like a logger's label.
         text = line.text.lstrip() if message.startswith("(http") else message
-        return _frame(next(filter(None, (each.match(text) for each in _IPYTHON)), None))
+        return _frame(text, template_of(text)[_ipython_frame])
 
 
 def marked_line(line: SplitLine) -> int | None:
@@ -104,7 +109,20 @@ def library_of(path: str) -> str | None:
     return PYTHON if _INTERPRETER.search(path) else None
 
 
-def _frame(found: re.Match[str] | None) -> RawFrame | None:
-    if not found:
+def _python_frame(text: str) -> _Places | None:
+    return _places(_PYTHON.search(text))
+
+
+def _ipython_frame(text: str) -> _Places | None:
+    return _places(next(filter(None, (each.match(text) for each in _IPYTHON)), None))
+
+
+def _places(found: re.Match[str] | None) -> _Places | None:
+    return [slice(*found.span(name)) for name in RawFrame._fields] if found else None
+
+
+def _frame(text: str, places: _Places | None) -> RawFrame | None:
+    if not places:
         return None
-    return RawFrame(found["path"], int(found["line"]) if found["line"] else None, found["function"])
+    path, line, function = places
+    return RawFrame(text[path], int(text[line]) if text[line] else None, text[function] or None)

@@ -2,8 +2,10 @@
 
 import re
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from medic.model.evidence import LogLine
+from medic.model.templates import Template, template_of
 
 SERVICE = "service"
 
@@ -64,7 +66,7 @@ _ERROR_LABEL = re.compile(
     r"\b(?:ERROR|CRITICAL|FATAL)\b|(?:^|[\s:\[])(?<!std(?:out|err) )[EF](?:\d{4}| )"
     r"|level\W{1,4}(?:error|fatal)"
 )
-_RUNTIME = re.compile(r"\bE (?:\S*/)?(?:tensorflow|xla|tsl)/|\bE0000 ")
+_RUNTIME, _GRPC = re.compile(r"\bE (?:\S*/)?(?:tensorflow|xla|tsl)/"), re.compile(r"\bE0000 ")
 """TensorFlow, XLA and gRPC log many harmless errors, and raise the errors that matter."""
 _SEVERITY = re.compile(r".*(?:workerpool\d-\d|-replica-\d|\bservice\s)")
 """The labels before a replica's name come from Cloud Logging, not from the program."""
@@ -73,69 +75,128 @@ _RANK = re.compile(r"\[(?:rank|default|\d,) ?\d{1,5}\]|pid=\d{1,8}")
 _TASK = re.compile(r" *\d{1,4}: ")
 
 
+class _Layout(NamedTuple):
+    """Where the parts are, in every line of one template."""
+
+    message: slice
+    rank: slice | None
+    replica: slice | None
+    message_template: Template
+    labels_template: Template
+
+
 @dataclass(slots=True)
 class SplitLine:
     text: str
-    labels: str
-    """The prefix that loggers and launchers add, such as the time, the level and the rank."""
     message: str
     replica: str | None
     """The replica that logged the line. It is None for Vertex, or if the log does not say."""
+    rank: str | None
+    """The process within the replica that logged the line, if a label names it."""
+    template: Template
+    """The template of the message."""
+    labels_template: Template
+
+    @property
+    def labels(self) -> str:
+        """The prefix that loggers and launchers add, such as the time, the level and the rank."""
+        return self.text[: len(self.labels_template.text)]
 
     @property
     def indent(self) -> int:
-        return len(self.labels) - len(self.labels.rstrip())
-
-    @property
-    def rank(self) -> str | None:
-        """The process within the replica that logged the line, if a label names it."""
-        if not self.labels:
-            return None
-        # Ray relays a launcher's ranks, so the innermost label identifies the process.
-        if ("[" in self.labels or "pid=" in self.labels) and (ranks := _RANK.findall(self.labels)):
-            return str(ranks[-1])
-        task = _TASK.match(self.labels)
-        return task[0] if task else None
+        return self.labels_template[_indent]
 
     @property
     def is_warning(self) -> bool:
         """An entry's severity is not used, because it only shows that the line went to stderr."""
+        is_warning = self.labels_template[_labels_a_warning] or self.template[_starts_as_warning]
         # TensorFlow logs the details of a fatal error in this way.
-        if "OP_REQUIRES failed" in self.message:
-            return False
-        # TorchServe relays all of a worker's stderr as warnings.
-        labelled = _WARNING_LABEL.search(self.labels) and "-stderr" not in self.labels
-        return bool(labelled or _WARNING.match(self.message))
+        return is_warning and "OP_REQUIRES failed" not in self.message
 
     @property
     def opens_warning(self) -> bool:
         """Whether the line starts a Python warning whose text is on the next line."""
-        return self.message.endswith(":") and _OPEN_WARNING.match(self.message) is not None
+        return self.template[_opens_warning]
 
     @property
     def is_error(self) -> bool:
         """Whether the program's own logger labels the line as an error."""
-        if not _MAY_BE_ERROR.search(self.labels) or _RUNTIME.search(self.labels):
-            return False
-        severity = _SEVERITY.match(self.labels)
-        return bool(_ERROR_LABEL.search(self.labels, severity.end() if severity else 0))
+        # A template does not tell gRPC's `E0000` from the date in `E0105`.
+        return self.labels_template[_labels_an_error] and not (
+            "E0000 " in self.text and _GRPC.search(self.labels)
+        )
 
 
 def split(entry: LogLine) -> list[SplitLine]:
-    replica, lines = entry.replica, []
-    for text in _lines(entry.text):
-        found = _LABELS.match(text)
-        labels = found[0] if found else ""
-        is_raised = "Error:" in text or "Exception:" in text
-        if is_raised and (more := _BEFORE_EXCEPTION.match(text, len(labels))):
-            labels += more[0]
-        if labels == text and (sentence := _IN_BRACKETS.search(text)):
-            labels = text[: sentence.start()]
-        if message := text.removeprefix(labels).rstrip():
-            named = not replica and "workerpool" in labels and _REPLICA.search(labels)
-            writer = named[0] if named else None if replica == SERVICE else replica
-            lines.append(SplitLine(text, labels, message, writer))
-    return lines
+    text, replica = entry.text, entry.replica
+    if layout := template_of(text)[_layout_if_clean]:
+        return [_laid_out(text, layout, replica)]
+    return [
+        _laid_out(line, layout, replica)
+        for line in _lines(text)
+        if (layout := template_of(line)[_layout])
+    ]
+
+
+def _laid_out(text: str, layout: _Layout, replica: str | None) -> SplitLine:
+    message, rank, named, template, labels = layout
+    writer = text[named] if named and not replica else None if replica == SERVICE else replica
+    return SplitLine(text, text[message], writer, text[rank] if rank else None, template, labels)
+
+
+def _layout_if_clean(text: str) -> _Layout | None:
+    """Most entries are one line that needs no cleaning. In a template, `#033` is `#000`."""
+    return _layout(text) if "#000" not in text and _lines(text) == [text] else None
+
+
+def _layout(text: str) -> _Layout | None:
+    """Returns None for a line with no message."""
+    found = _LABELS.match(text)
+    start = found.end() if found else 0
+    is_raised = "Error:" in text or "Exception:" in text
+    if is_raised and (more := _BEFORE_EXCEPTION.match(text, start)):
+        start = more.end()
+    if start == len(text) and (sentence := _IN_BRACKETS.search(text)):
+        start = sentence.start()
+    if not (message := text[start:].rstrip()):
+        return None
+    labels, place = template_of(text[:start]), slice(start, start + len(message))
+    return _Layout(place, labels[_rank], labels[_replica], template_of(message), labels)
+
+
+def _rank(labels: str) -> slice | None:
+    # Ray relays a launcher's ranks, so the innermost label identifies the process.
+    *_, found = _TASK.match(labels), *_RANK.finditer(labels)
+    return slice(*found.span()) if found else None
+
+
+def _replica(labels: str) -> slice | None:
+    found = _REPLICA.search(labels)
+    return slice(*found.span()) if found else None
+
+
+def _indent(labels: str) -> int:
+    return len(labels) - len(labels.rstrip())
+
+
+def _labels_a_warning(labels: str) -> bool:
+    # TorchServe relays all of a worker's stderr as warnings.
+    return bool(_WARNING_LABEL.search(labels)) and "-stderr" not in labels
+
+
+def _starts_as_warning(message: str) -> bool:
+    return bool(_WARNING.match(message))
+
+
+def _opens_warning(message: str) -> bool:
+    return message.endswith(":") and bool(_OPEN_WARNING.match(message))
+
+
+def _labels_an_error(labels: str) -> bool:
+    if not _MAY_BE_ERROR.search(labels) or _RUNTIME.search(labels):
+        return False
+    severity = _SEVERITY.match(labels)
+    return bool(_ERROR_LABEL.search(labels, severity.end() if severity else 0))
 
 
 def _lines(text: str) -> list[str]:

@@ -101,10 +101,9 @@ class Losses:
         self._summary_lines = _SUMMARY_LINES
 
     def read(self, line: SplitLine, order: int) -> None:
-        """Takes any other line that may show a loss. Nearly all need only these substring tests."""
+        """Takes any other line that may show a loss."""
         text = line.message
-        may_have_nan = "nan" in text or "NaN" in text or "inf" in text
-        if self._has_nan or (may_have_nan and _MAY_BE_NAN.search(text, 0, _CHARS_READ)):
+        if self._has_nan or line.template[_may_show_nan]:
             self._judge(_reading(text), line, order)
         else:
             self._summary_lines = 0
@@ -140,6 +139,11 @@ class Losses:
     def _trains_well(self) -> bool:
         readings = (_reading(each).training for each in reversed(self._earlier))
         return next(filter(None, readings), None) is _Value.NUMBER
+
+
+def _may_show_nan(text: str) -> bool:
+    has_word = "nan" in text or "NaN" in text or "inf" in text
+    return has_word and bool(_MAY_BE_NAN.search(text, 0, _CHARS_READ))
 
 
 def _counted(first: LogFinding | None, finding: LogFinding) -> LogFinding:

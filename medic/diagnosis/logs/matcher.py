@@ -1,12 +1,15 @@
 """Finds the signatures that match a text, in time linear in its length for any patterns."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache, lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from medic.diagnosis.logs.lines import SplitLine
+from medic.diagnosis.logs.pattern_filter import PatternFilter, compiled, options
 from medic.diagnosis.logs.signature import Signature
 from medic.diagnosis.logs.stack import NO_STACK, Stack
+from medic.diagnosis.logs.template_patterns import for_templates
+from medic.model.templates import Template
 
 _MAX_SETS = 4096
 _SHOWN_WHOLE = 200
@@ -28,69 +31,120 @@ class PrefilterResult(NamedTuple):
 
 
 NEEDS_FULL_MATCH = PrefilterResult(suffices=False)
+_UNKNOWN = PrefilterResult(suffices=True)
+
+
+_Positions = tuple[int, ...]
+
+
+class _Search(NamedTuple):
+    """The patterns that match a template."""
+
+    certain: _Positions
+    doubtful: list[tuple[int, Callable[[str], bool]]]
+    """These match only some of its lines, depending on their digits."""
+    result: PrefilterResult | None
+    """The result for all of its lines, if no pattern is doubtful."""
 
 
 class Matcher:
+    """Searches each template once. Only a pattern that names a digit is tried on the line too."""
+
     def __init__(self, signatures: Iterable[Signature], landmarks: Iterable[str] = ()) -> None:
         """`landmarks` are patterns for the lines that need a full match after the prefilter."""
-        import re2
-
-        self._patterns = [Match(each, pattern) for each in signatures for pattern in each.match]
-        # An RE2 filter tries only the patterns whose words occur. An RE2 set is one automaton, and
-        # would need a state for every combination of partly matched patterns.
-        self._filter = re2.Filter()
-        options = _options()
-        for each in self._patterns:
-            self._filter.Add(each.pattern, options)
+        self._matches = [Match(each, pattern) for each in signatures for pattern in each.match]
         # A second search in Python costs far more than one more pattern in the filter. But an
         # `unless` is needed only after a match, so only those of routine signatures are added:
         # these match most lines.
-        routine = (each.signature for each in self._patterns if each.signature.is_routine)
+        routine = (each.signature for each in self._matches if each.signature.is_routine)
         exceptions = dict.fromkeys(each.unless for each in routine if each.unless)
-        self._unless = {pattern: self._filter.Add(pattern, options) for pattern in exceptions}
-        self._landmarks = {self._filter.Add(pattern, options) for pattern in landmarks}
-        self._filter.Compile()
-        # Nearly every line is different, but lines match only a few different sets of patterns.
-        self._cached_prefilter = lru_cache(_MAX_SETS)(self._result_for)
+        self._unless: dict[str | None, int] = {
+            each: at for at, each in enumerate(exceptions, len(self._matches))
+        }
+        self._patterns = [*(each.pattern for each in self._matches), *exceptions, *landmarks]
+        self._first_landmark = len(self._matches) + len(exceptions)
+        self._wider = [for_templates(each) for each in self._patterns]
+        self._filter = PatternFilter(
+            [a or b for a, b in zip(self._wider, self._patterns, strict=True)]
+        )
+        # Lines match only a few different sets of patterns.
+        self._search_for = lru_cache(_MAX_SETS)(self._search_of)
+        self._candidates_for = lru_cache(_MAX_SETS)(self._candidates_of)
+        self._result_for = lru_cache(_MAX_SETS)(self._result_of)
+        self._search = self._searched
 
-    def prefilter(self, message: str) -> PrefilterResult:
-        return self._cached_prefilter(*self._filter.Match(message.encode("utf-8", "replace")) or ())
+    def prefilter(self, line: SplitLine) -> PrefilterResult:
+        """One search is enough for a routine or unknown line that opens no traceback or warning."""
+        search = line.template[self._search]
+        result = search.result or self._result_for(self._found(search, line.message))
+        return NEEDS_FULL_MATCH if result is _UNKNOWN and line.is_error else result
 
-    def matches(self, message: str, stack: Stack | None) -> Iterator[Match]:
-        """Yields every match, in the order of the signatures. Only an exception has a `stack`."""
-        text = message.encode(errors="replace")
-        for match in self._candidates(self._filter.Match(text) or (), stack):
-            signature = match.signature
-            if signature.unless not in self._unless and is_excepted(signature, message):
+    def candidates(self, message: str, template: Template) -> list[Match]:
+        """Returns the matches in the order of the signatures. They must still be `confirmed`."""
+        return self._candidates_for(self._found(template[self._search], message))
+
+    def _searched(self, template: str) -> _Search:
+        return self._search_for(*self._filter.matching(template.encode("utf-8", "replace")) or ())
+
+    def _search_of(self, *found: int) -> _Search:
+        # An `unless` matters only if its signature matches.
+        needed = {self._unless.get(each.signature.unless) for each in self._among(found)}
+        kept = [at for at in found if at in needed or at not in self._unless.values()]
+        certain = tuple(at for at in kept if not self._wider[at])
+        doubtful = [(at, _test(self._patterns[at])) for at in kept if self._wider[at]]
+        return _Search(certain, doubtful, None if doubtful else self._result_for(certain))
+
+    def _found(self, search: _Search, message: str) -> _Positions:
+        found = search.certain
+        for at, test in search.doubtful:
+            if test(message):
+                found += (at,)
+        return found
+
+    def _result_of(self, found: _Positions) -> PrefilterResult:
+        candidates = self._candidates_for(found)
+        best = next((e for e in candidates if _matches_stack(e.signature, NO_STACK)), None)
+        if max(found, default=-1) >= self._first_landmark:
+            return NEEDS_FULL_MATCH
+        if best is None:
+            return _UNKNOWN
+        return PrefilterResult(True, best) if best.signature.is_routine else NEEDS_FULL_MATCH
+
+    def _candidates_of(self, found: _Positions) -> list[Match]:
+        return [e for e in self._among(found) if self._unless.get(e.signature.unless) not in found]
+
+    def _among(self, found: _Positions) -> Iterator[Match]:
+        return (self._matches[at] for at in sorted(found) if at < len(self._matches))
+
+
+def confirmed(
+    candidates: Iterable[Match], message: str, template: Template, stack: Stack | None
+) -> Iterator[Match]:
+    """Checks the conditions that `Matcher` does not. Only an exception has a `stack`."""
+    for match in candidates:
+        signature = match.signature
+        if not _matches_stack(signature, stack or NO_STACK):
+            continue
+        if (unless := signature.unless) and not signature.is_routine:
+            test = _test(unless)
+            if test(message) if _names_a_digit(unless) else template[test]:
                 continue
-            if len(message) > _SHOWN_WHOLE and signature.is_problem:
-                before = text[: _compiled(match.pattern).search(text).start()]
-                yield match._replace(start=len(before.decode(errors="ignore")))
-            else:
-                yield match
-
-    def _result_for(self, *found: int) -> PrefilterResult:
-        best = next(self._candidates(found, None), None)
-        if (best is None or best.signature.is_routine) and self._landmarks.isdisjoint(found):
-            return PrefilterResult(True, best)
-        return NEEDS_FULL_MATCH
-
-    def _candidates(self, found: Sequence[int], stack: Stack | None) -> Iterator[Match]:
-        """The caller must check any `unless` that is not in the filter."""
-        for index in sorted(found):
-            if index >= len(self._patterns):
-                return
-            signature = self._patterns[index].signature
-            if signature.unless and self._unless.get(signature.unless) in found:
-                continue
-            if _matches_stack(signature, stack or NO_STACK):
-                yield self._patterns[index]
+        if len(message) > _SHOWN_WHOLE and signature.is_problem:
+            text = message.encode(errors="replace")
+            before = text[: compiled(match.pattern).search(text).start()]
+            yield match._replace(start=len(before.decode(errors="ignore")))
+        else:
+            yield match
 
 
 def step_in(match: Match, line: SplitLine) -> str | None:
-    if "?P<step>" not in match.pattern:
-        return None
-    step = _compiled(match.pattern).search(line.message.encode(errors="replace"))[b"step"]
+    return _step(match.pattern, line.message) if "?P<step>" in match.pattern else None
+
+
+@lru_cache(maxsize=64)
+def _step(pattern: str, message: str) -> str | None:
+    """A step is asked for again when it is compared with the next."""
+    step = compiled(pattern).search(message.encode(errors="replace"))[b"step"]
     return step.decode(errors="replace") if step else None
 
 
@@ -102,7 +156,7 @@ def pattern_error(pattern: str) -> str | None:
     import re2
 
     try:
-        compiled = _compiled(pattern)
+        search = compiled(pattern).search
     except UnicodeError:
         return "is not valid Unicode: remove the stray escape"
     except re2.error as error:
@@ -111,7 +165,7 @@ def pattern_error(pattern: str) -> str | None:
             f"is not an RE2 pattern ({reason}): put a backslash before punctuation meant "
             "literally, and use `unless` in place of look-arounds and back-references"
         )
-    if compiled.search(b""):
+    if search(b""):
         return "matches the empty string: make it require some text, and look for a stray |, * or ?"
     return None
 
@@ -132,20 +186,24 @@ def _passes_through(pattern: str, functions: frozenset[str]) -> bool:
 
 
 def is_in_any(pattern: str, texts: Iterable[str]) -> bool:
-    return any(_compiled(pattern).search(text.encode(errors="replace")) for text in texts)
+    return any(map(_test(pattern), texts))
 
 
 @cache
-def _compiled(pattern: str) -> Any:
+def _names_a_digit(pattern: str) -> bool:
+    return for_templates(pattern) is not None
+
+
+@cache
+def _test(pattern: str) -> Callable[[str], bool]:
+    """A set of one pattern answers several times faster than `search`, which builds a match."""
     import re2
 
-    return re2.compile(pattern.encode(), _options())
-
-
-def _options() -> Any:
-    import re2
-
-    options = re2.Options()
-    options.case_sensitive = False
-    options.log_errors = False
-    return options
+    patterns = re2.Set.SearchSet(options())
+    patterns.Add(pattern.encode())
+    try:
+        patterns.Compile()
+        search = patterns.Match
+    except re2.error:  # A set needs more memory, so a very large pattern may not fit.
+        search = compiled(pattern).search
+    return lambda text: search(text.encode("utf-8", "replace")) is not None

@@ -1,7 +1,7 @@
 """Links the lines of one process that belong to the same error."""
 
 import re
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from medic.diagnosis.logs.excerpts import CHARS_KEPT
 from medic.diagnosis.logs.findings import LogFinding
@@ -36,19 +36,23 @@ class Process:
     can_prefilter: bool = True
     """Whether earlier lines cannot affect a next line that is routine or matches nothing."""
 
-    def update_can_prefilter(self) -> None:
+    def note_frame(self) -> None:
+        self.can_prefilter = False
+        if finding := self.lacks_frame:
+            stack = self.traceback.stack
+            finding.frame = stack.own_frame
+            if finding.stack.libraries != stack.libraries:
+                finding.stack = finding.stack._replace(libraries=stack.libraries)
+
+    def follow(self, line: SplitLine, part: TracebackPart, finding: LogFinding | None) -> None:
+        """Records one more line, and links its finding to the exception that it continues."""
+        self._follow(line, part, finding)
         expects_more = (
             self.is_harmless or self.in_warning or self.message_lines > 0 or self.memory_report
         )
         self.can_prefilter = not (expects_more or self.details or self.traceback.is_open)
 
-    def note_frame(self) -> None:
-        if finding := self.lacks_frame:
-            finding.frame = self.traceback.stack.own_frame
-            finding.stack = finding.stack._replace(libraries=self.traceback.stack.libraries)
-
-    def follow(self, line: SplitLine, part: TracebackPart, finding: LogFinding | None) -> None:
-        """Records one more line, and links its finding to the exception that it continues."""
+    def _follow(self, line: SplitLine, part: TracebackPart, finding: LogFinding | None) -> None:
         self.is_harmless = finding is not None and finding.role is SignatureRole.ASIDE
         self.in_warning = line.opens_warning
         in_message = self.message_lines > 0
@@ -66,7 +70,8 @@ class Process:
             finding.continues = self.exception
         if finding.raised:
             # Without a copy, an endless chain of exceptions would all stay in memory.
-            self.exception = replace(finding, continues=None)
+            self.exception = finding.copy()
+            self.exception.continues = None
             self.linked, self.message_lines = False, _MESSAGE_LINES
 
     def _follow_details(

@@ -84,7 +84,7 @@ _VALUES = {
     _TRAINABLE: "rainable param",
     _MODEL: "loading weights file",
     _WORKERS: "DataLoader will",
-    _BATCH: "size",
+    _BATCH: "batch size per device|micro_batch_size",
 }
 """Python's patterns are slow, so each is tried only on text that has these words."""
 _VARIABLE = (
@@ -95,15 +95,20 @@ _VARIABLE = (
 _VARIABLES_KEPT = 500
 
 
+_TRAINER_LOSS, _TRAINER_NORM = r"\{'loss': ", "'grad_norm': "
+_SEARCHED = (*_IN_LOG.values(), *_VALUES.values(), _VARIABLE, _TRAINER_LOSS, _TRAINER_NORM)
+
+
 @cache
 def _patterns() -> tuple[Any, Any]:
+    """Returns a set that finds all of `_SEARCHED` in one pass, and the pattern for variables."""
     import re2
 
-    clues = re2.Filter()
-    for pattern in _IN_LOG.values():
-        clues.Add(pattern)
-    clues.Compile()
-    return clues, re2.compile(_VARIABLE)
+    searched = re2.Set.SearchSet()
+    for pattern in _SEARCHED:
+        searched.Add(pattern)
+    searched.Compile()
+    return searched, re2.compile(_VARIABLE)
 
 
 @lru_cache(maxsize=1024)
@@ -121,36 +126,37 @@ class LogStart:
         self._values: dict[re.Pattern[str], str] = {}
         self._has_trained = self._has_lines = False
         self._variables: set[str] = set()
-        self._unread = ""
 
     def __iter__(self) -> Iterator[LogLine]:
         return chain(self._reading(), self._log)
 
     def _reading(self) -> Iterator[LogLine]:
-        room = _CHARS_READ
+        room, unread = _CHARS_READ, ""
         for line in self._log:
-            self._unread += line.text[:_CHARS_OF_AN_ENTRY] + "\n"
-            self._has_lines = self._has_lines or bool(line.replica != SERVICE and line.text.strip())
+            unread += line.text[:_CHARS_OF_AN_ENTRY] + "\n"
+            if not self._has_lines:
+                self._has_lines = bool(line.replica != SERVICE and line.text.strip())
             yield line
-            if len(self._unread) > _CHARS_AT_ONCE and (room := room - self._read()) <= 0:
-                return
-        self._read()
+            if len(unread) > _CHARS_AT_ONCE:
+                self._read(unread)
+                room, unread = room - len(unread), ""
+                if room <= 0:
+                    return
+        self._read(unread)
 
-    def _read(self) -> int:
-        """Searches the lines that have gathered, and returns their length."""
-        text, self._unread = self._unread, ""
-        self._has_trained |= "{'loss': " in text
-        if "'grad_norm': " in text:
-            self._clues.add(Clue.CLIPPING)  # Trainer reports the norm that its clipping measures.
-        clues, variable = _patterns()
+    def _read(self, text: str) -> None:
+        searched, variable = _patterns()
         encoded = text.encode(errors="replace")
-        self._clues.update(list(_IN_LOG)[index] for index in clues.Match(encoded) or ())
-        if len(self._variables) < _VARIABLES_KEPT:
+        shown = {_SEARCHED[at] for at in searched.Match(encoded) or ()}
+        self._has_trained |= _TRAINER_LOSS in shown
+        if _TRAINER_NORM in shown:
+            self._clues.add(Clue.CLIPPING)  # Trainer reports the norm that its clipping measures.
+        self._clues.update(clue for clue, pattern in _IN_LOG.items() if pattern in shown)
+        if _VARIABLE in shown and len(self._variables) < _VARIABLES_KEPT:
             self._variables.update(map(bytes.decode, variable.findall(encoded)))
         for pattern, words in _VALUES.items():
-            for found in pattern.finditer(text) if words in text else ():
+            for found in pattern.finditer(text) if words in shown else ():
                 self._values[pattern] = next(filter(None, found.groups()))
-        return len(text)
 
     def conditions(self) -> set[str]:
         """Returns what the lines show, as the conditions of tips name it."""
@@ -158,8 +164,7 @@ class LogStart:
         return {*self._clues, *has_log, *(f"set {name}" for name in self._variables)}
 
     def added_to(self, program: Program, evidence: Iterable[str]) -> Program:
-        self._unread = "\n".join(evidence)
-        self._read()
+        self._read("\n".join(evidence))
         return program.but(
             clues=program.clues
             | self._clues

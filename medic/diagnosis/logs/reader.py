@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import replace
 
 from medic.diagnosis.logs.catalogue import SignatureCatalogue
 from medic.diagnosis.logs.excerpts import CHARS_KEPT
@@ -10,7 +9,7 @@ from medic.diagnosis.logs.findings import MAX_REPLICAS, LineListener, LogFinding
 from medic.diagnosis.logs.frames import script_line
 from medic.diagnosis.logs.hints import by_its_words
 from medic.diagnosis.logs.lines import SplitLine, split
-from medic.diagnosis.logs.matcher import Match, is_in_any
+from medic.diagnosis.logs.matcher import NEEDS_FULL_MATCH, Match, is_in_any
 from medic.diagnosis.logs.process import Process
 from medic.diagnosis.logs.replicas import pools_of, replica_named
 from medic.diagnosis.logs.stack import NO_STACK, Stack
@@ -31,15 +30,7 @@ def read_findings(
     reader = _Reader(catalogue, workload, listener)
     if ordinary_lines is not None:
         reader.ordinary_lines = ordinary_lines
-    for entry in log:
-        exited_replica = None
-        for line in split(entry):
-            # Vertex quotes a replica's last lines in the entry that reports its exit.
-            about = replace(line, replica=exited_replica) if exited_replica else line
-            if finding := reader.read(about):
-                if finding.signature.ends_attempt:
-                    exited_replica = finding.replica
-                listener.add(finding)
+    reader.read(log)
 
 
 def names_in(text: str, catalogue: SignatureCatalogue, workload: Workload) -> list[str]:
@@ -63,41 +54,50 @@ class _Reader:
         self._catalogue = catalogue
         self._workload = workload
         self._listener = listener
+        self._prefilter = catalogue.prefilter(workload)
         self._processes: defaultdict[object, Process] = defaultdict(Process)
         self.ordinary_lines: defaultdict[str | None, int] = defaultdict(int)
         self._order = 0
 
-    def read(self, line: SplitLine) -> LogFinding | None:
-        key = line.replica, line.rank
-        if len(self._processes) >= MAX_REPLICAS and key not in self._processes:
-            key, line = (None, None), replace(line, replica=None)
-        process = self._processes[key]
-
-        # Unless a traceback or a message is in progress, one search handles nearly all lines.
-        if process.can_prefilter:
-            suffices, match = self._catalogue.prefilter(line, self._workload)
-            if suffices:
+    def read(self, log: Iterable[LogLine]) -> None:
+        for entry in log:
+            exited_replica = None
+            for line in split(entry):
+                # Vertex quotes a replica's last lines in the entry that reports its exit.
+                if exited_replica:
+                    line.replica = exited_replica
+                process = self._processes.get((line.replica, line.rank)) or self._new_process(line)
+                # Unless a traceback or a message is in progress, this handles nearly all lines.
+                suffices, match = (
+                    self._prefilter(line) if process.can_prefilter else NEEDS_FULL_MATCH
+                )
                 if match:
                     self._listener.note(match, line)
-                else:
+                elif suffices:
                     self.ordinary_lines[line.replica] += 1
-                return None
-        finding = self._read_in_full(line, process)
-        process.update_can_prefilter()
-        return finding
+                elif finding := self._read_in_full(line, process):
+                    if finding.signature.ends_attempt:
+                        exited_replica = finding.replica
+                    self._listener.add(finding)
+
+    def _new_process(self, line: SplitLine) -> Process:
+        if len(self._processes) < MAX_REPLICAS:
+            return self._processes[line.replica, line.rank]
+        line.replica = None
+        return self._processes[None, None]
 
     def _read_in_full(self, line: SplitLine, process: Process) -> LogFinding | None:
         part = process.traceback.read(line)
-        if part is TracebackPart.LINK:
-            process.linked = True
         if part is TracebackPart.BODY:
             process.note_frame()
-        if part in (TracebackPart.LINK, TracebackPart.BODY):
+            return None
+        if part is TracebackPart.LINK:
+            process.linked = True
             return None
         if process.is_harmless and part is TracebackPart.HEADER:
             return None
 
-        raised = process.traceback.stack if part is TracebackPart.EXCEPTION else None
+        raised = process.traceback.stack.closed() if part is TracebackPart.EXCEPTION else None
         ignored = process.in_warning if raised is None else process.is_harmless
         # An exception that Python ignored counts as a warning, and so does the rest of a warning.
         match = self._match(line, raised, ignored and part is not TracebackPart.HEADER)
@@ -122,7 +122,7 @@ class _Reader:
 
     def _finding(self, line: SplitLine, match: Match, raised: Stack | None) -> LogFinding:
         self._order += 1
-        offset = _shown_from(line.text, len(line.labels) + match.start)
+        offset = _shown_from(line.text, len(line.labels_template.text) + match.start)
         text = line.text[offset : offset + CHARS_KEPT]
         replica = replica_named(line.message) or line.replica
         lasting = match.signature.transient and match.signature.transient.unless

@@ -1,6 +1,7 @@
 """How Vertex names replicas and worker pools."""
 
 import re
+from functools import lru_cache
 
 POOL_ROLES = {"master": 0, "chief": 0, "worker": 1, "ps": 2, "evaluator": 3}
 """The older names of the pools."""
@@ -21,9 +22,13 @@ def replica_named(message: str) -> str | None:
 
 def pools_of(replica: str | None, message: str) -> set[int]:
     """Returns the pools that a message lists, or else the pool of the replica that it is about."""
-    listed = _POOL_LIST.search(message)
-    names = listed[1] if listed else replica or ""
+    listed = "Replicas low" in message and _POOL_LIST.search(message)
+    return set(_pools_in(listed[1] if listed else replica or ""))
+
+
+@lru_cache(maxsize=256)
+def _pools_in(names: str) -> list[int]:
     role, numbered, _ = names.partition("-replica-")
     if numbered and role in POOL_ROLES:
-        return {POOL_ROLES[role]}
-    return {int(pool) for pool in _POOL.findall(names)}
+        return [POOL_ROLES[role]]
+    return [int(pool) for pool in _POOL.findall(names)]

@@ -1,7 +1,8 @@
 """What a traceback's frames show: where the user's code was, and which libraries it had called."""
 
 import re
-from typing import NamedTuple, Self
+from functools import lru_cache
+from typing import NamedTuple
 
 from medic.diagnosis.logs.frames import PYTHON, RawFrame
 from medic.diagnosis.logs.program_clues import clues_in_frame
@@ -61,38 +62,6 @@ class Stack(NamedTuple):
     depth: int = 0
     """The number of those frames. A frame that only looks up an attribute counts for neither."""
 
-    def with_own(self, frame: RawFrame) -> Self:
-        stack = self._with(frame)._replace(
-            own_frame=frame, origin=Origin.PROGRAM, libraries=(), depth=0
-        )
-        if frame.function == "forward" or Clue.FORWARD_PASS in self.clues:
-            return stack
-        return stack._replace(loop_frame=f"{frame.path}, line {frame.line}", loop_source="")
-
-    def with_library(self, frame: RawFrame, library: str) -> Self:
-        stack = self._with(frame)._replace(
-            clues=self.clues | clues_in_frame(frame.path, frame.function)
-        )
-        if library == PYTHON:
-            return stack
-        # A syntax error's frame names no function. The first module is run, not imported.
-        function = frame.function
-        imported = function is None or (function == "<module>" and function in self.functions)
-        origin = Origin.IMPORT if imported or self.origin is Origin.IMPORT else Origin.LIBRARY
-        if function in _LOOK_UPS:  # The caller chose the name that is missing.
-            return stack._replace(origin=origin)
-        others = tuple(each for each in self.libraries[-_MAX_LIBRARIES:] if each != library)
-        return stack._replace(origin=origin, libraries=(*others, library), depth=self.depth + 1)
-
-    def _with(self, frame: RawFrame) -> Self:
-        functions, framework = self.functions, self.framework
-        if frame.function and len(functions) < _MAX_FUNCTIONS:
-            functions |= {frame.function}
-        if "/trainer" in frame.path:
-            known = (each for each, file in _FRAMEWORKS.items() if file.search(frame.path))
-            framework = next(known, framework)
-        return self._replace(functions=functions, framework=framework, source="")
-
     @property
     def is_uncaught(self) -> bool:
         """The traceback of a handled exception stops before it reaches the interpreter."""
@@ -107,3 +76,60 @@ class Stack(NamedTuple):
 
 
 NO_STACK = Stack()
+
+
+class OpenStack:
+    """A `Stack` whose frames are still being read."""
+
+    def __init__(self) -> None:
+        self.own_frame: RawFrame | None = None
+        self.functions: set[str] = set()
+        self.origin: Origin | None = None
+        self.framework: Framework | None = None
+        self.clues: set[Clue] = set()
+        self.source = self.loop_frame = self.loop_source = ""
+        self.libraries: tuple[str, ...] = ()
+        self.depth = 0
+
+    def add(self, frame: RawFrame, library: str | None) -> None:
+        path, line, function = frame
+        if library:
+            self.clues |= clues_in_frame(path, function)
+            if library != PYTHON:
+                self._add_library(library, function)
+        else:
+            self.own_frame, self.origin, self.libraries, self.depth = frame, Origin.PROGRAM, (), 0
+            if function != "forward" and Clue.FORWARD_PASS not in self.clues:
+                self.loop_frame, self.loop_source = f"{path}, line {line}", ""
+        if function and len(self.functions) < _MAX_FUNCTIONS:
+            self.functions.add(function)
+        self.framework, self.source = _framework_of(path) or self.framework, ""
+
+    def _add_library(self, library: str, function: str | None) -> None:
+        # A syntax error's frame names no function. The first module is run, not imported.
+        if function is None or (function == "<module>" and function in self.functions):
+            self.origin = Origin.IMPORT
+        elif self.origin is not Origin.IMPORT:
+            self.origin = Origin.LIBRARY
+        if function not in _LOOK_UPS:  # There, the caller chose the name that is missing.
+            others = [each for each in self.libraries[-_MAX_LIBRARIES:] if each != library]
+            self.libraries, self.depth = (*others, library), self.depth + 1
+
+    def closed(self) -> Stack:
+        return Stack(
+            self.own_frame,
+            frozenset(self.functions),
+            self.origin,
+            self.source,
+            self.framework,
+            frozenset(self.clues),
+            self.loop_frame,
+            self.loop_source,
+            self.libraries,
+            self.depth,
+        )
+
+
+@lru_cache(maxsize=1024)
+def _framework_of(path: str) -> Framework | None:
+    return next((each for each, file in _FRAMEWORKS.items() if file.search(path)), None)

@@ -2,6 +2,7 @@
 
 import re
 from enum import Enum, auto
+from typing import NamedTuple
 
 from medic.diagnosis.logs.excerpts import CHARS_KEPT
 from medic.diagnosis.logs.frames import (
@@ -14,7 +15,7 @@ from medic.diagnosis.logs.frames import (
     marked_line,
 )
 from medic.diagnosis.logs.lines import SplitLine
-from medic.diagnosis.logs.stack import NO_STACK, Stack
+from medic.diagnosis.logs.stack import OpenStack
 
 _HEADER = re.compile(r"Traceback \(most recent call last\)[:\s─╮]*+$")
 _LINK = re.compile(r"During handling of the above exception|The above exception was the direct")
@@ -54,10 +55,36 @@ class TracebackPart(Enum):
     """A line that says that the exception above led to the one below."""
 
 
+class _Looks(NamedTuple):
+    """What a message may be, whatever the lines before it were."""
+
+    is_header: bool
+    thread: str
+    is_exception: bool
+    starts_with_class: bool
+    has_labelled_exception: bool
+    """Loggers use too many kinds of label for all of them to be known and removed."""
+    is_link: bool
+    is_listing: bool
+
+
+def _looks(message: str) -> _Looks:
+    thread = _DUMP.match(message)
+    return _Looks(
+        is_header="Traceback" in message and bool(_HEADER.search(message)),
+        thread=thread[1] if thread else "",
+        is_exception=bool(_EXCEPTION.match(message)),
+        starts_with_class=bool(_ANY_CLASS.match(message)),
+        has_labelled_exception=bool(_LABELLED_EXCEPTION.search(message, 0, _LABEL_ROOM)),
+        is_link="above exception" in message and bool(_LINK.search(message)),
+        is_listing=bool(_LISTING.match(message)),
+    )
+
+
 class Traceback:
     def __init__(self) -> None:
-        self.stack = NO_STACK
-        """The stack of the exception that was just read."""
+        self.stack = OpenStack()
+        """The frames so far, or those of the exception that was just read."""
         self.is_open = False
         self._frames = FrameReader()
         self._frame_indent: int | None = None
@@ -69,73 +96,66 @@ class Traceback:
         """The heading of a thread in `faulthandler`'s dump, which has the innermost frame first."""
 
     def read(self, line: SplitLine) -> TracebackPart:
-        message = line.message
-        is_source = self._frame_indent is not None and line.indent >= self._frame_indent
-        self._frame_indent = None
+        indent, self._frame_indent = self._frame_indent, None
         if frame := self._frames.read(line):
             self._frame_indent = line.indent
             self._enter(frame)
             return TracebackPart.BODY
-        if "Traceback" in message and _HEADER.search(message):
-            self.stack, self.is_open, self._thread = NO_STACK, True, ""
+        looks = line.template[_looks]
+        if looks.is_header:
+            self.stack, self.is_open, self._thread = OpenStack(), True, ""
             return TracebackPart.HEADER
-        if "call first" in message and (thread := _DUMP.match(message)):
-            self._enter_thread(thread[1])
+        if looks.thread:
+            self._enter_thread(looks.thread)
             return TracebackPart.BODY
-        if self._is_exception(message, is_source):
+        is_source = indent is not None and line.indent >= indent
+        may_end = looks.starts_with_class or (looks.has_labelled_exception and not is_source)
+        if looks.is_exception or (may_end and self.is_open and not looks.is_listing):
             if not self.is_open or self._thread:
-                self.stack = NO_STACK
+                self.stack = OpenStack()
             self.is_open, self._thread = False, ""
             return TracebackPart.EXCEPTION
-        if "above exception" in message and _LINK.search(message):
+        if looks.is_link:
             return TracebackPart.LINK
-        own = self.stack.own_frame
+        own, message = self.stack.own_frame, line.message
         if self.is_open and own and own.line is None and own.path == self._last_path:
-            self.stack = self.stack._replace(own_frame=own._replace(line=marked_line(line)))
+            self.stack.own_frame = own._replace(line=marked_line(line))
         if is_source or message.startswith("assert "):
-            stack = self.stack if self.is_open else NO_STACK
-            self.stack, self.is_open = stack._replace(source=message[:_LABEL_ROOM]), True
+            if not self.is_open:
+                self.stack, self.is_open = OpenStack(), True
+            self.stack.source = message[:_LABEL_ROOM]
             if is_source and self._is_loop_frame:
-                self.stack = self.stack._replace(loop_source=message[:CHARS_KEPT])
+                self.stack.loop_source = message[:CHARS_KEPT]
             return TracebackPart.BODY
-        if self.is_open and _LISTING.match(message):
-            return TracebackPart.BODY
-        return TracebackPart.OTHER
-
-    def _is_exception(self, message: str, is_source: bool) -> bool:
-        if _EXCEPTION.match(message):
-            return True
-        if not self.is_open or _LISTING.match(message):
-            return False
-        # Loggers use too many kinds of label for all of them to be known and removed.
-        labelled = not is_source and _LABELLED_EXCEPTION.search(message[:_LABEL_ROOM])
-        return bool(labelled or _ANY_CLASS.match(message))
+        return TracebackPart.BODY if self.is_open and looks.is_listing else TracebackPart.OTHER
 
     def _enter_thread(self, kind: str) -> None:
         """The thread that crashed is called current. Failing that, the main thread is the last."""
         has_crashed = self.stack.own_frame and self._thread not in ("", "Thread")
         if not has_crashed:
-            self.stack, self._thread = NO_STACK, kind
+            self.stack, self._thread = OpenStack(), kind
         self.is_open = True
 
     def _enter(self, frame: RawFrame) -> None:
-        stack = self.stack if self.is_open else NO_STACK
+        stack = self.stack if self.is_open else OpenStack()
         if self._thread and stack.own_frame:
             return
         if self._last_path == "<string>" and _STARTS_ITS_OWN_PYTHON.search(frame.path):
-            stack = NO_STACK
+            stack = OpenStack()
         library = self._library_of(frame.path, stack)
-        self.stack = stack.with_library(frame, library) if library else stack.with_own(frame)
+        libraries, loop_frame = stack.libraries, stack.loop_frame
+        stack.add(frame, library)
         if self._thread and not library:
-            self.stack = self.stack._replace(libraries=stack.libraries[::-1])
-        self._is_loop_frame = not library and self.stack.loop_frame != stack.loop_frame
-        self.is_open, self._last_path = True, frame.path
+            stack.libraries = libraries[::-1]
+        self._is_loop_frame = stack.loop_frame != loop_frame
+        self.stack, self.is_open, self._last_path = stack, True, frame.path
 
-    def _library_of(self, path: str, stack: Stack) -> str | None:
+    def _library_of(self, path: str, stack: OpenStack) -> str | None:
         # `python -c` runs its program under this name, and so does `exec` in a library.
-        is_first = not (stack.functions or self._thread)
-        if path in ("<string>", "<stdin>") and (is_first or path == (stack.own_frame or [""])[0]):
-            return None
+        if path in ("<string>", "<stdin>"):
+            is_first = not (stack.functions or self._thread)
+            if is_first or (stack.own_frame and stack.own_frame.path == path):
+                return None
         library = library_of(path)
         if "runpy" in self._last_path and "-packages" in path and library not in RUN_AS_MODULES:
             self._own_packages = OWN_PACKAGES | {library or ""}

@@ -30,7 +30,8 @@ ESCAPE = re.compile(
 
 def printable(text: str) -> str:
     """Returns the text as one line, without terminal controls or invisible characters."""
-    text = " ".join(CONTROLS.sub("", text).split())
+    is_plain = text.isascii() and text.isprintable()
+    text = " ".join((text if is_plain else CONTROLS.sub("", text)).split())
     return text if text.isprintable() else " ".join("".join(filter(str.isprintable, text)).split())
 
 

@@ -1,6 +1,7 @@
 """Finds secrets by the name of the setting that holds them."""
 
 import re
+import string
 from collections.abc import Iterator
 from enum import Enum, auto
 
@@ -14,11 +15,9 @@ class _Name(Enum):
     SECRET = auto()
 
 
-_NAME = re.compile(
-    r"(?<![\w.-])(?=[\w.-]*?(?:pass|pwd|secret|token|key|cred|sig|auth|cookie|[_-](?:pat|pw|sas)\b))"
-    r"[\w.-]++",
-    re.IGNORECASE | re.ASCII,
-)
+_HINT = re.compile(rb"pass|pwd|secret|token|key|cred|sig|auth|cookie|[_-](?:pat|pw|sas)\b")
+_NAME = re.compile(r"[\w.-]*+", re.ASCII)
+_IN_NAMES = (string.ascii_lowercase + string.digits + "_.-").encode()
 _WORD = re.compile("[A-Z]++(?![a-z])|[A-Z]?[a-z]++|[A-Z]+(?=[A-Z])")
 _QUALIFIER = re.compile(
     "b|base|data|dev|json|new|old|prod|raw|read|ro|rw|staging|str|string|test|v|value|write"
@@ -56,7 +55,9 @@ _MENTIONED = re.compile(r" (?:(?:is|was|provided|used|set to|found):? )?")
 _SETTER = re.compile(r"(?:\b(?:ENV|set|setenv)|\blogin \S++) $")
 _OPENED = re.compile(rf"(?:(?P<call>\([bu]?)|(?P<item>[\[,] ?)|^| )(?P<quote>{QUOTE})$")
 _VALUE_FIRST = re.compile(
-    rf"\bvalue(?:{QUOTE})? ?[:=] ?(?P<quote>{QUOTE})(?P<value>.{{1,1000}}?)(?<!\\)(?P=quote)"
+    # A pattern that starts with a word is found much sooner than one that starts with `\b`.
+    rf"value(?<!\wvalue)(?:{QUOTE})? ?[:=] ?"
+    rf"(?P<quote>{QUOTE})(?P<value>.{{1,1000}}?)(?<!\\)(?P=quote)"
     rf",? ?(?:{QUOTE})?(?:name|key)(?:{QUOTE})? ?[:=] ?{QUOTE}(?P<name>[\w.-]{{1,100}}+)"
     rf"{QUOTE} ?[}})]"
 )
@@ -90,7 +91,7 @@ _PEEK = 120
 
 def by_name(text: str) -> Iterator[Span]:
     done = 0
-    for name in _NAME.finditer(text):
+    for name in _names(text):
         if name.end() > done and (span := _setting(text, name)):
             yield span
             done = span[1]
@@ -111,6 +112,16 @@ def may_be_secret(name: str) -> bool:
 
 def looks_like_a_key(text: str) -> bool:
     return _KEY_LIKE.match(text) is not None
+
+
+def _names(text: str) -> Iterator[re.Match[str]]:
+    """Yields each name that has a hint of a secret in it."""
+    lower, done = text.encode("ascii", "replace").lower(), 0
+    while hint := _HINT.search(lower, done):
+        start = done + len(lower[done : hint.start()].rstrip(_IN_NAMES))
+        if name := _NAME.match(text, start):
+            yield name
+            done = name.end()
 
 
 def _setting(text: str, name: re.Match[str]) -> Span | None:

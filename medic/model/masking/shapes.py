@@ -2,25 +2,36 @@
 
 import re
 from collections.abc import Iterator
+from functools import cache
 
 from medic.model.masking.escapes import QUOTE, Span
 
 _GAP = r"""[\s"',\\]{1,12}+"""
 _ARGUMENT = r"""((?<=')[^']++|(?<=")[^"]++|[^\s"']++)"""
 _DATABASE = r"(?:postgres|postgresql|mysql|mariadb|mssql|mongodb|rediss?|amqps?)(?:\+\w{1,20})?"
-_SHAPES = [
-    re.compile(pattern)
-    for pattern in (
-        # In each pattern, the first group is the secret.
+_SHAPES = {
+    "-----": [
         r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,6}-----(.+?)(?:-----END |$)",
         r"(?<![\w+/=])([\w+/=]++) ?-----END [A-Z ]{0,20}PRIVATE KEY",
-        r"((?:ya29\.|AIza|GOCSPX-|github_pat_|glpat-|wandb_v1_|pypi-AgE|dckr_pat_)[\w.-]{16,}+)",
-        r"(?<![A-Za-z0-9])((?:xox[a-z]-|xapp-|gh[pousr]_|1//0|eyJ)[\w.-]{16,}+)",
-        r"(?<![A-Za-z0-9])((?:sk-|[sr]k_(?:live|test)_)(?=[\w-]{0,40}[A-Za-z0-9]{12})[\w-]{16,}+)",
-        r"((?:hf_|api_org_|gsk_|npm_|r8_)[A-Za-z0-9]{30,}+|(?:AKIA|ASIA)[A-Z0-9]{16,}+)",
-        r"(?:hooks\.slack\.com|discord\.com/api/webhooks|webhook\.office\.com)/([^\s\"'\\]++)",
-        r"(?i)\bbearer ([\w.~+/=-]{16,}+)",
-        r"(?i)<(?:password|secret|token|api_?key)>([^<]{1,500}+)</",
+    ],
+    "ya29. aiza gocspx- _pat_ glpat- wandb_v1_ pypi-age": [
+        r"((?:ya29\.|AIza|GOCSPX-|github_pat_|glpat-|wandb_v1_|pypi-AgE|dckr_pat_)[\w.-]{16,}+)"
+    ],
+    "xox xapp- ghp_ gho_ ghu_ ghs_ ghr_ 1//0 eyj": [
+        r"(?<![A-Za-z0-9])((?:xox[a-z]-|xapp-|gh[pousr]_|1//0|eyJ)[\w.-]{16,}+)"
+    ],
+    "sk- k_live_ k_test_": [
+        r"(?<![A-Za-z0-9])((?:sk-|[sr]k_(?:live|test)_)(?=[\w-]{0,40}[A-Za-z0-9]{12})[\w-]{16,}+)"
+    ],
+    "hf_ api_org_ gsk_ npm_ r8_ akia asia": [
+        r"((?:hf_|api_org_|gsk_|npm_|r8_)[A-Za-z0-9]{30,}+|(?:AKIA|ASIA)[A-Z0-9]{16,}+)"
+    ],
+    "hook": [
+        r"(?:hooks\.slack\.com|discord\.com/api/webhooks|webhook\.office\.com)/([^\s\"'\\]++)"
+    ],
+    "bearer": [r"(?i)\bbearer ([\w.~+/=-]{16,}+)"],
+    "</": [r"(?i)<(?:password|secret|token|api_?key)>([^<]{1,500}+)</"],
+    "://": [
         # A password in a URL may hold any character, so it runs to the last `@`.
         r"""://[^\s/:\[]{0,200}+:(?!\d{1,5}[/?,"'])((?:(?!["'],)\S){1,300})@(?!sha256:)""",
         rf"{_DATABASE}://[^\s/:\[]{{0,200}}+:(?!\d{{1,5}}(?:/[\w-]*+)?(?:[\s?,\"']|$))"
@@ -28,31 +39,44 @@ _SHAPES = [
         # The same, in a line that was truncated before the `@`.
         r"https?://[\w.%-]{1,200}+:(?!\d{1,5}(?!\w)|None|[{$<])([^\s@/]{1,300}?)(?:…|\.\.\.|$)",
         r"https?://([\w.~-]{20,300}+)(?::[^\s@/]{0,40}+)?@",
-        r"(?<![\w.-])[\w.-]++:(\S{1,100}?)@tcp\(",
-        rf"(?<![\w-])(?:-[a-zA-Z]{{0,4}}u|--(?:proxy-)?user=?|--auth=?)(?:{_GAP})?[\w.@$-]{{0,100}}+:"
+    ],
+    "@tcp(": [r"(?<![\w.-])[\w.-]++:(\S{1,100}?)@tcp\("],
+    "-": [
+        rf"-(?<![\w-]-)(?:[a-zA-Z]{{0,4}}u|-(?:proxy-)?user=?|-auth=?)(?:{_GAP})?[\w.@$-]{{0,100}}+:"
         r"""(?!//|\d{1,5}(?:[\s"']|$))([^\s"']++)""",
-        r"""(?<![\w-])(?:-u|--user)[ =]?(?:'[^\s:']{0,100}+:|"[^\s:"]{0,100}+:)([^"']++)""",
-        rf"\b(?:auth ?= ?|BasicAuth)\({QUOTE}[^\"']{{0,100}}+[\"'], ?{QUOTE}([^\"']++)",
+        r"""-(?<![\w-]-)(?:u|-user)[ =]?(?:'[^\s:']{0,100}+:|"[^\s:"]{0,100}+:)([^"']++)""",
+    ],
+    "auth": [rf"\b(?:auth ?= ?|BasicAuth)\({QUOTE}[^\"']{{0,100}}+[\"'], ?{QUOTE}([^\"']++)"],
+    "login sshpass": [
         rf"\bwandb{_GAP}login{_GAP}(?:--[\w=:/.-]{{1,100}}+{_GAP}(?:http\S{{1,100}}+ )?){{0,4}}"
         r"(?!-)((?=[\w-]{0,15}\d|[\w-]{16})[\w-]{8,}+)",
         rf"\blogin\({QUOTE}([\w-]{{16,}}+)",
         rf"\b(?:(?:docker|podman|registry|az){_GAP}login|sshpass)\b[^|;&]{{0,200}}?(?<![\w-])-p"
         rf"{_GAP}{_ARGUMENT}",
-        rf"\bmysql\w{{0,5}} [^|;&]{{0,200}}?(?<![\w-])-p[\"']?+{_ARGUMENT}",
-        rf"\bredis-cli [^|;&]{{0,200}}?(?<![\w-])-a{_GAP}{_ARGUMENT}",
         r"\becho (?:-n )?([^|$]{1,300}?) ?\| ?[\w-]{1,20} (?:\w{1,20} )?login\b",
-    )
-]
+    ],
+    "mysql": [rf"\bmysql\w{{0,5}} [^|;&]{{0,200}}?(?<![\w-])-p[\"']?+{_ARGUMENT}"],
+    "redis-cli": [rf"\bredis-cli [^|;&]{{0,200}}?(?<![\w-])-a{_GAP}{_ARGUMENT}"],
+}
+"""Only a text that has one of the words, in any case, is searched with their patterns.
+
+So each match must have one of them. A pattern's first group is the secret.
+"""
+_BY_WORD = [(word, each) for words, each in _SHAPES.items() for word in words.split()]
 _BASE64 = re.compile(r"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{32,}+={0,2}")
 _PEM_WIDTHS = (64, 70)
 _MANGLED = re.compile(r"_Z[A-Z]\w*+")
 _QUOTA = re.compile("Per(?:Project|Region|Zone|User|Minute|Day)")
 _SYLLABLES = re.compile("[a-z]{4,}")
+_compiled = cache(re.compile)
 
 
 def by_shape(text: str) -> Iterator[Span]:
-    for shape in _SHAPES:
-        yield from (found.span(1) for found in shape.finditer(text))
+    lower = text.lower()
+    for pattern in {
+        each: None for word, patterns in _BY_WORD if word in lower for each in patterns
+    }:
+        yield from (found.span(1) for found in _compiled(pattern).finditer(text))
     # A C++ symbol looks as random as a key, and is the evidence of a mismatched library.
     without_symbols = _MANGLED.sub(lambda symbol: " " * len(symbol[0]), text)
     yield from (run.span() for run in _BASE64.finditer(without_symbols) if _is_random(run[0]))

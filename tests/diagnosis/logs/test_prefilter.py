@@ -12,7 +12,8 @@ from medic.diagnosis.logs.catalogue import SignatureCatalogue, built_in, catalog
 from medic.diagnosis.logs.lines import split
 from medic.diagnosis.logs.matcher import NEEDS_FULL_MATCH
 from medic.diagnosis.logs.reader import names_in
-from medic.diagnosis.logs.tracebacks import NO_STACK, Traceback, TracebackPart
+from medic.diagnosis.logs.stack import NO_STACK
+from medic.diagnosis.logs.tracebacks import Traceback, TracebackPart
 from medic.model.evidence import LogLine
 from medic.model.kinds import Workload
 from medic.model.signatures import SignatureSettings
@@ -67,13 +68,13 @@ def test_a_log_reads_the_same_with_no_line_settled_by_the_prefilter(
 ):
     logs = [jumble(f"{workload}-{seed}") for seed in range(25)]
     prefiltered = [reading(log, workload, settings) for log in logs]
-    monkeypatch.setattr(SignatureCatalogue, "prefilter", lambda *_: NEEDS_FULL_MATCH)
+    monkeypatch.setattr(SignatureCatalogue, "prefilter", lambda *_: lambda _: NEEDS_FULL_MATCH)
     assert prefiltered == [reading(log, workload, settings) for log in logs]
 
 
 def assert_prefilter_is_sound(text):
     for line in split(LogLine(text)):
-        suffices, match = built_in().prefilter(line, Workload.TRAINING)
+        suffices, match = built_in().prefilter(Workload.TRAINING)(line)
         if suffices:
             traceback = Traceback()
             assert traceback.read(line) is TracebackPart.OTHER
@@ -103,7 +104,7 @@ def test_the_prefilter_never_suffices_for_a_part_of_a_traceback():
 
 def test_the_prefilter_settles_nearly_all_of_a_healthy_log():
     lines = [line for text in training_log.mixed(2000) for line in split(LogLine(text))]
-    doubted = [line for line in lines if not built_in().prefilter(line, Workload.TRAINING).suffices]
+    doubted = [line for line in lines if not built_in().prefilter(Workload.TRAINING)(line).suffices]
     assert len(doubted) < len(lines) / 50
 
 
