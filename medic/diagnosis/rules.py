@@ -36,7 +36,7 @@ class Rules:
     fallback_queries: Callable[[MetricQuery], tuple[MetricQuery, ...]] = lambda _: ()
     """The queries to send in place of one that Monitoring refuses."""
     not_reported: Callable[[Evidence], Collection[str]] = lambda _: ()
-    """The metrics that this resource cannot have, so that they need not be readable."""
+    """The metrics that this resource cannot have, so that they need not be read."""
     needed: Callable[[Evidence, Cause, str | None], Iterable[str] | None] = lambda *_: None
     """The metrics that can rule out a cause, for a deployed model if given. None means all."""
     same_fix: Mapping[Cause, Cause] = field(default_factory=dict)
@@ -46,6 +46,8 @@ class Rules:
     charted: Collection[Cause] = ()
     panels: Callable[[Diagnosis, Sequence[Evidence], Sequence[Change]], list[Panel]] = lambda *_: []
     """The panels of the chart, for a cause in `charted`."""
+    plotted: Callable[[Diagnosis, Json, Sequence[Change]], Collection[str] | None] = lambda *_: None
+    """The metrics that those panels use, for a resource as described now. None means all."""
     charges: Callable[[Json, Catalogue], Iterable[Charge]] = lambda *_: ()
     """What the resource costs now. `medic.savings` prices jobs by itself."""
     own_fields: Collection[str] = ()

@@ -9,10 +9,13 @@ from collections.abc import Iterator
 from medic.diagnosis.rules import Rules
 from medic.diagnosis.serving import charts, saved_files
 from medic.diagnosis.serving.checks import (
+    fewest_minutes,
     has_classes,
     has_recovered,
     health,
+    is_far_from_harm,
     lacking_to_scale_down,
+    metrics_to_check,
     min_replicas_needed,
     overload_reason,
 )
@@ -38,10 +41,13 @@ __all__ = [
     "RESPONSES",
     "RULES",
     "diagnose_serving",
+    "fewest_minutes",
     "has_classes",
     "has_recovered",
     "health",
+    "is_far_from_harm",
     "lacking_to_scale_down",
+    "metrics_to_check",
     "min_replicas_needed",
     "overload_reason",
     "queries_for",
@@ -76,6 +82,7 @@ RULES = Rules(
     summarize=summarize,
     charted=charts.CAUSES,
     panels=charts.panels,
+    plotted=charts.plotted,
     charges=_charges,
     own_fields=("deployedModels", "trafficSplit"),
     saved_types=saved_files.TYPES,

@@ -7,10 +7,13 @@ from medic.diagnosis.panels import share
 from medic.diagnosis.serving import metrics as names
 from medic.diagnosis.serving.chart_lines import ModelLines
 from medic.diagnosis.serving.traffic import ONE_CORE
+from medic.model.base import Json
 from medic.model.changes import Change
+from medic.model.changes.endpoints import Redeploy
 from medic.model.chart import ChartLine, Level, Panel
 from medic.model.diagnosis import Cause, Diagnosis
 from medic.model.evidence import Evidence
+from medic.workloads.endpoints import deployments
 
 _ERROR_AXIS_MAX = 0.05
 
@@ -122,17 +125,20 @@ class _Panels:
         return Panel("Replicas", "", [running] if is_hidden else [running, wanted], reach=2)
 
 
-_CHOICES: dict[Cause, Callable[[_Panels], list[Panel]]] = {
-    Cause.SERVING_OVERLOAD: _Panels.overload,
-    Cause.COLD_START: _Panels.cold_start,
-    Cause.SERVING_TIMEOUT: _Panels.timeout,
-    Cause.BAD_REQUEST: _Panels.bad_request,
-    Cause.HOST_OOM: _Panels.host_oom,
-    Cause.GPU_OOM: _Panels.gpu_oom,
-    Cause.CPU_BOUND: _Panels.cpu_bound,
-    Cause.IDLE: _Panels.idle,
-    Cause.OVERSIZED: _Panels.oversized,
+_LOAD = (names.CPU, names.GPU)
+_COUNTS = (names.REPLICAS, names.TARGET_REPLICAS)
+_CHOICES: dict[Cause, tuple[Callable[[_Panels], list[Panel]], tuple[str, ...]]] = {
+    Cause.SERVING_OVERLOAD: (_Panels.overload, (*names.RESPONSES, *names.LATENCIES, *_LOAD)),
+    Cause.COLD_START: (_Panels.cold_start, (*names.RESPONSES, *_COUNTS)),
+    Cause.SERVING_TIMEOUT: (_Panels.timeout, (*names.RESPONSES, *names.LATENCIES, *_LOAD)),
+    Cause.BAD_REQUEST: (_Panels.bad_request, names.RESPONSES),
+    Cause.HOST_OOM: (_Panels.host_oom, (*names.RESPONSES, names.RAM)),
+    Cause.GPU_OOM: (_Panels.gpu_oom, (*names.RESPONSES, names.VRAM)),
+    Cause.CPU_BOUND: (_Panels.cpu_bound, (*names.LATENCIES, *_LOAD)),
+    Cause.IDLE: (_Panels.idle, (*names.RESPONSES, names.CPU, *_COUNTS)),
+    Cause.OVERSIZED: (_Panels.oversized, (*_LOAD, *_COUNTS)),
 }
+"""For each cause, what draws its panels, and the metrics that they use."""
 CAUSES = frozenset(_CHOICES)
 
 
@@ -141,4 +147,13 @@ def panels(
 ) -> list[Panel]:
     evidence = runs[-1]
     model = ModelLines(diagnosis.deployed_model, evidence, changes)
-    return _CHOICES[diagnosis.cause](_Panels(model, evidence))
+    draw, _ = _CHOICES[diagnosis.cause]
+    return draw(_Panels(model, evidence))
+
+
+def plotted(diagnosis: Diagnosis, endpoint: Json, changes: Sequence[Change]) -> set[str]:
+    _, metrics = _CHOICES[diagnosis.cause]
+    absent, id = names.not_reported(endpoint), diagnosis.deployed_model
+    if id not in deployments(endpoint) or any(isinstance(each, Redeploy) for each in changes):
+        absent -= {names.GPU, names.VRAM}  # A model that has gone may have had an accelerator.
+    return set(metrics) - absent

@@ -4,6 +4,7 @@ import math
 from datetime import datetime
 from statistics import fmean, median
 
+from medic.diagnosis.gauges import DELAY
 from medic.diagnosis.series import MINUTE
 from medic.diagnosis.serving import metrics as names
 from medic.diagnosis.serving.code_classes import unusual_4xx_share
@@ -12,6 +13,7 @@ from medic.diagnosis.serving.metrics import LATENCIES, MODEL, RECENT, RESPONSES,
 from medic.diagnosis.serving.responses import ANY_4XX, ANY_5XX, FEW_ERRORS, UNCODED, percent
 from medic.diagnosis.serving.samples import Samples, code_of
 from medic.diagnosis.serving.traffic import RecentTraffic, traffic_by_model, traffic_of
+from medic.model.base import Json
 from medic.model.diagnosis import Health
 from medic.model.evidence import Evidence
 from medic.workloads.endpoints import deployments
@@ -20,6 +22,8 @@ JUDGED_MINUTES = 5
 """The minutes of traffic that are needed to show that a change worked."""
 _LASTING_MINUTES = 3
 """The number of bad minutes from which a problem counts as lasting."""
+_HARMFUL_MINUTES = 2
+"""The same after a scale-down, which is cheap to undo. New replicas may fail at first."""
 _NOTICEABLE_MS = 250
 _ONLY_THE_CLASS = "Monitoring gives no exact code, so these may be 429s from an overload."
 
@@ -27,6 +31,14 @@ _ONLY_THE_CLASS = "Monitoring gives no exact code, so these may be 429s from an 
 def has_classes(evidence: Evidence) -> bool:
     """Whether some requests failed, and Monitoring gives only the class of their codes."""
     return any(code_of(series) in (ANY_4XX, ANY_5XX) for series in evidence.metrics)
+
+
+def metrics_to_check(
+    endpoint: Json, *, load: bool = False, latency: bool = False, replicas: bool = False
+) -> set[str]:
+    """Returns what a check reads besides the responses. If those `has_classes`, it needs all."""
+    wanted = (*(names.CPU, names.GPU) * load, *LATENCIES * latency, *(names.REPLICAS,) * replicas)
+    return {*RESPONSES, *wanted} - names.not_reported(endpoint)
 
 
 def lacking_to_scale_down(evidence: Evidence, deployed_model: str | None, *, latency: bool) -> str:
@@ -57,9 +69,8 @@ def health(
     responses = traffic.during(minutes)
     words = f"In the last {len(minutes)} min, {responses}."
     bad = [minute for minute in minutes if traffic.responses[minute].has_errors]
-    # A scale-down is cheap to undo. New replicas may fail at first, so they get more time.
-    is_lasting = (
-        len(bad) >= 2 if is_scale_down else len(bad) >= _LASTING_MINUTES and bad[-1] in minutes[-2:]
+    is_lasting = len(bad) >= fewest_minutes(is_scale_down=is_scale_down) and (
+        is_scale_down or bad[-1] in minutes[-2:]
     )
     if responses.failing and is_lasting:
         if not is_scale_down and responses.mostly(UNCODED):
@@ -85,6 +96,30 @@ def health(
     if is_scale_down and len(measured) < _LASTING_MINUTES:
         return Health(None, f"{words} Monitoring does not show the replicas' load yet.")
     return Health(True, words)
+
+
+def fewest_minutes(*, is_scale_down: bool) -> int:
+    """Returns how many minutes of metrics `health` needs for any verdict."""
+    return _HARMFUL_MINUTES if is_scale_down else _LASTING_MINUTES
+
+
+def is_far_from_harm(evidence: Evidence, deployed_model: str, since: datetime) -> bool:
+    """Whether one more minute of metrics, however bad, could not show harm from a scale-down."""
+    traffic = traffic_of(evidence, deployed_model, since)
+    if traffic is None:
+        return False
+    responses, loads, latency = traffic.responses, traffic.loads, traffic.latency()
+    newest = min(max(track, default=since) for track in (responses, loads, latency))
+    if traffic.now - newest > DELAY + _HARMFUL_MINUTES * MINUTE:
+        return False  # Points are overdue, and many may arrive at once.
+    if any(each.has_errors or each.share_4xx for each in [*responses.values()][-JUDGED_MINUTES:]):
+        return False
+    busy = [*loads.values(), 1][-_LASTING_MINUTES:]
+    if len(busy) == _LASTING_MINUTES and fmean(busy) >= traffic.limits.saturated:
+        return False
+    slow = [*latency.values(), math.inf][-JUDGED_MINUTES:]
+    fastest = min(_latency_before(traffic, evidence, since), default=0)
+    return len(slow) < _LASTING_MINUTES or not _is_slower(traffic, fastest, median(slow))
 
 
 def overload_reason(evidence: Evidence, deployed_model: str) -> str:
@@ -146,14 +181,22 @@ def _saturation(traffic: RecentTraffic) -> str:
 def _slowdown(traffic: RecentTraffic, evidence: Evidence, since: datetime) -> str:
     latency = traffic.latency()
     after = [latency[minute] for minute in traffic.latest(latency, JUDGED_MINUTES)]
-    track = _past(traffic, evidence, since).joined(max, *LATENCIES, latency_type="total")
-    before = [value for minute, value in track.items() if minute <= since]
+    before = _latency_before(traffic, evidence, since)
     if len(after) < _LASTING_MINUTES or len(before) < _LASTING_MINUTES:
         return ""
     old, new = median(before), median(after)
-    if new < max(old * traffic.limits.slower_factor, old + _NOTICEABLE_MS):
+    if not _is_slower(traffic, old, new):
         return ""
     return f"The slowest requests take {duration(new)}, up from {duration(old)} before the change."
+
+
+def _latency_before(traffic: RecentTraffic, evidence: Evidence, since: datetime) -> list[float]:
+    track = _past(traffic, evidence, since).joined(max, *LATENCIES, latency_type="total")
+    return [value for minute, value in track.items() if minute <= since]
+
+
+def _is_slower(traffic: RecentTraffic, old_ms: float, new_ms: float) -> bool:
+    return new_ms >= max(old_ms * traffic.limits.slower_factor, old_ms + _NOTICEABLE_MS)
 
 
 def _more_4xx(traffic: RecentTraffic, evidence: Evidence, since: datetime) -> str:
@@ -170,7 +213,7 @@ def _more_4xx(traffic: RecentTraffic, evidence: Evidence, since: datetime) -> st
     limit = unusual_4xx_share(before, limits)
     bad = [at for at in minutes if traffic.responses[at].share_4xx >= limit]
     responses = traffic.during(bad)
-    if len(bad) < 2 or responses.share_4xx * responses.total < FEW_ERRORS:
+    if len(bad) < _HARMFUL_MINUTES or responses.share_4xx * responses.total < FEW_ERRORS:
         return ""
     return (
         f"In {len(bad)} min since the change, {percent(responses.share_4xx)} of requests got a "

@@ -87,7 +87,7 @@ def load_metrics(model: Deployment) -> tuple[str, ...]:
 
 
 def not_reported(endpoint: Json) -> set[str]:
-    """Returns the metrics that do not apply to this endpoint, and so need not be readable."""
+    """Returns the metrics that do not apply to this endpoint, and so need not be read."""
     unused = set()
     # The endpoint uses VPC peering, for which Google documents the private metrics.
     if endpoint.get("network"):

@@ -19,6 +19,7 @@ from medic.diagnosis.training.usage import (
     queries_for,
 )
 from medic.model.diagnosis import Cause
+from medic.model.evidence import Evidence
 
 __all__ = ["RULES", "diagnose_training", "health", "queries_for"]
 
@@ -29,15 +30,20 @@ _NEEDED = {
     Cause.CPU_BOUND: (CPU,),
 }
 
+
+def _not_reported(evidence: Evidence) -> tuple[str, ...]:
+    """Without worker pools, only the metrics themselves show whether there is an accelerator."""
+    usage = JobUsage(evidence)
+    return (ACCELERATOR, ACCELERATOR_MEMORY) if usage.pools and not usage.has_accelerator else ()
+
+
 RULES = Rules(
     diagnose=diagnose_job,
     diagnose_metrics=diagnose_training,
     queries=queries_for,
     # The other metrics only rule a finding out, or add to its words.
     signs=(Sign((ACCELERATOR, CPU), diagnose_training),),
-    not_reported=lambda evidence: (
-        () if JobUsage(evidence).has_accelerator else (ACCELERATOR, ACCELERATOR_MEMORY)
-    ),
+    not_reported=_not_reported,
     needed=lambda evidence, cause, model: _NEEDED.get(cause),
     summarize=lambda evidence: summarize(evidence) if may_be_running(evidence) else ([], []),
     charted=charts.CAUSES,

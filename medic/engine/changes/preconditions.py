@@ -5,7 +5,12 @@ from functools import partial
 
 from medic.diagnosis.metrics import lacking_for
 from medic.diagnosis.rules import diagnose
-from medic.diagnosis.serving import lacking_to_scale_down, overload_reason
+from medic.diagnosis.serving import (
+    has_classes,
+    lacking_to_scale_down,
+    metrics_to_check,
+    overload_reason,
+)
 from medic.engine.changes.steps import StaleError
 from medic.engine.context import Context
 from medic.engine.gather.log_quota import reserve
@@ -51,14 +56,23 @@ def require_no_overload(
         raise StaleError(State.SUPERSEDED, f"It is not safe to scale down now. {why}")
 
 
-def recent_metrics(ctx: Context, incident: Incident, described: Json) -> Evidence:
+def recent_metrics(
+    ctx: Context, incident: Incident, described: Json, *, is_trial: bool = False
+) -> Evidence:
     """Returns recent metrics. Raises an error if they could not show harm from a scale-down."""
     assert incident.diagnosis, "a plan answers a diagnosis"
-    evidence, found = measure(ctx, incident.target, described), incident.diagnosis
     # An expiry returns to the owner's own setting, so the latency at that setting is not checked.
-    if why := lacking_to_scale_down(evidence, found.deployed_model, latency=found.cause.is_waste):
+    model, is_waste = incident.diagnosis.deployed_model, incident.diagnosis.cause.is_waste
+    evidence = measure_load(ctx, incident, described, latency=is_waste or is_trial)
+    if why := lacking_to_scale_down(evidence, model, latency=is_waste):
         raise UnreadableError(why)
     return evidence
+
+
+def measure_load(ctx: Context, incident: Incident, endpoint: Json, *, latency: bool) -> Evidence:
+    """Reads the metrics that show whether the endpoint can do with less capacity."""
+    metrics = metrics_to_check(endpoint, load=True, latency=latency, replicas=True)
+    return measure(ctx, incident.target, endpoint, only=metrics, unless=has_classes)
 
 
 def missing_scale_down_metrics(
@@ -68,4 +82,5 @@ def missing_scale_down_metrics(
 
     The diagnosis does not show this, because waste is found from other metrics.
     """
-    return lacking_to_scale_down(measure(ctx, incident.target, endpoint), model, latency=True)
+    evidence = measure_load(ctx, incident, endpoint, latency=True)
+    return lacking_to_scale_down(evidence, model, latency=True)

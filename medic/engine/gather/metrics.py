@@ -1,6 +1,6 @@
 """Reads the state and the metrics of one resource."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import replace
 from datetime import datetime
 from typing import NamedTuple
@@ -53,15 +53,32 @@ def read_each(rules: Rules, queries: Sequence[MetricQuery], read: Read) -> Answe
     return answers
 
 
-def observe(
-    ctx: CloudContext,
-    resource: Resource,
-    cause: Cause | None = None,
-    *,
-    back_to: datetime | None = None,
-) -> Evidence:
-    resource, described = adapter_for(resource.kind).describe(ctx, resource)
-    return measure(ctx, resource, described, cause, back_to=back_to)
+class _Reader:
+    """Keeps Monitoring's answers, so that reading more metrics repeats no query."""
+
+    def __init__(self, send: Read) -> None:
+        self._send = send
+        self._series: dict[MetricQuery, list[Series]] = {}
+        self._errors: dict[MetricQuery, Exception] = {}
+
+    def read(self, query: MetricQuery) -> list[Series]:
+        if query not in self._series:
+            try:
+                self._series[query] = list(self._send(query))
+            except (PermanentError, QueryError) as error:
+                self._errors[query] = error
+                raise
+        return self._series[query]
+
+    def read_again(self, query: MetricQuery) -> Iterable[Series]:
+        """An error that `read` met counts as the query's first try."""
+        if query in self._errors:
+            raise self._errors.pop(query)
+        return self._series[query] if query in self._series else self._send(query)
+
+
+def observe(ctx: CloudContext, resource: Resource, cause: Cause | None = None) -> Evidence:
+    return measure(ctx, *adapter_for(resource.kind).describe(ctx, resource), cause)
 
 
 def measure(
@@ -72,16 +89,19 @@ def measure(
     *,
     back_to: datetime | None = None,
     only: Container[str] | None = None,
+    unless: Callable[[Evidence], bool] = lambda _: False,
 ) -> Evidence:
-    """Reads the metrics that suit the cause, or `only` some, going back at least to `back_to`."""
+    """Reads the metrics that suit the cause, going back at least to `back_to`.
+
+    With `only`, the other metrics are not read, `unless` the first answers show that they matter.
+    """
     now, adapter = ctx.clock(), adapter_for(resource.kind)
     rules, span = rules_for(resource.kind.workload), now - (back_to or now)
     queries = [
         each._replace(window=max(each.window, span))
         for each in rules.queries(ctx.config.thresholds, long=bool(cause and cause.is_waste))
-        if only is None or each.metric in only
     ]
-    evidence = Evidence(
+    empty = Evidence(
         workload=resource.kind.workload,
         resource=described,
         catalogue=ctx.config.catalogue,
@@ -91,9 +111,20 @@ def measure(
     try:
         measured = resource.but(id=adapter.metric_id(ctx, resource))
     except PermanentError as error:
-        return with_query_results(evidence, queries, {each.metric: str(error) for each in queries})
-    series, queries, refused = read_each(
-        rules, queries, lambda each: map(series_of, ctx.monitoring.series(measured, each, now))
-    )
-    evidence = with_query_results(replace(evidence, metrics=series), queries, refused)
+        return with_query_results(empty, queries, {each.metric: str(error) for each in queries})
+
+    reader = _Reader(lambda each: map(series_of, ctx.monitoring.series(measured, each, now)))
+
+    def answered(asked: Sequence[MetricQuery], absent: Container[str] = ()) -> Evidence:
+        series = [s for each in asked if each.metric not in absent for s in reader.read(each)]
+        return replace(empty, metrics=series, asked=asked)
+
+    try:
+        evidence = None if only is None else answered([q for q in queries if q.metric in only])
+        if evidence is None or unless(evidence):
+            evidence = answered(queries, absent=rules.not_reported(empty))
+    except (PermanentError, QueryError):
+        # Other metrics may stand in for this one, and they show whether Monitoring itself is down.
+        series, asked, refused = read_each(rules, queries, reader.read_again)
+        evidence = with_query_results(replace(empty, metrics=series), asked, refused)
     return adapter.with_details(ctx, resource, evidence)

@@ -5,8 +5,10 @@ from contextlib import suppress
 from datetime import timedelta
 
 from medic.diagnosis.charts import chart_of, chart_period, diagnosis_to_chart
+from medic.diagnosis.rules import rules_for
 from medic.engine.context import Context
-from medic.engine.gather.metrics import observe
+from medic.engine.gather.adapter import adapter_for
+from medic.engine.gather.metrics import measure
 from medic.engine.ledger import LEASE
 from medic.engine.notify.card_lease import request_render
 from medic.engine.notify.cards import sync_card
@@ -66,7 +68,11 @@ def _upload(ctx: Context, incident: Incident) -> Picture | None:
     # The problem that a rerun should fix shows in the metrics of the run before it.
     runs = [incident.resource, *(each.job for each in incident.attempts if each.job)][-2:]
     cause, back_to = chart_period(incident, diagnosis.cause, ctx.clock())
-    seen = [observe(ctx, each, cause, back_to=back_to) for each in runs]
+    seen, changes = [], [each.plan.change for each in incident.attempts]
+    for run in runs:
+        resource, described = adapter_for(run.kind).describe(ctx, run)
+        plotted = rules_for(resource.kind.workload).plotted(diagnosis, described, changes)
+        seen.append(measure(ctx, resource, described, cause, back_to=back_to, only=plotted))
     if not (chart := chart_of(incident, *seen)):
         return None
     from medic.slack.picture import render  # Few workers need Pillow, which is slow to load.

@@ -10,8 +10,8 @@ from medic.engine.approve.active_changes import changed_same_target
 from medic.engine.approve.offers import approve
 from medic.engine.approve.reversals import offer_of
 from medic.engine.changes.endpoints.raises import rescaled, with_reminder
+from medic.engine.changes.preconditions import measure_load
 from medic.engine.context import LONGEST_POLL, Context
-from medic.engine.gather.metrics import observe
 from medic.errors import PermanentError
 from medic.model.active_change import ActiveChange, Expiry
 from medic.model.attempt import Approval
@@ -92,9 +92,10 @@ def _lowest_safe_replicas(
     """Returns the lowest replica counts that the load allows. Raises an error if there are none."""
     undo_change = active_change.undo.change
     assert isinstance(undo_change, SetReplicas), "only replica counts expire"
-    evidence = observe(ctx, incident.resource)
-    if copy_of(undo_change.deployed_model, deployments(evidence.resource or {}).values()):
+    endpoint = ctx.vertex.endpoint(undo_change.endpoint)
+    if copy_of(undo_change.deployed_model, deployments(endpoint).values()):
         raise _NotNowError("The model is being redeployed, and its copy has as many replicas.")
+    evidence = measure_load(ctx, incident, endpoint, latency=False)
     unread = lacking_to_scale_down(evidence, undo_change.deployed_model, latency=False)
     if why := unread or overload_reason(evidence, undo_change.deployed_model):
         raise _NotNowError(why)

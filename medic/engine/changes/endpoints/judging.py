@@ -2,7 +2,15 @@
 
 from datetime import datetime, timedelta
 
-from medic.diagnosis.serving import RESPONSES, has_classes, health, traffic_by_model
+from medic.diagnosis.series import MINUTE
+from medic.diagnosis.serving import (
+    fewest_minutes,
+    has_classes,
+    health,
+    is_far_from_harm,
+    metrics_to_check,
+    traffic_by_model,
+)
 from medic.engine.changes.verdicts import diagnose_again, inconclusive, offer_rollback, worked
 from medic.engine.context import SOON, Context
 from medic.engine.gather.metrics import measure
@@ -20,28 +28,37 @@ WATCHED_FOR = timedelta(minutes=30)
 def judge_traffic(
     ctx: Context, incident: Incident, endpoint: Json, model: str, ready_at: datetime
 ) -> Incident:
-    is_scale_down, resource = incident.attempt.is_scale_down, incident.resource
-    # More capacity is judged by the responses alone, unless they have only code classes and the
-    # load is needed to interpret them. Less capacity is judged by load and latency too.
-    evidence = measure(ctx, resource, endpoint, only=None if is_scale_down else RESPONSES)
-    if not is_scale_down and has_classes(evidence):
-        evidence = measure(ctx, resource, endpoint)
+    attempt, now = incident.attempt, ctx.clock()
+    is_scale_down, is_over = attempt.is_scale_down, now - ready_at >= WATCHED_FOR
+    # A move to a smaller machine has had its trial already, as one of its steps.
+    may_have_worked = is_over or not attempt.plan.change.only_saves
+    first_at = ready_at + fewest_minutes(is_scale_down=is_scale_down) * MINUTE
+    if not (is_over or ctx.is_due(attempt.measure_at or first_at)):
+        return ctx.ledger.postpone(incident, SOON)
+    # More capacity is judged by the responses alone, and less by load and latency too.
+    metrics = metrics_to_check(
+        endpoint,
+        load=is_scale_down,
+        latency=is_scale_down,
+        replicas=is_scale_down and may_have_worked,
+    )
+    evidence = measure(ctx, incident.resource, endpoint, only=metrics, unless=has_classes)
     is_well, words = health(evidence, model, ready_at, is_scale_down=is_scale_down)
-    if is_well and incident.attempt.diagnosis.is_queueing and not is_scale_down:
+    if is_well and attempt.diagnosis.is_queueing and not is_scale_down:
         is_well, words = _queue_health(ctx, incident, endpoint, model, ready_at, words)
     if is_well is False:
         if is_scale_down:
             return offer_rollback(ctx, incident, words)
         return diagnose_again(ctx, incident, Outcome.FAILED, words)
-    is_over = ctx.clock() - ready_at >= WATCHED_FOR
-    # A move to a smaller machine has had its trial already, as one of its steps.
-    if is_well and (is_over or not incident.attempt.plan.change.only_saves):
+    if is_well and may_have_worked:
         if any(t.recent.failing for t in traffic_by_model(evidence) if t.model.id != model):
             words += " Another model on the endpoint is failing."
             return diagnose_again(ctx, incident, Outcome.WORKED, words)
         return worked(ctx, incident, words)
     if is_over:
         return inconclusive(ctx, incident, words)
+    if not may_have_worked and is_far_from_harm(evidence, model, ready_at):
+        incident = incident.with_attempt(measure_at=now + MINUTE + SOON)
     return ctx.ledger.postpone(incident, SOON)
 
 

@@ -195,7 +195,7 @@ class RedeploySteps(EndpointAction):
 
     def _recent(self) -> Evidence:
         try:
-            evidence = recent_metrics(self.ctx, self.incident, self.endpoint)
+            evidence = recent_metrics(self.ctx, self.incident, self.endpoint, is_trial=True)
         except PermanentError as error:
             raise StepFailedError(f"The bot cannot check the smaller machine. {error}") from error
         self.read_again()
