@@ -8,7 +8,7 @@ import multiprocessing
 import re
 import tempfile
 import time
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import Executor, ProcessPoolExecutor
 from contextlib import suppress
 from datetime import timedelta
 from functools import cache
@@ -32,6 +32,7 @@ if TYPE_CHECKING:
 
 PROJECT = "acme-ml"
 Figures = dict[str, float]
+_PEAKS = ("those, in one minute", "peak MB")
 
 
 def populate(box: "Sandbox", endpoints: int, jobs: int, notebooks: int) -> None:
@@ -94,8 +95,22 @@ def work(environ: dict[str, str], task: str) -> Figures:
     if task == "round":
         survey = store.require(Survey, survey_id(PROJECT, REGION))
         assert not survey.gaps, survey.gaps
-        assert not store.require(Patrol, patrol_id(PROJECT)).todo
+        figures["left"] = len(store.require(Patrol, patrol_id(PROJECT)).todo)
     return figures
+
+
+def _minute(box: "Sandbox", worker: Executor, environ: dict[str, str], task: str) -> Figures:
+    box.calls.clear()
+    series = box.metrics.series_billed
+    figures = worker.submit(work, environ, task).result()
+    metrics = sum(name == "ListTimeSeries" for name, _ in box.calls)
+    return {
+        "minutes": 1,
+        "metric queries": metrics,
+        "time series": box.metrics.series_billed - series,
+        "other API calls": len(box.calls) - metrics,
+        "those, in one minute": len(box.calls) - metrics,
+    } | figures
 
 
 def main() -> None:
@@ -122,15 +137,14 @@ def main() -> None:
             ("The next round", 10, "round"),
         ):
             box.skip(timedelta(minutes=minutes))
-            box.calls.clear()
-            figures = worker.submit(work, environ, task).result()
-            while figures.pop("left", 0):
+            each_minute = [_minute(box, worker, environ, task)]
+            while each_minute[-1].pop("left"):
                 box.skip(timedelta(minutes=1))
-                more = worker.submit(work, environ, task).result()
-                figures = {k: v + figures.get(k, 0) * (k != "peak MB") for k, v in more.items()}
-            metrics = sum(name == "ListTimeSeries" for name, _ in box.calls)
-            calls = {"metric queries": metrics, "other API calls": len(box.calls) - metrics}
-            columns[title] = calls | figures
+                each_minute.append(_minute(box, worker, environ, task))
+            columns[title] = {
+                name: (max if name in _PEAKS else sum)(each[name] for each in each_minute)
+                for name in each_minute[0]
+            }
     print(" " * 28, *(f"{title:>20}" for title in columns))
     for row in next(iter(columns.values())):
         print(f"{row:28}", *(f"{column[row]:20,.0f}" for column in columns.values()))

@@ -4,15 +4,19 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
+from benchmarks.cost.pace import MULTIPLE
 from benchmarks.cost.routine import ROUND_MINUTES
 from benchmarks.cost.sizes import SIZES
 from benchmarks.cost.usage import Usage
 from benchmarks.cost.workload import MINUTES, Workload
 from medic.engine.tick import MAX_PER_TICK
 from medic.model.limits import Limits
+from medic.model.patrol import CALLS_A_MINUTE
 
 RESIDENT_MB = 200
 """The assumed memory use of `on_work` before it does anything."""
+VERTEX_SHARE = 600 // 4
+"""The bot may use a quarter of the project's quota of requests a minute."""
 
 
 class Quota(NamedTuple):
@@ -43,14 +47,22 @@ def quotas(work: Workload) -> list[Quota]:
 
         return load
 
-    vertex, vertex_long = (
-        during(round_name, "Vertex calls") for round_name in ("round", "long_round")
-    )
+    def busiest_minute(times: float) -> float:
+        return work.incidents(times)["Vertex calls"] / MINUTES + work.pace.busiest_minute
+
+    def patrol_mean(times: float) -> float:
+        """Draws a line through the two fleets whose calls were counted."""
+        usual, large = work.usual.round["Vertex calls"], work.pace.round
+        daily = work.usual.long_round["Vertex calls"] - usual
+        least = usual / ROUND_MINUTES + daily / MINUTES
+        most = large / ROUND_MINUTES + work.pace.long_check / MINUTES
+        return least + (most - least) * (times - 1) / (MULTIPLE - 1)
+
     metrics = during("long_round", "metric queries")
     limits, worker = Limits(), SIZES["on_work"]
     found = [
-        Quota("Vertex: requests in the minute of a round", 600, vertex),
-        Quota("Vertex: requests in the minute of the day's long round", 600, vertex_long),
+        Quota("Vertex: requests in the patrol's busiest minute", VERTEX_SHARE, busiest_minute),
+        Quota("Vertex: the patrol's mean requests a minute", CALLS_A_MINUTE, patrol_mean),
         Quota("Vertex: jobs created a minute", 60, a_minute("CreateCustomJob")),
         Quota("Monitoring: queries in the minute of a round", 6000, metrics),
         Quota("Slack: edits a minute", 50, a_minute("chat.update")),

@@ -7,18 +7,22 @@ from typing import NamedTuple
 
 from benchmarks.cost.incidents import ADVISED, FIXED, JOB_MINUTES, Played
 from benchmarks.cost.usage import Usage, total, usage_of
-from benchmarks.rig import REGION
-from benchmarks.rig.install import Install, installed
+from benchmarks.rig import REGION, T4
+from benchmarks.rig.install import installed
 from benchmarks.rig.past import copies
 from benchmarks.rig.process import Process
+from medic.cli.demo.stories import custom_job
 from medic.engine.notify import digest
 from medic.engine.notify.report_data import LOOK_BACK
+from medic.engine.patrol.schedule import patrol_id
 from medic.model.digest import WEEK, Digest
 from medic.model.limits import DAY
-from medic.sandbox import Crash, Needs, Traffic
+from medic.model.patrol import Patrol
+from medic.sandbox import Crash, Needs, Sandbox, Traffic
 from medic.savings import LOOK_BACK as JOBS_LISTED
 
 JOBS_A_DAY, ENDPOINTS = 300, 40
+FAILING_A_DAY = round(FIXED.a_day + ADVISED.a_day)
 ROUNDS = 3
 ROUND_MINUTES = 10
 
@@ -35,38 +39,44 @@ class Routine(NamedTuple):
 def play(process: Process, played: Sequence[Played], multiple: float) -> Routine:
     with installed(process) as install:
         box = install.box
-        _past_jobs(install, multiple)
-        for n in range(round(ENDPOINTS * multiple)):
-            traffic = Traffic(per_minute=500, capacity_per_replica=1000)
-            box.endpoints.deploy(REGION, f"scorer-{n}", traffic=traffic, age=timedelta(days=9))
+        add_fleet(box, multiple)
         rate, healthy = JOBS_A_DAY * multiple / (24 * 60), Needs(minutes=JOB_MINUTES)
         for minute in range(2 * JOB_MINUTES + (ROUNDS + 1) * ROUND_MINUTES + 1):
             for n in range(int(minute * rate), int((minute + 1) * rate)):
-                install.submit(f"model-{n}-trainer", healthy)
+                submit(box, n, healthy)
             if minute < 2 * JOB_MINUTES:
                 box.skip(timedelta(minutes=1))
             else:
                 box.tick()
+            if minute == 2 * (JOB_MINUTES + ROUND_MINUTES) - 1:  # Just before the second round
+                assert not install.store.require(Patrol, patrol_id(box.project)).todo
+                long_round = [each for each in install.served if each.work == "patrol"]
         assert not install.incidents()
-        long_round, *rounds = (each for each in install.served if each.work == "patrol")
+        rounds = [each for each in install.served if each.work == "patrol"][len(long_round) :]
         # Measure a tick that publishes, as most ticks do while an incident is open.
         tick = [each for each in install.served if each.work == "tick" and each.calls["publish"]]
     return Routine(
         tick=usage_of(tick[-1:]),
-        round=total((1 / len(rounds), usage_of(rounds))),
-        long_round=usage_of([long_round]),
+        round=total((1 / ROUNDS, usage_of(rounds))),
+        long_round=usage_of(long_round),
         digest=_digest(process, played, multiple),
     )
 
 
-def _past_jobs(install: Install, multiple: float) -> None:
-    """Adds the month of jobs that the patrol lists. How long each ran does not affect the cost."""
-    failing = round((FIXED.a_day + ADVISED.a_day) * multiple)
+def add_fleet(box: Sandbox, multiple: float) -> None:
+    """Adds a month of jobs, whose length does not affect the cost, and the endpoints."""
+    failing = round(FAILING_A_DAY * multiple)
     for _ in range(JOBS_LISTED.days):
         for n in range(round(JOBS_A_DAY * multiple)):
-            needs = Needs(minutes=1, crash=Crash() if n < failing else None)
-            install.box.logs.lose(install.submit(f"model-{n}-trainer", needs))
-        install.box.skip(DAY)
+            box.logs.lose(submit(box, n, Needs(minutes=1, crash=Crash() if n < failing else None)))
+        box.skip(DAY)
+    for n in range(round(ENDPOINTS * multiple)):
+        traffic = Traffic(per_minute=500, capacity_per_replica=1000)
+        box.endpoints.deploy(REGION, f"scorer-{n}", traffic=traffic, age=timedelta(days=9))
+
+
+def submit(box: Sandbox, number: int, needs: Needs) -> str:
+    return box.jobs.submit(REGION, custom_job(f"model-{number}-trainer", T4, ["--seed=0"]), needs)
 
 
 def _digest(process: Process, played: Sequence[Played], multiple: float) -> Usage:

@@ -4,8 +4,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from benchmarks.cost import incidents, routine
+from benchmarks.cost import incidents, pace, routine
 from benchmarks.cost.incidents import STORIES, Played
+from benchmarks.cost.pace import Pace
 from benchmarks.cost.routine import ROUND_MINUTES, Routine
 from benchmarks.cost.usage import Usage, total
 from benchmarks.rig.process import Process
@@ -28,6 +29,7 @@ class Workload(NamedTuple):
     played: Sequence[Played]
     small: Routine
     usual: Routine
+    pace: Pace
 
     def incidents(self, multiple: float) -> Usage:
         return total(*((each.story.a_day * multiple, each.usage) for each in self.played))
@@ -57,4 +59,5 @@ def measure() -> Workload:
             incidents.play(process, story)
         played = [incidents.play(process, story) for story in STORIES]
         routine.play(process, played, SMALL / 10)
-        return Workload(played, *(routine.play(process, played, each) for each in (SMALL, 1)))
+        small, usual = (routine.play(process, played, each) for each in (SMALL, 1))
+    return Workload(played, small, usual, pace.play())
