@@ -91,7 +91,7 @@ class LogReader:
         return LogPage([_entry_json(entry) for entry in page.entries], page.next_page_token)
 
     def creation(
-        self, job: Resource, created_at: datetime, token: str = ""
+        self, job: Resource, created_at: datetime, token: str = "", seconds: float | None = None
     ) -> tuple[str | None, str]:
         """Returns who created the job, if this page of the audit log says, and the next token.
 
@@ -111,7 +111,7 @@ class LogReader:
             f" OR protoPayload.request.pipelineJobId={job_id})"
             f" AND {_between(created_at - _AROUND_CREATION, created_at + _AROUND_CREATION)}"
         )
-        page = list_entries(self._clients, job.project, wanted, token, 100)
+        page = list_entries(self._clients, job.project, wanted, token, 100, seconds=seconds)
         creators = [
             (abs(entry.timestamp - created_at), call.authentication_info.principal_email)
             for entry in page.entries
@@ -124,9 +124,16 @@ class LogReader:
 
 @reads("logging.logEntries.list")
 def list_entries(
-    clients: Clients, project: str, wanted: str, token: str, size: int, order: str = ""
+    clients: Clients,
+    project: str,
+    wanted: str,
+    token: str,
+    size: int,
+    order: str = "",
+    *,
+    seconds: float | None = None,
 ) -> Any:
-    """Returns one page, as the client's message."""
+    """Returns one page, as the client's message. `seconds` replaces the usual timeout."""
     request = {
         "resource_names": [f"projects/{project}"],
         "filter": wanted,
@@ -134,7 +141,8 @@ def list_entries(
         "page_size": size,
         "page_token": token,
     }
-    return next(iter(clients.logging().list_log_entries(request, **ONCE).pages))
+    options = ONCE | {"timeout": seconds} if seconds else ONCE
+    return next(iter(clients.logging().list_log_entries(request, **options).pages))
 
 
 def _containing(texts: Iterable[str]) -> str:

@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+import threading
 from datetime import timedelta
 
 import pytest
@@ -8,6 +9,7 @@ from google.cloud import aiplatform_v1beta1 as vertex
 
 from medic.cloud.clients import Clients
 from medic.cloud.log_reader import LogReader
+from medic.errors import TemporaryError
 from medic.model.signal import Resource
 from medic.sandbox import Sandbox
 from tests.sandbox.test_batches import batch
@@ -147,9 +149,18 @@ def test_an_entry_decodes_where_the_sandbox_has_not_loaded_its_type(box):
 from datetime import datetime
 from medic.cloud.clients import Clients
 from medic.cloud.log_reader import LogReader
+from medic.errors import TemporaryError
 from medic.model.signal import Resource
 job = Resource.model_validate_json({NIGHTLY.model_dump_json()!r})
 telemetry = LogReader(Clients("{box.grpc_address}"))
 print(telemetry.creation(job, datetime.fromisoformat("{box.now}"))[0])
 """
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == ADA
+
+
+def test_a_search_is_given_up_after_the_seconds_that_the_caller_allows(box):
+    given_up = threading.Event()
+    box.faults.hold("ListLogEntries", lambda: given_up.wait(20))
+    with pytest.raises(TemporaryError, match="Deadline"):
+        LogReader(Clients(box.grpc_address)).creation(NIGHTLY, box.now, seconds=0.2)
+    given_up.set()

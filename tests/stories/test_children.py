@@ -76,8 +76,15 @@ def test_a_training_pipelines_job_is_diagnosed_under_it(team):
     assert "would not upload the model" in team.card_text
 
 
+def test_a_training_pipeline_gets_the_early_card_and_its_job_none(team):
+    train(team)
+    team.until_card()
+    assert team.latest("training_pipeline").early
+    assert (team.latest("job").state, team.latest("job").card) == ("superseded", None)
+
+
 def test_if_parents_cannot_be_looked_for_no_rerun_is_automatic(team):
-    team.box.faults.inject("ListTrainingPipelines", error="PERMISSION_DENIED")
+    team.box.faults.inject("ListTrainingPipelines", error="PERMISSION_DENIED", times=2)
     train(team)
     team.until("proposed")
     assert "aiplatform.trainingPipelines.list" in team.card_text

@@ -9,9 +9,9 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 from functools import partial
 
-from medic.engine.context import Context
+from medic.engine.context import SOON, Context
 from medic.engine.decide.authority import owner_of
-from medic.engine.gather.creator import creator_of
+from medic.engine.gather.creator import PAGES, creator_of
 from medic.engine.gather.log_quota import LogQuotaSpentError, reserve_spare_pages
 from medic.engine.notify.card_lease import check_lease, update_card
 from medic.errors import PermanentError, TemporaryError
@@ -27,6 +27,8 @@ RETRY_AFTER = timedelta(minutes=15)
 GIVE_UP_AFTER = timedelta(days=1)
 PER_RENDER = 3
 """The most searches of the audit log in one render, so that a shared card is not held up."""
+SECONDS_BEFORE_POST = 3
+"""How long a first post waits for a search. A slower one is repeated, for a reply in the thread."""
 
 logger = logging.getLogger(__name__)
 
@@ -52,6 +54,8 @@ class Owners:
                     self._look_up(incident)
         except (LogQuotaSpentError, TemporaryError) as error:
             self._retry_later(error)
+            if isinstance(error, TemporaryError) and not card.ts:
+                self.retry_at = ctx.clock() + SOON  # The search may only have needed more time.
         if (self._creators, self._slack_ids) != (card.creators, card.slack_ids):
             found = {"creators": self._creators, "slack_ids": self._slack_ids}
             update_card(ctx, card.id, lambda latest: latest.but(**found))
@@ -107,8 +111,10 @@ class Owners:
             if len(self._creators) - len(self._card.creators) >= PER_RENDER:
                 self.retry_at = ctx.clock() + RETRY_AFTER
                 return
-            before_page = partial(reserve_spare_pages, ctx, job.project, 1)
-            self._creators[incident.id] = creator_of(ctx, job, incident.created_at, before_page)
+            before_page = partial(reserve_spare_pages, ctx, job.project, PAGES)
+            seconds = None if self._card.ts else SECONDS_BEFORE_POST
+            found = creator_of(ctx, job, incident.created_at, before_page, seconds)
+            self._creators[incident.id] = found
         address = self._address(incident)
         if address and not is_service_account(address) and address not in self._slack_ids:
             self._slack_ids[address] = ctx.slack.look_up(address, ctx.clock())

@@ -6,6 +6,7 @@ import pytest
 
 from medic.cli.demo.stories import REGION, custom_job
 from medic.engine.gather.log_quota import reserve
+from medic.errors import TemporaryError
 from medic.model.diagnosis import Cause
 from medic.sandbox import NotebookNeeds
 from tests.support.team import HUNGRY
@@ -111,6 +112,20 @@ def test_the_card_does_not_wait_for_a_look_up_and_the_thread_mentions_the_owner_
     team.box.tick(16)
     assert "<@U0ADA> this is about your job." in team.replies
     assert len(searches(team)) == 1
+
+
+def test_a_slow_search_does_not_hold_up_the_first_post(team):
+    def creation(job, created_at, token, seconds):
+        if seconds is not None and seconds < 20:
+            raise TemporaryError("Deadline exceeded.")
+        return log_reader.creation(job, created_at, token)
+
+    log_reader = team.overlay("log_reader", creation=creation)
+    submit(team)
+    team.until_card()
+    assert "U0ADA" not in team.card.text
+    team.box.tick()
+    assert "<@U0ADA> this is about your job." in team.replies
 
 
 def test_the_search_waits_while_other_incidents_need_the_log_reads(team):
