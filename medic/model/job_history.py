@@ -112,12 +112,12 @@ class JobHistory(Model):
         )
 
     def packed(self) -> str:
-        """Returns text that fits in a record. The families that cost least may be left out."""
+        """Returns text that fits in a record. Some families may have to be left out."""
         text = base64.b64encode(zlib.compress(self.model_dump_json().encode())).decode()
         if len(text) <= _MOST_BYTES:
             return text
         share = 0.9 * _MOST_BYTES / len(text)
-        families = sorted(self.families.items(), key=lambda each: -_usd(each[1]))
+        families = sorted(self.families.items(), key=lambda each: _worth(each[1]), reverse=True)
         successes = sorted(self.successes.items(), key=lambda each: each[1].at, reverse=True)
         names = sorted(self.failed_names)
         return self.but(
@@ -156,5 +156,7 @@ def _added(some: Mapping[str, T], more: Mapping[str, T]) -> dict[str, T]:
     }
 
 
-def _usd(family: Family) -> float:
-    return (family.ended_on_demand.usd or 0) + (family.preempted.usd or 0)
+def _worth(family: Family) -> tuple[bool, float]:
+    """Ranks first the families that may get advice on Spot, and then the costliest."""
+    usd = (family.ended_on_demand.usd or 0) + (family.preempted.usd or 0)
+    return family.newest.could_use_spot or family.newest.lacks_checkpoints, usd

@@ -1,7 +1,11 @@
 from datetime import timedelta
 
+import pytest
+
+from medic.cloud import inventory
+from medic.cloud.inventory import LIST_LAG
 from medic.engine.patrol import failures
-from medic.sandbox import BatchNeeds, Needs
+from medic.sandbox import BatchNeeds, Crash, Needs
 from tests.engine.patrol.patrol_runner import BROKEN, ids
 from tests.stories import test_batches, test_children, test_pipelines
 from tests.support.team import HUNGRY
@@ -84,4 +88,81 @@ def test_with_rare_rounds_an_outage_does_not_put_the_search_off_until_the_next(b
     beat.shift(120)
     for _ in range(8):
         beat.shift(1)
+    assert beat.failed == ids([name])
+
+
+def fails_after(team, hours):
+    return team.submit(Needs(minutes=2 * 60 * hours, log_every_minutes=6000, crash=Crash()))
+
+
+def job_lists(beat):
+    return len(beat.team.calls("ListCustomJobs"))
+
+
+def test_old_failures_cost_a_round_no_call(beat, team, monkeypatch):
+    monkeypatch.setattr(inventory, "PAGE_SIZE", 1)
+    beat.configure(metrics=False)
+    fails_after(team, 1000)
+
+    def calls_later():
+        for _ in range(4):
+            beat.shift(90)
+        return job_lists(beat)
+
+    before = calls_later()
+    names = team.sweep(6, BROKEN)
+    assert (calls_later(), beat.failed) == (before, ids(names))
+
+
+@pytest.mark.parametrize("minutes", [10, 45, 24 * 60])
+def test_jobs_of_any_age_are_found_in_the_round_after_they_fail(beat, team, minutes):
+    beat.configure(metrics=False)
+    names = []
+    for hours in (30, 1000, 27.5, 25.3, 0.2, 24):
+        names.append(fails_after(team, hours))
+        beat.shift(50)
+    beat.shift(22 * 60 - 200)
+    for _ in range(7 * 60 // minutes + 1):
+        beat.shift(minutes)
+        ended = [name for name in names if "FAILED" in team.box.jobs.get(name)["state"]]
+        assert beat.failed == ids(ended)
+    assert len(beat.failed) == 5
+
+
+def test_a_job_that_lists_show_late_is_found(beat, team):
+    team.box.jobs.list_lag = LIST_LAG
+    beat.shift(60 - team.box.now.minute + 58)
+    name = fails_after(team, 3)
+    for _ in range(22):
+        beat.shift()
+    assert beat.failed == ids([name])
+
+
+def test_a_failure_that_one_list_left_out_is_found_in_the_next_round(beat, team):
+    name = fails_after(team, 3)
+    beat.shift(150)
+
+    def page(*args):
+        return real.page(*args)._replace(items=[])
+
+    real = team.overlay("inventory", page=page)
+    beat.shift()
+    beat.configure()
+    beat.shift(60)
+    assert beat.failed == ids([name])
+
+
+def test_an_old_job_that_fails_across_an_upgrade_is_found(beat, team):
+    name = fails_after(team, 50)
+    beat.shift(49 * 60)
+    team.bot.store.commit(beat.record.but(unfinished={}))
+    beat.shift(2 * 60)
+    assert beat.failed == ids([name])
+
+
+def test_a_job_that_began_and_failed_during_a_long_outage_is_found(beat, team):
+    beat.shift()
+    beat.box.skip(timedelta(hours=3))
+    name = fails_after(team, 5 * 24)
+    beat.shift(10 * 24 * 60)
     assert beat.failed == ids([name])
