@@ -1,0 +1,119 @@
+"""Which failures get their card without a tick."""
+
+import json
+from datetime import timedelta
+from pathlib import Path
+
+import pytest
+
+from medic.cli.demo.stories import REGION
+from medic.engine.approve.controls import open_window
+from medic.model.rules import Selector
+from medic.sandbox import Crash, Needs
+from tests.engine.conftest import T4
+from tests.support import payloads
+from tests.support.early import BUG, without_ticks
+from tests.support.team import HUNGRY
+
+PIPELINE = Path(__file__).parents[2] / "pipelines" / "compiled" / "plain.json"
+
+
+@pytest.mark.parametrize(
+    ("needs", "headline"),
+    [
+        (HUNGRY, "Needs approval: Out of RAM"),
+        (Needs(minutes=10, gpu_base_gb=20), "Out of GPU memory"),
+        (Needs(minutes=10, crash=BUG), "Needs a person"),
+    ],
+)
+def test_a_settled_cause_gets_its_card_with_the_signal_and_no_second_notice(team, needs, headline):
+    team.submit(needs, machine=T4)
+    assert without_ticks(team)
+    early = team.card.text
+    assert headline in early
+    assert "may still correct this card" in team.card_text
+    assert team.incident.state == "watching"
+    team.box.tick(2)
+    assert (team.card.text, team.replies) == (early, [])
+    assert "may still correct" not in team.card_text
+
+
+@pytest.mark.parametrize(
+    "needs",
+    [
+        Needs(minutes=10, ram_gb=41, oom_style="sigkill"),
+        Needs(minutes=10, troubles=["network_fault"]),
+        Needs(minutes=10, crash=Crash()),
+    ],
+    ids=["awaits metrics", "lost a peer", "unknown"],
+)
+def test_a_cause_that_is_not_settled_waits_for_all_the_evidence(team, needs):
+    team.submit(needs)
+    assert not without_ticks(team)
+
+
+def test_vertexs_own_verdict_is_enough_before_the_log_can_be_queried(team):
+    team.overlay("log_reader", job_log=lambda *_, **__: ([], ""))
+    team.submit()
+    assert without_ticks(team)
+    assert "Out of RAM" in team.card.text
+
+
+def test_a_signal_before_the_job_shows_its_failure_gets_the_card_at_the_next_tick(team):
+    name = team.submit()
+    team.box.logs.lose(name)
+    team.publish(payloads.job_entry("Job failed.", name))
+    assert team.box.slack.messages == []
+    assert team.until_card().diagnosis.cause == "host_oom"
+
+
+def test_a_pipeline_gets_one_early_card_and_its_step_none(team):
+    spec, folder = json.loads(PIPELINE.read_text()), {"gcsOutputDirectory": "gs://acme-runs"}
+    run = {"displayName": "plain", "pipelineSpec": spec, "runtimeConfig": folder}
+    team.box.pipelines.submit(REGION, run, {"train": Needs(minutes=6, ram_gb=24)})
+    team.until_card()
+    assert team.latest("pipeline").early
+    team.click()
+    team.until("fixed", of="pipeline")
+    assert (team.sent, team.replies) == (["CreatePipelineJob"], [])
+
+
+def test_a_failed_rerun_shows_the_next_fix_early_and_says_so_once(team):
+    team.submit(Needs(minutes=10, ram_gb=70))
+    team.until("proposed")
+    team.click()
+    assert without_ticks(team)
+    while not team.incident.early:
+        assert without_ticks(team, minutes=2)
+    team.until("proposed")
+    (reply,) = team.replies
+    assert reply.startswith("Attempt 1: The rerun failed. Out of RAM. Proposed:")
+
+
+def test_a_maintenance_window_holds_the_early_card_too(team):
+    open_window(team.bot.store_ctx, "ada", Selector(), timedelta(hours=2))
+    team.submit()
+    assert not without_ticks(team)
+
+
+def test_a_fault_in_the_early_read_does_not_delay_the_card(team):
+    team.box.faults.inject("ListLogEntries", error="UNAVAILABLE")
+    team.submit()
+    while not (team.incidents and team.incident.end_seen):
+        team.box.tick()
+    assert team.box.slack.messages == []
+    team.box.tick()
+    assert team.incident.state == "proposed"
+
+
+def test_early_cards_leave_the_log_reads_to_the_jobs_that_have_none(team):
+    """The reads of one minute are enough for 15 jobs, if no later failure takes any."""
+    team.box.slack.scopes -= {"users:read.email"}
+    team.sweep(15)
+    team.box.tick()
+    later = team.submit(name="later")
+    team.until_card()
+    team.box.tick()
+    assert team.states == {"proposed": 15, "watching": 1}
+    assert not next(e for e in team.incidents if later.endswith(e.resource.id)).early
+    assert len(team.box.slack.messages) == 1
