@@ -15,7 +15,7 @@ from medic.engine.notify.card_lease import (
     update_card,
 )
 from medic.engine.notify.card_records import keep_offer_batch, kept_until, members_of, skip_card
-from medic.engine.notify.chart_requests import picture_for, remove_refused_chart, request_chart
+from medic.engine.notify.chart_requests import chart_request_of, remove_refused_chart, request_chart
 from medic.engine.notify.owners import Owners
 from medic.engine.notify.thread import Thread
 from medic.errors import NotFoundError, PermanentError, TemporaryError
@@ -81,7 +81,8 @@ class _Renderer:
         self._owners.look_up()
         ctx, card, rendered = self._ctx, self._card, self._build_message()
         message = self._find_message()
-        is_new, picture = message is None, picture_for(ctx, self._members)
+        is_new, chart = message is None, chart_request_of(ctx, self._members)
+        picture = chart.shown if chart else None
         if message is None:
             message = self._post(rendered)
         else:
@@ -97,7 +98,8 @@ class _Renderer:
         thread = Thread(ctx, self._card, self._members, message)
         next_times = [thread.reply(self._owners.members), thread.escalate(self._controls)]
         self._owners.message_absent(message)
-        request_chart(ctx, self._members)
+        if chart:
+            request_chart(ctx, self._members[0], chart)
         if is_new and picture:
             # A card is first posted without its chart, because a refusal of the chart would send
             # the card to the default channel.

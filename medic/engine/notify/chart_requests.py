@@ -7,32 +7,34 @@ from medic.diagnosis.charts import diagnosis_to_chart
 from medic.engine.context import Context
 from medic.model.chart import ChartRequest, Picture
 from medic.model.incident import Incident
-from medic.store.base import retry_conflicts
+from medic.store.base import ConflictError, retry_conflicts
 from medic.store.rows import RecordError
 
 TRIES = 3
 AFTER_REFUSAL = timedelta(minutes=1)
 
 
-def picture_for(ctx: Context, members: Sequence[Incident]) -> Picture | None:
-    if len(members) > 1 or not diagnosis_to_chart(members[0]):
-        return None
-    chart_request = _read(ctx, members[0].id)
-    return chart_request.shown if chart_request else None
+def chart_request_of(ctx: Context, members: Sequence[Incident]) -> ChartRequest | None:
+    """Returns None for a card that can have no chart."""
+    has_chart = len(members) == 1 and diagnosis_to_chart(members[0])
+    return _read(ctx, members[0].id) if has_chart else None
 
 
-def request_chart(ctx: Context, members: Sequence[Incident]) -> None:
+def request_chart(ctx: Context, incident: Incident, known: ChartRequest) -> None:
     """Requests a chart, unless nothing that it would show has happened since the last request."""
-    if len(members) > 1 or not (moment := _moment(members[0])):
-        return
+    moment = _moment(incident)
 
     def requested(latest: ChartRequest) -> ChartRequest:
-        latest = latest.but(kept_until=members[0].kept_until)
+        latest = latest.but(kept_until=incident.kept_until)
         if latest.moment == moment:
             return latest
         return latest.but(moment=moment, tries=0, uploaded=None, due_at=ctx.clock())
 
-    _update(ctx, members[0].id, requested)
+    try:
+        if (changed := requested(known)) != known:
+            ctx.store.commit(changed)
+    except ConflictError:
+        _update(ctx, incident.id, requested)
 
 
 def remove_refused_chart(ctx: Context, incident: Incident, picture: Picture) -> None:
@@ -53,10 +55,10 @@ def remove_refused_chart(ctx: Context, incident: Incident, picture: Picture) -> 
     _update(ctx, incident.id, refused)
 
 
-def _moment(incident: Incident) -> str | None:
+def _moment(incident: Incident) -> str:
     """Returns a key that changes whenever the chart would show something new."""
     if not (diagnosis := diagnosis_to_chart(incident)):
-        return None
+        return ""
     changes = [each for each in incident.attempts if each.sent_at and each.was_made]
     judged = sum(each.outcome is not None for each in changes)
     end = incident.state if changes and incident.ended_at else ""
@@ -65,7 +67,8 @@ def _moment(incident: Incident) -> str | None:
 
 def _read(ctx: Context, id: str) -> ChartRequest | None:
     try:
-        return ctx.store.get(ChartRequest, id) or ChartRequest(id=id)
+        # Whoever changes the picture writes the card too, so a stale one cannot be rendered.
+        return ctx.store.recall(ChartRequest, id) or ChartRequest(id=id)
     except RecordError:
         # The record is damaged, or comes from a newer release. The card has no chart then.
         return None
