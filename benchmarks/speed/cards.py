@@ -3,6 +3,7 @@
 The time starts when the log sink delivers "Job failed", because the bot cannot know of it sooner.
 """
 
+import os
 import tempfile
 from collections.abc import Iterator
 from datetime import datetime, timedelta
@@ -32,6 +33,7 @@ HALF_MINUTE = timedelta(seconds=30)
 
 
 def figures(rounds: int) -> Iterator[Figure]:
+    os.environ.setdefault("GRPC_VERBOSITY", "ERROR")  # Otherwise gRPC logs each shutdown.
     for kinds, target in (SETTLED, 0), (UNSETTLED, None):
         for name, needs in kinds.items():
             waits = [seconds_to_card(needs, start) for start in STARTS]
