@@ -1,6 +1,5 @@
 """An incident is the stored record of one problem with one resource."""
 
-from bisect import bisect
 from datetime import datetime
 from enum import StrEnum
 from itertools import takewhile
@@ -342,9 +341,6 @@ class Incident(Record):
         named = self.but(resource=resource, display_name=name, created_at=created_at)
         labels, schedule = described.get("labels", {}), described.get("scheduleName", "")
         return named.but(labels=labels, schedule=schedule)
-
-    def was_paused(self, at: datetime) -> bool:
-        return bisect(self.pauses, at) % 2 == 1
 
     def is_snoozed(self, now: datetime) -> bool:
         return self.state.is_open and self.snoozed_until is not None and self.snoozed_until > now

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
 from itertools import takewhile
+from typing import NamedTuple
 
 from medic.model.attempt import Outcome
 from medic.model.diagnosis import Cause
@@ -13,17 +14,17 @@ from medic.model.masking import mask
 from medic.model.plan import Difference
 from medic.reports.estimate import estimate
 from medic.reports.list_rows import Cure, CureState, FamilyRow, IncidentRow
-from medic.reports.money import spent_by
 from medic.reports.outcomes import cause_of
 from medic.reports.query import Period
-from medic.reports.rows import NAME_LENGTH, RowOf, masked
-from medic.reports.schedules import ScheduleOffers, schedule_offers
+from medic.reports.rows import NAME_LENGTH, Reported, masked
+from medic.reports.schedules import ScheduleOffers
 from medic.workloads.families import family_of_name
-from medic.workloads.source.net_change import fix_of, net_change
+from medic.workloads.source.net_change import fix_of
 
 EARLIER = timedelta(days=30)
 """A failure this long before the period makes one in it a repeat, as for a weekly job."""
 FamilyKey = tuple[str, str]
+_Settings = tuple[tuple[str, str], ...]
 
 
 def family_key(incident: Incident) -> FamilyKey | None:
@@ -37,37 +38,78 @@ def family_key(incident: Incident) -> FamilyKey | None:
     return (resource.project, family) if family else None
 
 
-def failing_families(
-    incidents: Sequence[Incident],
-    earlier_failures: Mapping[FamilyKey, int],
-    succeeded: Mapping[FamilyKey, datetime],
-    period: Period,
-    now: datetime,
-    row_of: RowOf,
-) -> tuple[FamilyRow, ...]:
-    """Returns the families that failed in the period and not for the first time.
-
-    The costliest comes first, and those that seem to be cured come last.
-    """
-    families = defaultdict[FamilyKey, list[Incident]](list)
-    for incident in sorted(incidents, key=lambda each: each.opened_at, reverse=True):
-        if key := family_key(incident):
-            families[key].append(incident)
-    rows, schedules = [], schedule_offers(incidents)
-    for key, members in families.items():
-        failed = [each for each in members if period.holds(each.opened_at)]
-        earlier = earlier_failures.get(key, 0)
-        if failed and len(failed) + earlier > 1:
-            row = _row(failed, row_of(failed[0]).but(family=key[1]), now)
-            cure, at = _cure(row.causes, members, schedules), succeeded_after(members[0], succeeded)
-            rows.append(row.but(earlier_failures=earlier, cure=cure, succeeded_at=at))
-    return tuple(sorted(rows, key=_rank))
+class _Failure(NamedTuple):
+    incident: str
+    opened_at: datetime
+    name: str
+    causes: tuple[Cause | None, ...]
+    """The first cause, and then that of each attempt."""
+    usd: float | None
+    usd_of_reruns: Sequence[float | None]
+    was_rerun_well: bool
+    diff: Sequence[Difference]
+    """The settings that fixed it."""
+    failed_with: tuple[_Settings, _Settings]
+    """The settings of its own run, and those of the reruns that failed."""
 
 
-def succeeded_after(incident: Incident, succeeded: Mapping[FamilyKey, datetime]) -> datetime | None:
-    """Returns when a run of its family that succeeded was submitted, if after this one failed."""
-    at = succeeded.get(key) if (key := family_key(incident)) else None
-    return at if at and at > incident.opened_at else None
+class Families:
+    def __init__(self, period: Period) -> None:
+        self._period = period
+        self._failures = defaultdict[FamilyKey, list[_Failure]](list)
+        self._newest: dict[FamilyKey, IncidentRow] = {}
+
+    def add(self, reported: Reported) -> None:
+        incident = reported.incident
+        if (key := family_key(incident)) is None:
+            return
+        newest, at = self._newest.get(key), incident.opened_at
+        if self._period.holds(at) and not (newest and newest.opened_at >= at):
+            self._newest[key] = reported.row
+        fix = fix_of(incident)
+        failure = _Failure(
+            incident=incident.id,
+            opened_at=at,
+            name=reported.owned.profile.name,
+            causes=(cause_of(incident), *(each.diagnosis.cause for each in incident.attempts)),
+            usd=incident.failed_run.usd if incident.failed_run else None,
+            usd_of_reruns=reported.spent if self._period.holds(at) else (),
+            was_rerun_well=fix is not None and fix.job is not None,
+            diff=reported.diff,
+            failed_with=_failed_with(incident),
+        )
+        self._failures[key].append(failure)
+
+    def failing(
+        self,
+        earlier_failures: Mapping[FamilyKey, int],
+        succeeded: Mapping[FamilyKey, datetime],
+        schedules: ScheduleOffers,
+    ) -> tuple[FamilyRow, ...]:
+        """Returns the families that failed in the period and not for the first time.
+
+        The costliest comes first, and those that seem to be cured come last.
+        """
+        for members in self._failures.values():
+            members.sort(key=lambda each: each.opened_at, reverse=True)
+        rows, families = [], self._failures.items()
+        for key, members in sorted(families, key=lambda e: e[1][0].opened_at, reverse=True):
+            failed = [each for each in members if self._period.holds(each.opened_at)]
+            earlier = earlier_failures.get(key, 0)
+            if failed and len(failed) + earlier > 1:
+                row = _row(failed, self._newest[key].but(family=key[1]))
+                cure = _cure(row.causes, members, schedules)
+                at = succeeded_after(key, members[0].opened_at, succeeded)
+                rows.append(row.but(earlier_failures=earlier, cure=cure, succeeded_at=at))
+        return tuple(sorted(rows, key=_rank))
+
+
+def succeeded_after(
+    key: FamilyKey | None, failed_at: datetime, succeeded: Mapping[FamilyKey, datetime]
+) -> datetime | None:
+    """Returns when a run of the family that succeeded was submitted, if after that failure."""
+    at = succeeded.get(key) if key else None
+    return at if at and at > failed_at else None
 
 
 def _rank(row: FamilyRow) -> tuple[bool, float, int, str]:
@@ -75,11 +117,12 @@ def _rank(row: FamilyRow) -> tuple[bool, float, int, str]:
     return is_cured, -(row.cost.usd or 0), -row.failures, row.name
 
 
-def _row(failed: Sequence[Incident], newest: IncidentRow, now: datetime) -> FamilyRow:
-    runs = [each.failed_run.usd if each.failed_run else None for each in failed]
-    reruns = [usd for each in failed for usd in spent_by(each, now).values()]
-    causes = [cause for cause, _ in Counter(filter(None, map(cause_of, failed))).most_common()]
-    name = _shared_name([each.profile.name for each in failed])
+def _row(failed: Sequence[_Failure], newest: IncidentRow) -> FamilyRow:
+    runs = [each.usd for each in failed]
+    reruns = [usd for each in failed for usd in each.usd_of_reruns]
+    first_causes = filter(None, (each.causes[0] for each in failed))
+    causes = [cause for cause, _ in Counter(first_causes).most_common()]
+    name = _shared_name([each.name for each in failed])
     return FamilyRow(
         **dict(newest.but(name=mask(name, NAME_LENGTH), cause=causes[0])),
         causes=tuple(causes),
@@ -98,48 +141,38 @@ def _shared_name(names: Sequence[str]) -> str:
 
 
 def _cure(
-    causes: Sequence[Cause], members: Sequence[Incident], schedules: ScheduleOffers
+    causes: Sequence[Cause], members: Sequence[_Failure], schedules: ScheduleOffers
 ) -> Cure | None:
     """Prefers a fix that changed a setting, then the commonest cause, and then the newest fix."""
     retried = None
     for cause in causes:
-        same = [each for each in members if cause in _causes(each)]
-        for fixed in filter(_was_rerun_well, same):
-            cure = Cure(incident=fixed.id, cause=cause, diff=masked(diff := net_change(fixed)))
-            if diff:
+        same = [each for each in members if cause in each.causes]
+        for fixed in (each for each in same if each.was_rerun_well):
+            cure = Cure(incident=fixed.incident, cause=cause, diff=masked(fixed.diff))
+            if fixed.diff:
                 return _as_it_stands(cure, fixed, same, schedules)
             retried = retried or cure
     return retried
 
 
 def _as_it_stands(
-    cure: Cure, fixed: Incident, same: Sequence[Incident], schedules: ScheduleOffers
+    cure: Cure, fixed: _Failure, same: Sequence[_Failure], schedules: ScheduleOffers
 ) -> Cure:
-    diff = net_change(fixed)
-    cure = cure.but(state=CureState.FOUND, command=f"medic export {fixed.id} --diff")
-    if any(_had(each, diff) for each in same if each.opened_at > fixed.opened_at):
+    cure = cure.but(state=CureState.FOUND, command=f"medic export {fixed.incident} --diff")
+    wanted = {(line.field, line.after) for line in fixed.diff}
+    later = (each for each in same if each.opened_at > fixed.opened_at)
+    if any(wanted.issubset(settings) for each in later for settings in each.failed_with):
         return cure.but(state=CureState.NOT_ENOUGH)
-    offered = {*schedules.waiting, *schedules.applied}
-    alike = [each.id for each in same if each.id in offered and net_change(each) == diff]
+    alike = [each.incident for each in same if each.diff == fixed.diff]
     if offer := next(filter(None, map(schedules.waiting.get, alike)), None):
         return cure.but(state=CureState.OFFERED, offer=offer)
-    return cure.but(state=CureState.APPLIED) if alike else cure
+    return cure if schedules.applied.isdisjoint(alike) else cure.but(state=CureState.APPLIED)
 
 
-def _causes(incident: Incident) -> set[Cause | None]:
-    return {cause_of(incident), *(each.diagnosis.cause for each in incident.attempts)}
-
-
-def _was_rerun_well(incident: Incident) -> bool:
-    fix = fix_of(incident)
-    return fix is not None and fix.job is not None
-
-
-def _had(incident: Incident, cure: Sequence[Difference]) -> bool:
-    """Whether a later run failed although it had these settings, or a rerun with them did."""
-    plans = [each.plan for each in (incident.attempts[:1] or incident.offers[:1])]
-    own = {(line.field, line.before) for plan in plans for line in plan.diff}
+def _failed_with(incident: Incident) -> tuple[_Settings, _Settings]:
+    first = (each.plan for each in (incident.attempts[:1] or incident.offers[:1]))
     failed = (each.plan for each in incident.attempts if each.outcome is Outcome.FAILED)
-    tried = {(line.field, line.after) for plan in failed for line in plan.diff}
-    wanted = {(line.field, line.after) for line in cure}
-    return bool(wanted) and (wanted <= own or wanted <= tried)
+    return (
+        tuple((line.field, line.before) for plan in first for line in plan.diff),
+        tuple((line.field, line.after) for plan in failed for line in plan.diff),
+    )

@@ -1,6 +1,6 @@
 """Lists by name what the bot fixed in a period, and which of its changes have ended since."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator
 from datetime import datetime
 from typing import NamedTuple
 
@@ -8,14 +8,11 @@ from medic.model.attempt import Attempt
 from medic.model.changes.jobs import CancelJob
 from medic.model.cost import total_usd
 from medic.model.incident import BOT, Incident
-from medic.reports.active_changes import in_place_at, replaced_at
-from medic.reports.list_rows import Ending, FixedRow, IncidentRow, ReversedRow
-from medic.reports.money import is_running, spent_by
+from medic.reports.active_changes import in_place_at, is_running, replaced_at
+from medic.reports.list_rows import Ending, FixedRow, ReversedRow
 from medic.reports.outcomes import cause_of, lasting_fix
 from medic.reports.query import Period
-from medic.reports.rows import RowOf, masked, masked_summary
-from medic.reports.schedules import schedule_offers
-from medic.workloads.source.net_change import net_change
+from medic.reports.rows import Reported, masked, masked_summary
 
 _CANCELLED = "The bot cancelled the job, so it did not finish"
 
@@ -34,54 +31,45 @@ def fix_within(incident: Incident, period: Period) -> Attempt | None:
     return fix if is_within else None
 
 
-def fixed_rows(
-    incidents: Sequence[Incident], period: Period, now: datetime, row_of: RowOf
-) -> tuple[FixedRow, ...]:
-    fixes = ((each, fix_within(each, period)) for each in incidents)
-    applied = schedule_offers(incidents).applied
-    rows = (_fixed(e, fix, row_of(e), now, e.id in applied) for e, fix in fixes if fix)
-    return tuple(sorted(rows, key=lambda row: (row.at, row.incident), reverse=True))
-
-
-def _fixed(
-    incident: Incident, fix: Attempt, row: IncidentRow, now: datetime, in_schedule: bool
-) -> FixedRow:
-    spent = spent_by(incident, now).values()
+def fixed_row(reported: Reported, fix: Attempt) -> FixedRow:
+    incident, spent = reported.incident, reported.spent
     ended = [each.how for each in _endings(incident) if each.attempt.number >= fix.number]
     is_cancel = isinstance(fix.plan.change, CancelJob)
     return FixedRow(
-        **dict(row),
+        **vars(reported.row),
         at=_when(incident, fix),
         playbook=fix.plan.playbook,
         summary=_CANCELLED if is_cancel else masked_summary(fix.plan.summary),
-        diff=masked(net_change(incident)),
+        diff=masked(reported.diff),
         approved_by=_person(fix),
         usd=None if None in spent else total_usd(spent),
         still_billed=is_running(fix) if fix.job else bool(spent) and not ended,
         ended=ended[-1] if ended else None,
-        in_schedule=in_schedule,
     )
+
+
+def fixed_list(rows: Iterable[FixedRow], in_schedule: Container[str]) -> tuple[FixedRow, ...]:
+    marked = (row.but(in_schedule=True) if row.incident in in_schedule else row for row in rows)
+    return tuple(sorted(marked, key=lambda row: (row.at, row.incident), reverse=True))
 
 
 def _when(incident: Incident, attempt: Attempt) -> datetime:
     return attempt.judged_at or incident.since
 
 
-def reversed_rows(
-    incidents: Iterable[Incident], period: Period, row_of: RowOf
-) -> tuple[ReversedRow, ...]:
-    rows = (
-        ReversedRow(
-            **dict(row_of(incident)),
-            at=ended.at,
-            how=ended.how,
-            summary=masked_summary(ended.summary),
-            by=_person(ended.attempt) if ended.how is Ending.UNDO else None,
-        )
-        for incident in incidents
-        for ended in _endings(incident)
-        if period.holds(ended.at) or period.holds(incident.opened_at)
-    )
+def reversed_rows(reported: Reported, period: Period) -> Iterator[ReversedRow]:
+    for ended in _endings(reported.incident):
+        if period.holds(ended.at) or period.holds(reported.incident.opened_at):
+            yield ReversedRow(
+                **vars(reported.row),
+                at=ended.at,
+                how=ended.how,
+                summary=masked_summary(ended.summary),
+                by=_person(ended.attempt) if ended.how is Ending.UNDO else None,
+            )
+
+
+def reversed_list(rows: Iterable[ReversedRow]) -> tuple[ReversedRow, ...]:
     newest_first = sorted(rows, key=lambda row: (row.at, row.incident), reverse=True)
     # Expiries are routine, and must not push an undo off a short list.
     return tuple(sorted(newest_first, key=lambda row: row.how is Ending.EXPIRY))

@@ -1,7 +1,7 @@
 """Works out what each of the bot's changes cost or saved within a period."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
@@ -10,7 +10,14 @@ from medic.model.ceiling import CeilingStage
 from medic.model.changes.jobs import CancelJob, CreateJob
 from medic.model.cost import cents
 from medic.model.incident import Incident
-from medic.reports.active_changes import ActivePeriod, active_periods, in_place_at
+from medic.reports.active_changes import (
+    ActivePeriod,
+    MadeChange,
+    active_periods,
+    in_place_at,
+    is_running,
+    steps_of,
+)
 from medic.reports.query import HOUR, Period
 from medic.reports.report import Side
 
@@ -22,31 +29,32 @@ A hung job may run for days, but somebody might have noticed it by the end of th
 _ALL_TIME = Period(datetime.min.replace(tzinfo=UTC), datetime.max.replace(tzinfo=UTC))
 _UNCHARGED_USD = 1
 """The most by which a rerun's real cost can exceed its `usd_reserved`."""
+_Span = tuple[datetime, datetime, float | None]
+"""A start, an end, and the hourly price between them."""
 
 
 class CostEntry(NamedTuple):
-    incident: Incident
-    attempt: Attempt
+    made: MadeChange
     side: Side
     hours: float
     usd: float | None
     """In whole cents."""
 
 
-def entries(incidents: Sequence[Incident], period: Period, now: datetime) -> list[CostEntry]:
+def entries(active: Iterable[ActivePeriod], period: Period) -> list[CostEntry]:
     """Returns an entry for each attempt that cost or saved money, or that may have."""
     parts = defaultdict(list)
-    for each in (*_of_jobs(incidents, now), *active_periods(incidents, now)):
+    for each in active:
         is_moment = each.start == each.end and each.usd_per_hour is None
         if period.hours_of(each.start, each.end) or (is_moment and period.holds(each.start)):
-            parts[each.incident.id, each.attempt.number].append(each)
+            parts[each.made].append(each)
     return [_entry(some, period) for some in parts.values()]
 
 
 def spent_by(incident: Incident, now: datetime) -> dict[int, float | None]:
     """Returns all that each attempt has added to the bill, by the attempt's number."""
-    found = entries([incident], _ALL_TIME, now)
-    return {each.attempt.number: each.usd for each in found if each.side == "spent"}
+    active = *job_periods(incident, now), *active_periods(steps_of(incident), now)
+    return {e.made.number: e.usd for e in entries(active, _ALL_TIME) if e.side == "spent"}
 
 
 def may_affect(incident: Incident, period: Period, now: datetime) -> bool:
@@ -56,34 +64,33 @@ def may_affect(incident: Incident, period: Period, now: datetime) -> bool:
         not isinstance(each.plan.change, CreateJob | CancelJob) for each in incident.attempts
     )
     times = [each.sent_at for each in incident.attempts if each.sent_at]
-    times += [each.end for each in _of_jobs([incident], now)]
+    times += [each.end for each in job_periods(incident, now)]
     return is_lasting or any(at >= period.since for at in times)
 
 
 def _entry(parts: Sequence[ActivePeriod], period: Period) -> CostEntry:
-    incident, attempt, _, _, rate = parts[0]
+    made, _, _, rate = parts[0]
     hours = [period.hours_of(each.start, each.end) for each in parts]
     if rate is None:
-        is_saving = attempt.plan.change.only_saves or attempt.diagnosis.cause.is_waste
-        return CostEntry(incident, attempt, "saved" if is_saving else "spent", sum(hours), None)
+        return CostEntry(made, "saved" if made.is_to_save else "spent", sum(hours), None)
     usd = sum(abs(each.usd_per_hour or 0) * n for each, n in zip(parts, hours, strict=True))
-    return CostEntry(incident, attempt, "saved" if rate < 0 else "spent", sum(hours), cents(usd))
+    return CostEntry(made, "saved" if rate < 0 else "spent", sum(hours), cents(usd))
 
 
-def _of_jobs(incidents: Sequence[Incident], now: datetime) -> Iterator[ActivePeriod]:
-    for incident in incidents:
-        for attempt in incident.attempts:
-            change = attempt.plan.change
-            if isinstance(change, CreateJob):
-                yield from _rerun(incident, attempt, now)
-            elif isinstance(change, CancelJob) and (start := in_place_at(attempt)):
-                end = min(start + CANCELLED_JOB, now)
-                # A persistent resource is still billed after its job is cancelled.
-                if (rate := attempt.plan.usd_added_an_hour) != 0:
-                    yield ActivePeriod(incident, attempt, start, end, rate)
+def job_periods(incident: Incident, now: datetime) -> Iterator[ActivePeriod]:
+    for attempt in incident.attempts:
+        change = attempt.plan.change
+        if isinstance(change, CreateJob):
+            for span in _rerun(incident, attempt, now):
+                yield ActivePeriod(MadeChange.of(incident, attempt), *span)
+        elif isinstance(change, CancelJob) and (start := in_place_at(attempt)):
+            end = min(start + CANCELLED_JOB, now)
+            # A persistent resource is still billed after its job is cancelled.
+            if (rate := attempt.plan.usd_added_an_hour) != 0:
+                yield ActivePeriod(MadeChange.of(incident, attempt), start, end, rate)
 
 
-def _rerun(incident: Incident, attempt: Attempt, now: datetime) -> Iterator[ActivePeriod]:
+def _rerun(incident: Incident, attempt: Attempt, now: datetime) -> Iterator[_Span]:
     """A rerun that failed or was cancelled is billed too."""
     start = attempt.sent_at
     if start is None:
@@ -91,36 +98,29 @@ def _rerun(incident: Incident, attempt: Attempt, now: datetime) -> Iterator[Acti
     if attempt.job is None:
         # The job may have been created, and may have run for any length of time.
         if attempt.outcome is Outcome.UNKNOWN:
-            yield ActivePeriod(incident, attempt, start, start, None)
+            yield start, start, None
         return
     if cost := attempt.cost:
         began = cost.until - cost.hours * HOUR
         hours = (cost.until - began) / HOUR
         if hours or cost.usd is None:
-            yield ActivePeriod(incident, attempt, began, cost.until, cost.usd and cost.usd / hours)
+            yield began, cost.until, cost.usd and cost.usd / hours
     else:
         yield from _estimated(incident, attempt, start, now)
 
 
 def _estimated(
     incident: Incident, attempt: Attempt, start: datetime, now: datetime
-) -> Iterator[ActivePeriod]:
+) -> Iterator[_Span]:
     """Prices a rerun that has not ended, or whose cost an earlier release did not store."""
     plan, is_closed = attempt.plan, attempt.watch and attempt.watch.stage is CeilingStage.CLOSED
     following = (each.approved_at for each in incident.attempts if each.number > attempt.number)
     end = now if is_running(attempt) else attempt.judged_at or next(following, incident.since)
     if plan.usd_per_hour_after is None:
-        yield ActivePeriod(incident, attempt, start, max(start, end), None)
+        yield start, max(start, end), None
     elif (hours := (end - start) / HOUR) > 0 and not (attempt.overdue and is_running(attempt)):
         # These hours include the time in the queue, which is free. The reserved amount does not.
         most = max(attempt.usd_reserved, plan.usd_priced) + _UNCHARGED_USD
         usd = min(plan.usd_per_hour_after * hours + plan.usd_other_tasks, most)
         usd = attempt.usd_reserved if is_closed and plan.usd_charged else usd
-        yield ActivePeriod(incident, attempt, start, end, usd / hours)
-
-
-def is_running(attempt: Attempt) -> bool:
-    """The copy of a slow job runs on after its speed has been judged."""
-    if attempt.watch:
-        return bool(attempt.job) and attempt.watch.stage is not CeilingStage.CLOSED
-    return bool(attempt.job) and attempt.outcome is None
+        yield start, end, usd / hours

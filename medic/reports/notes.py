@@ -1,13 +1,12 @@
 """Says what a report's figures leave out, so that nobody reads missing data as zero."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from datetime import datetime, timedelta
 
 from medic.model.changes.base import LONGEST_COUNTED
 from medic.model.cost import SPOT_ASSUMED
-from medic.model.incident import Incident
-from medic.reports.money import CostEntry, is_running
+from medic.reports.money import CostEntry
 from medic.reports.report import Report, SurveyRow
 from medic.reports.words import age, counted, dollars, some
 
@@ -16,12 +15,14 @@ STALE = timedelta(days=2)
 
 def notes(
     report: Report,
-    incidents: Sequence[Incident],
+    on_spot: Container[str | None],
     costs: Sequence[CostEntry],
     undone: Sequence[str],
     kept_from: datetime | None,
 ) -> Iterator[str]:
-    """`undone` names the resources whose waste is left out, because its fix was taken back."""
+    """`on_spot` has the families of the failed runs on Spot. `undone` names the resources whose
+    waste is left out, because its fix was taken back.
+    """
     if kept_from and report.since < kept_from + LONGEST_COUNTED:
         what = "Every figure but waste" if report.since < kept_from else '"Spent" and "Saved"'
         yield (
@@ -40,17 +41,14 @@ def notes(
     if undone:
         where = some(undone, 3)
         yield f'"Could save" leaves out {where}, where the fix was tried, and failed or was undone.'
-    families = {each.family for each in report.families}
-    runs = [each.attempt.cost for each in costs]
-    runs += [each.failed_run for each in incidents if each.family in families]
-    if any(each and each.on_spot for each in (*runs, *(e.attempt.plan for e in costs))):
+    if any(e.made.on_spot for e in costs) or any(e.family in on_spot for e in report.families):
         yield SPOT_ASSUMED
-    if running := sum(is_running(each.attempt) for each in costs):
+    if running := sum(each.made.is_running for each in costs):
         yield (
             f'"Spent" may be too high for {counted(running, "unfinished rerun")}, because time '
             "in the queue is counted until a rerun ends."
         )
-    if partly_priced := sum(bool(e.usd and e.attempt.plan.has_unpriced_tasks) for e in costs):
+    if partly_priced := sum(bool(e.usd and e.made.has_unpriced_tasks) for e in costs):
         yield f'"Spent" leaves out some tasks of {counted(partly_priced, "pipeline rerun")}.'
 
 

@@ -2,9 +2,10 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
-from datetime import timedelta
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime, timedelta
 from statistics import median
+from typing import NamedTuple
 
 from medic.model.attempt import Attempt, Outcome
 from medic.model.diagnosis import Cause
@@ -16,6 +17,31 @@ from medic.reports.report import CauseRow, DiagnosisRow, Fixes, PlaybookRow, Tim
 
 _BUCKET_DAYS = (1, 7, 28, 364)
 _MOST_BUCKETS = 62
+
+
+class Result(NamedTuple):
+    """What became of one incident."""
+
+    cause: Cause
+    opened_at: datetime
+    is_fixed: bool
+    was_undone: bool
+    minutes: float | None
+    """How long its fix took, even if that was undone later."""
+
+
+class Call(NamedTuple):
+    """One diagnosis, and what shows whether it was right."""
+
+    cause: Cause
+    is_marked_wrong: bool
+    has_fix_worked: bool
+
+
+class Try(NamedTuple):
+    playbook: str
+    outcome: Outcome | None
+    was_undone: bool
 
 
 def cause_of(incident: Incident) -> Cause | None:
@@ -54,57 +80,72 @@ def lasting_fix(incident: Incident) -> Attempt | None:
     return None if was_undone(incident) else _fix(incident)
 
 
-def fixes(incidents: Sequence[Incident]) -> Fixes:
-    fixed = [(each, fix) for each in incidents if (fix := _fix(each))]
-    minutes = [took for pair in fixed if (took := _minutes_to(*pair)) is not None]
+def result_of(incident: Incident, cause: Cause) -> Result:
+    fix, is_undone = _fix(incident), was_undone(incident)
+    minutes = _minutes_to(incident, fix) if fix else None
+    return Result(cause, incident.opened_at, fix is not None and not is_undone, is_undone, minutes)
+
+
+def call_of(incident: Incident) -> Call | None:
+    """An incident counts once, under the cause marked as wrong, or else its first cause."""
+    cause = incident.dispute.cause if incident.dispute else cause_of(incident)
+    if not (cause and cause.is_judgement):
+        return None
+    fix = None if incident.dispute else _fix(incident)
+    return Call(cause, bool(incident.dispute), fix is not None and fix.diagnosis.cause is cause)
+
+
+def tries_within(incident: Incident, period: Period) -> Iterator[Try]:
+    for each in tries(incident):
+        if each.sent_at and period.holds(each.sent_at):
+            yield Try(each.plan.playbook, each.outcome, was_undone(incident, each))
+
+
+def fixes(results: Sequence[Result]) -> Fixes:
+    minutes = [each.minutes for each in results if each.minutes is not None]
     return Fixes(
-        incidents=len(incidents),
-        fixed=sum(not was_undone(each) for each, _ in fixed),
-        undone=sum(map(was_undone, incidents)),
+        incidents=len(results),
+        fixed=sum(each.is_fixed for each in results),
+        undone=sum(each.was_undone for each in results),
         median_minutes=round(median(minutes), 1) if minutes else None,
         worst_minutes=round(max(minutes), 1) if minutes else None,
     )
 
 
-def by_cause(incidents: Iterable[Incident]) -> tuple[CauseRow, ...]:
+def by_cause(results: Iterable[Result]) -> tuple[CauseRow, ...]:
     found = defaultdict(list)
-    for each in incidents:
-        if cause := cause_of(each):
-            found[cause].append(each)
+    for each in results:
+        found[each.cause].append(each)
     rows = (CauseRow(cause=cause, **dict(fixes(some))) for cause, some in found.items())
     return tuple(sorted(rows, key=lambda row: (-row.incidents, row.cause)))
 
 
-def by_diagnosis(incidents: Iterable[Incident]) -> tuple[DiagnosisRow, ...]:
-    """Counts each incident once, under the cause marked as wrong, or else its first cause."""
+def by_diagnosis(calls: Iterable[Call]) -> tuple[DiagnosisRow, ...]:
     found = defaultdict(list)
-    for each in incidents:
-        cause = each.dispute.cause if each.dispute else cause_of(each)
-        if cause and cause.is_judgement:
-            found[cause].append(each)
+    for each in calls:
+        found[each.cause].append(each)
     rows = (_diagnosis_row(cause, some) for cause, some in found.items())
     return tuple(sorted(rows, key=lambda row: (-row.marked_wrong, -row.calls, row.cause)))
 
 
-def by_playbook(incidents: Iterable[Incident], period: Period) -> tuple[PlaybookRow, ...]:
+def by_playbook(made: Iterable[Try]) -> tuple[PlaybookRow, ...]:
     counts: dict[str, Counter[Outcome | None]] = defaultdict(Counter)
     undone = Counter[str]()
-    for incident, attempt in ((one, each) for one in incidents for each in tries(one)):
-        if attempt.sent_at and period.holds(attempt.sent_at):
-            counts[attempt.plan.playbook][attempt.outcome] += 1
-            undone[attempt.plan.playbook] += was_undone(incident, attempt)
+    for each in made:
+        counts[each.playbook][each.outcome] += 1
+        undone[each.playbook] += each.was_undone
     names = sorted(counts, key=lambda name: (-counts[name].total(), name))
     return tuple(_playbook(name, counts[name], undone[name]) for name in names)
 
 
-def timeline(incidents: Iterable[Incident], period: Period) -> tuple[int, tuple[TimeBucket, ...]]:
+def timeline(results: Iterable[Result], period: Period) -> tuple[int, tuple[TimeBucket, ...]]:
     """Returns the number of days in a bucket, and the buckets, which start at midnight UTC."""
     first = period.since.replace(hour=0, minute=0, second=0, microsecond=0)
     span = period.until - first
     days = next((n for n in _BUCKET_DAYS if span.days < n * _MOST_BUCKETS), _BUCKET_DAYS[-1])
     step = timedelta(days=days)
-    found: list[list[Incident]] = [[] for _ in range(-(-span // step))]
-    for each in incidents:
+    found: list[list[Result]] = [[] for _ in range(-(-span // step))]
+    for each in results:
         found[(each.opened_at - first) // step].append(each)
     return days, tuple(
         TimeBucket(since=first + step * n, incidents=len(some), fixed=fixes(some).fixed)
@@ -123,15 +164,15 @@ def _minutes_to(incident: Incident, fix: Attempt) -> float | None:
     return None if at is None else max(0, (at - incident.opened_at) / timedelta(minutes=1))
 
 
-def _diagnosis_row(cause: Cause, incidents: Sequence[Incident]) -> DiagnosisRow:
-    unmarked = [each for each in incidents if not each.dispute]
-    worked = sum(fix.diagnosis.cause is cause for fix in map(_fix, unmarked) if fix)
+def _diagnosis_row(cause: Cause, calls: Sequence[Call]) -> DiagnosisRow:
+    marked = sum(each.is_marked_wrong for each in calls)
+    worked = sum(each.has_fix_worked for each in calls)
     return DiagnosisRow(
         cause=cause,
-        calls=len(incidents),
-        marked_wrong=len(incidents) - len(unmarked),
+        calls=len(calls),
+        marked_wrong=marked,
         fix_worked=worked,
-        unconfirmed=len(unmarked) - worked,
+        unconfirmed=len(calls) - marked - worked,
     )
 
 

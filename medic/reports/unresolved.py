@@ -2,16 +2,16 @@
 
 from collections.abc import Container, Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from medic.model.incident import Incident, State
 from medic.model.playbook import Mode
 from medic.model.signal import Resource
 from medic.reports.families import FamilyKey, family_key, succeeded_after
-from medic.reports.list_rows import Need, OpenRow
+from medic.reports.list_rows import IncidentRow, Need, OpenRow
 from medic.reports.outcomes import cause_of
 from medic.reports.report import WasteRow
-from medic.reports.rows import RowOf, masked_summary
+from medic.reports.rows import Reported, masked_summary
 
 UNANSWERED_FOR = timedelta(days=90)
 """How long a problem that the bot could not fix is listed, unless somebody takes it on."""
@@ -51,11 +51,6 @@ def subject_of(incident: Incident) -> Subject:
 def is_shown(incident: Incident) -> bool:
     """Most incidents that have neither a card nor a cause turn out to be no problem."""
     return bool(incident.card or cause_of(incident)) and not incident.is_duplicate
-
-
-def latest_of(incidents: Iterable[Incident]) -> dict[Subject, datetime]:
-    oldest_first = sorted(filter(is_shown, incidents), key=lambda each: each.opened_at)
-    return {subject_of(each): each.opened_at for each in oldest_first}
 
 
 def todo_of(incident: Incident, now: datetime) -> Todo | None:
@@ -110,14 +105,44 @@ def _of_ended(incident: Incident, now: datetime) -> Todo | None:
     return Todo(need, advice[0] if advice and need is Need.ADVISED else incident.note)
 
 
+class Unresolved(NamedTuple):
+    """An incident that is listed, unless later incidents or surveys show that it is over."""
+
+    row: IncidentRow
+    todo: Todo
+    state: State
+    since: datetime
+    resource: Resource
+    subject: Subject
+    family: FamilyKey | None
+    has_attempts: bool
+    usd_a_month: float | None
+    """What the offer on its card would save."""
+
+    @classmethod
+    def of(cls, reported: Reported, todo: Todo) -> Self:
+        incident = reported.incident
+        offered = (each.plan for each in incident.offers[:1] if not each.plan.reversal)
+        return cls(
+            row=reported.row,
+            todo=todo,
+            state=incident.state,
+            since=incident.since,
+            resource=incident.resource,
+            subject=subject_of(incident),
+            family=family_key(incident),
+            has_attempts=bool(incident.attempts),
+            usd_a_month=next((plan.usd_saved_a_month for plan in offered), None),
+        )
+
+
 def open_rows(
-    incidents: Iterable[Incident],
+    unresolved: Iterable[Unresolved],
     latest: Mapping[Subject, datetime],
     succeeded: Mapping[FamilyKey, datetime],
     waste: Mapping[Resource, Sequence[WasteRow]],
     surveyed: Container[str],
     now: datetime,
-    row_of: RowOf,
 ) -> list[OpenRow]:
     """Returns the most urgent first. It leaves out an ended incident whose waste has ended too,
     whose problem has a newer incident, or whose family has succeeded since.
@@ -125,15 +150,13 @@ def open_rows(
     `waste` is complete for the projects in `surveyed`.
     """
     found = []
-    for incident in incidents:
-        if (todo := todo_of(incident, now)) is None:
-            continue
-        row = row_of(incident)
-        same = [each for each in waste.get(incident.resource, ()) if each.kind.value == row.cause]
-        is_waste = row.cause is not None and row.cause.is_waste and not incident.attempts
+    for each in unresolved:
+        row, todo = each.row, each.todo
+        same = [its for its in waste.get(each.resource, ()) if its.kind.value == row.cause]
+        is_waste = row.cause is not None and row.cause.is_waste and not each.has_attempts
         is_gone = is_waste and not same and row.project in surveyed
-        is_repeated = latest.get(subject_of(incident), incident.since) > incident.since
-        is_over = is_gone or is_repeated or succeeded_after(incident, succeeded)
+        is_repeated = latest.get(each.subject, each.since) > each.since
+        is_over = is_gone or is_repeated or succeeded_after(each.family, row.opened_at, succeeded)
         if todo.need in _ENDED.values() and is_over:
             continue
         if is_gone and todo.need is Need.APPROVAL:
@@ -141,33 +164,26 @@ def open_rows(
                 None, "The latest check no longer found this waste. The offer may be out of date."
             )
         about = same[0].summary if todo.need is Need.EXPIRED and len(same) == 1 else ""
+        # The card's figure is preferred, but an expired incident no longer has its offer.
+        usd_a_month = each.usd_a_month or (len(same) == 1 and same[0].usd_a_month) or None
         open_row = OpenRow(
-            **dict(row),
-            state=incident.state,
-            since=incident.since,
+            **vars(row),
+            state=each.state,
+            since=each.since,
             need=todo.need,
             detail=masked_summary(f"{todo.detail} {about}".strip()),
-            command=f"medic {todo.command} {incident.id}{todo.options}",
-            usd_a_month=_saving(incident, same),
+            command=f"medic {todo.command} {row.incident}{todo.options}",
+            usd_a_month=usd_a_month,
         )
-        found.append((_urgency(incident, open_row, now), open_row))
+        found.append((_urgency(each.resource, open_row, now), open_row))
     return [row for _, row in sorted(found, key=lambda pair: (pair[0], pair[1].incident))]
 
 
-def _saving(incident: Incident, waste: Sequence[WasteRow]) -> float | None:
-    """Prefers the card's figure. An expired incident no longer has its offer."""
-    offered = [
-        each.plan.usd_saved_a_month for each in incident.offers[:1] if not each.plan.reversal
-    ]
-    surveyed = [each.usd_a_month for each in waste] if len(waste) == 1 else []
-    return next(filter(None, (*offered, *surveyed)), None)
-
-
-def _urgency(incident: Incident, row: OpenRow, now: datetime) -> tuple[float, ...]:
+def _urgency(resource: Resource, row: OpenRow, now: datetime) -> tuple[float, ...]:
     """An old offer comes before a new one, as it expires first. Old advice comes last."""
     is_chronic = row.cause is not None and row.cause.is_chronic
     is_recent = row.state.is_open or now - row.since < _OUTAGE_FOR
-    is_outage = incident.resource.kind.facts.serves_requests and not is_chronic and is_recent
+    is_outage = resource.kind.facts.serves_requests and not is_chronic and is_recent
     is_first = is_outage or row.need is Need.CEILING
     age = row.since.timestamp() * (1 if row.state.is_open else -1)
     return not is_first, [*Need, None].index(row.need), is_chronic, -(row.usd_a_month or 0), age

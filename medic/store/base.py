@@ -66,7 +66,7 @@ class Store(ABC):
 
     def get_many(self, kind: type[RecordT], ids: Iterable[str]) -> dict[str, RecordT]:
         """Reads many records in few calls. It keeps their order, and leaves out missing ones."""
-        keys, found = {key_of(kind, id): id for id in ids}, {}
+        keys, found = {key_of(kind, id): id for id in ids}, dict[str, RecordT]()
         for some in self._batches(list(keys)):
             found |= {row.key: decode(kind, row) for row in self._read_many(some)}
         return {id: found[key] for key, id in keys.items() if key in found}
@@ -174,14 +174,14 @@ class Store(ABC):
         return (keys[n : n + self.page_size] for n in range(0, len(keys), self.page_size))
 
     def _rows(self, query: Query, equal: Value | None, within: Bounds) -> Iterator[Row]:
-        return self._paged(lambda after: self._page(query, equal, within, after))
+        return self._paged(lambda after: self._page(query, equal, within, after), query.pages)
 
-    def _paged(self, read: Callable[[Row | None], list[Row]]) -> Iterator[Row]:
+    def _paged(self, read: Callable[[Row | None], list[Row]], pages: int = 1) -> Iterator[Row]:
         after = None
         while True:
             page = read(after)
             yield from page
-            if len(page) < self.page_size:
+            if len(page) < self.page_size * pages:
                 return
             after = page[-1]
 
@@ -200,7 +200,7 @@ class Store(ABC):
     def _page(
         self, query: Query, equal: Value | None, within: Bounds, after: Row | None
     ) -> list[Row]:
-        """Returns up to `page_size` rows that come after `after` and lie within the bounds."""
+        """Returns up to `query.pages` pages of rows after `after` and within the bounds."""
 
     @abstractmethod
     def _key_page(self, start: str, end: str, after: Row | None) -> list[Row]:

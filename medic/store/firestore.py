@@ -59,7 +59,8 @@ class FirestoreStore(Store):
     ) -> list[Row]:
         direction = "DESCENDING" if query.descending else "ASCENDING"
         search = self._records.order_by(query.order, direction=direction)
-        search = search.order_by("__name__", direction=direction).limit(self.page_size)
+        search = search.order_by("__name__", direction=direction)
+        search = search.limit(self.page_size * query.pages)
         if query.equal:
             search = search.where(filter=firestore.FieldFilter(query.equal, "==", equal))
         for sign, bound in zip((">=", "<="), within, strict=True):

@@ -1,6 +1,6 @@
 """Every query that the bot makes. Both stores build their indexes from this table."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from medic.model.record import EXPIRES_AT
@@ -16,6 +16,13 @@ class Query:
     descending: bool = False
     equal: str | None = None
     """A field that must equal a value given with the query."""
+    pages: int = 1
+    """How many pages' worth of records each call reads."""
+
+    @property
+    def in_bulk(self) -> "Query":
+        """The same query for a caller that reads to its end, and so gains from fewer calls."""
+        return replace(self, pages=5)
 
 
 DUE = Query("due", order="due_at")

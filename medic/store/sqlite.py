@@ -65,7 +65,7 @@ class SqliteStore(Store):
                 values.append(bound)
         statement = (
             f"{_SELECT} WHERE {' AND '.join(where)}"
-            f" ORDER BY {order} {direction}, key {direction} LIMIT {self.page_size}"
+            f" ORDER BY {order} {direction}, key {direction} LIMIT {self.page_size * query.pages}"
         )
         with self._connection() as db:
             return [_row(*found) for found in db.execute(statement, [*map(_plain, values)])]

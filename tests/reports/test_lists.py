@@ -6,9 +6,7 @@ import pytest
 
 from medic.model.incident import Incident, Stall, State
 from medic.model.rules import Selector
-from medic.reports.history import needed
 from medic.reports.lists import listings
-from medic.reports.query import Period
 from tests.store.test_formats import STORED, opened
 from tests.support.history import (
     CANCEL,
@@ -21,6 +19,7 @@ from tests.support.history import (
     busy_month,
     failure,
     incident,
+    needed,
     report,
     rerun,
     resource,
@@ -203,7 +202,7 @@ def test_a_change_to_one_model_ends_only_that_models_waste():
 @pytest.mark.parametrize("hours", [(0, 100), (300, 468), (700, 720)])
 def test_the_incidents_that_are_left_out_to_save_memory_change_nothing(hours):
     history = sorted(busy_month(200)[0], key=lambda each: each.opened_at, reverse=True)
-    kept, latest, earlier = needed(history, Period(*map(at, hours)), NOW)
+    kept, latest, earlier = needed(history, hours)
     same = {"hours": hours, "earlier": earlier}
     assert report(*kept, latest=latest, **same) == report(*history, **same)
 
@@ -212,7 +211,7 @@ def test_earlier_failures_are_counted_and_only_those_that_bear_on_the_cure_are_k
     old = [failure(hour, rerun(hour)) for hour in (100, 200, 300)]
     in_vain = failure(450, rerun(450, outcome="failed"), answered_by="local:ada")
     history = [failure(710), in_vain, failure(400), *reversed(old)]
-    kept, latest, earlier = needed(history, Period(at(700), at(720)), NOW)
+    kept, latest, earlier = needed(history, (700, 720))
     assert kept == [history[0], in_vain, old[-1]]
     (family,) = report(*kept, hours=(700, 720), latest=latest, earlier=earlier).families
     assert (family.failures, family.earlier_failures) == (1, 5)

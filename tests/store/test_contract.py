@@ -80,6 +80,13 @@ def test_the_scheduled_records_of_a_kind_need_no_read_each(store, monkeypatch):
     assert store.scheduled(Incident) == expected
 
 
+@pytest.mark.parametrize("count", [4, 15, 17])
+def test_a_query_in_bulk_finds_the_same_records(store, count):
+    store.commit(*(incident(f"i{n}", minute=n // 2) for n in range(count)))
+    found = list(store.query(Incident, queries.INCIDENTS.in_bulk))
+    assert (len(found), found) == (count, list(store.query(Incident, queries.INCIDENTS)))
+
+
 def test_kinds_do_not_share_ids(store):
     store.commit(card("a"), Pointer(id="a", incident="x", episode=1))
     assert store.get(Card, "a").members == ("a",)

@@ -19,6 +19,7 @@ from medic.model.plan import Difference, Plan
 from medic.model.signal import Resource, Signal
 from medic.model.survey import Survey, Waste, survey_id
 from medic.reports.build import ReportInput, build
+from medic.reports.history import History
 from medic.reports.query import Period, ReportQuery
 
 START = datetime(2026, 11, 1, 9, tzinfo=UTC)
@@ -138,6 +139,13 @@ def survey(*found, place=PLACE, **fields):
     return Survey(id=survey_id(*place), prices_as_of="2026-10-13", waste=found, **usual | fields)
 
 
+def needed(incidents, hours, now=NOW):
+    history = History()
+    newest_first = sorted(incidents, key=lambda each: each.opened_at, reverse=True)
+    kept = list(history.needed(newest_first, Period(*map(at, hours)), now))
+    return kept, history.latest, history.earlier
+
+
 def report(
     *incidents, surveys=None, hours=(0, 720), now=NOW, latest=None, earlier=None, **question
 ):
@@ -147,7 +155,7 @@ def report(
         owner_of=lambda profile, _: profile.labels.get("owner"),
         prices_as_of="2026-10-13",
         now=now,
-        latest=latest or {},
+        latest=latest or needed(incidents, hours, now)[1],
         earlier=earlier or {},
     )
     return build(material, ReportQuery(Period(*map(at, hours)), **question))

@@ -1,10 +1,10 @@
 """Reads what a report needs from the store, and from nowhere else."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime, timedelta
-from functools import cache, partial
-from itertools import chain
+from functools import partial
+from itertools import chain, islice
 
 from medic.engine.context import StoreContext
 from medic.engine.decide.authority import OWNER_LABEL, owner_by
@@ -16,7 +16,7 @@ from medic.model.record import Card
 from medic.model.rules import Profile
 from medic.model.survey import Survey, survey_id
 from medic.reports.build import ReportInput, build
-from medic.reports.history import needed
+from medic.reports.history import History
 from medic.reports.query import USUAL_LENGTH, Period, ReportQuery
 from medic.reports.report import Report
 from medic.reports.unresolved import todo_of
@@ -38,10 +38,11 @@ def report_page(ctx: StoreContext) -> str:
 
 def read_report(ctx: StoreContext, query: ReportQuery) -> Report:
     config, store, now = ctx.config, ctx.store, ctx.clock()
-    history = needed(_incidents(ctx, query.period, now), query.period, now)
+    history = History()
+    needed = history.needed(_incidents(ctx, query.period, now), query.period, now)
     places = [(project.id, region) for project in config.projects for region in project.regions]
     report_input = ReportInput(
-        incidents=list(_with_creators(ctx, history.incidents, query)),
+        incidents=_with_creators(ctx, needed, query, now),
         latest=history.latest,
         earlier=history.earlier,
         link_to=page_url,
@@ -62,28 +63,28 @@ def _incidents(ctx: StoreContext, period: Period, now: datetime) -> Iterator[Inc
     recent = now - LOOK_BACK
     earlier = period.since - LOOK_BACK, min(period.until, recent)
     for incident in chain(
-        store.query(Incident, queries.INCIDENTS, within=(recent, None)),
-        store.query(Incident, queries.INCIDENTS, within=earlier),
+        store.query(Incident, queries.INCIDENTS.in_bulk, within=(recent, None)),
+        store.query(Incident, queries.INCIDENTS.in_bulk, within=earlier),
         store.query(Incident, queries.OPEN_INCIDENTS, True, within=(None, recent)),
     ):
         if incident.id not in seen:
-            seen.add(incident.id)
+            if incident.opened_at <= recent:  # No other can be in two of the lists.
+                seen.add(incident.id)
             yield incident
 
 
 def _with_creators(
-    ctx: StoreContext, incidents: Sequence[Incident], query: ReportQuery
+    ctx: StoreContext, incidents: Iterator[Incident], query: ReportQuery, now: datetime
 ) -> Iterator[Incident]:
     """A job's creator is kept on its card. Each card is a read, so only some are looked at."""
-    card_of, now = cache(partial(ctx.store.get, Card)), ctx.clock()
     wants_all = query.by == "owner" or bool(query.owners)
-    for each in incidents:
-        is_unknown = each.creator is None and each.created_at
-        if is_unknown and each.card and (wants_all or todo_of(each, now)):
-            card = card_of(each.card)
-            yield each.but(creator=card and card.creators.get(each.id))
-        else:
-            yield each
+    while some := list(islice(incidents, ctx.store.page_size)):
+        unknown = (each for each in some if each.creator is None and each.created_at)
+        wanted = {e.id: e.card for e in unknown if e.card and (wants_all or todo_of(e, now))}
+        cards = ctx.store.get_many(Card, wanted.values())
+        for each in some:
+            card = cards.get(wanted.get(each.id, ""))
+            yield each.but(creator=card.creators.get(each.id)) if card else each
 
 
 def _owner(config: Config, profile: Profile, creator: str | None) -> str | None:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from medic.reports.active_changes import active_periods
+from medic.reports.active_changes import active_periods, steps_of
 from medic.sandbox import ModelNeeds
 from tests.engine.changes.test_preview_settings import cold_model, resources
 from tests.support.team import APPROVER
@@ -81,7 +81,8 @@ def test_after_a_redeploy_by_hand_but_not_while_it_is_under_way(team):
     vertex.undeploy(name, change.deployed_model)
     let_expire(team, name)
     assert team.replicas(name) == (2, 2)
-    assert max(each.end for each in active_periods(team.incidents, team.box.now)) < team.box.now
+    steps = [step for each in team.incidents for step in steps_of(each)]
+    assert max(each.end for each in active_periods(steps, team.box.now)) < team.box.now
 
 
 def test_scale_to_zero_comes_back_with_its_settings(team):
