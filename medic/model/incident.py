@@ -131,6 +131,8 @@ class Incident(Record):
     """The other plans that were on offer. They are offered again if the attempt cannot be made."""
     attempts: tuple[Attempt, ...] = ()
     late_calls: tuple[LateCall, ...] = ()
+    is_last_changer: bool = Field(default=False, exclude_if=is_empty)
+    """Whether it is known that no other incident has changed the resource since this one did."""
     standings: tuple[ActiveChange, ...] = ()
     """The incident's active changes."""
     resting: State | None = None

@@ -12,7 +12,7 @@ from functools import partial
 from medic.engine.apply.step_calls import StepCall
 from medic.engine.apply.step_order import at_step
 from medic.engine.apply.steps import run_step
-from medic.engine.approve.active_changes import change_marker
+from medic.engine.approve.active_changes import as_last_changer
 from medic.engine.approve.offers import audit_detail
 from medic.engine.approve.slack_users import with_current_groups
 from medic.engine.ceilings.reserving import reserved
@@ -147,7 +147,7 @@ def _commit_intent(
         resource=case.resource,
         cooldown=timedelta(minutes=limits.cooldown_minutes),
     )
-    incident = incident.with_attempt(sent_at=now)
+    incident, markers = as_last_changer(ctx, incident.with_attempt(sent_at=now))
     incident, limit_usage, checks = reserved(incident, limit_usage, usd, now)
     return ctx.ledger.record(
         incident,
@@ -155,7 +155,7 @@ def _commit_intent(
         limit_usage,
         *checks,
         case.controls,
-        *change_marker(ctx, incident),
+        *markers,
         *claims,
         summary="; ".join(map(str, attempt.plan.diff)) or attempt.plan.summary,
         detail={

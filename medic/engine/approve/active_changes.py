@@ -10,7 +10,7 @@ from medic.model.attempt import Attempt
 from medic.model.changes import Change
 from medic.model.incident import Incident, State
 from medic.model.plan import Reversal
-from medic.model.record import Pointer
+from medic.model.record import Record
 
 _CHANGING = "changing"
 
@@ -19,10 +19,10 @@ AsActive = Callable[[Incident, ActiveChange], ActiveChange | None]
 
 def record_active(
     ctx: StoreContext, incident: Incident, as_active: AsActive
-) -> tuple[Incident, Pointer]:
+) -> tuple[Incident, list[Record]]:
     """Records the last attempt's change as active, in place of earlier changes to the same thing.
 
-    Also returns the pointer that names this incident as the last to change that model or notebook.
+    Also returns the records that name this incident as the last to change that model or notebook.
     """
     plan, key = incident.attempt.plan, change_key(incident, incident.attempt.plan.change)
     active = [
@@ -39,19 +39,19 @@ def record_active(
         if own := as_active(incident, default):
             active.append(own)
             key = own.subject  # After a redeploy, the model has a new id.
-    return incident.but(standings=tuple(active)), ctx.pointer(key).but(incident=incident.id)
+    return incident.but(standings=tuple(active)), _take_pointer(ctx, incident, key)
 
 
 def record_late(
     ctx: StoreContext, incident: Incident, attempt: Attempt, made: Change, as_active: AsActive
-) -> tuple[Incident, Pointer]:
+) -> tuple[Incident, list[Record]]:
     """Works like `record_active`, for any attempt and for the change that it really made."""
     plan = attempt.plan.but(changes=(made,), undo=(made.inverse,))
     earlier, later = incident.attempts[: attempt.number - 1], incident.attempts[attempt.number :]
     as_made = incident.but(attempts=(*earlier, attempt.but(offer=attempt.offer.but(plan=plan))))
-    recorded, pointer = record_active(ctx, as_made, as_active)
+    recorded, records = record_active(ctx, as_made, as_active)
     attempt = attempt.but(ready_at=attempt.ready_at or ctx.clock())
-    return recorded.but(attempts=(*earlier, attempt, *later)), pointer
+    return recorded.but(attempts=(*earlier, attempt, *later)), records
 
 
 def changed_same_target(incident: Incident, attempt: Attempt, active_change: ActiveChange) -> bool:
@@ -60,7 +60,15 @@ def changed_same_target(incident: Incident, attempt: Attempt, active_change: Act
 
 
 def last_changed_by(ctx: StoreContext, key: str) -> Incident | None:
-    return ctx.store.get(Incident, ctx.pointer(key).incident)
+    return ctx.pointed_to(key)
+
+
+def later_changer(ctx: StoreContext, incident: Incident, change: ActiveChange) -> Incident | None:
+    """Returns the other incident that has changed the same model or notebook since, if any."""
+    if incident.is_last_changer and changed_same_target(incident, incident.attempt, change):
+        return None
+    last = last_changed_by(ctx, change.subject)
+    return last if last and last.id != incident.id else None
 
 
 def last_to_change_resource(ctx: StoreContext, incident: Incident) -> Incident | None:
@@ -68,14 +76,26 @@ def last_to_change_resource(ctx: StoreContext, incident: Incident) -> Incident |
     if incident.resource.kind.runs:
         # `Resource.key` gives a job one key for every purpose, so a job has no such pointer.
         return None
+    if incident.is_last_changer:
+        return incident
     return last_changed_by(ctx, incident.resource.key(_CHANGING))
 
 
-def change_marker(ctx: StoreContext, incident: Incident) -> list[Pointer]:
-    """Commit this with the intent, so that the change is not mistaken for somebody else's."""
-    if incident.resource.kind.runs:
-        return []
-    return [ctx.pointer(incident.resource.key(_CHANGING)).but(incident=incident.id)]
+def as_last_changer(ctx: StoreContext, incident: Incident) -> tuple[Incident, list[Record]]:
+    """Commit these with the intent, so that the change is not mistaken for somebody else's."""
+    if incident.resource.kind.runs or incident.is_last_changer:
+        return incident, []
+    records = _take_pointer(ctx, incident, incident.resource.key(_CHANGING))
+    return incident.but(is_last_changer=True), records
+
+
+def _take_pointer(ctx: StoreContext, incident: Incident, key: str) -> list[Record]:
+    """The incident that loses the pointer is told in the same commit, and need not poll it."""
+    pointer = ctx.pointer(key)
+    is_others = pointer.incident not in ("", incident.id)
+    last = ctx.store.get(Incident, pointer.incident) if is_others else None
+    told = [last.but(is_last_changer=False)] if last and last.is_last_changer else []
+    return [pointer.but(incident=incident.id), *told]
 
 
 def is_under_change(ctx: StoreContext, incident: Incident) -> bool:

@@ -125,8 +125,8 @@ class Action(ABC):
         """Records that the change has taken effect, and gives it an Undo if it can be undone."""
         ctx, now = self.ctx, self.ctx.clock()
         ready = self.incident.with_attempt(ready_at=now)
-        incident, pointer = record_active(ctx, ready, self.as_active)
-        also = [pointer] if self.plan.undo else []
+        incident, records = record_active(ctx, ready, self.as_active)
+        also = records if self.plan.undo else []
         return ctx.ledger.record(incident.but(note=note, due_at=now), "ready", *also)
 
     def as_active(self, incident: Incident, default: ActiveChange) -> ActiveChange | None:

@@ -4,7 +4,7 @@ from medic.engine.context import Context
 from medic.model.attempt import StepProgress
 from medic.model.changes import Change
 from medic.model.incident import Incident, State
-from medic.model.record import Pointer
+from medic.model.record import Record
 
 
 def report_late(ctx: Context, incident: Incident, summary: str) -> Incident:
@@ -16,12 +16,12 @@ def was_in_place(incident: Incident, change: Change) -> bool:
     return is_verifying or any(a.ready_at and a.plan.change == change for a in incident.attempts)
 
 
-def found_in_place(ctx: Context, incident: Incident, pointer: Pointer, note: str) -> Incident:
-    """Commits a change that was made after all. `record_late` gives `incident` and `pointer`."""
+def found_in_place(ctx: Context, incident: Incident, records: list[Record], note: str) -> Incident:
+    """Commits a change that was made after all. `record_late` gives `incident` and `records`."""
     if incident.state is State.PROPOSED or not incident.state.is_open:
         state = State.UNCONFIRMED if incident.state.is_open else incident.state
         incident = incident.enter(state, ctx.clock(), note)
-    return ctx.ledger.record(incident, "ready", pointer, summary=note, notify=True)
+    return ctx.ledger.record(incident, "ready", *records, summary=note, notify=True)
 
 
 def resume_at_step(

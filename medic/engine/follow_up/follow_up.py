@@ -8,7 +8,7 @@ from datetime import timedelta
 from medic.engine.approve.active_changes import (
     changed_same_target,
     is_under_change,
-    last_changed_by,
+    later_changer,
 )
 from medic.engine.changes import action_for
 from medic.engine.changes.endpoints.expiry import expire, hold, next_step_at
@@ -44,10 +44,9 @@ def follow_up(ctx: Context, incident: Incident) -> Incident:
 def _release(ctx: Context, incident: Incident, active_change: ActiveChange) -> Incident | None:
     """Stops tracking a change that has been replaced, or removes its Undo when its time is up."""
     released = incident.with_active_change(active_change, None)
-    last = last_changed_by(ctx, active_change.subject)
-    is_followed = last is not None and last.id != incident.id
-    if last and is_followed and not active_change.undo.change.is_added_on_top:
-        note = f"Incident {last.id} has changed it since, and its card has the buttons."
+    later = later_changer(ctx, incident, active_change)
+    if later and not active_change.undo.change.is_added_on_top:
+        note = f"Incident {later.id} has changed it since, and its card has the buttons."
         return ctx.ledger.record(released.but(note=note), "handed_over")
     if active_change.expiry is None and ctx.is_due(active_change.until):
         if not active_change.has_undo:
@@ -59,7 +58,7 @@ def _release(ctx: Context, incident: Incident, active_change: ActiveChange) -> I
     try:
         checked = action_for(ctx, incident, active_change.undo).check()
     except StaleError as stale:
-        if is_followed:  # Its Undo works again once the later change has been undone.
+        if later:  # Its Undo works again once the later change has been undone.
             return None
         followed = follow_to_copy(ctx, incident, active_change)
         return followed or _report_replaced(ctx, incident, active_change, str(stale))

@@ -64,7 +64,7 @@ def covering_incident(
     if earlier := _episode_it_began_in(ctx, incident):
         return earlier
     resource, cause = incident.target, diagnosis.cause
-    holder = ctx.store.get(Incident, _claim(ctx, resource, diagnosis).incident)
+    holder = ctx.pointed_to(resource.key(_symptom(resource, diagnosis)))
     if cause is Cause.UNKNOWN and (holder is None or holder.id == incident.id or holder.ended_at):
         holder = _out_of_memory_incident(ctx, resource)
     if holder is None or holder.id == incident.id:
@@ -83,7 +83,8 @@ def covering_incident(
 def _episode_it_began_in(ctx: StoreContext, incident: Incident) -> Incident | None:
     """Returns the incident that was open when an alert began, if the alert arrived late."""
     signal, (key, _, episode) = incident.signal, incident.id.rpartition("-")
-    if signal.source is not Source.ALERT or signal.reminder or incident.attempts:
+    is_new_alert = signal.source is Source.ALERT and not (signal.reminder or incident.attempts)
+    if not is_new_alert or episode == "1":
         return None
     last = ctx.store.get(Incident, incident_id(key, int(episode) - 1))
     if not (last and last.card and signal.at and signal.at < last.since):
@@ -115,7 +116,7 @@ def defer_to(ctx: StoreContext, incident: Incident, holder: Incident) -> Inciden
 
 
 def _is_known(ctx: StoreContext, resource: Resource, diagnosis: Diagnosis, claim: Pointer) -> bool:
-    holder = ctx.store.get(Incident, claim.incident)
+    holder = ctx.store.get(Incident, claim.incident) if claim.incident else None
     is_held = holder is not None and _is_quiet(ctx, holder, diagnosis.cause)
     return is_held or _is_being_verified(ctx, resource)
 

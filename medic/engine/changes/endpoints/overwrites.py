@@ -83,7 +83,7 @@ def _offer_to_restore(
     change, last = attempt.plan.change, incident.attempt
     assert isinstance(change, SetReplicas)
     made, as_active = change.but(before=theirs), partial(with_replica_targets, ctx)
-    incident, pointer = record_late(ctx, incident, attempt, made, as_active)
+    incident, records = record_late(ctx, incident, attempt, made, as_active)
     result = (
         f"The replicas had just been set to {theirs}, and the bot's call overwrote that with "
         f"{change.after}."
@@ -93,4 +93,4 @@ def _offer_to_restore(
     )
     rollback = rescaled(reverse(attempt.plan, Reversal.ROLLBACK), theirs, Reversal.ROLLBACK)
     case = ctx.case(incident)
-    return offer(ctx, incident.but(resting=None), [rollback], case, pointer, event="overwrote")
+    return offer(ctx, incident.but(resting=None), [rollback], case, *records, event="overwrote")
