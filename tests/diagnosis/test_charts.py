@@ -8,6 +8,7 @@ import pytest
 from medic.diagnosis import notebooks, serving, training
 from medic.diagnosis.charts import chart_of, chart_period, diagnosis_to_chart
 from medic.diagnosis.notebooks import usage as vm
+from medic.diagnosis.rules import rules_for
 from medic.diagnosis.serving import metrics as online
 from medic.diagnosis.training import usage as job
 from medic.model.attempt import Attempt, Offer, Outcome, Verdict
@@ -229,6 +230,11 @@ def test_each_cause_plots_what_shows_it_and_nothing_without_points(case, expecte
     assert list(plotted(chart).items()) == list(expected.items())
     assert all(len(line.stretches) <= 1 for panel in chart.panels for line in panel.lines)
     assert chart_of(incident(*case[:2]), seen(*case[:3])) is None
+
+    whole = seen(*case)
+    read = rules_for(whole.workload).plotted(incident(*case[:2]).diagnosis, whole.resource, [])
+    part = replace(whole, metrics=[each for each in whole.metrics if each.metric in read])
+    assert chart_of(incident(*case[:2]), part) == chart
 
 
 def test_the_thresholds_are_the_configured_ones():

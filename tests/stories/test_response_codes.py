@@ -6,7 +6,7 @@ import pytest
 
 from medic.cli.demo.stories import REGION, named
 from medic.diagnosis.rules import diagnose
-from medic.engine.gather.metrics import observe
+from medic.engine.gather.metrics import measure
 from medic.model.diagnosis import Cause
 from medic.model.signal import Resource
 from medic.sandbox import ModelNeeds, Traffic, bursts
@@ -32,7 +32,7 @@ def make(team, name, kind):
 
 def seen(team, name, cause=None):
     resource = Resource(kind="endpoint", project=team.box.project, id="").sibling(name)
-    return diagnose(observe(team.bot.context, resource, cause))
+    return diagnose(measure(team.bot.context, resource, team.box.endpoints.get(name), cause))
 
 
 @pytest.mark.parametrize(

@@ -26,6 +26,7 @@ RULES = Rules(
     summarize=summarize,
     charted=charts.CAUSES,
     panels=charts.panels,
+    plotted=charts.plotted,
     charges=lambda instance, prices: (
         [Charge(usd_per_hour(instance, prices))] if instance.get("state") == "ACTIVE" else []
     ),

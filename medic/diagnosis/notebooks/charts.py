@@ -3,13 +3,19 @@
 from collections.abc import Sequence
 
 from medic.diagnosis.gauges import Gauge
-from medic.diagnosis.notebooks.usage import NotebookUsage
+from medic.diagnosis.notebooks.usage import CPU, DISK, GPU, MEMORY, NotebookUsage
 from medic.diagnosis.panels import line_of, share
 from medic.model.chart import ChartLine, Level, Panel
 from medic.model.diagnosis import Cause, Diagnosis
 from medic.model.evidence import Evidence
 
-CAUSES = frozenset({Cause.NOTEBOOK_UNDERSIZED, Cause.HOST_OOM, Cause.DISK_FULL, Cause.IDLE})
+_PLOTTED = {
+    Cause.NOTEBOOK_UNDERSIZED: (MEMORY, CPU),
+    Cause.HOST_OOM: (MEMORY,),
+    Cause.DISK_FULL: (DISK,),
+    Cause.IDLE: (CPU, GPU),
+}
+CAUSES = frozenset(_PLOTTED)
 _IDLE_AXIS_MAX = 0.2
 
 
@@ -29,6 +35,10 @@ def panels(diagnosis: Diagnosis, runs: Sequence[Evidence], _: object) -> list[Pa
     if cause is Cause.HOST_OOM:
         return [memory]
     return [memory, share("CPU use", cpu, threshold=Level("busy", limits.cpu_above))]
+
+
+def plotted(diagnosis: Diagnosis, *_: object) -> tuple[str, ...]:
+    return _PLOTTED[diagnosis.cause]
 
 
 def _highest(several: Sequence[Gauge]) -> ChartLine:

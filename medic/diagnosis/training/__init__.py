@@ -48,4 +48,5 @@ RULES = Rules(
     summarize=lambda evidence: summarize(evidence) if may_be_running(evidence) else ([], []),
     charted=charts.CAUSES,
     panels=charts.panels,
+    plotted=charts.plotted,
 )

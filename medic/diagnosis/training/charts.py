@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from medic.diagnosis.gauges import WHOLE_CORE, averaged, gauges
 from medic.diagnosis.panels import line_of, share
-from medic.diagnosis.training.usage import CPU, JobUsage
+from medic.diagnosis.training.usage import ACCELERATOR, CPU, JobUsage
 from medic.model.chart import Level, Panel
 from medic.model.diagnosis import Cause, Diagnosis
 from medic.model.evidence import Evidence
@@ -30,6 +30,10 @@ def panels(diagnosis: Diagnosis, runs: Sequence[Evidence], _: object) -> list[Pa
     above = share(f"{first.chip} use", *accelerators, threshold=accelerator_level)
     below = share("CPU use", *cpus, threshold=cpu_level)
     return [above, below] if first.has_accelerator else [below]
+
+
+def plotted(*_: object) -> tuple[str, ...]:
+    return ACCELERATOR, CPU
 
 
 def _with_warm_up(evidence: Evidence) -> JobUsage:

@@ -1,4 +1,4 @@
-"""Reads the state and the metrics of one resource."""
+"""Reads the metrics of one resource."""
 
 from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import replace
@@ -75,10 +75,6 @@ class _Reader:
         if query in self._errors:
             raise self._errors.pop(query)
         return self._series[query] if query in self._series else self._send(query)
-
-
-def observe(ctx: CloudContext, resource: Resource, cause: Cause | None = None) -> Evidence:
-    return measure(ctx, *adapter_for(resource.kind).describe(ctx, resource), cause)
 
 
 def measure(

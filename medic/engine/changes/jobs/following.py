@@ -113,12 +113,16 @@ def _judge_speed(
     ctx: Context, incident: Incident, job: Json, started_at: datetime
 ) -> Incident | None:
     """Judges the copy of a slow job by its speed, which its success does not show."""
+    has_run = ctx.clock() - started_at
+    is_last_check = Run.of(job).is_well or has_run >= JUDGE_SPEED_WITHIN
+    if has_run < ctx.config.thresholds.training.warm_up and not is_last_check:
+        return None  # The rules leave the warm-up's metrics out.
     evidence = measure(ctx, incident.target, job)
     is_well, words = health(evidence, started_at)
     if is_well:
         return worked(ctx, incident, words)
     if is_well is False:
         return diagnose_again(ctx, incident, Outcome.FAILED, words)
-    if Run.of(job).is_well or ctx.clock() - started_at >= JUDGE_SPEED_WITHIN:
+    if is_last_check:
         return inconclusive(ctx, incident, " ".join(evidence.gaps) or words)
     return None

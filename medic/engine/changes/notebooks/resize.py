@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from medic.diagnosis.notebooks import health
+from medic.diagnosis.notebooks.usage import CPU, MEMORY
 from medic.engine.changes.late_effects import report_late, resume_at_step
 from medic.engine.changes.notebooks.power import ACTIVE, STARTED, STOPPED, NotebookAction
 from medic.engine.changes.steps import (
@@ -18,11 +19,12 @@ from medic.engine.changes.steps import (
 )
 from medic.engine.changes.verdicts import changed_by_others, diagnose_again, inconclusive, worked
 from medic.engine.context import LONGEST_POLL, SKEW
-from medic.engine.gather.metrics import measure, observe
+from medic.engine.gather.metrics import measure
 from medic.errors import PermanentError
 from medic.model.attempt import Attempt, LateCall, Outcome
 from medic.model.base import instant
 from medic.model.changes.notebooks import ResizeNotebook
+from medic.model.evidence import Evidence
 from medic.model.incident import Incident, State
 from medic.workloads.notebooks import machine_type
 
@@ -45,7 +47,7 @@ class ResizeNotebookAction(NotebookAction, sends=ResizeNotebook):
         if self.plan.reversal is None and self.state == ACTIVE:
             # Running out of RAM once leaves no trace in the metrics. So the resize is dropped only
             # if they show that the notebook is working with no shortage.
-            evidence = measure(self.ctx, self.incident.resource, self.instance)
+            evidence = self._measure()
             is_well, words = health(evidence, self.incident.signal.at or self.incident.opened_at)
             if is_well:
                 why = f"The notebook is in use, and is not short of anything. {words}"
@@ -93,6 +95,9 @@ class ResizeNotebookAction(NotebookAction, sends=ResizeNotebook):
 
         return Step(name, f"Setting its machine to {new}", find, prepare, overwrote=overwrote)
 
+    def _measure(self) -> Evidence:
+        return measure(self.ctx, self.incident.resource, self.instance, only=(CPU, MEMORY))
+
     def _require(self, machine: str) -> None:
         if (found := machine_type(self.instance)) != machine:
             raise ExternalChangeError(f"The notebook has been moved to {found}.")
@@ -100,12 +105,11 @@ class ResizeNotebookAction(NotebookAction, sends=ResizeNotebook):
     def judge(self, ready_at: datetime) -> Incident:
         """A notebook is idle after its restart, so the bot waits for real work in it."""
         ctx, incident = self.ctx, self.incident
-        evidence = observe(ctx, incident.resource)
-        if machine_type(evidence.resource or {}) != self.change.after:
+        if machine_type(self.instance) != self.change.after:
             return changed_by_others(ctx, incident)
         if incident.attempt.is_disproved_by(incident.signal):
             return diagnose_again(ctx, incident, Outcome.FAILED, "It has run out of memory again.")
-        is_well, words = health(evidence, ready_at)
+        is_well, words = health(self._measure(), ready_at)
         if is_well is False:
             return diagnose_again(ctx, incident, Outcome.FAILED, words)
         if is_well:
