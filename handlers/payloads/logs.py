@@ -12,12 +12,12 @@ from medic.model.diagnosis import Cause
 from medic.model.evidence import LogLine
 from medic.model.kinds import Kind
 from medic.model.masking import MAX_LINE, mask
-from medic.model.signal import MEMORY, RESULT, Signal, Source
+from medic.model.signal import MEMORY, RESULT, ROUTINE, Signal, Source
 from medic.model.warning_lines import warns_about_result
 
 DEPLOYED_MODEL = re.compile("[0-9]{1,20}")
 SYMPTOMS = {
-    Kind.JOB: ("", RESULT),
+    Kind.JOB: ("", RESULT, *ROUTINE),
     Kind.PIPELINE: ("failed",),
     Kind.ENDPOINT: (MEMORY, "deploy"),
     Kind.NOTEBOOK: (MEMORY,),
@@ -28,6 +28,7 @@ _SEVERE = {"ERROR", "CRITICAL", "ALERT", "EMERGENCY"}
 # `Job failed.` is logged at INFO, so the words decide, not the severity.
 # A job that runs out of time is cancelled.
 _ENDING = re.compile(r"Job failed|Job cancell?ed|exited with a non-zero status|Replicas low on")
+_ROUTINE_SYMPTOMS = {f"{line}.": symptom for symptom, line in ROUTINE.items()}
 _DELAYED = re.compile(r"Resources are insufficient|exceed quota limits|Internal error occurred")
 _KNOWN_PHRASES = re.compile(
     r"Job (?:failed|cancell?ed)\.?|Replicas low on (?:memory|disk)(?:: workerpool\d)?"
@@ -84,6 +85,8 @@ def read_entry(entry: Fields, is_repeat: Callable[[Signal], bool] | None = None)
     )
     if is_repeat and is_repeat(signal):
         raise KnownProblemError
+    if signal.is_routine:
+        return signal.but(summary=text.strip())
     line = _oom_line(text, kind) if symptom == MEMORY else text
     if kind.runs:
         # Any other words may be a secret, which the bot cannot know without the job's spec.
@@ -109,6 +112,8 @@ def _problem(entry: Fields, resource_type: str, log_name: str) -> _Problem:
             text = words()
             if labels.get("task_name", "service") == "service" and _ENDING.search(text):
                 return _Problem(Kind.JOB, labels, text, terminal=True)
+            if labels.get("task_name") == "service" and text.strip() in _ROUTINE_SYMPTOMS:
+                return _Problem(Kind.JOB, labels, text, _ROUTINE_SYMPTOMS[text.strip()])
             if warns_about_result(text, labels.get("task_name")):
                 return _Problem(Kind.JOB, labels, text, RESULT)
             if entry.text("severity") in _SEVERE or _DELAYED.search(text) or _OOM.search(text):

@@ -88,6 +88,9 @@ def _judge(payload: Any, config: Config | None) -> Json:
         return _verdict("ignored", reason)
     except InputError as reason:
         return _verdict("rejected", reason)
+    if signal.is_routine:
+        why = "a job's log line with no sign of failure, which matters only for the bot's reruns"
+        return _verdict("ignored", why)
     return _verdict("signal", signal.summary, str(signal.resource))
 
 

@@ -31,7 +31,8 @@ def check_ceiling(ctx: Context, id: str) -> None:
         if due is None or not ctx.is_due(due.due_at):
             return None
         before = ctx.store.require(Incident, due.incident)
-        after, wait = _check(ctx, before, before.attempts[due.attempt - 1])
+        with ctx.vertex_quota.counting(ctx.clock(), before):
+            after, wait = _check(ctx, before, before.attempts[due.attempt - 1])
         now = ctx.clock()
         kept_until = None if wait else now + DAY
         ctx.store.commit(due.but(due_at=wait and now + wait, kept_until=kept_until))
@@ -59,10 +60,18 @@ def _check(ctx: Context, incident: Incident, attempt: Attempt) -> tuple[Incident
         if is_lost or isinstance(error, NotFoundError):
             # The rerun may have used all of its ceiling, so all of it is counted.
             return close(ctx, incident, attempt, attempt.usd_reserved), None
-        return incident, LONGEST_POLL
-    if has_ended(Run.of(job)):
+        return _wake(ctx, incident, attempt), LONGEST_POLL
+    if has_ended(run := Run.of(job)):
         return settled(ctx, incident, attempt, job), None
+    incident = incident if run.is_running else _wake(ctx, incident, attempt)
     return RunningRerun(ctx, incident, attempt, attempt.watch, job).check()
+
+
+def _wake(ctx: Context, incident: Incident, attempt: Attempt) -> Incident:
+    """Makes an incident that has stopped polling read its rerun again."""
+    if not (attempt.job and incident.awaits_sink(attempt.job)):
+        return incident
+    return ctx.ledger.save_unaudited(incident.but(due_at=ctx.clock()))
 
 
 def _search(

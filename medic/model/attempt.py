@@ -114,6 +114,8 @@ class Attempt(Model):
     """What the rerun cost, once it has ended. Earlier releases stored only `usd_reserved`."""
     watch: CeilingWatch | None = None
     job: Resource | None = None
+    announced_at: AwareDatetime | None = Field(default=None, exclude_if=is_empty)
+    """The time of the rerun's first log line, while the bot relies on the sink for its end."""
     overdue: bool = False
     """Whether the bot has reported that the rerun is stuck in the queue."""
     overspent: bool = False

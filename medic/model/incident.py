@@ -322,6 +322,20 @@ class Incident(Record):
             resting=self.resting if state.is_open else None,
         )
 
+    def is_verifying(self, job: Resource) -> bool:
+        """Whether the incident waits for the end of this job. Its earlier jobs have ended."""
+        rerun = self.attempt.job if self.state is State.VERIFYING else None
+        return rerun is not None and rerun.key() == job.key()
+
+    def awaits_sink(self, job: Resource) -> bool:
+        """Whether the incident may have stopped polling this job, as the log sink reports it."""
+        return self.is_verifying(job) and self.attempt.announced_at is not None
+
+    def woken(self, at: datetime, now: datetime) -> Self:
+        """Returns the incident after a signal that its job ends. It polls until the API agrees."""
+        woken = self.but(woken_at=at, due_at=now)
+        return woken.with_attempt(announced_at=None) if self.attempts else woken
+
     def digest_of(self, plan: Plan) -> str:
         """Identifies the plan as this incident's next attempt. A button approves only this."""
         return digest([self.id, len(self.attempts), plan.digest])[:32]

@@ -19,6 +19,13 @@ SERVING = "serving"
 MEMORY = "memory"
 RESULT = "result"
 """The symptom of a job whose log warns that its result may be unusable, even if it succeeds."""
+PROVISIONING = "provisioning"
+SUCCEEDED = "succeeded"
+ROUTINE = {
+    PROVISIONING: "Waiting for job to be provisioned",
+    SUCCEEDED: "Job completed successfully",
+}
+"""What Vertex AI logs for every healthy job, by symptom. It matters only for the bot's reruns."""
 CAUSE = "cause"
 """The first word of a symptom that names a diagnosed cause. Only the bot creates such symptoms."""
 ONE_FAILURE = timedelta(seconds=30)
@@ -99,6 +106,10 @@ class Signal(Model):
     @property
     def is_about_queue(self) -> bool:
         return self.symptom == QUEUE
+
+    @property
+    def is_routine(self) -> bool:
+        return self.source is Source.LOG and self.symptom in ROUTINE
 
     @property
     def urgent(self) -> bool:

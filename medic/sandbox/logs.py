@@ -29,7 +29,7 @@ _NEVER = datetime.max.replace(tzinfo=UTC)
 _LONGEST_FILTER = 20_000
 _PROBLEM = re.compile(
     "Job failed|Job cancelled|non-zero status|Replicas low on|Resources are insufficient"
-    "|Internal error occurred"
+    "|Internal error occurred|Waiting for job to be provisioned|Job completed successfully"
 )
 _NAN = re.compile(r"loss[:=] ?nan", re.IGNORECASE)
 _SCHEMA: Schema = {

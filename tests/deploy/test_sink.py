@@ -7,6 +7,7 @@ import yaml
 
 from handlers.payloads.resources import IgnoredError
 from handlers.signals import read_signal
+from medic.model.signal import ROUTINE
 from medic.model.warning_lines import FILTER
 from tests.deploy.module import ROOT, SINK, passes
 from tests.support.payloads import ENDPOINT, ENDPOINT_LABELS, entry, job_entry
@@ -69,7 +70,7 @@ NEEDED = {
 }
 NOISE = {
     "running": job_entry("Job is running."),
-    "succeeded": job_entry("Job completed successfully."),
+    "a worker's success": worker("Job completed successfully."),
     "stderr": job_entry("Epoch 3/10", task="workerpool0-0", severity="ERROR"),
     "a worker's words": job_entry("Job failed.", task="workerpool0-0", severity="ERROR"),
     "a worker stopped at the end": job_entry("Received SIGTERM", task="workerpool1-0"),
@@ -92,6 +93,13 @@ NOISE = {
 def test_trouble_passes_and_is_a_signal(name):
     assert passes(NEEDED[name])
     assert read_signal(NEEDED[name], {}).resource.project == "acme-ml"
+
+
+@pytest.mark.parametrize("symptom", ROUTINE)
+def test_the_lines_by_which_a_rerun_is_followed_pass(symptom):
+    line = job_entry(f"{ROUTINE[symptom]}.", severity="INFO")
+    assert passes(line)
+    assert read_signal(line, {}).symptom == symptom
 
 
 def test_each_wording_that_on_log_takes_for_a_server_out_of_memory_passes():

@@ -93,7 +93,10 @@ def test_the_sink_delivers_an_entry_before_it_can_be_read(box, read_logs):
 
 @pytest.mark.parametrize(
     ("sink", "passed"),
-    [("medic", ["Replicas lo", "Job failed."]), ("errors", ["harmless", "Replicas lo"])],
+    [
+        ("medic", ["Waiting for", "Replicas lo", "Job failed."]),
+        ("errors", ["harmless", "Replicas lo"]),
+    ],
 )
 def test_each_sink_passes_its_own_lines(box, spec, sink, passed):
     box.logs.sink = sink

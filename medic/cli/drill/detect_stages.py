@@ -23,7 +23,7 @@ from medic.model.base import dig
 from medic.model.diagnosis import Cause
 from medic.model.incident import Incident, State
 from medic.model.run import Phase, Run
-from medic.model.signal import Resource, Source
+from medic.model.signal import ROUTINE, Resource, Source
 
 JOB_WITHIN = TIME_LIMIT + timedelta(minutes=15)
 RECEIVED_WITHIN = timedelta(minutes=5)
@@ -160,8 +160,9 @@ def _patrol_came_early(drill: DrillRun, incident: Incident) -> bool:
 
 
 def _filter_matches(drill: DrillRun, wanted: str) -> bool | None:
-    """Returns whether the filter matches an entry of the job, or None if the log is unreadable."""
-    of_job = f'({wanted}) AND resource.labels.job_id="{drill.first.id}"'
+    """Returns whether the filter matches the job's error, or None if the log is unreadable."""
+    others = "".join(f' AND NOT "{line}"' for line in ROUTINE.values())
+    of_job = f'({wanted}) AND resource.labels.job_id="{drill.first.id}"{others}'
     search = partial(drill.explainer.search, drill.first.project, of_job)
     # An entry takes up to a minute to become searchable.
     entries = drill.wait(LOG_DELAY, search, every=LOG_DELAY) or search()

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from medic.cloud.clock import Clock
 from medic.diagnosis.advice import title
 from medic.diagnosis.signals import diagnose_signal
+from medic.engine.intake.reruns import with_news_of_rerun
 from medic.engine.ledger import Ledger
 from medic.model.config import Config
 from medic.model.incident import Incident, State, incident_id
@@ -39,9 +40,11 @@ class IncidentOpener:
     def _file(self, signal: Signal) -> Incident | None:
         now = self._clock()
         pointer = self._store.get(Pointer, signal.key)
+        incident = self._store.get(Incident, pointer.incident) if pointer else None
+        if signal.is_routine:
+            return self._follow_rerun(signal, incident) if incident else None
         if pointer is None:
             return self._open(signal, Pointer(id=signal.key), ())
-        incident = self._store.get(Incident, pointer.incident)
         if incident is None:  # The incident has expired from the store.
             return self._open(signal, pointer, ()) if _is_recent(signal, now) else None
         if incident.state.is_open:
@@ -79,8 +82,15 @@ class IncidentOpener:
         if _is_relapse(signal, incident):
             return self._record_signal(signal, incident.but(signal=signal, due_at=now))
         if _wakes(signal, incident, now):
-            return self._record_signal(signal, incident.but(woken_at=signal.at or now, due_at=now))
-        return None
+            return self._record_signal(signal, incident.woken(signal.at or now, now))
+        return self._follow_rerun(signal, incident)
+
+    def _follow_rerun(self, signal: Signal, incident: Incident) -> Incident | None:
+        now = self._clock()
+        if (changed := with_news_of_rerun(signal, incident, now)) is None:
+            return None
+        saved = self._ledger.save_unaudited(changed)
+        return saved if saved.due_at == now else None
 
     def _record_signal(
         self, signal: Signal, incident: Incident, *also: Pointer, notify: bool = False

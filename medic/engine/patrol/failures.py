@@ -135,9 +135,8 @@ def _report_failed(
     for job in jobs:
         # The field mask leaves out the whole spec of a job that has the default time limit.
         run = Run.of({"jobSpec": {}} | job if task.kind is Kind.JOB else job)
-        is_failure = run.phase in (Phase.FAILED, Phase.PARTLY_SUCCEEDED)
-        has_failed = run.state in states and (is_failure or run.may_have_timed_out)
-        if has_failed and task.opened < MOST_PER_ROUND and (run.ended_at or since) >= since:
+        may_matter = run.state in states and run.phase is not Phase.SUCCEEDED
+        if may_matter and task.opened < MOST_PER_ROUND and (run.ended_at or since) >= since:
             is_new = _report(patrol_run.ctx, place.sibling(job["name"]), run)
             task = task.but(opened=task.opened + is_new)
     return task
@@ -145,8 +144,11 @@ def _report_failed(
 
 def _report(ctx: Context, job: Resource, run: Run) -> bool:
     known = ctx.pointed_to(job.key())
-    if known and known.state.is_open:
-        return False  # The open incident checks its job by itself.
+    if not (known and known.awaits_sink(job)):
+        if known and known.state.is_open:
+            return False  # The open incident checks its job by itself.
+        if run.phase is Phase.CANCELLED and not run.may_have_timed_out:
+            return False
     signal = Signal(
         resource=job,
         source=Source.PATROL,

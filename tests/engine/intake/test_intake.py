@@ -10,7 +10,9 @@ from tests.support import payloads
 
 
 def work_messages(team):
-    return [each for each in team.box.pubsub.published if each.topic == team.box.pubsub.work_topic]
+    """Leaves out the message that every job sends when it is submitted."""
+    published = (each for each in team.box.pubsub.published if b"provisioning" not in each.data)
+    return [each for each in published if each.topic == team.box.pubsub.work_topic]
 
 
 def test_repeats_cost_no_write_and_no_work(team):

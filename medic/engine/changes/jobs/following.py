@@ -7,6 +7,7 @@ from medic.diagnosis.training import health
 from medic.engine.approve.known_fixes import fixes_to_save
 from medic.engine.ceilings.settling import settled, stopped
 from medic.engine.ceilings.spent import read_rerun
+from medic.engine.changes.jobs.next_read import await_end
 from medic.engine.changes.outcomes import updated_failure_counts
 from medic.engine.changes.verdicts import diagnose_again, inconclusive, worked
 from medic.engine.context import SOON, Context
@@ -56,7 +57,7 @@ def follow_rerun(ctx: Context, incident: Incident) -> Incident:
     match run.phase:
         case Phase.UNFINISHED:
             report_long_wait(ctx, incident.target, rerun)
-            return _report_queue(ctx, incident, rerun) or ctx.poll(incident)
+            return _report_queue(ctx, incident, rerun) or await_end(ctx, incident, rerun)
         case Phase.SUCCEEDED:
             unread = [_UNCHECKED] if checked and checked.gaps else []
             words = " ".join(
