@@ -36,7 +36,7 @@ def main() -> None:
 
 def _print_counts(work: Workload) -> None:
     columns = {each.story.title: each.usage for each in work.played}
-    titles = "A tick", "A round", "The day's long round", "The digest"
+    titles = "A tick", "A round", "The day's long round", "The digest", "A healthy job"
     columns |= dict(zip(titles, work.usual, strict=True))
     rows = (
         (name[0].upper() + name[1:], *(_amount(each[name]) for each in columns.values()))

@@ -34,6 +34,7 @@ class Routine(NamedTuple):
     round: Usage
     long_round: Usage
     digest: Usage
+    healthy_job: Usage
 
 
 def play(process: Process, played: Sequence[Played], multiple: float) -> Routine:
@@ -60,6 +61,7 @@ def play(process: Process, played: Sequence[Played], multiple: float) -> Routine
         round=total((1 / ROUNDS, usage_of(rounds))),
         long_round=usage_of(long_round),
         digest=_digest(process, played, multiple),
+        healthy_job=_healthy_job(process),
     )
 
 
@@ -77,6 +79,14 @@ def add_fleet(box: Sandbox, multiple: float) -> None:
 
 def submit(box: Sandbox, number: int, needs: Needs) -> str:
     return box.jobs.submit(REGION, custom_job(f"model-{number}-trainer", T4, ["--seed=0"]), needs)
+
+
+def _healthy_job(process: Process) -> Usage:
+    """The sink cannot tell the bot's reruns from other jobs, so it passes two lines of each."""
+    with installed(process) as install:
+        submit(install.box, 0, Needs(minutes=1))
+        install.box.tick(ROUND_MINUTES - 1)
+        return usage_of(each for each in install.served if each.work in ("", "signal"))
 
 
 def _digest(process: Process, played: Sequence[Played], multiple: float) -> Usage:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from benchmarks.cost import incidents, pace, routine
 from benchmarks.cost.incidents import STORIES, Played
 from benchmarks.cost.pace import Pace
-from benchmarks.cost.routine import ROUND_MINUTES, Routine
+from benchmarks.cost.routine import FAILING_A_DAY, JOBS_A_DAY, ROUND_MINUTES, Routine
 from benchmarks.cost.usage import Usage, total
 from benchmarks.rig.process import Process
 
@@ -50,6 +50,7 @@ class Workload(NamedTuple):
             (MINUTES / ROUND_MINUTES - 1, each.round),
             (1, each.long_round),
             (1 / 7, each.digest),
+            ((JOBS_A_DAY - FAILING_A_DAY) * multiple, each.healthy_job),
         )
 
 
