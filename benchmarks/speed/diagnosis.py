@@ -88,7 +88,8 @@ def _compare_with_resiliency(folder: Path, rounds: int) -> Iterator[Figure]:
         ("troubled", "lines, mostly errors", 0.2),
     ):
         yield Figure(f"{many} {lines}", "ms", ms[kind], peer, ms[f"their {kind}"], at_most=target)
-    yield Figure(f"{many} mixed entries in JSON", "ms", ms["export"], "as text", ms["mixed"])
+    name = f"{many} mixed entries in JSON"
+    yield Figure(name, "ms", ms["export"], "as text", ms["mixed"], at_most=2)
 
 
 def _compare_with_custodian(folder: Path, rounds: int) -> Figure:

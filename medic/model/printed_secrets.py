@@ -19,11 +19,14 @@ MOST_SECRETS = 500
 MOST_LINES = 2000
 """The most lines that are searched for a named secret. This bounds memory and time for any log."""
 _LENGTHS = range(8, 257)
-_HINTS = ("key", "token", "pass", "secret", "cred", "auth", "pw", "://")
-_MAY_NAME_ONE = re.compile(
-    r"(?:key|token|pass|secret|cred|auth|pw)[\w.-]{0,40}+\W{1,9}+(?:(?:value|bearer)\W{1,9}+)?"
-    r"(?![\d.e+-]++(?:[\s,})]|$))\S{8}|://[^/\s@]{1,300}+@"
+_THEN_A_VALUE = (
+    r"[\w.-]{0,40}+\W{1,9}+(?:(?:value|bearer)\W{1,9}+)?(?![\d.e+-]++(?:[\s,})]|$))\S{8}"
 )
+_MAY_NAME_ONE = {
+    **{hint: hint + _THEN_A_VALUE for hint in ("key", "token", "pass", "secret", "cred", "auth", "pw")},
+    "://": r"://[^/\s@]{1,300}+@",
+}
+"""A pattern that starts with one word is found many times faster than one that has a choice."""
 _NO_SECRET = re.compile(
     # A word, source code in a traceback, a number, or the path at which a secret is kept.
     r"[A-Za-z_.]++(?:[(\[,)].*)?|[\d.,e+-]++|(?:gs://|projects/|~?/).*|.*\s.*"
@@ -52,9 +55,9 @@ def _learning(log: Iterable[LogLine]) -> Iterator[LogLine]:
 
 def _may_name_one(text: str) -> bool:
     lower = text.lower()
-    for hint in _HINTS:  # This rules out most lines, and is much faster than a pattern.
-        if hint in lower:
-            return bool(_MAY_NAME_ONE.search(lower))
+    for hint, pattern in _MAY_NAME_ONE.items():
+        if hint in lower and re.search(pattern, lower):
+            return True
     return False
 
 

@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 T = TypeVar("T")
 
 _ZEROS = bytes.maketrans(b"123456789", b"000000000")
-_MOST_KEPT, _LONGEST_KEPT = 4096, 1000
+_MOST_KEPT = 4096
+LONGEST_KEPT = 1000
 
 
 class Template(dict[Callable[[str], Any], Any]):
@@ -38,7 +39,7 @@ _kept = lru_cache(_MOST_KEPT)(Template)
 def template_of(text: str) -> Template:
     # Bytes are translated many times faster than text.
     zeroed = text.encode("utf-8", "surrogatepass").translate(_ZEROS)
-    return _kept(zeroed) if len(zeroed) <= _LONGEST_KEPT else Template(zeroed)
+    return _kept(zeroed) if len(zeroed) <= LONGEST_KEPT else Template(zeroed)
 
 
 def forget_templates() -> None:

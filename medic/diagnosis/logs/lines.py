@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from medic.model.evidence import LogLine
-from medic.model.templates import Template, template_of
+from medic.model.templates import LONGEST_KEPT, Template, template_of
 
 SERVICE = "service"
 
@@ -129,12 +129,12 @@ class SplitLine:
 
 def split(entry: LogLine) -> list[SplitLine]:
     text, replica = entry.text, entry.replica
-    if layout := template_of(text)[_layout_if_clean]:
-        return [_laid_out(text, layout, replica)]
+    if len(text) <= LONGEST_KEPT and (places := template_of(text)[_places]):
+        return [_laid_out(text[place], layout, replica) for place, layout in places]
     return [
         _laid_out(line, layout, replica)
         for line in _lines(text)
-        if (layout := template_of(line)[_layout])
+        if line and (layout := template_of(line)[_layout])
     ]
 
 
@@ -144,9 +144,19 @@ def _laid_out(text: str, layout: _Layout, replica: str | None) -> SplitLine:
     return SplitLine(text, text[message], writer, text[rank] if rank else None, template, labels)
 
 
-def _layout_if_clean(text: str) -> _Layout | None:
-    """Most entries are one line that needs no cleaning. In a template, `#033` is `#000`."""
-    return _layout(text) if "#000" not in text and _lines(text) == [text] else None
+def _places(entry: str) -> list[tuple[slice, _Layout]]:
+    """Returns where the lines are in an entry, or nothing if they also have to be cleaned."""
+    lines = _lines(entry)
+    is_whole = lines == [entry] or "".join(lines) == _BREAK.sub("", entry)
+    if not is_whole or "#000" in entry:  # That may be the template of a colour's `#033`.
+        return []
+    places, end = [], 0
+    for line in filter(None, lines):
+        start = entry.index(line, end)
+        end = start + len(line)
+        if layout := _layout(line):
+            places.append((slice(start, end), layout))
+    return places
 
 
 def _layout(text: str) -> _Layout | None:
