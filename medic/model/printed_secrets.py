@@ -23,7 +23,10 @@ _THEN_A_VALUE = (
     r"[\w.-]{0,40}+\W{1,9}+(?:(?:value|bearer)\W{1,9}+)?(?![\d.e+-]++(?:[\s,})]|$))\S{8}"
 )
 _MAY_NAME_ONE = {
-    **{hint: hint + _THEN_A_VALUE for hint in ("key", "token", "pass", "secret", "cred", "auth", "pw")},
+    **{
+        hint: hint + _THEN_A_VALUE
+        for hint in ("key", "token", "pass", "secret", "cred", "auth", "pw")
+    },
     "://": r"://[^/\s@]{1,300}+@",
 }
 """A pattern that starts with one word is found many times faster than one that has a choice."""

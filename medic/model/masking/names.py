@@ -4,6 +4,7 @@ import re
 import string
 from collections.abc import Iterator
 from enum import Enum, auto
+from functools import lru_cache
 
 from medic.model.masking.escapes import QUOTE, Span
 
@@ -87,6 +88,8 @@ _KEY_LIKE = re.compile(
     re.IGNORECASE,
 )
 _PEEK = 120
+_NAMES_KEPT = 256
+"""A server may print the same settings, such as `max_tokens`, for every request."""
 
 
 def by_name(text: str) -> Iterator[Span]:
@@ -161,16 +164,26 @@ def _setting(text: str, name: re.Match[str]) -> Span | None:
 def _kind(name: str, before: str = "") -> _Name:
     if name.startswith("google.auth.") or (name == "token" and _RATE.search(before)):
         return _Name.DOUBTFUL
-    words = [word.lower() for word in _WORD.findall(name)]
-    while len(words) > 1 and _QUALIFIER.fullmatch(words[-1]):
-        words.pop()
-    spelt = " ".join(words)
+    spelt = _spelt(name)
     if spelt in ("token", "key") and before.endswith(" ") and name.isalpha():
         previous = before[:-1].rpartition(" ")[2].lower()
         spelt = f"{previous} {spelt}" if previous == "api" or spelt == "token" else spelt
-    if _ALWAYS_SECRET.search(spelt):
-        return _Name.SECRET
     if spelt in ("key", "sig", "signature") and before.endswith(("?", "&")):
+        return _Name.SECRET
+    return _kind_of_words(spelt)
+
+
+@lru_cache(_NAMES_KEPT)
+def _spelt(name: str) -> str:
+    words = [word.lower() for word in _WORD.findall(name)]
+    while len(words) > 1 and _QUALIFIER.fullmatch(words[-1]):
+        words.pop()
+    return " ".join(words)
+
+
+@lru_cache(_NAMES_KEPT)
+def _kind_of_words(spelt: str) -> _Name:
+    if _ALWAYS_SECRET.search(spelt):
         return _Name.SECRET
     if usual := _USUALLY_SECRET.search(spelt):
         return _Name.DOUBTFUL if _ORDINARY.fullmatch(usual[1] or "") else _Name.SECRET
