@@ -1,21 +1,24 @@
 """Printing for commands. Text from logs and names is never treated as markup or control codes.
 
-Rich is slow to load, so it is imported only by the functions that lay something out.
+Rich is slow to load, so it is imported only by the functions that need it.
 """
 
 from __future__ import annotations
 
 import json
+import os
 import sys
 import unicodedata
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 from itertools import groupby
 from pathlib import Path
+from shutil import get_terminal_size
 from typing import TYPE_CHECKING, NoReturn
 
 import typer
 
+from medic.cli.labels import labelled_lines
 from medic.errors import InputError
 from medic.model.masking import mask, printable
 from medic.model.names import actor_name
@@ -94,7 +97,7 @@ def people(actors: Iterable[str]) -> str:
 def print_sections(sections: Iterable[RenderableType]) -> None:
     """Prints a report's sections with empty lines between them, in 80 to 100 columns."""
     out = console()
-    out.width = min(out.width, 100) if out.is_terminal else 80
+    out.width = _report_width(out)
     for gap, section in enumerate(sections):
         if gap:
             out.line()
@@ -122,36 +125,47 @@ def table(
     return result
 
 
+def print_heading(text: str) -> None:
+    print(_styled(text, bold=True), flush=True)
+
+
 def print_labelled(rows: Sequence[tuple[str, object]]) -> None:
-    """Prints `labelled` rows, except that a `Verbatim` line is printed whole, with no indent."""
-    width = max((len(label) for label, _ in rows), default=0)
+    """Prints lines with labels on the left. A `Verbatim` line is printed whole, with no indent."""
+    label_width = max((len(label) for label, _ in rows), default=0)
+    width = get_terminal_size().columns if sys.stdout.isatty() else PIPED_WIDTH
     for is_script, run in groupby(rows, lambda row: isinstance(row[1], Verbatim)):
         if is_script:
             lines = ("".join(filter(str.isprintable, str(line))) for _, line in run)
             print("", *lines, "", sep="\n", flush=True)
         else:
-            console().print(labelled(run, width))
+            laid_out = labelled_lines(((a, _text(b)) for a, b in run), label_width, width)
+            print(*(_styled(a, dim=True) + b for a, b in laid_out), sep="\n", flush=True)
 
 
-def labelled(rows: Iterable[tuple[str, object]], width: int | None = None) -> Table:
-    """Builds a table of lines with labels on the left. A repeated label is shown once."""
-    from rich.table import Table
+def labelled(rows: Iterable[tuple[str, object]]) -> Text:
+    """Builds a section of a report from lines with labels on the left."""
+    from rich.text import Text
 
-    result = Table.grid(padding=(0, 2))
-    result.add_column(style="dim", no_wrap=True, min_width=width)
-    result.add_column(overflow="fold")
-    previous = None
-    for label, value in rows:
-        result.add_row("" if label == previous else label, _cell(value))
-        previous = label
-    return result
+    texts = [(label, _text(value)) for label, value in rows]
+    label_width = max((len(label) for label, _ in texts), default=0)
+    lines = labelled_lines(texts, label_width, _report_width(console()))
+    return Text("\n").join(Text.assemble((label, "dim"), line) for label, line in lines)
+
+
+def _report_width(out: Console) -> int:
+    return min(out.width, 100) if out.is_terminal else 80
+
+
+def _styled(text: str, *, bold: bool | None = None, dim: bool | None = None) -> str:
+    has_styles = sys.stdout.isatty() and os.environ.get("TERM") not in ("dumb", "unknown")
+    return typer.style(text, bold=bold, dim=dim) if has_styles else text
 
 
 def _cell(value: object) -> Text:
     from rich.text import Text
 
-    if isinstance(value, Text):
-        return value
-    if isinstance(value, datetime):
-        return Text(f"{value:%Y-%m-%d %H:%M}")
-    return Text(mask(str(value), MAX_SHOWN))
+    return value if isinstance(value, Text) else Text(_text(value))
+
+
+def _text(value: object) -> str:
+    return f"{value:%Y-%m-%d %H:%M}" if isinstance(value, datetime) else mask(str(value), MAX_SHOWN)

@@ -1,7 +1,7 @@
 """Prints the result of `medic diagnose`."""
 
 from medic.cli.opinions import answer_json, answer_rows
-from medic.cli.output import console, print_json, print_labelled
+from medic.cli.output import print_heading, print_json, print_labelled
 from medic.cli.plans import advice_lines, place_and_changes, place_and_changes_json
 from medic.diagnosis.advice import title
 from medic.model.base import Json
@@ -50,7 +50,6 @@ def _print(name: str, diagnosis: Diagnosis, plan_rows: list[tuple[str, object]])
         rows.append(("Replica", diagnosis.replica))
     rows += plan_rows
     rows += [("Advice", line) for line in advice_lines(diagnosis)]
-    out = console()
     finding = f"{title(diagnosis.cause)} ({diagnosis.cause}, {diagnosis.confidence} confidence)"
-    out.print(f"{printable(name)}: {finding}", style="bold", soft_wrap=True)
+    print_heading(f"{printable(name)}: {finding}")
     print_labelled(rows)
