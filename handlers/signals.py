@@ -5,7 +5,7 @@ They parse text that any job can write, so their accounts may only publish to th
 
 import logging
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from functools import lru_cache
 from typing import Any
@@ -14,7 +14,7 @@ from handlers.payloads.alerts import read_alert
 from handlers.payloads.budgets import read_budget
 from handlers.payloads.envelope import load_json, open_envelope
 from handlers.payloads.fields import Fields
-from handlers.payloads.logs import KnownProblemError, read_entry
+from handlers.payloads.logs import IsRepeat, KnownProblemError, read_entry
 from handlers.payloads.resources import IgnoredError, OwnLogError
 from medic.app.wiring import Bot
 from medic.engine.intake.signal_publisher import SignalPublisher
@@ -57,7 +57,7 @@ def _log_ignored(reason: str, by: SignalPublisher, minute: float) -> None:
 
 
 def read_signal(
-    document: Any, attributes: Mapping[str, str], is_repeat: Callable[[Signal], bool] | None = None
+    document: Any, attributes: Mapping[str, str], is_repeat: IsRepeat | None = None
 ) -> Signal:
     if not isinstance(document, dict):
         raise InputError("the payload is not a JSON object")

@@ -68,11 +68,10 @@ def figures(rounds: int) -> Iterator[Figure]:
     yield Figure("`on_log`, work messages for 1,000 entries of a storm", "", [share], at_most=10)
     rates, baseline = zip(*taken["past"], strict=True)
     name = f"`on_log`, warm: {ENTRIES:,} repeated or irrelevant entries"
-    yield Figure(name, "a second", rates, "a bare function", baseline, at_least=0.7)
+    yield Figure(name, "a second", rates, "a bare function", baseline, at_least=0.85)
     rates, baseline = zip(*taken["live"], strict=True)
-    yield Figure(
-        "The same, while the trouble goes on", "a second", rates, "a bare function", baseline
-    )
+    name = "The same, while the trouble goes on"
+    yield Figure(name, "a second", rates, "a bare function", baseline, at_least=0.85)
 
 
 def pushes(project: str, until: datetime, generator: random.Random) -> Iterator[Json]:

@@ -2,17 +2,20 @@
 
 import re
 from collections.abc import Callable, Mapping
+from datetime import datetime
+from functools import lru_cache
 from typing import NamedTuple
 
 from handlers.payloads.fields import Fields
 from handlers.payloads.resources import IgnoredError, ignore_own, resource_of
 from medic.diagnosis.logs import diagnose_log, text_of
+from medic.diagnosis.logs.one_entry import has_finding
 from medic.errors import InputError
 from medic.model.diagnosis import Cause
 from medic.model.evidence import LogLine
 from medic.model.kinds import Kind
 from medic.model.masking import MAX_LINE, mask
-from medic.model.signal import MEMORY, RESULT, ROUTINE, Signal, Source
+from medic.model.signal import MEMORY, RESULT, ROUTINE, Resource, Signal, Source
 from medic.model.warning_lines import warns_about_result
 
 DEPLOYED_MODEL = re.compile("[0-9]{1,20}")
@@ -51,6 +54,9 @@ _LOG_NAME = re.compile("projects/([^/]+)/logs/")
 _VM_NAME = "compute.googleapis.com/resource_name"
 _ENDPOINT_NAME = re.compile(r"/locations/(?P<location>[^/]+)/endpoints/(?P<endpoint_id>[^/]+)")
 
+IsRepeat = Callable[[Resource, str, bool, datetime | None], bool]
+"""Is given a problem's resource, its symptom, whether it ends the job, and its time."""
+
 
 class KnownProblemError(Exception):
     """The entry repeats a problem that the bot already knows."""
@@ -64,7 +70,7 @@ class _Problem(NamedTuple):
     terminal: bool = False
 
 
-def read_entry(entry: Fields, is_repeat: Callable[[Signal], bool] | None = None) -> Signal:
+def read_entry(entry: Fields, is_repeat: IsRepeat | None = None) -> Signal:
     """Calls `is_repeat` before it diagnoses and masks the text, which is most of the work."""
     resource_type, log_name = entry.text("resource.type"), entry.text("logName")
     ignore_own(resource_type, log_name)
@@ -73,21 +79,23 @@ def read_entry(entry: Fields, is_repeat: Callable[[Signal], bool] | None = None)
     named = _LOG_NAME.match(log_name)
     project = named[1] if named else labels.get("project_id") or labels.get("resource_container")
     id = labels.get(kind.facts.id_label or _VM_NAME) or labels.get("instance_id")
+    resource = resource_of(kind, project or "", id or "", labels)
+    at = entry.time("timestamp") or entry.time("receiveTimestamp")
+    if is_repeat and is_repeat(resource, symptom, terminal, at):
+        raise KnownProblemError
+    line = _oom_line(text, kind) if symptom == MEMORY else text
     model = entry.text("labels.deployed_model_id")
     signal = Signal(
-        resource=resource_of(kind, project or "", id or "", labels),
+        resource=resource,
         source=Source.LOG,
-        at=entry.time("timestamp") or entry.time("receiveTimestamp"),
+        at=at,
         summary="",
         symptom=symptom,
         terminal=terminal,
         deployed_model=model if model and DEPLOYED_MODEL.fullmatch(model) else None,
     )
-    if is_repeat and is_repeat(signal):
-        raise KnownProblemError
     if signal.is_routine:
         return signal.but(summary=text.strip())
-    line = _oom_line(text, kind) if symptom == MEMORY else text
     if kind.runs:
         # Any other words may be a secret, which the bot cannot know without the job's spec.
         line = fixed[0] if (fixed := _KNOWN_PHRASES.search(text)) else ""
@@ -101,7 +109,8 @@ def _problem(entry: Fields, resource_type: str, log_name: str) -> _Problem:
         return text_of(entry.value)[:MAX_LINE]
 
     labels = entry.labels("resource.labels")
-    if entry.text("protoPayload.methodName").endswith("EndpointService.DeployModel"):
+    method = entry.text("protoPayload.methodName") if "protoPayload" in entry.value else ""
+    if method.endswith("EndpointService.DeployModel"):
         endpoint = _ENDPOINT_NAME.search(entry.text("protoPayload.resourceName"))
         if endpoint and entry.number("protoPayload.status.code"):
             return _Problem(Kind.ENDPOINT, labels | endpoint.groupdict(), words(), "deploy")
@@ -133,7 +142,12 @@ def _problem(entry: Fields, resource_type: str, log_name: str) -> _Problem:
             raise IgnoredError(_NOT_MEMORY[Kind.NOTEBOOK])
         case "":
             raise InputError("the log entry has no resource.type")
-    raise IgnoredError(f"a log entry from {mask(resource_type, 80)}, which the bot does not watch")
+    raise IgnoredError(_not_watched(resource_type[:MAX_LINE]))
+
+
+@lru_cache(maxsize=64)
+def _not_watched(resource_type: str) -> str:
+    return f"a log entry from {mask(resource_type, 80)}, which the bot does not watch"
 
 
 def _mentions_memory(text: str) -> bool:
@@ -142,7 +156,8 @@ def _mentions_memory(text: str) -> bool:
 
 def _oom_line(text: str, kind: Kind) -> str:
     """A mention of memory is not enough, because servers also log warnings and users' text."""
-    found = diagnose_log([LogLine(text)], kind.workload)
-    if found.cause not in (Cause.GPU_OOM, Cause.HOST_OOM):
-        raise IgnoredError(_NOT_MEMORY[kind])
-    return found.evidence[0]
+    if has_finding(text, kind.workload):
+        found = diagnose_log([LogLine(text)], kind.workload)
+        if found.cause in (Cause.GPU_OOM, Cause.HOST_OOM):
+            return found.evidence[0]
+    raise IgnoredError(_NOT_MEMORY[kind])

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 
 from medic.model.kinds import Kind
 from medic.model.masking import mask
@@ -32,6 +33,12 @@ def ignore_own(resource_type: str, log_name: str) -> None:
 
 def resource_of(kind: Kind, project: str, id: str, labels: Mapping[str, str]) -> Resource:
     location = labels.get("location") or labels.get("region") or labels.get("zone")
+    return _resource(kind, project, id, location)
+
+
+@lru_cache(maxsize=1024)
+def _resource(kind: Kind, project: str, id: str, location: str | None) -> Resource:
+    """A flood of entries names the same few resources."""
     if kind is Kind.JOB and id and not re.fullmatch("[0-9]+", id):
         raise IgnoredError(f"{mask(id, 60)!r} is not the numeric id of a Vertex AI job")
     return checked_resource(kind, project, id, location)

@@ -4,6 +4,7 @@ They only decide whose log is read. `deploy/data/sink.filter` has a copy of `FIL
 """
 
 import json
+import re
 from collections.abc import Iterable
 
 _NAN = (
@@ -34,7 +35,10 @@ FILTER = (
     f" AND (({_any_of(_NAN)} AND (NOT {_any_of(_BAR)} OR {_any_of(_MORE_THAN_A_BAR)}))"
     f" OR ({_any_of(_SIGTERM)} AND ({_ON_FIRST})))"
 )
-_NAN_WORDS, _SIGTERM_WORDS = ([each.lower() for each in phrases] for phrases in (_NAN, _SIGTERM))
+_HAS_NAN, _HAS_SIGTERM = (
+    re.compile("|".join(re.escape(each.lower()) for each in phrases)).search
+    for phrases in (_NAN, _SIGTERM)
+)
 
 
 def warns_about_result(text: str, replica: str | None) -> bool:
@@ -42,4 +46,4 @@ def warns_about_result(text: str, replica: str | None) -> bool:
     if replica == "service":
         return False
     lower, is_first = text.lower(), not replica or replica in FIRST_REPLICAS
-    return any(each in lower for each in (_NAN_WORDS + _SIGTERM_WORDS if is_first else _NAN_WORDS))
+    return bool(_HAS_NAN(lower) or (is_first and _HAS_SIGTERM(lower)))
