@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from medic.model import NoFixError
 from medic.model.diagnosis import Framework
+from medic.model.patterns import regex
 from medic.model.program import Clue
 from medic.workloads.cmdline.batch_names import BatchNames
 from medic.workloads.cmdline.batch_size import batches
@@ -22,13 +23,13 @@ DTYPE = r"(torch_|model_|amp_|(bnb_4bit_)?compute_)?dtype"
 DEEPSPEED = r"(use_)?deepspeed(_config(_file|_path)?)?|ds_config"
 
 _OTHER_CHECKPOINTING = r"fsdp_activation_checkpointing|recompute_(activations|granularity)"
-_CHECKPOINTING_IN_JSON = re.compile(r'(gradient|activation)_checkpointing" *: *"?[Tt]rue')
+_CHECKPOINTING_IN_JSON = regex(r'(gradient|activation)_checkpointing" *: *"?[Tt]rue')
 _CLIPPING = r"max_grad(ient)?_norm|\w*grad(ient)?_clip\w*|clip_?(grad\w*|norm)"
 _HALF = r"(use_|pure_)?(fp16|bf16|amp|half)"
-_HALF_IN_JSON = re.compile(r'"(fp16|bf16)" *: *\{[^{}]{0,300}"enabled" *: *true')
-_IS_FP16 = re.compile(r"(torch\.)?(fp16|float16|half)|16(-mixed|-true)?", re.IGNORECASE)
-_TRL = re.compile(r"(?<![\w-])trl([ .](sft|dpo|kto|grpo|rloo|reward|scripts|cli))\b")
-_OTHERS_THAT_CHECKPOINT = re.compile(r"(?<![\w-])(llamafactory|lmf|swift)[ .-]")
+_HALF_IN_JSON = regex(r'"(fp16|bf16)" *: *\{[^{}]{0,300}"enabled" *: *true')
+_IS_FP16 = regex(r"(torch\.)?(fp16|float16|half)|16(-mixed|-true)?", re.IGNORECASE)
+_TRL = regex(r"(?<![\w-])trl([ .](sft|dpo|kto|grpo|rloo|reward|scripts|cli))\b")
+_OTHERS_THAT_CHECKPOINT = regex(r"(?<![\w-])(llamafactory|lmf|swift)[ .-]")
 
 
 def has_checkpointing(job: TrainingJob) -> bool:
@@ -106,6 +107,8 @@ def deepspeed_precision_notes(job: TrainingJob) -> Iterator[str]:
 
 def gpus_in(job: TrainingJob) -> list[tuple[Gpus, GpuType]]:
     """Returns the GPUs of all replicas of each pool, as far as they are in the catalogue."""
+    if not job.flags.pools:
+        return []
     known = catalogue(job.evidence.catalogue)
     return [
         (Gpus(shape.gpus.type, shape.gpu_count * pool.replicas), shape.gpu_type)

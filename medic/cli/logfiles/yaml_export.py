@@ -1,17 +1,15 @@
 """Reads a YAML export one entry at a time: gcloud's documents, a list, or a reply's `entries`."""
 
-import re
 from collections.abc import Iterable, Iterator
 
 from medic.cli.logfiles.entries import LogGap, Warn
 from medic.cli.logfiles.json_export import FIELD, as_entries
 from medic.cli.logfiles.lines import MAX_LINE
 from medic.model import Json
+from medic.model.patterns import regex
 
-_EXPORT = re.compile(
-    rf"(?:---\s*\n|(?:- +)?\w+:\s)(?:.*\n)*?[- ]{{0,8}}{FIELD}:\s|(?:- +)?{FIELD}:\s"
-)
-_LIST = re.compile(r"(?:---\s*\n)?(?:entries:\s*\n)?( *- )")
+_EXPORT = regex(rf"(?:---\s*\n|(?:- +)?\w+:\s)(?:.*\n)*?[- ]{{0,8}}{FIELD}:\s|(?:- +)?{FIELD}:\s")
+_LIST = regex(r"(?:---\s*\n)?(?:entries:\s*\n)?( *- )")
 
 
 def is_yaml(head: str) -> bool:

@@ -5,19 +5,20 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from medic.model.evidence import LogLine
+from medic.model.patterns import regex
 from medic.model.templates import LONGEST_KEPT, Template, template_of
 
 SERVICE = "service"
 
-_BREAK = re.compile(r"[\r\n\x08\x00]+")
-_COLOUR = re.compile(r"(?:\x1b|#033)\[[0-?]*+[ -/]*+[@-~]")
-_PASTED_COLOUR = re.compile(r"\[\d\d?(?:;\d{1,3}){0,4}m(?![:\]])")
+_BREAK = regex(r"[\r\n\x08\x00]+")
+_COLOUR = regex(r"(?:\x1b|#033)\[[0-?]*+[ -/]*+[@-~]")
+_PASTED_COLOUR = regex(r"\[\d\d?(?:;\d{1,3}){0,4}m(?![:\]])")
 """Matches a colour code that has lost its escape character."""
-_AFTER_BAR = re.compile(r"((?:it/s|s/it)(?:, [^\n]{1,200}?)?\])(?=[\w\[/(])")
+_AFTER_BAR = regex(r"((?:it/s|s/it)(?:, [^\n]{1,200}?)?\])(?=[\w\[/(])")
 """A progress bar ends with no line break, so the next message follows on the same line."""
-_FLAT_FRAME = re.compile(r' ?(File "[^"\n]{1,500}", line \d{1,9}(?:, in \S{1,200})?)')
-_FLAT_END = re.compile(r" (?=(?:\w{1,50}\.){0,8}\w{1,80}(?:Error|Exception): |The replica )")
-_LABELS = re.compile(
+_FLAT_FRAME = regex(r' ?(File "[^"\n]{1,500}", line \d{1,9}(?:, in \S{1,200})?)')
+_FLAT_END = regex(r" (?=(?:\w{1,50}\.){0,8}\w{1,80}(?:Error|Exception): |The replica )")
+_LABELS = regex(
     r"""(?:[\s:|,+>␛\ufffd-]*+(?:
           \[(?!Errno|CUDA\]|Fatal\]|exit)[^\[\]]{0,120}+\](?:<std(?:out|err)>)?   # [rank0]
         | \([^()]{0,80}?(?:pid=|Worker|EngineCore|raylet)[^()]{0,80}+\)      # Ray, vLLM
@@ -46,7 +47,7 @@ _LABELS = re.compile(
     )){0,8}+[\s:|>␛\ufffd]*+(?:-\s++)?""",
     re.VERBOSE,
 )
-_BEFORE_EXCEPTION = re.compile(
+_BEFORE_EXCEPTION = regex(
     r"""(?!\d++\s)                                                           # not a listing
     (?:(?!\S{0,80}?(?i:error|exception|warning|skip|ignor|retr[yi]))
        (?:E|[A-Z]{3,8}|(?=\S{0,80}?[\d:])\S{1,160}+|[^\w\s│]{1,4})\s++
@@ -54,25 +55,25 @@ _BEFORE_EXCEPTION = re.compile(
     re.VERBOSE,
 )
 """Labels of any other kind, and the marks of a quotation. Ordinary words are not labels."""
-_IN_BRACKETS = re.compile(r"\[[^\[\]]{0,120}? [a-z]{2,20} [^\[\]]{1,120}+\]\s*+$")
+_IN_BRACKETS = regex(r"\[[^\[\]]{0,120}? [a-z]{2,20} [^\[\]]{1,120}+\]\s*+$")
 """A message that is all in brackets is not a label."""
-_WARNING_LABEL = re.compile(r"\bWARN(?:ING)?\b|(?:^|[\s:\[])W(?:\d{4}| )|level\W{1,4}warn")
-_WARNING = re.compile(r"(?:\S++ )?\w*Warning: |(?i:warn(?:ing)?\b)")
-_OPEN_WARNING = re.compile(r"\S++ \w*Warning:")
+_WARNING_LABEL = regex(r"\bWARN(?:ING)?\b|(?:^|[\s:\[])W(?:\d{4}| )|level\W{1,4}warn")
+_WARNING = regex(r"(?:\S++ )?\w*Warning: |(?i:warn(?:ing)?\b)")
+_OPEN_WARNING = regex(r"\S++ \w*Warning:")
 OPEN_WARNING_LANDMARK = r"Warning:(.*:)?$"
 """An RE2 pattern that matches every message for which `opens_warning` is true."""
-_MAY_BE_ERROR = re.compile(r"ERROR|CRITICAL|FATAL|E[\d ]|F[\d ]|level")
-_ERROR_LABEL = re.compile(
+_MAY_BE_ERROR = regex(r"ERROR|CRITICAL|FATAL|E[\d ]|F[\d ]|level")
+_ERROR_LABEL = regex(
     r"\b(?:ERROR|CRITICAL|FATAL)\b|(?:^|[\s:\[])(?<!std(?:out|err) )[EF](?:\d{4}| )"
     r"|level\W{1,4}(?:error|fatal)"
 )
-_RUNTIME, _GRPC = re.compile(r"\bE (?:\S*/)?(?:tensorflow|xla|tsl)/"), re.compile(r"\bE0000 ")
+_RUNTIME, _GRPC = regex(r"\bE (?:\S*/)?(?:tensorflow|xla|tsl)/"), regex(r"\bE0000 ")
 """TensorFlow, XLA and gRPC log many harmless errors, and raise the errors that matter."""
-_SEVERITY = re.compile(r".*(?:workerpool\d-\d|-replica-\d|\bservice\s)")
+_SEVERITY = regex(r".*(?:workerpool\d-\d|-replica-\d|\bservice\s)")
 """The labels before a replica's name come from Cloud Logging, not from the program."""
-_REPLICA = re.compile(r"workerpool\d{1,2}-\d{1,5}")
-_RANK = re.compile(r"\[(?:rank|default|\d,) ?\d{1,5}\]|pid=\d{1,8}")
-_TASK = re.compile(r" *\d{1,4}: ")
+_REPLICA = regex(r"workerpool\d{1,2}-\d{1,5}")
+_RANK = regex(r"\[(?:rank|default|\d,) ?\d{1,5}\]|pid=\d{1,8}")
+_TASK = regex(r" *\d{1,4}: ")
 
 
 class _Layout(NamedTuple):

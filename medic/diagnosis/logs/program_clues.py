@@ -9,6 +9,7 @@ from typing import Any
 from medic.diagnosis.logs.lines import SERVICE
 from medic.model.advice import Fact
 from medic.model.evidence import LogLine
+from medic.model.patterns import regex
 from medic.model.program import Clue, Program
 
 _CHARS_READ = 500_000
@@ -44,7 +45,7 @@ _IN_FRAME = {
     Clue.MODEL_SERVER: r"/(vllm|sglang|text_generation_server)/",
 }
 """Patterns for a library's path, a space and the function's name."""
-_FRAME_PATTERNS = {clue: re.compile(pattern) for clue, pattern in _IN_FRAME.items()}
+_FRAME_PATTERNS = {clue: regex(pattern) for clue, pattern in _IN_FRAME.items()}
 
 _IS_TRUE = r"""['"]? ?[=:] ?['"]?[Tt]rue"""
 _IN_LOG = {
@@ -69,16 +70,14 @@ _IN_LOG = {
 }
 
 _COUNT = r"(\d[\d,]{0,18}(?:\.\d{1,6})?(?: ?[KMB]\b)?)"
-_ALL = re.compile(rf"(?:all|Total) params: {_COUNT}|(?<![\d.,]){_COUNT} {{1,12}}Total params")
-_TRAINABLE = re.compile(
+_ALL = regex(rf"(?:all|Total) params: {_COUNT}|(?<![\d.,]){_COUNT} {{1,12}}Total params")
+_TRAINABLE = regex(
     rf"(?:(?<!-)[Tt]rainable params: |Number of trainable parameters = ){_COUNT}"
     rf"|(?<![\d.,]){_COUNT} {{1,12}}Trainable params"
 )
-_MODEL = re.compile(r"loading weights file [^\n]{0,300}?models--[\w.-]{1,100}?--([\w.-]{1,100})")
-_WORKERS = re.compile(r"This DataLoader will create (\d{1,4}) worker processes")
-_BATCH = re.compile(
-    r"""(?:Instantaneous batch size per device =|"micro_batch_size":) (\d{1,6})\b"""
-)
+_MODEL = regex(r"loading weights file [^\n]{0,300}?models--[\w.-]{1,100}?--([\w.-]{1,100})")
+_WORKERS = regex(r"This DataLoader will create (\d{1,4}) worker processes")
+_BATCH = regex(r"""(?:Instantaneous batch size per device =|"micro_batch_size":) (\d{1,6})\b""")
 _VALUES = {
     _ALL: "l params",
     _TRAINABLE: "rainable param",

@@ -1,16 +1,16 @@
 """Recognises a log that proves nothing, because the program printed nothing or it just stops."""
 
-import re
 from collections.abc import Sequence
 
 from medic.diagnosis.logs.counters import Style, counter_in
 from medic.diagnosis.logs.lines import SERVICE, SplitLine, split
 from medic.diagnosis.logs.tracebacks import Traceback, TracebackPart
 from medic.model.evidence import LogLine
+from medic.model.patterns import regex
 
-_NOTHING = re.compile(r"\W*|null|Listed 0 items\.|Using endpoint \[\S+\]")
+_NOTHING = regex(r"\W*|null|Listed 0 items\.|Using endpoint \[\S+\]")
 """What gcloud and jq print when they find no entries."""
-_OF_VERTEX = re.compile(
+_OF_VERTEX = regex(
     r"Waiting for (job to be provisioned|training program to start)"
     r"|(Vertex AI|AI Platform) is (provisioning|setting up)"
     r"|Job (\S+ )?is (queued|preparing|running)\b"

@@ -1,21 +1,21 @@
 """Guesses which kind of workload wrote a log, when nothing else says so."""
 
-import re
 from collections.abc import Iterable
 
 from medic.model.evidence import LogLine
 from medic.model.kinds import Workload
+from medic.model.patterns import regex
 
 ENTRIES_READ = 300
 _CHARS_READ = 2000
 
-_TRAINING = re.compile(
+_TRAINING = regex(
     r"workerpool\d|\bloss\b['\"]?[:=]|\b[Ee]poch \d|[Tt]rainer\b|\btrain\w*\.py|/(?:trl|verl)/"
 )
 """Training may run a model server too, for example to generate samples, so these signs win."""
 _SIGNS = {
-    Workload.BATCH: re.compile(r"Post request fails\. Cannot get predictions"),
-    Workload.ENDPOINT: re.compile(
+    Workload.BATCH: regex(r"Post request fails\. Cannot get predictions"),
+    Workload.ENDPOINT: regex(
         r"KV cache (?:usage|space|is needed|\()|cache blocks|gpu_memory_utilization|max_model_len"
         r"|desired GPU memory utilization|Too large swap space"
         r"|\bvllm[/.]|\bvLLM\b|\(APIServer|\bsglang/|#queue-req|--mem-fraction-static"
@@ -26,7 +26,7 @@ _SIGNS = {
         r"|Uvicorn running|Starting gunicorn|Booting worker|WORKER TIMEOUT|Model server "
         r'|AIP_(?:HTTP_PORT|\w+_ROUTE)|"POST /\S*(?:[pP]redict|completions|generate)'
     ),
-    Workload.NOTEBOOK: re.compile(r"\d (?:Server|Notebook|Lab)App\]|jupyter\.service"),
+    Workload.NOTEBOOK: regex(r"\d (?:Server|Notebook|Lab)App\]|jupyter\.service"),
 }
 
 

@@ -7,6 +7,7 @@ from enum import Enum, auto
 from functools import lru_cache
 
 from medic.model.masking.escapes import QUOTE, Span
+from medic.model.patterns import regex
 
 
 class _Name(Enum):
@@ -17,19 +18,19 @@ class _Name(Enum):
 
 
 _HINT = re.compile(rb"pass|pwd|secret|token|key|cred|sig|auth|cookie|[_-](?:pat|pw|sas)\b")
-_NAME = re.compile(r"[\w.-]*+", re.ASCII)
+_NAME = regex(r"[\w.-]*+", re.ASCII)
 _IN_NAMES = (string.ascii_lowercase + string.digits + "_.-").encode()
-_WORD = re.compile("[A-Z]++(?![a-z])|[A-Z]?[a-z]++|[A-Z]+(?=[A-Z])")
-_QUALIFIER = re.compile(
+_WORD = regex("[A-Z]++(?![a-z])|[A-Z]?[a-z]++|[A-Z]+(?=[A-Z])")
+_QUALIFIER = regex(
     "b|base|data|dev|json|new|old|prod|raw|read|ro|rw|staging|str|string|test|v|value|write"
 )
-_ALWAYS_SECRET = re.compile(
+_ALWAYS_SECRET = regex(
     r"(?:passw(?:or)?ds?|passphrase|passcode|secrets?|credentials?|creds|authorization|cookies?"
     r"|(?:api|access|private|secret|account) ?keys?|(?:api|access|auth) tokens"
     r"|(?:goog|amz) signature|accesssignature|access signature|\bpw|\bpwd| pat| sas|\bsshpass)$"
 )
-_USUALLY_SECRET = re.compile(r"(?:(?:^| )(\w+) )?(?:token|(?<= )key|(?<= )pass)$")
-_ORDINARY = re.compile(
+_USUALLY_SECRET = regex(r"(?:(?:^| )(\w+) )?(?:token|(?<= )key|(?<= )pass)$")
+_ORDINARY = regex(
     # Words that are common in language model code.
     "pad|padding|eos|bos|eot|eod|unk|sep|cls|mask|start|end|stop|special|next|last|first|per|max"
     "|class|min|num|n|image|video|audio|placeholder|unexpected|unknown|forward|backward"
@@ -38,24 +39,22 @@ _ORDINARY = re.compile(
     "|sort|partition|foreign|cache|label|text|input|output|metric|group|row|column|feature|index"
     "|target|prompt|response|dataset|object|kms|public|join|split|missing|duplicate|monitor|rng"
 )
-_MAYBE_SECRET = re.compile(r"\b(?:\w*token|keys?|pass|\w*password|secret|signature|sig|auth)\b")
-_RATE = re.compile(r"\b(?:m?s|sec|loss|bytes)/$")
-_METADATA_SUFFIX = re.compile(
-    r"\b(?:error|file|path|dir|name|ids|url|uri|type|len|length|size|count)$"
-)
+_MAYBE_SECRET = regex(r"\b(?:\w*token|keys?|pass|\w*password|secret|signature|sig|auth)\b")
+_RATE = regex(r"\b(?:m?s|sec|loss|bytes)/$")
+_METADATA_SUFFIX = regex(r"\b(?:error|file|path|dir|name|ids|url|uri|type|len|length|size|count)$")
 
-_ASSIGNED = re.compile(
+_ASSIGNED = regex(
     # An environment variable's entry in JSON, YAML, a repr or protobuf text format.
     rf"(?:{QUOTE})?,? ?(?:{QUOTE})?value(?:{QUOTE})? ?[:=] ?"
     rf"|(?:{QUOTE}\]?)? ?(?:=>|:=|=(?!=)|:(?!:)) ?(?:[|>]-? )?",
     re.IGNORECASE,
 )
-_NEXT_ARGUMENT = re.compile(rf"(?:{QUOTE},? ?| (?:- |\\ )?)(?!(?:{QUOTE})?-)")
-_NEXT_ITEM = re.compile(rf"{QUOTE}, ?(?=[bu]?{QUOTE})")
-_MENTIONED = re.compile(r" (?:(?:is|was|provided|used|set to|found):? )?")
-_SETTER = re.compile(r"(?:\b(?:ENV|set|setenv)|\blogin \S++) $")
-_OPENED = re.compile(rf"(?:(?P<call>\([bu]?)|(?P<item>[\[,] ?)|^| )(?P<quote>{QUOTE})$")
-_VALUE_FIRST = re.compile(
+_NEXT_ARGUMENT = regex(rf"(?:{QUOTE},? ?| (?:- |\\ )?)(?!(?:{QUOTE})?-)")
+_NEXT_ITEM = regex(rf"{QUOTE}, ?(?=[bu]?{QUOTE})")
+_MENTIONED = regex(r" (?:(?:is|was|provided|used|set to|found):? )?")
+_SETTER = regex(r"(?:\b(?:ENV|set|setenv)|\blogin \S++) $")
+_OPENED = regex(rf"(?:(?P<call>\([bu]?)|(?P<item>[\[,] ?)|^| )(?P<quote>{QUOTE})$")
+_VALUE_FIRST = regex(
     # A pattern that starts with a word is found much sooner than one that starts with `\b`.
     rf"value(?<!\wvalue)(?:{QUOTE})? ?[:=] ?"
     rf"(?P<quote>{QUOTE})(?P<value>.{{1,1000}}?)(?<!\\)(?P=quote)"
@@ -63,27 +62,27 @@ _VALUE_FIRST = re.compile(
     rf"{QUOTE} ?[}})]"
 )
 
-_OPENING = re.compile(rf"(?:\w{{1,20}}\(|[bu])?(?P<quote>{QUOTE})")
-_BARE = re.compile(
+_OPENING = regex(rf"(?:\w{{1,20}}\(|[bu])?(?P<quote>{QUOTE})")
+_BARE = regex(
     r"(?:(?i:bearer|basic|token|digest|negotiate|key) )?"
     r"(?:\{[^}]*+\}?|\[[^\]]*+\]?|\([^)]*+\)?)?+"
     # Punctuation may be part of a password, and ends it only before a space or another setting.
     r"""(?:[^\s&;,"'\\]|[&;,](?![\w.-]{1,40}=[^=]|\s|$|\\*+["'][\w.-]{1,40}\\*+["']:)"""
     r"""|\\++[^"']|\\*+["'](?![\s,;:)\]}]|$))*+"""
 )
-_COOKIES = re.compile(r"[^\s;\"']++(?:; ?[^\s;\"'=]++=[^\s;\"']*+)++")
-_NO_SECRET = re.compile(
+_COOKIES = regex(r"[^\s;\"']++(?:; ?[^\s;\"'=]++=[^\s;\"']*+)++")
+_NO_SECRET = regex(
     r"(?:(?i:true|false|none|null|unset)|\[masked\]|\$\{\w+\}|\$\(?[A-Z_]+\)?|\*+|"
     r"|<\|?/?[a-z_]{1,20}\|?>|\[[A-Z]{3,4}\]|/[\w./-]+\.(?:json|pem|txt)"
     r"|projects/[\w-]+/(?:secrets|locations)/[\w/-]+)\W{0,3}"
 )
-_PROSE = re.compile(
+_PROSE = regex(
     r"(?:[45]\d\d|an?|the|this|is|not?|cannot|could|unable|failed|error|invalid|missing|expired"
     r"|permission|access|connection|request|file|please|unexpected|\w+(?:Error|Exception))"
     r"""[:.,]?(?: |$)|\{ ?"error""",
     re.IGNORECASE,
 )
-_KEY_LIKE = re.compile(
+_KEY_LIKE = regex(
     r"[\w+~-]{0,30}?(?:(?=[a-z]*\d[a-z]*\d)(?=\d*[a-z])[a-z\d]{16}|[\da-f]{8}(?:-[\da-f]{4}){3})",
     re.IGNORECASE,
 )

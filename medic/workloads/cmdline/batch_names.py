@@ -5,6 +5,8 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from enum import Enum, auto
 
+from medic.model.patterns import regex
+
 
 class SettingRole(Enum):
     CONFIGURED = auto()
@@ -38,13 +40,13 @@ _SPELLINGS = {
     ),
     SettingRole.AUTOMATIC: r"auto_(find|scale)_batch_size",
 }
-_NOT_TRAINING = re.compile(
+_NOT_TRAINING = regex(
     r"(?<![a-z])(eval\w*|val|valid\w*|dev|test|pred\w*|infer\w*|rollout|ref|gen|generat\w*)(?![a-z])"
 )
-_NOT_A_TRAINER = re.compile(r"(?<![a-z])(pip\b|prep|tokeni[sz]e|download|convert|export|score)")
+_NOT_A_TRAINER = regex(r"(?<![a-z])(pip\b|prep|tokeni[sz]e|download|convert|export|score)")
 
 
-_TRAINS = re.compile(r"train(?!ed|(ing)?_(data|set))|(?<![a-z])(fit|fine_?tune)(?![a-z])")
+_TRAINS = regex(r"train(?!ed|(ing)?_(data|set))|(?<![a-z])(fit|fine_?tune)(?![a-z])")
 
 
 @dataclass(frozen=True)

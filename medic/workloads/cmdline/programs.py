@@ -3,18 +3,17 @@
 import re
 from collections.abc import Sequence
 
+from medic.model.patterns import regex
 from medic.workloads.cmdline.shell import Word
 
-FLAG = re.compile(r"--?[A-Za-z][\w.-]*")
-KEY = re.compile(r"((?:--?|\+\+?)?[A-Za-z_][\w.-]*)=")
-ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=")
-_SHELL = re.compile(r"(?:.*/)?(?:ba|da|z|a)?sh")
-_SCRIPT_FOLLOWS = re.compile(r"-[a-z]*c[a-z]*")
-_LAUNCHER = re.compile(r"(?:.*/)?accelerate(?:-launch|\.commands\.launch)?")
-_BEFORE_PROGRAM = re.compile(r"-m|--module|--no[-_]python")
-_ANY_LAUNCHER = re.compile(
-    rf"{_LAUNCHER.pattern}|(?:.*/)?torchrun|torch\.distributed\.(?:run|launch)"
-)
+FLAG = regex(r"--?[A-Za-z][\w.-]*")
+KEY = regex(r"((?:--?|\+\+?)?[A-Za-z_][\w.-]*)=")
+ASSIGNMENT = regex(r"([A-Za-z_]\w*)=")
+_SHELL = regex(r"(?:.*/)?(?:ba|da|z|a)?sh")
+_SCRIPT_FOLLOWS = regex(r"-[a-z]*c[a-z]*")
+_LAUNCHER = regex(r"(?:.*/)?accelerate(?:-launch|\.commands\.launch)?")
+_BEFORE_PROGRAM = regex(r"-m|--module|--no[-_]python")
+_ANY_LAUNCHER = regex(rf"{_LAUNCHER.pattern}|(?:.*/)?torchrun|torch\.distributed\.(?:run|launch)")
 
 
 def program_and_start(words: Sequence[Word]) -> tuple[str, int]:

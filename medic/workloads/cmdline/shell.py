@@ -10,18 +10,19 @@ from itertools import pairwise
 from typing import Self
 
 from medic.model.changes.jobs import Path, Splice
+from medic.model.patterns import regex
 
 Span = tuple[int, int]
 
-_COMMENT = re.compile(r"#.*")
-_HEREDOC = re.compile(r"""[0-9]?<<-?[ \t]*['"\\]?([\w.-]+)['"]?""")
-_BLANK = re.compile(r"[ \t\r]+|(?:[0-9]|&)?[<>]+(?:&[0-9-]?)?")
-_ARRAY = re.compile(r"(\w+)\+?=")
+_COMMENT = regex(r"#.*")
+_HEREDOC = regex(r"""[0-9]?<<-?[ \t]*['"\\]?([\w.-]+)['"]?""")
+_BLANK = regex(r"[ \t\r]+|(?:[0-9]|&)?[<>]+(?:&[0-9-]?)?")
+_ARRAY = regex(r"(\w+)\+?=")
 _SEPARATORS = ";&|()\n"
 _QUOTED = r"""\\.|'[^']*'|"(?:\\.|[^"\\])*\""""
-_BRACKET = re.compile(rf"{_QUOTED}|[(){{}}]", re.DOTALL)
-_BACKTICKS = re.compile(r"`(?:\\.|[^`\\])*`", re.DOTALL)
-_ANSI_QUOTES = re.compile(r"\$'(?:\\.|[^'\\])*'", re.DOTALL)
+_BRACKET = regex(rf"{_QUOTED}|[(){{}}]", re.DOTALL)
+_BACKTICKS = regex(r"`(?:\\.|[^`\\])*`", re.DOTALL)
+_ANSI_QUOTES = regex(r"\$'(?:\\.|[^'\\])*'", re.DOTALL)
 
 
 @dataclass(frozen=True)

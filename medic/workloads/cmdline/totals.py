@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from medic.model.base import Json
+from medic.model.patterns import regex
 from medic.model.progress import Totals
 from medic.workloads.cmdline.batch_names import BatchNames, SettingRole, leaf, plain
 from medic.workloads.cmdline.settings import Launch, Setting
@@ -12,12 +13,10 @@ from medic.workloads.jobs import pools
 
 # A name like `lr_scheduler.max_steps` does not set the length of the training.
 _SECTION = r"(train(er|ing)?(_args)?\.)?"
-_STEPS = re.compile(rf"{_SECTION}((max|num|n|total)_)?(train(ing)?_)?(steps|iters|iterations)")
-_EPOCHS = re.compile(rf"{_SECTION}((max|num|n|total)_)?(train(ing)?_)?epochs")
-_NUMBER = re.compile(r"[0-9]{1,9}(\.[0-9]{1,9})?")
-_RESUME = re.compile(
-    r"(auto_?)?resume(_(from|training|run|if_exists))?(_(checkpoint|ckpt))?|ckpt_path"
-)
+_STEPS = regex(rf"{_SECTION}((max|num|n|total)_)?(train(ing)?_)?(steps|iters|iterations)")
+_EPOCHS = regex(rf"{_SECTION}((max|num|n|total)_)?(train(ing)?_)?epochs")
+_NUMBER = regex(r"[0-9]{1,9}(\.[0-9]{1,9})?")
+_RESUME = regex(r"(auto_?)?resume(_(from|training|run|if_exists))?(_(checkpoint|ckpt))?|ckpt_path")
 _OFF = frozenset({"", "false", "0", "no", "none", "null", "never"})
 
 
