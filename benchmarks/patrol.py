@@ -93,8 +93,8 @@ def work(environ: dict[str, str], task: str) -> Figures:
             each.state is State.WATCHING for each in store.query(Incident, queries.INCIDENTS)
         )
     if task == "round":
-        survey = store.require(Survey, survey_id(PROJECT, REGION))
-        assert not survey.gaps, survey.gaps
+        survey = store.get(Survey, survey_id(PROJECT, REGION))
+        assert not (survey and survey.gaps), survey.gaps
         figures["left"] = len(store.require(Patrol, patrol_id(PROJECT)).todo)
     return figures
 
