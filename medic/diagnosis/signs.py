@@ -1,6 +1,6 @@
 """Signs of trouble. They need few metrics, and the rules find nothing where no sign shows."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from medic.model.evidence import Evidence, MetricQuery, Series
@@ -27,3 +27,14 @@ class Sign(NamedTuple):
     """Whether a resource may be in trouble. The evidence has only `metrics`."""
     bound: Bound | None = None
     """If this does not show the sign, no resource of the region does."""
+    only: tuple[tuple[str, str], ...] = ()
+    """The one value that is needed of a label, where the rules' query keeps that label."""
+
+    def queries(self, of_rules: Iterable[MetricQuery]) -> list[MetricQuery]:
+        return [
+            query._replace(
+                only=(*query.only, *(each for each in self.only if each[0] in query.keep))
+            )
+            for query in of_rules
+            if query.metric in self.metrics
+        ]

@@ -139,10 +139,15 @@ def lowest_bound(bound, metrics):
 
 
 def shows(sign, evidence):
-    metrics = [each for each in evidence.metrics if each.metric in sign.metrics]
+    asked = sign.queries(evidence.asked)
+    metrics = [
+        each
+        for query in asked
+        for each in evidence.metrics
+        if each.metric == query.metric and set(query.only) <= each.labels.items()
+    ]
     if sign.bound and not sign.bound.shows(lowest_bound(sign.bound, metrics), evidence.thresholds):
         return False
-    asked = [each for each in evidence.asked if each.metric in sign.metrics]
     return sign.shows(replace(evidence, metrics=metrics, asked=asked))
 
 

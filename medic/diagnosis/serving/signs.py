@@ -46,6 +46,7 @@ SIGNS = (
         LATENCIES,
         _in_any_model(may_be_slow),
         Bound("REDUCE_MAX", is_ever_slow, aligner="ALIGN_PERCENTILE_99"),
+        only=(("latency_type", "total"),),
     ),
     # One full core is a sign, and most regions have a replica that uses more. So no bound helps.
     Sign((CPU,), _in_any_model(busy_cores)),

@@ -79,12 +79,10 @@ def metric_queries(thresholds: Thresholds) -> list[tuple[Kind, MetricQuery]]:
         rules, adapter = rules_for(kind.workload), adapter_for(kind)
         own = [*rules.queries(thresholds, long=False), *rules.queries(thresholds, long=True)]
         fallbacks = [other for query in own for other in rules.fallback_queries(query)]
-        bounds = [
-            sign.bound.of(query)
-            for sign in rules.signs
-            for query in rules.queries(thresholds, long=False)
-            if sign.bound and query.metric in sign.metrics
-        ]
-        queries = *own, *fallbacks, *bounds, *adapter.hourly_queries, *adapter.other_queries
+        signs: list[MetricQuery] = []
+        for sign in rules.signs:
+            some = sign.queries(rules.queries(thresholds, long=False))
+            signs += *some, *(sign.bound.of(query) for query in some if sign.bound)
+        queries = *own, *fallbacks, *signs, *adapter.hourly_queries, *adapter.other_queries
         found += ((kind, query) for query in queries)
     return found

@@ -27,7 +27,7 @@ def suspects(
         if any(query.metric not in each for each in absent)
     ]
     for sign in rules.signs:
-        queries = [each for each in reported if each.metric in sign.metrics]
+        queries = sign.queries(reported)
         if not queries or (sign.bound and _rules_out(bulk, sign.bound, queries, thresholds)):
             continue
         rest = {key: each for key, each in listed.items() if key not in found}
