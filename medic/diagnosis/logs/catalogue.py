@@ -105,14 +105,16 @@ class _TeamCatalogue(SignatureCatalogue):
 
     def _own(self, line: SplitLine, workload: Workload) -> list[Match]:
         """People copy a pattern from the log as they see it, so the labels are searched too."""
-        found = list(super().matches(line, workload))
-        if line.labels:
-            template = template_of(line.text)
-            whole = self._matchers(workload).of_lines.candidates(line.text, template)
-            found += (
-                each._replace(start=each.start - len(line.labels))
-                for each in confirmed(whole, line.text, template, None)
-            )
+        matcher, message, text = self._matchers(workload).of_lines, line.message, line.text
+        in_message = matcher.candidates(message, line.template)
+        in_text = matcher.candidates(text, template_of(text)) if line.labels else []
+        if not (in_message or in_text):
+            return []
+        found = list(confirmed(in_message, message, line.template, None))
+        found += (
+            each._replace(start=each.start - len(line.labels))
+            for each in confirmed(in_text, text, template_of(text), None)
+        )
         return sorted(
             (each for each in found if not is_excepted(each.signature, line.text, line.message)),
             key=lambda each: self.signatures.index(each.signature),

@@ -77,8 +77,9 @@ _TASK = regex(r" *\d{1,4}: ")
 
 
 class _Layout(NamedTuple):
-    """Where the parts are, in every line of one template."""
+    """Where a line and its parts are, in every entry of one template."""
 
+    line: slice
     message: slice
     rank: slice | None
     replica: slice | None
@@ -130,60 +131,64 @@ class SplitLine:
 
 def split(entry: LogLine) -> list[SplitLine]:
     text, replica = entry.text, entry.replica
-    if len(text) <= LONGEST_KEPT and (places := template_of(text)[_places]):
-        return [_laid_out(text[place], layout, replica) for place, layout in places]
+    if len(text) <= LONGEST_KEPT and (layouts := template_of(text)[_layouts]):
+        return _laid_out(text, layouts, replica)
+    cleaned = filter(None, _lines(text))
+    return [line for e in cleaned for line in _laid_out(e, template_of(e)[_layout], replica)]
+
+
+def _laid_out(text: str, layouts: list[_Layout], replica: str | None) -> list[SplitLine]:
+    lines = []
+    for line, message, rank, named, template, labels in layouts:
+        writer = text[named] if named and not replica else None if replica == SERVICE else replica
+        process = text[rank] if rank else None
+        lines.append(SplitLine(text[line], text[message], writer, process, template, labels))
+    return lines
+
+
+def _layouts(entry: str) -> list[_Layout]:
+    """Returns nothing if the entry's lines must also be cleaned, for example of colours."""
+    lines = _lines(entry)
+    is_clean = lines == [entry] or "".join(lines) == _BREAK.sub("", entry)
+    if not is_clean or "#000" in entry:  # That may be the template of a colour's `#033`.
+        return []
+    layouts, end = [], 0
+    for line in filter(None, lines):
+        start = entry.index(line, end)
+        layouts += _layout(line, start)
+        end = start + len(line)
+    return layouts
+
+
+def _layout(line: str, at: int = 0) -> list[_Layout]:
+    """`at` is where the line starts in its entry. A line with no message has no layout."""
+    found = _LABELS.match(line)
+    start = found.end() if found else 0
+    is_raised = "Error:" in line or "Exception:" in line
+    if is_raised and (more := _BEFORE_EXCEPTION.match(line, start)):
+        start = more.end()
+    if start == len(line) and (sentence := _IN_BRACKETS.search(line)):
+        start = sentence.start()
+    if not (message := line[start:].rstrip()):
+        return []
+    labels = template_of(line[:start])
+    rank, replica = labels[_rank_and_replica]
     return [
-        _laid_out(line, layout, replica)
-        for line in _lines(text)
-        if line and (layout := template_of(line)[_layout])
+        _Layout(
+            slice(at, at + len(line)),
+            slice(at + start, at + start + len(message)),
+            slice(at + rank.start(), at + rank.end()) if rank else None,
+            slice(at + replica.start(), at + replica.end()) if replica else None,
+            template_of(message),
+            labels,
+        )
     ]
 
 
-def _laid_out(text: str, layout: _Layout, replica: str | None) -> SplitLine:
-    message, rank, named, template, labels = layout
-    writer = text[named] if named and not replica else None if replica == SERVICE else replica
-    return SplitLine(text, text[message], writer, text[rank] if rank else None, template, labels)
-
-
-def _places(entry: str) -> list[tuple[slice, _Layout]]:
-    """Returns where the lines are in an entry, or nothing if they also have to be cleaned."""
-    lines = _lines(entry)
-    is_whole = lines == [entry] or "".join(lines) == _BREAK.sub("", entry)
-    if not is_whole or "#000" in entry:  # That may be the template of a colour's `#033`.
-        return []
-    places, end = [], 0
-    for line in filter(None, lines):
-        start = entry.index(line, end)
-        end = start + len(line)
-        if layout := _layout(line):
-            places.append((slice(start, end), layout))
-    return places
-
-
-def _layout(text: str) -> _Layout | None:
-    """Returns None for a line with no message."""
-    found = _LABELS.match(text)
-    start = found.end() if found else 0
-    is_raised = "Error:" in text or "Exception:" in text
-    if is_raised and (more := _BEFORE_EXCEPTION.match(text, start)):
-        start = more.end()
-    if start == len(text) and (sentence := _IN_BRACKETS.search(text)):
-        start = sentence.start()
-    if not (message := text[start:].rstrip()):
-        return None
-    labels, place = template_of(text[:start]), slice(start, start + len(message))
-    return _Layout(place, labels[_rank], labels[_replica], template_of(message), labels)
-
-
-def _rank(labels: str) -> slice | None:
+def _rank_and_replica(labels: str) -> tuple[re.Match[str] | None, re.Match[str] | None]:
     # Ray relays a launcher's ranks, so the innermost label identifies the process.
-    *_, found = _TASK.match(labels), *_RANK.finditer(labels)
-    return slice(*found.span()) if found else None
-
-
-def _replica(labels: str) -> slice | None:
-    found = _REPLICA.search(labels)
-    return slice(*found.span()) if found else None
+    *_, rank = _TASK.match(labels), *_RANK.finditer(labels)
+    return rank, _REPLICA.search(labels)
 
 
 def _indent(labels: str) -> int:

@@ -7,6 +7,7 @@ from typing import Self
 from medic.diagnosis.logs.excerpts import CHARS_KEPT
 from medic.diagnosis.logs.lines import SplitLine
 from medic.diagnosis.logs.tracebacks import TracebackPart
+from medic.model.templates import template_of
 
 _ANNOUNCES = re.compile(
     r":\s*+$|Exception encountered when calling |\d validation errors? for \S++$"
@@ -35,20 +36,24 @@ class Details:
     @classmethod
     def announced_by(cls, exception: str) -> Self | None:
         # torchrun follows its error with a table, whose first line says nothing.
-        is_wrapper = _ANNOUNCES.search(exception) and "ChildFailedError" not in exception
+        is_wrapper = template_of(exception)[_announces] and "ChildFailedError" not in exception
         return cls() if is_wrapper else None
 
     def read(self, line: SplitLine, part: TracebackPart) -> bool:
         """Takes the process's next line that is not a frame. Returns whether to go on."""
         self._lines_left -= 1
         message = line.message[:CHARS_KEPT]
-        if part is TracebackPart.HEADER or _ANNOUNCES.search(message):
+        if part is TracebackPart.HEADER or _announces(message):
             return self._lines_left > 0
         if empty := _SAYS_NOTHING.match(message):
             self._name = f"{message}: " if empty["name"] else ""
             return self._lines_left > 0
         self.facts.append(self._name + message)
         return False
+
+
+def _announces(text: str) -> bool:
+    return bool(_ANNOUNCES.search(text))
 
 
 def assertion(exception: str, source: str) -> list[str]:

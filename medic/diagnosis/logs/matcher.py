@@ -1,14 +1,14 @@
 """Finds the signatures that match a text, in time linear in its length for any patterns."""
 
-from collections.abc import Callable, Iterable, Iterator
-from functools import cache, lru_cache
+from collections.abc import Callable, Collection, Iterable, Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from medic.diagnosis.logs.lines import SplitLine
-from medic.diagnosis.logs.pattern_filter import PatternFilter, compiled, options
+from medic.diagnosis.logs.pattern_filter import PatternFilter, compiled
 from medic.diagnosis.logs.signature import Signature
 from medic.diagnosis.logs.stack import NO_STACK, Stack
-from medic.diagnosis.logs.template_patterns import for_templates
+from medic.diagnosis.logs.template_patterns import for_templates, is_in, searcher
 from medic.model.templates import Template
 
 _MAX_SETS = 4096
@@ -32,8 +32,6 @@ class PrefilterResult(NamedTuple):
 
 NEEDS_FULL_MATCH = PrefilterResult(suffices=False)
 _UNKNOWN = PrefilterResult(suffices=True)
-
-
 _Positions = tuple[int, ...]
 
 
@@ -43,8 +41,9 @@ class _Search(NamedTuple):
     certain: _Positions
     doubtful: list[tuple[int, Callable[[str], bool]]]
     """These match only some of its lines, depending on their digits."""
-    result: PrefilterResult | None
-    """The result for all of its lines, if no pattern is doubtful."""
+    candidates: list[Match]
+    result: PrefilterResult
+    """This and `candidates` hold for all of its lines, if no pattern is doubtful."""
 
 
 class Matcher:
@@ -69,19 +68,19 @@ class Matcher:
         )
         # Lines match only a few different sets of patterns.
         self._search_for = lru_cache(_MAX_SETS)(self._search_of)
-        self._candidates_for = lru_cache(_MAX_SETS)(self._candidates_of)
-        self._result_for = lru_cache(_MAX_SETS)(self._result_of)
+        self._outcome_for = lru_cache(_MAX_SETS)(self._outcome_of)
         self._search = self._searched
 
     def prefilter(self, line: SplitLine) -> PrefilterResult:
         """One search is enough for a routine or unknown line that opens no traceback or warning."""
         search = line.template[self._search]
-        result = search.result or self._result_for(self._found(search, line.message))
+        result = (self._settled(search, line.message) if search.doubtful else search).result
         return NEEDS_FULL_MATCH if result is _UNKNOWN and line.is_error else result
 
     def candidates(self, message: str, template: Template) -> list[Match]:
         """Returns the matches in the order of the signatures. They must still be `confirmed`."""
-        return self._candidates_for(self._found(template[self._search], message))
+        search = template[self._search]
+        return (self._settled(search, message) if search.doubtful else search).candidates
 
     def _searched(self, template: str) -> _Search:
         return self._search_for(*self._filter.matching(template.encode("utf-8", "replace")) or ())
@@ -91,27 +90,25 @@ class Matcher:
         needed = {self._unless.get(each.signature.unless) for each in self._among(found)}
         kept = [at for at in found if at in needed or at not in self._unless.values()]
         certain = tuple(at for at in kept if not self._wider[at])
-        doubtful = [(at, _test(self._patterns[at])) for at in kept if self._wider[at]]
-        return _Search(certain, doubtful, None if doubtful else self._result_for(certain))
+        doubtful = [(at, searcher(self._patterns[at])) for at in kept if self._wider[at]]
+        return self._outcome_for(certain)._replace(doubtful=doubtful)
 
-    def _found(self, search: _Search, message: str) -> _Positions:
+    def _settled(self, search: _Search, message: str) -> _Search:
         found = search.certain
         for at, test in search.doubtful:
             if test(message):
                 found += (at,)
-        return found
+        return self._outcome_for(found)
 
-    def _result_of(self, found: _Positions) -> PrefilterResult:
-        candidates = self._candidates_for(found)
-        best = next((e for e in candidates if _matches_stack(e.signature, NO_STACK)), None)
-        if max(found, default=-1) >= self._first_landmark:
-            return NEEDS_FULL_MATCH
-        if best is None:
-            return _UNKNOWN
-        return PrefilterResult(True, best) if best.signature.is_routine else NEEDS_FULL_MATCH
-
-    def _candidates_of(self, found: _Positions) -> list[Match]:
-        return [e for e in self._among(found) if self._unless.get(e.signature.unless) not in found]
+    def _outcome_of(self, found: _Positions) -> _Search:
+        matches = [
+            e for e in self._among(found) if self._unless.get(e.signature.unless) not in found
+        ]
+        best = next((e for e in matches if _matches_stack(e.signature, NO_STACK)), None)
+        has_landmark = max(found, default=-1) >= self._first_landmark
+        if has_landmark or (best and not best.signature.is_routine):
+            return _Search(found, [], matches, NEEDS_FULL_MATCH)
+        return _Search(found, [], matches, PrefilterResult(True, best) if best else _UNKNOWN)
 
     def _among(self, found: _Positions) -> Iterator[Match]:
         return (self._matches[at] for at in sorted(found) if at < len(self._matches))
@@ -125,10 +122,9 @@ def confirmed(
         signature = match.signature
         if not _matches_stack(signature, stack or NO_STACK):
             continue
-        if (unless := signature.unless) and not signature.is_routine:
-            test = _test(unless)
-            if test(message) if _names_a_digit(unless) else template[test]:
-                continue
+        unless = signature.unless
+        if unless and not signature.is_routine and is_in(unless, message, template):
+            continue
         if len(message) > _SHOWN_WHOLE and signature.is_problem:
             text = message.encode(errors="replace")
             before = text[: compiled(match.pattern).search(text).start()]
@@ -174,36 +170,16 @@ def _matches_stack(signature: Signature, stack: Stack) -> bool:
     return (
         signature.origin in (None, stack.origin)
         and stack.depth >= signature.depth
-        and (not signature.within or _passes_through(signature.within, stack.functions))
-        and (not signature.source or is_in_any(signature.source, [stack.source]))
+        and (not signature.within or _is_in_stack(signature.within, stack.functions))
+        and (not signature.source or _is_in_stack(signature.source, (stack.source,)))
     )
 
 
 @lru_cache(maxsize=256)
-def _passes_through(pattern: str, functions: frozenset[str]) -> bool:
+def _is_in_stack(pattern: str, texts: Collection[str]) -> bool:
     """Every rank and every request prints the same traceback."""
-    return is_in_any(pattern, functions)
+    return is_in_any(pattern, texts)
 
 
 def is_in_any(pattern: str, texts: Iterable[str]) -> bool:
-    return any(map(_test(pattern), texts))
-
-
-@cache
-def _names_a_digit(pattern: str) -> bool:
-    return for_templates(pattern) is not None
-
-
-@cache
-def _test(pattern: str) -> Callable[[str], bool]:
-    """A set of one pattern answers several times faster than `search`, which builds a match."""
-    import re2
-
-    patterns = re2.Set.SearchSet(options())
-    patterns.Add(pattern.encode())
-    try:
-        patterns.Compile()
-        search = patterns.Match
-    except re2.error:  # A set needs more memory, so a very large pattern may not fit.
-        search = compiled(pattern).search
-    return lambda text: search(text.encode("utf-8", "replace")) is not None
+    return any(map(searcher(pattern), texts))

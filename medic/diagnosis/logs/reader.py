@@ -9,10 +9,11 @@ from medic.diagnosis.logs.findings import MAX_REPLICAS, LineListener, LogFinding
 from medic.diagnosis.logs.frames import script_line
 from medic.diagnosis.logs.hints import by_its_words
 from medic.diagnosis.logs.lines import SplitLine, split
-from medic.diagnosis.logs.matcher import NEEDS_FULL_MATCH, Match, is_in_any
+from medic.diagnosis.logs.matcher import NEEDS_FULL_MATCH, Match
 from medic.diagnosis.logs.process import Process
 from medic.diagnosis.logs.replicas import pools_of, replica_named
 from medic.diagnosis.logs.stack import NO_STACK, Stack
+from medic.diagnosis.logs.template_patterns import is_in
 from medic.diagnosis.logs.tracebacks import TracebackPart
 from medic.model.evidence import LogLine
 from medic.model.kinds import Workload
@@ -122,24 +123,30 @@ class _Reader:
 
     def _finding(self, line: SplitLine, match: Match, raised: Stack | None) -> LogFinding:
         self._order += 1
+        signature, message = match.signature, line.message
         offset = _shown_from(line.text, len(line.labels_template.text) + match.start)
         text = line.text[offset : offset + CHARS_KEPT]
-        replica = replica_named(line.message) or line.replica
-        lasting = match.signature.transient and match.signature.transient.unless
-        return LogFinding(
-            signature=match.signature,
-            lasts=bool(lasting and is_in_any(lasting, [line.message])),
-            text=text,
-            opening=line.text[max(0, offset - CHARS_KEPT) : offset],
-            replica=replica,
-            rank=line.rank,
-            pools=pools_of(replica, text) if match.signature.is_problem else set(),
-            order=self._order,
-            ordinary_lines=self.ordinary_lines[replica],
-            raised=raised is not None,
-            stack=raised or NO_STACK,
-            frame=raised.own_frame if raised else script_line(line.message),
+        opening = line.text[max(0, offset - CHARS_KEPT) : offset] if offset else ""
+        replica = replica_named(message) or line.replica
+        pools = pools_of(replica, text) if signature.is_problem else set()
+        # Keywords would make this call twice as slow.
+        finding = LogFinding(
+            signature,
+            text,
+            opening,
+            replica,
+            line.rank,
+            pools,
+            self._order,
+            self.ordinary_lines[replica],
         )
+        if raised:
+            finding.raised, finding.stack, finding.frame = True, raised, raised.own_frame
+        else:
+            finding.frame = script_line(message)
+        if signature.transient and (lasting := signature.transient.unless):
+            finding.lasts = is_in(lasting, message, line.template)
+        return finding
 
 
 def _shown_from(text: str, match: int) -> int:
