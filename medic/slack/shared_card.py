@@ -115,7 +115,9 @@ class _SharedCard:
         )
 
     def _other_buttons(self) -> Iterator[Json]:
-        if waiting := [(each, each.attempt.offer) for each in self._members if each.is_waiting]:
+        waiting = [(each, each.attempt.offer) for each in self._members if each.is_waiting]
+        waiting += ((each, each.offers[0]) for each in self._members if each.is_approved_early)
+        if waiting:
             label = f"Cancel the waiting fixes ({len(waiting)})"
             yield blocks.actions(button(ButtonAction.DISMISS, label, self._target_of(waiting)))
         unanswered = {each.id: "" for each in self._members if each.ended_at and each.is_unanswered}
@@ -174,7 +176,8 @@ def _member_lines(members: Sequence[Incident]) -> Iterator[str]:
         name = link(url, name, 50) if url else escape(name, 50)
         result = each.attempt.result if each.attempts and each.state is State.PROPOSED else ""
         words = escape(result or each.note, 130).replace("`", "'")
-        line = f"{STATES[each.state].split()[0]} {name} `{each.id}` {words}".strip()
+        state = State.APPLYING if each.is_approved_early else each.state
+        line = f"{STATES[state].split()[0]} {name} `{each.id}` {words}".strip()
         if (room := room - len(line)) < 0:
             break
         shown += 1

@@ -14,6 +14,7 @@ from medic.model.incident import BOT, Incident, State
 from medic.model.masking import mask
 from medic.model.names import actor_name
 from medic.model.playbook import Mode
+from medic.slack.card import EARLY
 from medic.slack.offers import warnings
 from medic.store import queries
 
@@ -62,6 +63,9 @@ class Printer:
         why = _last_result(incident, offers[0]) if incident and offers else ""
         words = f"{why} Incident {record.chain}".strip() if offers else record.summary
         _show([f"{about}{record.event.replace('_', ' ')}{by}. {words}"], f"{record.at:%H:%M:%S}")
+        if incident and incident.diagnosis and record.event == "shown_early":
+            cause = f"{title(incident.diagnosis.cause)}. {EARLY}"
+            _show([cause, *incident.diagnosis.evidence[:LINES_SHOWN]])
         if incident and (offers or record.event == record.state):
             _show(self._details(incident, record, offers))
         elif incident and record.event == "ceiling_near":

@@ -3,7 +3,10 @@
 import pytest
 
 from medic.cli.demo.setup import APPROVER
+from medic.engine.approve.decisions import Decision, record_decision
+from medic.engine.decide.authority import Person
 from medic.sandbox import Needs
+from medic.slack.clicks import ButtonAction
 from tests.engine.conftest import T4
 from tests.support.deliveries import connect
 from tests.support.early import BUG, log_late, without_ticks
@@ -32,6 +35,20 @@ def test_an_approval_is_kept_and_sent_only_after_the_final_diagnosis(team):
     assert (attempt.offer.digest, attempt.approved_by) == (shown.digest, f"slack:{APPROVER}")
     assert team.events.index("diagnosed") < team.events.index("approved")
     assert team.replies == []
+
+
+def test_an_approval_during_the_final_diagnosis_counts_by_the_next_tick(team):
+    def job_log(*query):
+        if not team.incident.is_approved_early:
+            offer, person = team.incident.offers[0].digest, Person(f"slack:{APPROVER}")
+            decision = Decision("1", ButtonAction.APPROVE, person, team.incident.id, offer)
+            record_decision(team.bot.store_ctx, decision)
+        return log_reader.job_log(*query)
+
+    early(team)
+    log_reader = team.overlay("log_reader", job_log=job_log)
+    team.box.tick(2)
+    assert team.sent == ["CreateCustomJob"]
 
 
 def test_an_early_approval_can_be_cancelled(team):
@@ -142,7 +159,8 @@ def test_approve_all_covers_the_jobs_that_the_early_card_showed(team):
     team.sweep(2)
     assert without_ticks(team)
     team.click("Approve all 2")
-    assert (team.sent, team.choices) == ([], [])
+    assert team.sent == []
+    assert [each["text"]["text"] for each in team.choices] == ["Cancel the waiting fixes (2)"]
     team.box.tick()
     assert team.sent == ["CreateCustomJob"] * 2
 
