@@ -63,7 +63,7 @@ def advance(ctx: Context, incident_id: str, *, has_news: bool = False) -> None:
         raise
     if has_news or incident.audit_length > recorded:
         if incident.card:
-            sync_card(ctx, incident.card)
+            sync_card(ctx, incident.card, incident)
         copy_chain(ctx, incident_id)
 
 

@@ -25,10 +25,11 @@ def assign_card(
     if incident.card:
         card = store.require(Card, incident.card, may_recall=True)
         if card.group == incident.group or len(card.members) == 1:
-            return incident, [_changed(card.but(group=incident.group), now, notice, shared_notice)]
+            card = card.but(group=incident.group, audit_length=incident.audit_length)
+            return incident, [_changed(card, now, notice, shared_notice)]
         # The incident's rerun has failed in a different way, so it leaves the shared card.
         others = tuple(each for each in card.members if each != incident.id)
-        writes.append(_changed(card.but(members=others), now, None))
+        writes.append(_changed(card.but(members=others, audit_length=0), now, None))
 
     latest = store.get(Pointer, incident.group) if incident.group else None
     shared = store.get(Card, latest.incident) if latest else None
@@ -39,6 +40,7 @@ def assign_card(
         card = Card(id=id, members=(incident.id,), group=incident.group, joined_at=now)
         if incident.group:
             writes.append((latest or Pointer(id=incident.group)).but(incident=card.id))
+    card = card.but(audit_length=incident.audit_length)
     return incident.but(card=card.id), [_changed(card, now, notice, shared_notice), *writes]
 
 

@@ -104,26 +104,34 @@ class StoreContext:
         return not incident.kept_until or incident.kept_until > self.clock()
 
     def pointer(self, key: str) -> Pointer:
-        return self.store.get(Pointer, key) or Pointer(id=key)
+        return self.store.recall(Pointer, key) or Pointer(id=key)
+
+    def holder_of(self, pointer: Pointer) -> Incident | None:
+        return self.store.get(Incident, pointer.incident) if pointer.incident else None
 
     def pointed_to(self, key: str) -> Incident | None:
         return pointed_to(self.store, key)
 
-    def controls(self) -> Controls:
-        return self.store.get(Controls, Controls().id) or Controls()
+    def controls(self, *, may_recall: bool = False) -> Controls:
+        read = self.store.recall if may_recall else self.store.get
+        return read(Controls, Controls().id) or Controls()
 
-    def limit_usage(self) -> LimitUsage:
-        return self.store.get(LimitUsage, LimitUsage().id) or LimitUsage()
+    def limit_usage(self, *, may_recall: bool = False) -> LimitUsage:
+        read = self.store.recall if may_recall else self.store.get
+        return read(LimitUsage, LimitUsage().id) or LimitUsage()
 
-    def case(self, incident: Incident) -> Case:
-        """Returns what policy needs to know now to decide on the incident's next change."""
+    def case(self, incident: Incident, *, may_recall: bool = True) -> Case:
+        """Returns what policy needs to know to decide on the incident's next change.
+
+        Only the last decision, just before the change is sent, has to read everything again.
+        """
         return Case(
             profile=incident.profile,
             now=self.clock(),
             resource=incident.resource.key(),
             earlier=incident.attempts[:-1] if incident.is_unsent else incident.attempts,
-            limit_usage=self.limit_usage(),
-            controls=self.controls(),
+            limit_usage=self.limit_usage(may_recall=may_recall),
+            controls=self.controls(may_recall=may_recall),
             is_disputed=incident.dispute is not None,
             is_endpoint=incident.resource.kind.facts.serves_requests,
             usd_released=self._usd_released(incident),

@@ -66,6 +66,8 @@ class Card(Record):
     joined_at: AwareDatetime | None = None
     wanted: int = 0
     """A counter that goes up whenever the card needs to be rendered again."""
+    audit_length: int = Field(default=0, exclude_if=is_empty)
+    """That of the incident which last asked for a render. It shows whether a copy is up to date."""
     drawn: int = 0
     """The value of `wanted` that the message in Slack shows."""
     notices: tuple[str, ...] = ()

@@ -17,7 +17,7 @@ T = TypeVar("T")
 Bounds = tuple[Value | None, Value | None]
 """The lowest and the highest value of the field that a query orders by. None means no bound."""
 
-_written: ContextVar[dict[str, Row]] = ContextVar("written")
+_written: ContextVar[dict[str, Row | None]] = ContextVar("written")
 
 
 class ConflictError(TemporaryError):
@@ -72,13 +72,16 @@ class Store(ABC):
         return {id: found[key] for key, id in keys.items() if key in found}
 
     def recall(self, kind: type[RecordT], id: str) -> RecordT | None:
-        """Like `get`, but does not read a record that this request has written.
+        """Like `get`, but does not read a record that this request has written or recalled.
 
         Somebody else may have written it since. So use this only for a record that never changes,
         or that you are about to write. That commit then conflicts, and the next `recall` reads.
+        It also suits a first look at a record that is read again before anything is sent.
         """
-        row = _written.get({}).get(key_of(kind, id))
-        return decode(kind, row) if row else self.get(kind, id)
+        key, known = key_of(kind, id), _written.get({})
+        if key not in known:
+            known[key] = self._read(key)
+        return decode(kind, row) if (row := known[key]) else None
 
     def require(self, kind: type[RecordT], id: str, *, may_recall: bool = False) -> RecordT:
         """Returns a record that another record refers to, and raises if it is missing."""

@@ -118,6 +118,17 @@ def test_a_recalled_record_never_overwrites_what_somebody_else_wrote(store):
     assert store.get(Card, "a").wanted == 2
 
 
+def test_a_record_that_was_recalled_as_missing_is_read_again_after_a_conflict(store):
+    with remembering_writes():
+        assert store.recall(Card, "a") is None
+        with ThreadPoolExecutor() as other_worker:
+            other_worker.submit(store.commit, card()).result()
+        assert store.recall(Card, "a") is None
+        with pytest.raises(ConflictError):
+            store.commit(card())
+        assert store.recall(Card, "a")
+
+
 def test_nothing_is_recalled_after_the_request(store):
     with remembering_writes():
         first = store.commit(card())

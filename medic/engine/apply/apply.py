@@ -55,7 +55,7 @@ def apply(ctx: Context, incident: Incident) -> Incident:
 
     # Policy decides again, with the labels just read and the records that the intent will write.
     incident = incident.but(labels=labels)
-    case = ctx.case(incident)
+    case = ctx.case(incident, may_recall=False)
     verdict = _verdict(ctx, incident, case)
     verdict = verdict.but(wait=verdict.wait or action.reason_to_wait())
     if held := _hold_or_drop(ctx, incident, verdict):

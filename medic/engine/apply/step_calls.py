@@ -71,7 +71,8 @@ class StepCall:
         def commit() -> Incident:
             # This worker has a response, so it removes the late call that others presumed for it.
             presumed = _presumed(number, now)
-            latest = ctx.store.require(Incident, incident.id).without_late_call(presumed)
+            latest = ctx.store.require(Incident, incident.id, may_recall=True)
+            latest = latest.without_late_call(presumed)
             if latest.attempt.number != number:
                 return self._answered_late(latest, number, answer)
             if isinstance(answer, Receipt) and (answer.job or self.step.ends_when_accepted):

@@ -198,7 +198,7 @@ class _StepRunner:
         return ctx.end(incident, stale.state, why, notify=True)
 
     def _send(self, send: Send) -> Incident:
-        ctx, now, controls = self.ctx, self.ctx.clock(), self.ctx.controls()
+        ctx, now, controls = self.ctx, self.ctx.clock(), self.ctx.controls(may_recall=True)
         if controls.pause:
             return self._hold(policy.paused(controls.pause))
 

@@ -60,7 +60,7 @@ def changed_same_target(incident: Incident, attempt: Attempt, active_change: Act
 
 
 def last_changed_by(ctx: StoreContext, key: str) -> Incident | None:
-    return ctx.pointed_to(key)
+    return ctx.holder_of(ctx.pointer(key))
 
 
 def later_changer(ctx: StoreContext, incident: Incident, change: ActiveChange) -> Incident | None:
@@ -92,8 +92,7 @@ def as_last_changer(ctx: StoreContext, incident: Incident) -> tuple[Incident, li
 def _take_pointer(ctx: StoreContext, incident: Incident, key: str) -> list[Record]:
     """The incident that loses the pointer is told in the same commit, and need not poll it."""
     pointer = ctx.pointer(key)
-    is_others = pointer.incident not in ("", incident.id)
-    last = ctx.store.get(Incident, pointer.incident) if is_others else None
+    last = None if pointer.incident == incident.id else ctx.holder_of(pointer)
     told = [last.but(is_last_changer=False)] if last and last.is_last_changer else []
     return [pointer.but(incident=incident.id), *told]
 

@@ -7,8 +7,8 @@ from medic.model.incident import Incident
 
 def hold_if_snoozed(ctx: StoreContext, incident: Incident) -> Incident | None:
     """Commits the start, continuation or early end of a hold. Returns None if there is none."""
-    now = ctx.clock()
-    ends = (incident.snoozed_until, ctx.controls().quiet_until(incident.profile, now))
+    now, controls = ctx.clock(), ctx.controls(may_recall=True)
+    ends = (incident.snoozed_until, controls.quiet_until(incident.profile, now))
     until = max((each for each in ends if each and not ctx.is_due(each)), default=None)
     if until is None:
         # The incident was to be held for longer, but the window has been closed early.

@@ -11,7 +11,7 @@ from medic.slack.clicks import Click
 
 def count_click(ctx: Context, click: Click) -> list[str]:
     """Commits the click, and returns the ids of the incidents that it was about."""
-    card = ctx.store.get(Card, click.card)
+    card = ctx.store.recall(Card, click.card)
     batch = ctx.store.get(OfferBatch, click.offer) if click.shared else None
     if card is None or (click.shared and batch is None):
         answer(ctx, click, "The bot has no record of this card. Nothing was changed.")

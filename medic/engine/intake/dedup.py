@@ -64,7 +64,7 @@ def covering_incident(
     if earlier := _episode_it_began_in(ctx, incident):
         return earlier
     resource, cause = incident.target, diagnosis.cause
-    holder = ctx.pointed_to(resource.key(_symptom(resource, diagnosis)))
+    holder = ctx.holder_of(_claim(ctx, resource, diagnosis))
     if cause is Cause.UNKNOWN and (holder is None or holder.id == incident.id or holder.ended_at):
         holder = _out_of_memory_incident(ctx, resource)
     if holder is None or holder.id == incident.id:
@@ -116,7 +116,7 @@ def defer_to(ctx: StoreContext, incident: Incident, holder: Incident) -> Inciden
 
 
 def _is_known(ctx: StoreContext, resource: Resource, diagnosis: Diagnosis, claim: Pointer) -> bool:
-    holder = ctx.store.get(Incident, claim.incident) if claim.incident else None
+    holder = ctx.holder_of(claim)
     is_held = holder is not None and _is_quiet(ctx, holder, diagnosis.cause)
     return is_held or _is_being_verified(ctx, resource)
 

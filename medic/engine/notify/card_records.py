@@ -15,7 +15,10 @@ from medic.store import queries
 from medic.store.base import ConflictError
 
 
-def members_of(ctx: StoreContext, card: Card) -> list[Incident]:
+def members_of(ctx: StoreContext, card: Card, known: Incident | None = None) -> list[Incident]:
+    """`known` saves a read if it is the only member, and no step has been recorded since."""
+    if known and (card.members, card.audit_length) == ((known.id,), known.audit_length):
+        return [] if ctx.is_due(known.kept_until) else [known]
     return ctx.incidents(card.members)
 
 

@@ -20,7 +20,8 @@ from medic.engine.notify.owners import Owners
 from medic.engine.notify.thread import Thread
 from medic.errors import NotFoundError, PermanentError, TemporaryError
 from medic.model.chart import Picture
-from medic.model.incident import State
+from medic.model.controls import Controls
+from medic.model.incident import Incident, State
 from medic.model.masking import mask
 from medic.model.record import Backoff, Card
 from medic.slack.blocks import image
@@ -40,13 +41,14 @@ FEW_MEMBERS = 5
 logger = logging.getLogger(__name__)
 
 
-def sync_card(ctx: Context, card_id: str) -> None:
+def sync_card(ctx: Context, card_id: str, known: Incident | None = None) -> None:
+    """Renders the card for as long as it is due. `known` is an incident that the caller has."""
     if not ctx.has_slack:
         skip_card(ctx, card_id)
         return
     while card := lease(ctx, card_id):
         try:
-            _Renderer(ctx, card).render()
+            _Renderer(ctx, card, members_of(ctx, card, known)).render()
         except LeaseLostError:
             update_card(ctx, card_id, lambda latest: request_render(latest, ctx.clock()))
         except TemporaryError as error:
@@ -63,10 +65,11 @@ def sync_card(ctx: Context, card_id: str) -> None:
 class _Renderer:
     """Renders one card once, while holding its lease."""
 
-    def __init__(self, ctx: Context, card: Card) -> None:
-        self._ctx, self._card = ctx, card
-        self._members = members_of(ctx, card)
-        self._controls = ctx.controls()
+    def __init__(self, ctx: Context, card: Card, members: Sequence[Incident]) -> None:
+        self._ctx, self._card, self._members = ctx, card, members
+        # A pause and a maintenance window matter only to a card that waits for somebody.
+        is_waiting = any(e.as_shown.state is State.PROPOSED or e.is_unanswered for e in members)
+        self._controls = ctx.controls() if is_waiting else Controls()
         self._owners = Owners(ctx, card, self._members)
         # A worker that lost its lease may be frozen, and may still post or update the message.
         # Once that can no longer happen, one more render repairs whatever it did.

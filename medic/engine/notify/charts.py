@@ -95,4 +95,4 @@ def _show(ctx: Context, chart_request: ChartRequest, incident: Incident) -> None
     card = request_render(_card(ctx, incident), ctx.clock())
     shown = chart_request.but(shown=chart_request.uploaded, uploaded=None, due_at=None)
     ctx.store.commit(shown, card)
-    sync_card(ctx, card.id)
+    sync_card(ctx, card.id, incident)

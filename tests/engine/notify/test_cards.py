@@ -6,6 +6,7 @@ import pytest
 
 from medic.engine.notify.cards import sync_card
 from medic.errors import TemporaryError
+from medic.model.incident import State
 from medic.model.record import Card
 from tests.support.team import choices
 
@@ -18,6 +19,14 @@ def test_the_card_catches_up_after_slack_refuses_it(team, error):
     assert team.box.slack.messages == []
     team.box.tick(21)
     assert team.choices
+
+
+def test_a_card_is_not_rendered_from_an_outdated_copy_of_its_incident(team):
+    team.submit()
+    outdated, ctx = team.until("proposed"), team.bot.context
+    ctx.end(outdated, State.DISMISSED, "Nobody needs this job.")
+    sync_card(ctx, outdated.card, outdated)
+    assert "Nobody needs this job." in team.card_text
 
 
 def test_an_automatic_fix_does_not_wait_for_slack(team):

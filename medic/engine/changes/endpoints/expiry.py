@@ -55,7 +55,7 @@ def expire(ctx: Context, incident: Incident, active_change: ActiveChange) -> Inc
         return ctx.ledger.record(announced, "expiry_announced", summary=warning, notify=True)
     if not ctx.is_due(expiry.at):
         return None
-    card = ctx.store.get(Card, incident.card) if incident.card and ctx.has_slack else None
+    card = ctx.store.recall(Card, incident.card) if incident.card and ctx.has_slack else None
     if card and card.notices and not ctx.is_due(expiry.at + WAIT_FOR_SLACK):
         return ctx.ledger.postpone(incident, LONGEST_POLL)  # The warning has not reached Slack.
     lowest = _lowest_safe_replicas(ctx, incident, active_change, expiry)
