@@ -3,7 +3,8 @@
 import json
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -62,8 +63,13 @@ class _LimitError(yaml.MarkedYAMLError):
 class Loader(yaml.SafeLoader):
     """A YAML loader for which `off` and timestamps stay text, and a repeated key is an error."""
 
-    def __init__(self, stream: str) -> None:
-        super().__init__(stream)
+    def __init__(self, stream: str, *, with_libyaml: bool = False) -> None:
+        super().__init__("" if with_libyaml else stream)
+        if with_libyaml:
+            # It only supplies the events. Its own composer would skip the limits below.
+            parser = yaml.CSafeLoader(stream)
+            for method in ("check_event", "peek_event", "get_event"):
+                setattr(self, method, getattr(parser, method))
         self._depth = self._written = self._aliased = 0
         self._sizes: dict[str, int] = {}
 
@@ -145,8 +151,17 @@ def _parse_yaml(text: str, path: Path) -> Any:
             "save it with --format=json",
         )
     with yaml_errors(text, path):
-        documents = [each for each in yaml.load_all(text, Loader) if each is not None]
+        documents = [each for each in _yaml_documents(text) if each is not None]
     return documents if len(documents) > 1 else next(iter(documents), None)
+
+
+def _yaml_documents(text: str) -> list[Any]:
+    """libyaml parses several times as fast. PyYAML's own parser has the clearer errors."""
+    # libyaml also accepts tabs where the Python tools that submit a job do not.
+    if yaml.__with_libyaml__ and "\t" not in text:
+        with suppress(yaml.YAMLError, UnicodeError):
+            return list(yaml.load_all(text, partial(Loader, with_libyaml=True)))  # type: ignore[arg-type]
+    return list(yaml.load_all(text, Loader))
 
 
 @contextmanager

@@ -52,6 +52,8 @@ class Cache:
             self._path.parent.mkdir(0o700, parents=True, exist_ok=True)
             self._path.touch(0o600)
             with closing(sqlite3.connect(self._path, isolation_level=None)) as database:
+                # A power cut may then damage the file, which only costs a new scan.
+                database.execute("PRAGMA synchronous = OFF")
                 database.execute("CREATE TABLE IF NOT EXISTS results (key PRIMARY KEY, value)")
                 return database.execute(statement, values).fetchall()
         except (OSError, sqlite3.Error) as error:

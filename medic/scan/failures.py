@@ -15,6 +15,7 @@ from medic.reports.scan import Failure
 from medic.scan import past_failure
 from medic.scan.cache import ScanProgress, Session
 from medic.scan.failed_jobs import FailedJob, ParentJobs
+from medic.scan.shared_lists import SharedLists
 
 SETTLED_AFTER = timedelta(minutes=10)
 """Until this long after a job ends, its error and its metrics may still be arriving."""
@@ -29,6 +30,7 @@ class FailureScan:
     session: Session
     parents: ParentJobs
     retention: past_failure.LogRetention
+    shared: SharedLists
 
     def run(self, progress: ScanProgress) -> list[Failure]:
         parents, since, until = self.parents, self.session.since, self.session.until
@@ -64,7 +66,7 @@ class FailureScan:
         return self.session.once(
             f"parent {job.resource}",
             past_failure.Parent,
-            lambda: past_failure.find_parent(self.ctx, job, read(job.resource)),
+            lambda: past_failure.find_parent(self.ctx, job, read(job.resource), self.shared),
             lambda error: past_failure.Parent(doubt=unsure_of_parent(error)),
         )
 
@@ -74,7 +76,7 @@ class FailureScan:
             _key(job),
             Failure,
             lambda: past_failure.examined(
-                self.ctx, job, read(job.resource), self.retention, doubts
+                self.ctx, job, read(job.resource), self.retention, doubts, self.shared
             ),
             lambda error: past_failure.unexamined(job, f"The job could not be read. {error}"),
             lasts=lambda found: not found.gaps and self.ctx.clock() - job.at > SETTLED_AFTER,

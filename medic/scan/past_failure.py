@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
+from functools import cache, partial
 
 from pydantic import AwareDatetime
 
@@ -18,6 +19,7 @@ from medic.model.masking import mask
 from medic.reports.scan import Failure, LogState
 from medic.scan.failed_jobs import FailedJob, failed_job_of
 from medic.scan.offers import propose_fixes
+from medic.scan.shared_lists import SharedLists
 
 JOB_ENTRIES = 'resource.type="ml_job"'
 USUAL_RETENTION = timedelta(days=30)
@@ -56,23 +58,32 @@ def find_log_retention(
     return LogRetention()
 
 
-def find_parent(cloud: CloudContext, child: FailedJob, job: Json) -> Parent:
+def find_parent(cloud: CloudContext, child: FailedJob, job: Json, shared: SharedLists) -> Parent:
     try:
-        parent = parent_of(cloud, child.resource, job)
+        parent = parent_of(cloud, child.resource, job) if shared.may_have_parent(child) else None
         return Parent(parent=parent and failed_job_of(cloud, parent, cloud.jobs.get(parent).json))
     except PermanentError as error:
         return Parent(doubt=unsure_of_parent(error))
 
 
 def examined(
-    ctx: Context, failed: FailedJob, job: Json, retention: LogRetention, doubts: Sequence[str]
+    ctx: Context,
+    failed: FailedJob,
+    job: Json,
+    retention: LogRetention,
+    doubts: Sequence[str],
+    shared: SharedLists,
 ) -> Failure:
-    resource, gaps = failed.resource, [*doubts]
-    noting = replace(ctx, note_gap=gaps.append)
+    resource, gaps, now = failed.resource, [*doubts], ctx.clock()
+    noting = replace(ctx, note_gap=gaps.append, clock=lambda: now)
     diagnosis, evidence, is_log_whole, _ = examine(
         noting, resource, job, around=failed.at, doubts=doubts, playbooks=ctx.playbooks
     )
-    evidence = replace(evidence, cost=examined_cost(noting, resource, evidence))
+    evidence = replace(
+        evidence,
+        cost=examined_cost(noting, resource, evidence),
+        list_succeeded=cache(partial(shared.successes, noting, resource, job)),
+    )
     found = propose_fixes(noting, resource, resource.location or "", diagnosis, evidence)
     # The job's log may have shown that it ran, which changes its hours.
     failed = failed_job_of(ctx, resource, evidence.resource or job, evidence.cost)
@@ -80,7 +91,7 @@ def examined(
     return Failure(
         **dict(found.but(gaps=(*found.gaps, *map(mask, gaps)))),
         **_facts(failed),
-        log="unread" if is_unread else _log_state(failed, evidence, retention, ctx.clock()),
+        log="unread" if is_unread else _log_state(failed, evidence, retention, now),
     )
 
 

@@ -1,5 +1,6 @@
 """Makes a scan wait for quota and retry temporary errors, since no later tick can resume it."""
 
+from collections import deque
 from collections.abc import Callable
 from datetime import datetime, timedelta
 from functools import partial
@@ -20,6 +21,8 @@ T = TypeVar("T")
 
 WINDOW = timedelta(seconds=61)
 """A little over a minute, because Logging counts a read slightly later than this code does."""
+VERTEX_CALLS_A_MINUTE = 120
+"""A fifth of a region's quota, which the team's own calls share."""
 _LONGEST_SLEEP = timedelta(seconds=1)
 
 
@@ -37,8 +40,9 @@ class Timer:
         while now < until:
             pause = min(until - now, _LONGEST_SLEEP)
             self._sleep(pause.total_seconds())
-            self._lag += max(now + pause - self.now(), timedelta())
-            now = self.now()
+            woken = self.now()
+            now = max(now + pause, woken)
+            self._lag += now - woken
 
 
 class Retried:
@@ -73,11 +77,26 @@ class _Reads(Model):
     at: tuple[AwareDatetime, ...] = ()
 
 
-class PacedLogs:
-    """Limits the log reads a minute. It also counts the reads of the scan that it resumes."""
+class Pace:
+    """Limits one kind of call a minute. It also counts the calls of the scan that it resumes."""
 
-    def __init__(self, logs: LogReader, per_minute: int, timer: Timer, cache: Cache) -> None:
-        self._logs, self._per_minute, self._timer, self._cache = logs, per_minute, timer, cache
+    def __init__(self, name: str, per_minute: int, timer: Timer, cache: Cache) -> None:
+        self._name, self._timer, self._cache = name, timer, cache
+        self._latest = deque((cache.recall(name, _Reads) or _Reads()).at, per_minute)
+
+    def wait(self) -> None:
+        """Returns when the next call may be made."""
+        now = self._timer.now()
+        if len(self._latest) == self._latest.maxlen and self._latest[0] + WINDOW > now:
+            self._timer.wait(min(self._latest[0] + WINDOW - now, WINDOW))
+            now = self._timer.now()
+        self._latest.append(now)
+        self._cache.keep(self._name, _Reads(at=tuple(self._latest)))
+
+
+class PacedLogs:
+    def __init__(self, logs: LogReader, pace: Pace) -> None:
+        self._logs, self._pace = logs, pace
         self.empty: tuple[datetime, datetime] | None = None
         """A period with no log entries. The log of a job that ran within it is not read."""
         self.refusal = ""
@@ -95,8 +114,5 @@ class PacedLogs:
     def _read(self, method: Callable[..., T], *args: Any, **kwargs: Any) -> T:
         if self.refusal:
             raise PermanentError(self.refusal)
-        reads = (self._cache.recall("reads", _Reads) or _Reads()).at[-self._per_minute :]
-        if len(reads) == self._per_minute:
-            self._timer.wait(min(reads[0] + WINDOW - self._timer.now(), WINDOW))
-        self._cache.keep("reads", _Reads(at=(*reads, self._timer.now())))
+        self._pace.wait()
         return method(*args, **kwargs)

@@ -6,6 +6,7 @@ from datetime import datetime
 from functools import partial
 from typing import Any
 
+from medic.cloud.calls import counting_vertex_calls
 from medic.engine.context import Context
 from medic.engine.patrol.schedule import CHECKED
 from medic.errors import PermanentError, TemporaryError
@@ -27,8 +28,9 @@ from medic.scan.later_runs import (
     with_later_runs,
 )
 from medic.scan.past_failure import LEAD, LogRetention, find_log_retention
-from medic.scan.retries import PacedLogs, Retried, Timer
+from medic.scan.retries import VERTEX_CALLS_A_MINUTE, Pace, PacedLogs, Retried, Timer
 from medic.scan.running import CurrentFindings, check_running
+from medic.scan.shared_lists import SharedLists
 from medic.workloads.machines import catalogue
 
 _SERVICES = ("jobs", "inventory", "monitoring", "storage")
@@ -46,7 +48,9 @@ class Scanner:
         """`ctx` must have exactly one project to scan, and a store that nothing else reads."""
         (self._project,), limits = ctx.config.projects, ctx.config.limits
         timer = Timer(ctx.clock, sleep)
-        self._logs = PacedLogs(ctx.log_reader, limits.log_reads_per_minute, timer, cache)
+        log_pace = Pace("reads", limits.log_reads_per_minute, timer, cache)
+        self._logs = PacedLogs(ctx.log_reader, log_pace)
+        self._vertex_pace = Pace("Vertex calls", VERTEX_CALLS_A_MINUTE, timer, cache)
         services: dict[str, Any] = {name: getattr(ctx, name) for name in _SERVICES}
         services["log_reader"] = self._logs
         services = {name: Retried(it, timer, progress.waiting) for name, it in services.items()}
@@ -55,13 +59,18 @@ class Scanner:
 
     def scan(self, since: datetime, other_regions: Sequence[str] = ()) -> Scan:
         """`other_regions` are searched only for the reruns of the failures that were found."""
+        with counting_vertex_calls(self._vertex_pace.wait):
+            return self._scan(since, other_regions)
+
+    def _scan(self, since: datetime, other_regions: Sequence[str]) -> Scan:
         session = Session(self._cache, since, self._ctx.clock())
         listed = [self._list(session, place) for place in self._places(CheckType.FAILURES)]
         if len(session.errors) == len(listed):
             raise TemporaryError(f"Vertex AI could not be reached. {session.errors[0]}")
         parents = ParentJobs(job for each in listed for job in each.failed)
         retention = self._log_retention(session)
-        failures = FailureScan(self._ctx, session, parents, retention).run(self._progress)
+        shared = SharedLists(self._ctx, session)
+        failures = FailureScan(self._ctx, session, parents, retention, shared).run(self._progress)
         later = self._later_runs(session, parents, failures, other_regions)
         failures = with_later_runs(failures, {k: v for each in later for k, v in each.of.items()})
         current = [self._check_running(session, place) for place in self._places(CheckType.LONG)]

@@ -16,7 +16,7 @@ from medic.workloads.kinds import kind_of
 from medic.workloads.machines import Catalogue
 from medic.workloads.pipelines.graph import graph
 from medic.workloads.pipelines.task_jobs import task_jobs
-from medic.workloads.pipelines.tasks import STEP_JOB, Task, tasks
+from medic.workloads.pipelines.tasks import STEP_JOB, Task, newest_by_key, tasks
 from medic.workloads.prices import job_price, known_price
 from medic.workloads.scheduling import on_spot
 
@@ -161,13 +161,14 @@ def _tasks_without_jobs(
     now = (has_ended and Run.of(pipeline).ended_at) or now
     launched = [job for job in jobs if not str(job.get("displayName")).startswith(STEP_JOB)]
     launched.sort(key=lambda job: instant(job["createTime"]))
+    newest = newest_by_key(jobs)
 
     for task in sorted(started, key=lambda task: task.time("endTime") or now):
         # Tasks that share a display name cannot be told apart, so the most expensive one counts.
         planned = [
             task_jobs(node, catalogue, task.metadata) for node in task.nodes if node.container
         ]
-        missing, own = [], task.job_among(jobs)
+        missing, own = [], newest.get(task.job_key)
         if not own:
             missing.append([each.own for each in planned])
         if task.launches_job and not _take_launched(task, launched, now):

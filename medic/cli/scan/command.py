@@ -43,6 +43,7 @@ from medic.reports.page import render_scan
 from medic.reports.scan import Scan, total_of
 from medic.reports.words import counted
 from medic.scan.cache import KEPT_FOR, Cache
+from medic.scan.retries import VERTEX_CALLS_A_MINUTE
 from medic.scan.scanner import Scanner
 from medic.scan.side_by_side import side_by_side
 from medic.store.sqlite import SqliteStore
@@ -169,10 +170,16 @@ class _Progress:
         self._said: set[str] = set()
 
     def planned(self, failures: int, known: int, log_reads: int) -> None:
-        minutes = math.ceil(log_reads / self._reads_per_minute)
+        # A failure whose log has expired still takes a request to Vertex AI.
+        count, noun, a_minute = max(
+            (log_reads, "log read", self._reads_per_minute),
+            (failures - known, "Vertex AI request", VERTEX_CALLS_A_MINUTE),
+            key=lambda each: math.ceil(each[0] / each[2]) or 1,
+        )
+        minutes = math.ceil(count / a_minute)
         length = f"about {minutes} minutes" if minutes > 1 else "under a minute"
         done = f", {known:,} of them read before" if known else ""
-        pace = f"{counted(log_reads, 'log read')} at {self._reads_per_minute} a minute"
+        pace = f"{counted(count, noun)} at {a_minute} a minute"
         if failures:
             self._say(f"Found up to {counted(failures, 'failure')}{done}. Expect {pace}: {length}.")
 

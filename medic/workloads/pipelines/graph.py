@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from medic.model import Json, NoFixError
 from medic.model.base import dig
@@ -35,6 +36,13 @@ class Node:
     @property
     def name(self) -> str:
         return str(dig(self.task, "taskInfo.name") or self.key)
+
+    @cached_property
+    def children_by_name(self) -> dict[str | None, list["Node"]]:
+        found: dict[str | None, list[Node]] = {}
+        for child in self.children.values():
+            found.setdefault(child.name, []).append(child)
+        return found
 
     @property
     def lineage(self) -> list["Node"]:

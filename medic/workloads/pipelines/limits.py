@@ -119,7 +119,8 @@ class StepLimits:
         return Place(path, fields, self.node, "", f"of task {self.node}")
 
     def _text(self, limit: StepLimit) -> Text:
-        new, old = self._fields(limit)[limit.new], self._fields(limit)[limit.old]
+        fields = self._fields(limit)
+        new, old = fields[limit.new], fields[limit.old]
         if new.value:
             return self.resolver.value(replace(new, name=f"the {limit.label}"))
         return Text(as_text(old.value) + limit.unit if old.value else "")

@@ -1,6 +1,6 @@
 """Reads the state of a run's tasks, and matches each task's details to a task in the spec."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
@@ -45,16 +45,18 @@ class Task:
         name = dig(ran, "customJobDetail.job") or dig(ran, "containerDetail.mainJob")
         return str(name) if name else None
 
+    @property
+    def job_key(self) -> str:
+        """A job is matched by name or, if the task names none, by the task id in its own name."""
+        if job := self.job:  # A name may give the project by its id or by its number.
+            return f"job {job.rpartition('/')[2]}"
+        return f"task {self.detail.get('taskId')}"
+
     def was_run_by(self, job: Json) -> bool:
-        """Matches a job by name or, if the task names none, by the task id in its display name."""
-        if self.job:  # Names give the project by its id in one place, and its number in another.
-            return self.job.rpartition("/")[2] == str(job.get("name")).rpartition("/")[2]
-        name = str(job.get("displayName"))
-        return name.startswith(STEP_JOB) and name.endswith(f"_{self.detail.get('taskId')}")
+        return self.job_key in _keys(job)
 
     def job_among(self, jobs: Iterable[Json]) -> Json | None:
-        own = filter(self.was_run_by, jobs)
-        return max(own, key=lambda job: instant(job["createTime"]), default=None)
+        return newest_by_key(filter(self.was_run_by, jobs)).get(self.job_key)
 
     @property
     def launches_job(self) -> bool:
@@ -83,6 +85,22 @@ class Task:
     def hours(self, now: datetime | None = None) -> float:
         start, end = self.time("startTime"), self.time("endTime") or now
         return max((end - start) / HOUR, 0) if start and end else 0
+
+
+def newest_by_key(jobs: Iterable[Json]) -> dict[str, Json]:
+    """Returns the newest job for each `Task.job_key`."""
+    found: dict[str, Json] = {}
+    for job in jobs:
+        for key in _keys(job):
+            if key not in found or instant(job["createTime"]) > instant(found[key]["createTime"]):
+                found[key] = job
+    return found
+
+
+def _keys(job: Json) -> Iterator[str]:
+    yield f"job {str(job.get('name')).rpartition('/')[2]}"
+    if (name := str(job.get("displayName"))).startswith(STEP_JOB):
+        yield f"task {name.rpartition('_')[2]}"
 
 
 def failed_tasks(pipeline: Json) -> list[Task]:
@@ -127,10 +145,13 @@ def tasks(pipeline: Json, root: Node | None) -> list[Task]:
 
 
 def _matches(detail: Json, scopes: Sequence[Node]) -> list[Node]:
-    siblings = [node for scope in scopes for node in scope.children.values()]
     key, name = (detail.get("taskUniqueName") or "").rpartition(".")[2], detail.get("taskName")
+
+    def with_key(key: str | None) -> list[Node]:
+        return [scope.children[key] for scope in scopes if key and key in scope.children]
+
     return (
-        [node for node in siblings if node.key == key and name in (key, node.name)]
-        or [node for node in siblings if node.name == name]
-        or [node for node in siblings if node.key == name]
+        [node for node in with_key(key) if name in (key, node.name)]
+        or [node for scope in scopes for node in scope.children_by_name.get(name, ())]
+        or with_key(name)
     )

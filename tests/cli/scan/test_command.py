@@ -2,7 +2,9 @@
 
 import io
 import json
+import re
 import sys
+from collections import Counter
 from datetime import timedelta
 
 import pytest
@@ -12,13 +14,14 @@ from medic.cli.scan import command
 from medic.cloud.calls import READ_PERMISSIONS
 from medic.model.machines import built_in
 from medic.sandbox import BatchNeeds, Crash, Needs, NotebookNeeds, Traffic
-from medic.scan import past_failure
+from medic.scan import past_failure, scanner
 from tests.stories import test_batches, test_children, test_pipelines
 from tests.support.history import HOSTILE
 from tests.workloads.test_same_program import launched
 
 N1 = {"machineType": "n1-standard-8"}
 T4 = N1 | {"acceleratorType": "NVIDIA_TESLA_T4", "acceleratorCount": 1}
+VERTEX_NOUNS = ("Job", "Jobs", "Pipelines", "Endpoints")
 HUNGRY = Needs(minutes=10, ram_gb=41)
 BROKEN = Needs(minutes=2, crash=Crash(["KeyError: 'lr'"]))
 
@@ -166,6 +169,33 @@ def test_log_reads_keep_to_the_limit_and_the_wait_is_announced(team, scan, naps,
     assert len(times) == 24
     assert all(b - a >= timedelta(minutes=1) for a, b in zip(times, times[10:], strict=False))
     assert sum(naps) < 180
+
+
+def test_requests_to_vertex_keep_to_their_limit_when_no_log_slows_the_scan(team, scan, monkeypatch):
+    monkeypatch.setattr(scanner, "VERTEX_CALLS_A_MINUTE", 10)
+    for _ in range(15):
+        team.box.logs.lose(team.submit(BROKEN))
+    later(team, days=40)
+    calls, made = team.box.calls, Counter()
+
+    def sleep(seconds):
+        made[len([name for name, _ in calls if name.endswith(VERTEX_NOUNS)])] += seconds
+        team.box.skip(timedelta(seconds=seconds))
+
+    monkeypatch.setattr(command, "sleep", sleep)
+    assert len(scan("--json", "--since", "50d").rows[0]["failures"]) == 15
+    assert made == {10: 61, 20: 61}
+
+
+def test_the_lists_of_parents_and_successes_do_not_grow_with_the_failures(team, scan):
+    def lists_after(failures):
+        for _ in range(failures):
+            team.submit(HUNGRY)
+        later(team)
+        scan("--json", "--fresh")
+        return [name for name, _ in team.box.calls if re.fullmatch("List.*(Jobs|Pipelines)", name)]
+
+    assert lists_after(1) == lists_after(4)
 
 
 def test_a_429_is_waited_out_and_an_outage_is_a_gap_that_the_next_run_fills(team, scan, naps):
