@@ -89,9 +89,9 @@ def _regions(ctx: Context) -> Iterator[_Listing]:
         patrol = ctx.store.get(Patrol, patrol_id(project.id))
         for region in dict.fromkeys(project.regions):
             survey = ctx.store.get(Survey, survey_id(project.id, region))
-            if patrol and survey and _is_fresh(patrol, region, now):
+            if patrol and survey and (at := _recently_listed_at(patrol, region, now)):
                 recent = (gaps for key, gaps in survey.gaps_of.items() if CheckType.RECENT in key)
-                seen = [_Listing(survey.running, patrol.seen_to, tuple(chain(*recent)))]
+                seen = [_Listing(survey.running, at, tuple(chain(*recent)))]
             else:
                 seen = [
                     _listed(ctx, kind, project.id, region, now + TIME_TO_LIST)
@@ -101,9 +101,11 @@ def _regions(ctx: Context) -> Iterator[_Listing]:
                 yield each._replace(gaps=tuple(f"{project.id}, {region}: {g}" for g in each.gaps))
 
 
-def _is_fresh(patrol: Patrol, region: str, now: datetime) -> bool:
-    is_midway = any(each.region == region and each.look is CheckType.RECENT for each in patrol.todo)
-    return not is_midway and now - patrol.seen_to <= FRESH and patrol.seen_to != patrol.began_at
+def _recently_listed_at(patrol: Patrol, region: str, now: datetime) -> datetime | None:
+    """In a large region a round takes minutes. Meanwhile the survey is that of the round before."""
+    midway = (e.since for e in patrol.todo if e.region == region and e.look is CheckType.RECENT)
+    at = min(midway, default=patrol.seen_to)
+    return at if now - at <= FRESH and at != patrol.began_at else None
 
 
 def _listed(ctx: Context, kind: Kind, project: str, region: str, until: datetime) -> _Listing:

@@ -3,6 +3,7 @@ from datetime import timedelta
 import pytest
 
 from medic.engine.kinds import budgets
+from medic.engine.patrol import run
 from tests.support import payloads
 
 
@@ -45,6 +46,17 @@ def test_the_card_names_the_costliest_whether_or_not_the_patrol_has_been_round(t
     assert "estimates, from list prices as of 2026-" in caveat
     assert "scorer-3" in team.card_text
     assert bool(team.calls("ListEndpoints")) == (not minutes)
+
+
+def test_a_round_that_waits_for_its_next_calls_does_not_cause_another_listing(team, monkeypatch):
+    deploy(team, "scorer", 1)
+    team.box.tick(20)
+    monkeypatch.setattr(run, "CALLS_A_MINUTE", 3)
+    team.box.tick()
+    team.box.calls.clear()
+    cross(team, 0.9)
+    assert "running at 01 Dec 09:11 UTC" in team.incident.diagnosis.evidence[1]
+    assert ("endpoint scorer" in team.card_text, team.calls("ListEndpoints")) == (True, [])
 
 
 def test_a_survey_that_has_gone_stale_is_not_relied_on(team):
