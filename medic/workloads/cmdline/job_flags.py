@@ -16,8 +16,8 @@ from medic.workloads.jobs import Pool, pools
 
 _OPPOSITE = {"false": "true", "0": "1", "no": "yes"}
 _OPPOSITE |= {on: off for off, on in _OPPOSITE.items()}
-_CONFIG = regex(r"c|(cfg|config)(_(file|path|name))?")
-_NOT_THE_PROGRAMS_CONFIG = regex(r"deepspeed\w*|ds_config|fsdp_config|accelerate_config")
+_CONFIG = re.compile(r"c|(cfg|config)(_(file|path|name))?")
+_NOT_THE_PROGRAMS_CONFIG = re.compile(r"deepspeed\w*|ds_config|fsdp_config|accelerate_config")
 _CONFIG_IN_COMMAND = regex(r"[^\s='\"]{1,200}\.ya?ml\b|(?<=\.py )[^\s-]\S{0,200}\.json\b")
 _TRAINER_FLAG = regex(
     r"per_device_(train|eval)_batch_size|(eval|evaluation|save)_strategy|do_(train|eval)"
