@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 T = TypeVar("T")
 
 _ZEROS = bytes.maketrans(b"123456789", b"000000000")
-_MOST_KEPT = 4096
+_MOST_KEPT = 2048
 LONGEST_KEPT = 1000
 
 
@@ -20,8 +20,9 @@ class Template(dict[Callable[[str], Any], Any]):
 
     __slots__ = ("text",)
 
-    def __init__(self, zeroed: bytes) -> None:
-        self.text = zeroed.decode("utf-8", "surrogatepass")
+    def __init__(self, text: str) -> None:
+        """The text's digits must be 0 already."""
+        self.text = text
 
     def __missing__(self, read: Callable[[str], T]) -> T:
         found = self[read] = read(self.text)
@@ -32,14 +33,18 @@ class Template(dict[Callable[[str], Any], Any]):
         def __getitem__(self, read: Callable[[str], T]) -> T: ...
 
 
-_kept = lru_cache(_MOST_KEPT)(Template)
+def _decoded(zeroed: bytes) -> Template:
+    return Template(zeroed.decode("utf-8", "surrogatepass"))
+
+
+_kept = lru_cache(_MOST_KEPT)(_decoded)
 
 
 @lru_cache(maxsize=1)  # A line is searched for secrets, and then split.
 def template_of(text: str) -> Template:
     # Bytes are translated many times faster than text.
     zeroed = text.encode("utf-8", "surrogatepass").translate(_ZEROS)
-    return _kept(zeroed) if len(zeroed) <= LONGEST_KEPT else Template(zeroed)
+    return _kept(zeroed) if len(zeroed) <= LONGEST_KEPT else _decoded(zeroed)
 
 
 def forget_templates() -> None:

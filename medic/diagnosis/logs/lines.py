@@ -179,7 +179,7 @@ def _layout(line: str, at: int = 0) -> list[_Layout]:
             slice(at + start, at + start + len(message)),
             slice(at + rank.start(), at + rank.end()) if rank else None,
             slice(at + replica.start(), at + replica.end()) if replica else None,
-            template_of(message),
+            Template(message),
             labels,
         )
     ]
