@@ -1,7 +1,8 @@
 """Finds the cause of a problem in a log.
 
 Entries are split into lines. A quick prefilter handles most lines, and the others are checked for
-tracebacks and signatures. The timeline drops the findings that the program recovered from, and the
+tracebacks and signatures. These three steps do their work once for each template of a line (see
+`medic.model.templates`). The timeline drops the findings that the program recovered from, and the
 ranking picks the cause among those that remain.
 """
 

@@ -4,20 +4,16 @@ import re
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from medic.diagnosis.logs.cleaning import cleaned_lines, needs_only_splitting
 from medic.model.evidence import LogLine
 from medic.model.patterns import regex
 from medic.model.templates import LONGEST_KEPT, Template, template_of
 
 SERVICE = "service"
 
-_BREAK = regex(r"[\r\n\x08\x00]+")
-_COLOUR = regex(r"(?:\x1b|#033)\[[0-?]*+[ -/]*+[@-~]")
-_PASTED_COLOUR = regex(r"\[\d\d?(?:;\d{1,3}){0,4}m(?![:\]])")
-"""Matches a colour code that has lost its escape character."""
-_AFTER_BAR = regex(r"((?:it/s|s/it)(?:, [^\n]{1,200}?)?\])(?=[\w\[/(])")
-"""A progress bar ends with no line break, so the next message follows on the same line."""
-_FLAT_FRAME = regex(r' ?(File "[^"\n]{1,500}", line \d{1,9}(?:, in \S{1,200})?)')
-_FLAT_END = regex(r" (?=(?:\w{1,50}\.){0,8}\w{1,80}(?:Error|Exception): |The replica )")
+_MOST_LAYOUTS = 4
+"""An entry with more lines is seldom repeated whole, and its layouts would take much memory."""
+
 _LABELS = regex(
     r"""(?:[\s:|,+>␛\ufffd-]*+(?:
           \[(?!Errno|CUDA\]|Fatal\]|exit)[^\[\]]{0,120}+\](?:<std(?:out|err)>)?   # [rank0]
@@ -133,7 +129,7 @@ def split(entry: LogLine) -> list[SplitLine]:
     text, replica = entry.text, entry.replica
     if len(text) <= LONGEST_KEPT and (layouts := template_of(text)[_layouts]):
         return _laid_out(text, layouts, replica)
-    cleaned = filter(None, _lines(text))
+    cleaned = filter(None, cleaned_lines(text))
     return [line for e in cleaned for line in _laid_out(e, template_of(e)[_layout], replica)]
 
 
@@ -147,10 +143,9 @@ def _laid_out(text: str, layouts: list[_Layout], replica: str | None) -> list[Sp
 
 
 def _layouts(entry: str) -> list[_Layout]:
-    """Returns nothing if the entry's lines must also be cleaned, for example of colours."""
-    lines = _lines(entry)
-    is_clean = lines == [entry] or "".join(lines) == _BREAK.sub("", entry)
-    if not is_clean or "#000" in entry:  # That may be the template of a colour's `#033`.
+    """Returns nothing if each of the entry's lines has to be read by itself."""
+    lines = cleaned_lines(entry)
+    if len(lines) > _MOST_LAYOUTS or not needs_only_splitting(entry, lines):
         return []
     layouts, end = [], 0
     for line in filter(None, lines):
@@ -213,33 +208,3 @@ def _labels_an_error(labels: str) -> bool:
         return False
     severity = _SEVERITY.match(labels)
     return bool(_ERROR_LABEL.search(labels, severity.end() if severity else 0))
-
-
-def _lines(text: str) -> list[str]:
-    """Splits text into lines. Cheap substring tests let most lines skip the slow patterns."""
-    if "[" in text:
-        is_coloured = "\x1b" in text or "#033" in text
-        text = _PASTED_COLOUR.sub("", _COLOUR.sub("", text) if is_coloured else text)
-        if "]" in text[:-1] and ("it/s" in text or "s/it" in text):
-            text = _AFTER_BAR.sub("\\1\n", text)
-    text = text.replace("\N{NO-BREAK SPACE}", " ")
-    if "File \N{LEFT DOUBLE QUOTATION MARK}" in text:  # Forums and mail programs change quotes.
-        text = re.sub("[\u201c\u201d]", '"', text)
-    if "File " not in text:
-        is_broken = "\n" in text or "\r" in text or "\x08" in text or "\x00" in text
-        return _BREAK.split(text) if is_broken else [text]
-    if "\\n  File " in text:  # A traceback that was quoted inside another message.
-        text = text.replace("\\n", "\n").replace('\\"', '"')
-    return [part for line in _BREAK.split(text) for part in _unflattened(line)]
-
-
-def _unflattened(line: str) -> list[str]:
-    """Restores the line breaks of a traceback in which they became spaces, as in a job's error."""
-    frame = _FLAT_FRAME.search(line)
-    if not frame:
-        return [line]
-    # Vertex truncates a long error, often before its exception.
-    if not (_FLAT_END.search(line, frame.end()) or "Traceback (" in line[: frame.start()]):
-        return [line]
-    frames = _FLAT_FRAME.sub("\n  \\1\n    ", line[frame.start() :])
-    return (line[: frame.start()] + _FLAT_END.sub("\n", frames)).split("\n")

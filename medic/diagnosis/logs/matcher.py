@@ -137,7 +137,7 @@ def step_in(match: Match, line: SplitLine) -> str | None:
     return _step(match.pattern, line.message) if "?P<step>" in match.pattern else None
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=8)
 def _step(pattern: str, message: str) -> str | None:
     """A step is asked for again when it is compared with the next."""
     step = compiled(pattern).search(message.encode(errors="replace"))[b"step"]

@@ -98,3 +98,32 @@ def test_a_teams_pattern_and_its_exception_can_name_digits(last, cause):
     log = [LogLine(f"tape state {state}") for state in ("10", "42", last)]
     settings = SignatureSettings.model_validate({"add": [own]})
     assert diagnose_log(log, Workload.TRAINING, signatures=settings).cause is cause
+
+
+@pytest.mark.parametrize(
+    ("entry", "messages"),
+    [
+        ("\r[rank{n}]: 1{n}\r\n1\n", ["1{n}", "1"]),
+        ("\x1b[0m\n{n}", ["{n}"]),
+        ("{n}/9 [00:01, 2it/s]loss {n}", ["{n}/9 [00:01, 2it/s]", "loss {n}"]),
+        ("{n}\n" * 9, ["{n}"] * 9),
+    ],
+)
+def test_each_line_of_an_entry_keeps_its_own_digits(entry, messages):
+    for n in (3, 7):
+        found = [line.message for line in split(LogLine(entry.format(n=n)))]
+        assert found == [each.format(n=n) for each in messages]
+
+
+def test_the_lines_of_a_long_training_are_searched_only_a_few_times(monkeypatch):
+    searched, search = [], PatternFilter._matching_one_by_one
+    monkeypatch.setattr(
+        PatternFilter,
+        "_matching_one_by_one",
+        lambda *given: searched.append(given) or search(*given),
+    )
+    matcher = Matcher(built_in().signatures[:20])
+    for step in range(1000, 3000):
+        (line,) = split(LogLine(f"step {step} loss {step % 97 / 97:.3f}"))
+        matcher.prefilter(line)
+    assert len(searched) == 1
