@@ -57,7 +57,7 @@ def work_or_raise(bot: Bot, push: Any) -> None:
 
 
 def medic(words: Sequence[str]) -> None:
-    from medic.cli import app
+    from medic.cli.root import app
 
     with Path(os.devnull).open("w") as nowhere, redirect_stdout(nowhere):
         status = app(list(words), standalone_mode=False)

@@ -7,7 +7,7 @@ from datetime import timedelta
 import pytest
 import typer
 
-from medic.cli import app
+from medic.cli.root import app
 from medic.engine.commands.choices import DONE, PURPOSES
 from medic.engine.commands.slash.dispatch import VERBS
 from medic.model.playbook import Mode

@@ -3,8 +3,8 @@ from importlib import metadata
 
 import typer
 
-from medic.cli import app
 from medic.cli.output import console
+from medic.cli.root import app
 
 
 def test_help_lists_every_command_once_in_the_order_of_adoption(medic):

@@ -119,3 +119,4 @@ def test_a_card_takes_vertexs_typed_client_and_not_its_sdk(deployed, bare):
     status, modules, _ = call(deployed.environ, "on_work", *hint)
     assert (status, box.slack.messages[0].buttons[0]["action_id"]) == (200, "approve")
     assert strays(modules, CARD, bare) == []
+    assert not {"medic.engine.patrol.rounds", "medic.engine.notify.digest"} & set(modules)
