@@ -115,7 +115,7 @@ def _compare_with_custodian(folder: Path, rounds: int) -> Figure:
     )
     name = f"`medic diagnose` on {SHORT_LINES} lines, whole process"
     peer = "importing Cloud Custodian's GCP handler"
-    return Figure(name, "ms", ms["ours"], peer, ms["theirs"], at_most=1)
+    return Figure(name, "ms", ms["ours"], peer, ms["theirs"], at_most=0.5)
 
 
 def _growth(folder: Path, rounds: int) -> Iterator[Figure]:

@@ -33,7 +33,24 @@ def on_request(request):
 def on_event(event):
     pass
 """
-PEERS = {"bare": BARE, "sdk": f"import google.cloud.aiplatform\n{BARE}"}
+LIBRARIES = """
+import gc
+
+gc.disable()
+
+import google.cloud.aiplatform_v1beta1
+import google.cloud.firestore
+import google.cloud.logging_v2
+import google.cloud.monitoring_v3
+import slack_sdk
+from pydantic import BaseModel
+"""
+"""No change to the bot's own code can make its first card come sooner than these imports end."""
+PEERS = {
+    "bare": BARE,
+    "sdk": f"import google.cloud.aiplatform\n{BARE}",
+    "libraries": LIBRARIES + BARE,
+}
 
 
 @dataclass

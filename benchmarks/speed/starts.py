@@ -34,6 +34,7 @@ def figures(rounds: int) -> Iterator[Figure]:
             "on_log": lambda: _publishing(install, "on_log", entries.pop()),
             "on_alert": lambda: on_alert(install),
             "sdk": lambda: bare(install, "sdk"),
+            "libraries": lambda: bare(install, "libraries"),
             "on_work": lambda: on_work(install, entries.pop()),
         }
         taken = in_turn(rounds, measures)
@@ -48,6 +49,9 @@ def figures(rounds: int) -> Iterator[Figure]:
     usual = "a function that imports `aiplatform`", ms["sdk"]
     yield Figure("`on_work`, to a card posted", "ms", ms["on_work"], *usual, at_most=0.7)
     yield Figure("`on_work`, memory", "MB", mb["on_work"], at_most=200)
+    floor = "A function that only imports the libraries that a card needs"
+    yield Figure(floor, "ms", ms["libraries"], *usual)
+    yield Figure(f"{floor}, memory", "MB", mb["libraries"])
 
 
 def bare(install: Install, source: str) -> Start:

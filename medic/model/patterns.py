@@ -4,19 +4,23 @@ A process uses few of the patterns that it imports, and compiling one takes abou
 """
 
 import re
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any
 
 
-class _Deferred:
-    def __init__(self, pattern: str, flags: int) -> None:
+class Regex:
+    """Has the methods of `re.compile`'s result, but compiles only when one is first used."""
+
+    def __init__(self, pattern: str, flags: int = 0) -> None:
         self.pattern, self._flags = pattern, flags
+        if TYPE_CHECKING:
+            like = re.compile(pattern)
+            self.search, self.match, self.fullmatch = like.search, like.match, like.fullmatch
+            self.findall, self.finditer, self.split = like.findall, like.finditer, like.split
+            self.sub, self.subn = like.sub, like.subn
 
-    def __getattr__(self, name: str) -> Any:
-        found = getattr(re.compile(self.pattern, self._flags), name)
-        setattr(self, name, found)
-        return found
+    if not TYPE_CHECKING:
 
-
-def regex(pattern: str, flags: int = 0) -> re.Pattern[str]:
-    """Like `re.compile`, but it compiles when one of the pattern's methods is first used."""
-    return cast("re.Pattern[str]", _Deferred(pattern, flags))
+        def __getattr__(self, name: str) -> Any:
+            method = getattr(re.compile(self.pattern, self._flags), name)
+            setattr(self, name, method)
+            return method

@@ -5,14 +5,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from math import prod
 
-from medic.model.patterns import regex
+from medic.model.patterns import Regex
 
 _SIZE = (
     r"(?P<number>[0-9][0-9,]{0,30}(?:\.[0-9]{0,20})?(?:e\+[0-9]{1,2})?)"
     r"[ -]?(?:(?P<prefix>[KMGTPE])(?:i?B)?\b|(?:B|bytes?)\b)"
 )
 _ALLOCATIONS = [
-    regex(pattern, re.IGNORECASE)
+    Regex(pattern, re.IGNORECASE)
     for pattern in (
         rf"(?:allocate|allocating|[cm]alloc|mmap|map) (?:more than |request for )?{_SIZE}",
         rf"memory allocation of {_SIZE}",  # Rust, and so Polars
@@ -22,11 +22,11 @@ _ALLOCATIONS = [
         r"(?:alloc[\w ]{0,50} of size|requested memory:) (?P<number>[0-9]{1,24})(?P<prefix>)\b",
     )
 ]
-_TENSOR = regex(
+_TENSOR = Regex(
     r"allocating tensor (?:with shape|of shape) ?\[([0-9]{1,19}(?:, ?[0-9]{1,19}){0,11})\]"
     r"(?: and type (\w+))?"
 )
-_XLA_USED = regex(r"Used ([0-9]{1,9}(?:\.[0-9]+)?)([KMGT]) of ([0-9]{1,9}(?:\.[0-9]+)?)G hbm")
+_XLA_USED = Regex(r"Used ([0-9]{1,9}(?:\.[0-9]+)?)([KMGT]) of ([0-9]{1,9}(?:\.[0-9]+)?)G hbm")
 _MIN_UNUSED_SHARE = 0.05
 _ELEMENT_BYTES = {"bool": 1, "half": 2, "float": 4, "double": 8}
 

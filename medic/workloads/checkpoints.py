@@ -8,7 +8,7 @@ from typing import NamedTuple
 from medic.model.base import Json, dig, digest
 from medic.model.changes.jobs import Edit, Put, Splice
 from medic.model.config import ResumeRule, ResumeSettings
-from medic.model.patterns import regex
+from medic.model.patterns import Regex
 from medic.model.plan import Plan, Resume, Resuming
 from medic.workloads.cmdline.batch_names import leaf
 from medic.workloads.cmdline.settings import Launch
@@ -18,13 +18,13 @@ from medic.workloads.launcher_spec import launcher_settings
 
 MAX_FOLDERS = 5
 
-_OUTPUT = regex(
+_OUTPUT = Regex(
     r"(output|out|save|checkpoints?|ckpt|model|job|default_root|work|train|run|backup)"
     r"_?(dir|directory|folder|root)|(output|save|checkpoint)_path|dirpath"
 )
 _LATEST = frozenset({"true", "1", "yes", "auto", "latest", "last"})
-_BUCKET_PATH = regex(r"(?:gs://|/gcs/)([a-z0-9][a-z0-9._-]*[a-z0-9])(/[^\s${}]*)?")
-_CHECKPOINT = regex(
+_BUCKET_PATH = Regex(r"(?:gs://|/gcs/)([a-z0-9][a-z0-9._-]*[a-z0-9])(/[^\s${}]*)?")
+_CHECKPOINT = Regex(
     r"(?:^|/)("
     r"(?:checkpoint|ckpt|global_step|step|iter|epoch)[-_=]?[0-9]+(?=/.)"
     r"|[0-9]+(?=/(?:_CHECKPOINT_METADATA|commit_success\.txt))"  # Orbax
@@ -32,9 +32,9 @@ _CHECKPOINT = regex(
     r"|[^/]*(?:checkpoint|ckpt|epoch|step|last|latest)[^/]*\.(?:pth?|tar|index|h5|keras)$"
     r")"
 )
-_OPTIMIZER = regex(r"optimizer|/global_step[0-9]")
+_OPTIMIZER = Regex(r"optimizer|/global_step[0-9]")
 _TRAINER_STATE = "trainer_state.json"
-_STATE = regex(rf"(?:\.(?:safetensors|pth?|bin|distcp|metadata)|{_TRAINER_STATE})$")
+_STATE = Regex(rf"(?:\.(?:safetensors|pth?|bin|distcp|metadata)|{_TRAINER_STATE})$")
 
 
 class ResumeForecast(NamedTuple):

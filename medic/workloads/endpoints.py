@@ -10,7 +10,7 @@ from medic.model.base import Json, dig, instant
 from medic.model.changes.endpoints import Replicas, copy_id
 from medic.model.deployed_models import ROLLOUT_OPTIONS, traffic_split
 from medic.model.machines import CatalogueSettings
-from medic.model.patterns import regex
+from medic.model.patterns import Regex
 from medic.model.plan import span
 from medic.workloads.machines import catalogue
 
@@ -18,7 +18,7 @@ DEFAULT_TARGET = 60
 """The autoscaler's default utilisation target, in percent."""
 _SCALE_TO_ZERO = ("initialReplicaCount", "scaleToZeroSpec")
 _MACHINE = ("machineType", "acceleratorType", "acceleratorCount")
-_LLM_SERVERS = regex(
+_LLM_SERVERS = Regex(
     r"vllm|sglang|text.generation.inference|tensorrt.llm|(?<![a-z])(tgi|llm)(?![a-z])"
     r"|llama|gemma|mi[sx]tral|qwen|deepseek|gpt.oss",
     re.IGNORECASE,

@@ -6,7 +6,7 @@ from medic.model import Diagnosis, Evidence, Json, NoFixError, Plan
 from medic.model.changes.jobs import AddLauncher
 from medic.model.diagnosis import Framework
 from medic.model.launcher import LauncherSettings
-from medic.model.patterns import regex
+from medic.model.patterns import Regex
 from medic.model.playbook import Mode
 from medic.workloads.cmdline.batch_names import plain
 from medic.workloads.cmdline.settings import Launch
@@ -14,12 +14,12 @@ from medic.workloads.jobs import MAX_VARIABLES, Pool, pools
 from medic.workloads.launcher_spec import VARIABLES, launcher_settings, prefix_length
 from medic.workloads.masked_specs import masked_spec
 
-_BUILT_ON_TRAINER = regex(
+_BUILT_ON_TRAINER = Regex(
     r"(?<![\w-])(axolotl|llamafactory(-cli)?|lmf|trl|swift)([ .](train|cli|sft|dpo|kto|reward))\b"
 )
 _FLAGS = {
-    Framework.TRAINER: regex(r"per_device_(train|eval)_batch_size|(eval|save)_strategy"),
-    Framework.LIGHTNING: regex(r"trainer\.(accumulate_grad_batches|max_epochs|devices)"),
+    Framework.TRAINER: Regex(r"per_device_(train|eval)_batch_size|(eval|save)_strategy"),
+    Framework.LIGHTNING: Regex(r"trainer\.(accumulate_grad_batches|max_epochs|devices)"),
 }
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from medic.model import NoFixError
 from medic.model.diagnosis import Framework
-from medic.model.patterns import regex
+from medic.model.patterns import Regex
 from medic.model.program import Clue
 from medic.workloads.cmdline.batch_names import BatchNames
 from medic.workloads.cmdline.batch_size import batches
@@ -23,13 +23,13 @@ DTYPE = r"(torch_|model_|amp_|(bnb_4bit_)?compute_)?dtype"
 DEEPSPEED = r"(use_)?deepspeed(_config(_file|_path)?)?|ds_config"
 
 _OTHER_CHECKPOINTING = r"fsdp_activation_checkpointing|recompute_(activations|granularity)"
-_CHECKPOINTING_IN_JSON = regex(r'(gradient|activation)_checkpointing" *: *"?[Tt]rue')
+_CHECKPOINTING_IN_JSON = Regex(r'(gradient|activation)_checkpointing" *: *"?[Tt]rue')
 _CLIPPING = r"max_grad(ient)?_norm|\w*grad(ient)?_clip\w*|clip_?(grad\w*|norm)"
 _HALF = r"(use_|pure_)?(fp16|bf16|amp|half)"
-_HALF_IN_JSON = regex(r'"(fp16|bf16)" *: *\{[^{}]{0,300}"enabled" *: *true')
-_IS_FP16 = regex(r"(torch\.)?(fp16|float16|half)|16(-mixed|-true)?", re.IGNORECASE)
-_TRL = regex(r"(?<![\w-])trl([ .](sft|dpo|kto|grpo|rloo|reward|scripts|cli))\b")
-_OTHERS_THAT_CHECKPOINT = regex(r"(?<![\w-])(llamafactory|lmf|swift)[ .-]")
+_HALF_IN_JSON = Regex(r'"(fp16|bf16)" *: *\{[^{}]{0,300}"enabled" *: *true')
+_IS_FP16 = Regex(r"(torch\.)?(fp16|float16|half)|16(-mixed|-true)?", re.IGNORECASE)
+_TRL = Regex(r"(?<![\w-])trl([ .](sft|dpo|kto|grpo|rloo|reward|scripts|cli))\b")
+_OTHERS_THAT_CHECKPOINT = Regex(r"(?<![\w-])(llamafactory|lmf|swift)[ .-]")
 
 
 def has_checkpointing(job: TrainingJob) -> bool:
@@ -129,5 +129,5 @@ def _is_trl(job: TrainingJob) -> bool:
     return job.program.shows(Clue.TRL) or _runs(job, _TRL)
 
 
-def _runs(job: TrainingJob, program: re.Pattern[str]) -> bool:
+def _runs(job: TrainingJob, program: Regex) -> bool:
     return any(program.search(" ".join(pool.argv)) for pool in job.flags.pools)

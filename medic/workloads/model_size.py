@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, replace
 
 from medic.model import Stage
-from medic.model.patterns import regex
+from medic.model.patterns import Regex
 from medic.model.program import Clue
 from medic.workloads.allocations import torch_memory
 from medic.workloads.machines import USABLE_VRAM
@@ -13,18 +13,18 @@ from medic.workloads.setting_changes import TrainingJob
 
 _GB = 2**30
 _MODEL_FLAG = r"(base_|pretrained_|hf_)?model(_(name|id|path|name_or_path))?"
-_SIZE_IN_NAME = regex(
+_SIZE_IN_NAME = Regex(
     r"(?<![a-z0-9.])(?:(\d{1,3})x)?(\d{1,4}(?:\.\d{1,2})?)b(?![a-z0-9])", re.IGNORECASE
 )
 _SHARE_OF_EXPERTS = 0.8
 """Experts share their attention layers, so an 8x7B model has about 46 billion parameters."""
 _ADAPTER_SHARE = 0.005
-_QUANTISED_NAME = regex(r"(?<![a-z])(awq|gptq|bnb|[48]bit|int[48]|fp[48])(?![a-z])")
+_QUANTISED_NAME = Regex(r"(?<![a-z])(awq|gptq|bnb|[48]bit|int[48]|fp[48])(?![a-z])")
 _QUANTISED_FLAG = r"load_in_[48]bit|(use_)?(qlora|[48]bit\w*)|quantiz\w+|bits"
 _LORA_FLAG = r"(\w+_)?(q?lora|peft)(_\w+)?|adapter"
-_LOW_STATE_OPTIMIZER = regex(r"adafactor|sgd|paged|galore|lomo|apollo")
+_LOW_STATE_OPTIMIZER = Regex(r"adafactor|sgd|paged|galore|lomo|apollo")
 _SHARDING_FLAG = rf"{DEEPSPEED}|(use_)?fsdp\w*|zero_stage|strategy|device_map|\w*offload\w*"
-_ZERO_STAGE = regex(r"""(?:"stage" *: *|(?<![a-z])(?:zero|stage|z)[-_]?)([0-3])(?![0-9])""")
+_ZERO_STAGE = Regex(r"""(?:"stage" *: *|(?<![a-z])(?:zero|stage|z)[-_]?)([0-3])(?![0-9])""")
 
 
 @dataclass(frozen=True)

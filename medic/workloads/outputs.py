@@ -3,27 +3,27 @@
 from collections.abc import Iterable, Iterator
 
 from medic.model.base import Json, dig
-from medic.model.patterns import regex
+from medic.model.patterns import Regex
 from medic.workloads import pipelines
 from medic.workloads.cmdline.batch_names import leaf
 from medic.workloads.cmdline.settings import Launch
 from medic.workloads.jobs import pools
 
-_OUTPUT = regex(
+_OUTPUT = Regex(
     r"(\w+_)?(out|outputs?|save|export|dest|destination|results?|sink)"
     r"(_?(dir|directory|folder|root|path|uri|url|prefix|file|table|table_id|to))?"
     r"|(\w+_)?(checkpoints?|ckpt|job|default_root|work|run|backup)_?(dir|directory|folder|root)"
     r"|dirpath|aip_(model|checkpoint)_dir"
 )
-_INPUT = regex(r"(^|_)(input|load|init|pretrained|base|source|src|from|resume|teacher)_")
-_INPUT_OR_OUTPUT = regex(
+_INPUT = Regex(r"(^|_)(input|load|init|pretrained|base|source|src|from|resume|teacher)_")
+_INPUT_OR_OUTPUT = Regex(
     r"(model|checkpoint|ckpt)_?(dir|path|uri)|((bq|bigquery|target)_)?table(_id)?"
 )
 """Matches names of inputs or outputs. Training writes to `model_dir`, and evaluation reads it."""
-_WRITES_A_TABLE = regex(r"(write|create)_disposition|if_exists|write_mode")
-_STORAGE = regex(r"(?:gs://|/gcs/)([a-z0-9][a-z0-9._-]*[a-z0-9])(/\S*)?")
-_TABLE = regex(r"(?:bq://)?(?:([a-z][\w-]*)[.:])?(\w+\.[\w-]+(?:\$[0-9]+)?)")
-_FILLED_IN_LATER = regex(r"\$(?![0-9])|\{|%[A-Za-z]")
+_WRITES_A_TABLE = Regex(r"(write|create)_disposition|if_exists|write_mode")
+_STORAGE = Regex(r"(?:gs://|/gcs/)([a-z0-9][a-z0-9._-]*[a-z0-9])(/\S*)?")
+_TABLE = Regex(r"(?:bq://)?(?:([a-z][\w-]*)[.:])?(\w+\.[\w-]+(?:\$[0-9]+)?)")
+_FILLED_IN_LATER = Regex(r"\$(?![0-9])|\{|%[A-Za-z]")
 """Matches a path with a variable such as $CLOUD_ML_JOB_ID, which differs for each run."""
 
 

@@ -17,7 +17,7 @@ from medic.model.diagnosis import Cause, Confidence, Diagnosis
 from medic.model.evidence import Evidence, LogLine
 from medic.model.kinds import Kind, Workload
 from medic.model.masking import mask
-from medic.model.patterns import regex
+from medic.model.patterns import Regex
 from medic.model.plan import Plan
 from medic.model.run import Phase, Run
 from medic.workloads.kinds import kind_of
@@ -35,12 +35,12 @@ _STOPS_SHORT = (
     "143) after a cancellation, a timeout or a preemption, or SIGKILL (137) when RAM ran out.",
     "The job's state and exit status tell which. Give the job with --resource, or use --job.",
 )
-_SEVERITY_FIELD = regex(r'"severity": ?"[A-Z]+"|^severity: [A-Z]+$')
-_TEXT_FIELD = regex("payload|message|msg", re.IGNORECASE)
+_SEVERITY_FIELD = Regex(r'"severity": ?"[A-Z]+"|^severity: [A-Z]+$')
+_TEXT_FIELD = Regex("payload|message|msg", re.IGNORECASE)
 _LISTS = "|".join(kind.facts.collection for kind in Kind if kind.runs)
 _NOT_A_LOG = {
-    "--metrics": regex(r"""\W*timeSeries["']?:"""),
-    "--resource": regex(
+    "--metrics": Regex(r"""\W*timeSeries["']?:"""),
+    "--resource": Regex(
         rf"""\W*(jobSpec|deployedModels|gceSetup|{_LISTS})["']?: *(\[|\{{|$)"""
         rf"""|\W*"name": "projects/[^/]+/locations/[^/]+/({_LISTS})/[^/]+","""
         r"""|\s*"done": false""",

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from operator import gt, lt
 from typing import Any
 
-from medic.model.patterns import regex
+from medic.model.patterns import Regex
 
 TRACEBACK = "Traceback (most recent call last)"
 FRAME = 'File "'
 
-_OWN_TIME = regex(r"\W?(?:[A-Z]+\W+)?(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d:\d\d[.,\d]*)")
-_PHASES = regex(  # A job's phases, in the order in which Vertex AI logs them.
+_OWN_TIME = Regex(r"\W?(?:[A-Z]+\W+)?(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d:\d\d[.,\d]*)")
+_PHASES = Regex(  # A job's phases, in the order in which Vertex AI logs them.
     r"(Waiting for job to be provisioned)|(Job is preparing)|(Job is running)"
     r"|(Tearing down training program)|(Finished tearing down training program)"
     r"|(Job (?:failed|cancelled|completed successfully)\.)"

@@ -9,7 +9,7 @@ from typing import Any
 from medic.cli.logfiles.entries import LogGap, Warn
 from medic.cli.logfiles.lines import MAX_LINE, take
 from medic.model import Json
-from medic.model.patterns import regex
+from medic.model.patterns import Regex
 
 _FIELDS = frozenset(
     {"insertId", "logName"}
@@ -20,10 +20,10 @@ FIELD = f"(?:{'|'.join(sorted(_FIELDS))})"
 
 _AT_ONCE = 1 << 16
 """The most characters that are decoded in one call."""
-_EMPTY = regex(r'\s*+(?:\[\s*+\]|\{\s*+(?:"entries"\s*+:\s*+\[\s*+\]\s*+)?\})\s*+$')
-_OPENING = regex(r'\s*+(?:\[\s*+)*+\{\s*+(?=")')
-_KEY_OF_EXPORT = regex(rf'"(?:{FIELD}|nextPageToken)"\s*:')
-_BETWEEN_ENTRIES = regex(
+_EMPTY = Regex(r'\s*+(?:\[\s*+\]|\{\s*+(?:"entries"\s*+:\s*+\[\s*+\]\s*+)?\})\s*+$')
+_OPENING = Regex(r'\s*+(?:\[\s*+)*+\{\s*+(?=")')
+_KEY_OF_EXPORT = Regex(rf'"(?:{FIELD}|nextPageToken)"\s*:')
+_BETWEEN_ENTRIES = Regex(
     r"""(?: [\s,\]}]++ | \[(?=\s*+(?:[\[{\]]|$)) | \{(?=\s*+\})
           | \{?\s*+"(?:entries|value)"\s*+:(?=\s*+\[)      # `value` and `Count` are PowerShell's.
           | "Count"\s*+:\s*+\d++
@@ -31,11 +31,11 @@ _BETWEEN_ENTRIES = regex(
     ){0,1000}""",
     re.VERBOSE,
 )
-_OBJECT = regex(r'\{\s*+"')
+_OBJECT = Regex(r'\{\s*+"')
 _IS_SEPARATOR = re.compile(r"\s*+,?\s*+").fullmatch
-_NEXT_START = regex(rf'\n|(?=\[\{{"|\{{\s*+"(?:{FIELD}|timestamp)")')
-_BROKEN_ENTRY = regex(r'\s*+(?:\{\s*+)?(?:"[^"]*+(?:"\s*+(?::|,?$)|$)|$)')
-_MESSAGE = regex(r'"(?:textPayload|message)"\s*+:\s*+"((?:[^"\\]++|\\u\w{4}|\\[^u])*+)')
+_NEXT_START = Regex(rf'\n|(?=\[\{{"|\{{\s*+"(?:{FIELD}|timestamp)")')
+_BROKEN_ENTRY = Regex(r'\s*+(?:\{\s*+)?(?:"[^"]*+(?:"\s*+(?::|,?$)|$)|$)')
+_MESSAGE = Regex(r'"(?:textPayload|message)"\s*+:\s*+"((?:[^"\\]++|\\u\w{4}|\\[^u])*+)')
 _DECODER = json.JSONDecoder(strict=False)
 
 

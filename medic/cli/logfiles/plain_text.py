@@ -10,7 +10,7 @@ from medic.cli.logfiles.entries import SavedEntry, Warn, continuation, line_from
 from medic.cli.logfiles.lines import MAX_LINE
 from medic.cli.logfiles.order import Direction, oldest_first
 from medic.model.evidence import LogLine
-from medic.model.patterns import regex
+from medic.model.patterns import Regex
 
 _OPENING_LINES = 10
 
@@ -20,7 +20,7 @@ _TIME = r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d++)?"
 _OFFSET = r"(?:Z|\ ?[+-]\d\d:?\d\d)"
 _ZONE = r"(?:UTC|GMT\S*+|[ECMP][SD]T|[CEW]ES?T|[BIJK]ST|A[CEW][SD]T|NZ[SD]T|SGT|HKT|BRT|ICT|MSK)"
 _LAYOUTS = [
-    regex(layout, re.VERBOSE)
+    Regex(layout, re.VERBOSE)
     for layout in (
         # stream-logs, and gcloud's `value` format with its columns in any order.
         rf"""(?:(?:{_SEVERITY}|(?P<early>{_REPLICA}))?\t){{0,3}}+ (?P<at>{_TIME}{_OFFSET}) \t
@@ -38,7 +38,7 @@ _LAYOUTS = [
     )
 ]
 _COLUMN = rf"\t(?:{_SEVERITY}|{_REPLICA})"
-_LAST_COLUMNS = regex(rf"(?:{_COLUMN}){{0,2}}\t{_TIME}Z(?:{_COLUMN}){{0,2}}$")
+_LAST_COLUMNS = Regex(rf"(?:{_COLUMN}){{0,2}}\t{_TIME}Z(?:{_COLUMN}){{0,2}}$")
 _MAY_HAVE_COLUMNS = re.compile(r"[\w \t-]{0,50}?\d{4}-\d\d-\d\d[T ]").match
 _QUOTED = re.compile(r'"((?:[^"]++|"")*+)"').fullmatch
 """Matches a cell that contains quotes, as a spreadsheet saves it."""

@@ -10,14 +10,14 @@ from medic.cli.logfiles.entries import SEVERE, LogGap, SavedEntry, Warn, continu
 from medic.cli.logfiles.lines import MAX_LINE
 from medic.errors import InputError
 from medic.model import Json
-from medic.model.patterns import regex
+from medic.model.patterns import Regex
 
-_PAYLOAD = regex(r"\W*(?:text|json|proto)[ _-]?payload(?:[._ ]\S+)?\W*", re.IGNORECASE)
-_NAME = regex(r"""\s*(?:[\w./@"'-]++ ?){0,3}\s*""")
-_HEADING = regex(r"[A-Z_]+(?:  +[A-Z_]+){0,50} *\n|([│|])(?: +[A-Z_]+ +\1){1,50}\n")
-_RULE = regex(r"[┌├└+][─┬┼┴+-]+[┐┤┘+]\n?")
-_LABELLED = regex(r"([A-Z_]+): ?(.*)")
-_UNHEADED = regex(r'"?\d{4}-\d\d-\d\dT[\d:.]+Z"?(?P<delimiter>[,;]|(?<=")\t)')
+_PAYLOAD = Regex(r"\W*(?:text|json|proto)[ _-]?payload(?:[._ ]\S+)?\W*", re.IGNORECASE)
+_NAME = Regex(r"""\s*(?:[\w./@"'-]++ ?){0,3}\s*""")
+_HEADING = Regex(r"[A-Z_]+(?:  +[A-Z_]+){0,50} *\n|([│|])(?: +[A-Z_]+ +\1){1,50}\n")
+_RULE = Regex(r"[┌├└+][─┬┼┴+-]+[┐┤┘+]\n?")
+_LABELLED = Regex(r"([A-Z_]+): ?(.*)")
+_UNHEADED = Regex(r'"?\d{4}-\d\d-\d\dT[\d:.]+Z"?(?P<delimiter>[,;]|(?<=")\t)')
 _ENTRY_COLUMNS = frozenset(
     {"timestamp", "receivetimestamp", "time", "severity", "level", "insertid", "logname"}
 )

@@ -6,10 +6,10 @@ from medic.cli.logfiles.entries import LogGap, Warn
 from medic.cli.logfiles.json_export import FIELD, as_entries
 from medic.cli.logfiles.lines import MAX_LINE
 from medic.model import Json
-from medic.model.patterns import regex
+from medic.model.patterns import Regex
 
-_EXPORT = regex(rf"(?:---\s*\n|(?:- +)?\w+:\s)(?:.*\n)*?[- ]{{0,8}}{FIELD}:\s|(?:- +)?{FIELD}:\s")
-_LIST = regex(r"(?:---\s*\n)?(?:entries:\s*\n)?( *- )")
+_EXPORT = Regex(rf"(?:---\s*\n|(?:- +)?\w+:\s)(?:.*\n)*?[- ]{{0,8}}{FIELD}:\s|(?:- +)?{FIELD}:\s")
+_LIST = Regex(r"(?:---\s*\n)?(?:entries:\s*\n)?( *- )")
 
 
 def is_yaml(head: str) -> bool:

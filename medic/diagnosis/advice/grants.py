@@ -9,37 +9,37 @@ from medic.model.advice import Tip
 from medic.model.base import Json, dig
 from medic.model.diagnosis import Cause, Diagnosis
 from medic.model.masking import mask
-from medic.model.patterns import regex
+from medic.model.patterns import Regex
 
 _PERMISSION = r"[a-z]+\.[a-zA-Z]+\.[a-zA-Z]+"
-_DENIED = regex(
+_DENIED = Regex(
     rf"(?:(?:does not|doesn't|must) have |[Pp]ermissions?:? |[Rr]equire[sd] |IAM authority )"
     rf"""[\\'"`\[]{{0,3}}({_PERMISSION}(?:, ?{_PERMISSION}){{0,9}})\b(?![./@]\w)"""
     rf"""|['"]({_PERMISSION})\\?['"] permission"""
 )
 _WITHOUT_A_NAME = {
-    "iam.serviceAccounts.actAs": regex(r"permission to act as"),
-    "serviceusage.services.use": regex(r"required permission to use project"),
-    "artifactregistry.repositories.downloadArtifacts": regex(r"to access Artifact Registry"),
-    "bigquery.tables.getData": regex(r"permission to query table"),
+    "iam.serviceAccounts.actAs": Regex(r"permission to act as"),
+    "serviceusage.services.use": Regex(r"required permission to use project"),
+    "artifactregistry.repositories.downloadArtifacts": Regex(r"to access Artifact Registry"),
+    "bigquery.tables.getData": Regex(r"permission to query table"),
 }
 _EMAIL = r"[a-z0-9][a-z0-9-]{0,62}@[a-z0-9.-]{1,100}\.gserviceaccount\.com"
-_CALLER = regex(r"([\w.+-]{1,100}@[\w.-]{1,100}\w)[`'\"\]]? (?:does|is|needs)")
+_CALLER = Regex(r"([\w.+-]{1,100}@[\w.-]{1,100}\w)[`'\"\]]? (?:does|is|needs)")
 _END = r"""(?=[/?\s\]'"`,:)\\]|\.(?:\s|$)|$)"""
 _PROJECT_ID = r"([a-z][a-z0-9-]{4,28}[a-z0-9]|[0-9]{1,20})"
-_BUCKET = regex(
+_BUCKET = Regex(
     r"(?:storage/v1/b/|/buckets/|gs://|/gcs/|b instance \[|to the bucket \\?\""
     r"|//storage\.googleapis\.com/(?!(?:storage|upload|download|batch|projects)/))"
     rf"([a-z0-9][a-z0-9._-]{{1,220}}[a-z0-9]){_END}"
 )
-_PROJECT = regex(rf"(?:projects/|(?:permission in|to use|on resource) project ){_PROJECT_ID}{_END}")
-_PROJECT_OF_DATA = regex(rf"(?:Table|Dataset|Model) {_PROJECT_ID}:\w")
-_SECRET = regex(rf"projects/{_PROJECT_ID}/secrets/(\w[\w-]{{0,254}}){_END}", re.ASCII)
-_REPOSITORY = regex(
+_PROJECT = Regex(rf"(?:projects/|(?:permission in|to use|on resource) project ){_PROJECT_ID}{_END}")
+_PROJECT_OF_DATA = Regex(rf"(?:Table|Dataset|Model) {_PROJECT_ID}:\w")
+_SECRET = Regex(rf"projects/{_PROJECT_ID}/secrets/(\w[\w-]{{0,254}}){_END}", re.ASCII)
+_REPOSITORY = Regex(
     rf"projects/{_PROJECT_ID}/locations/([a-z0-9-]{{2,40}})/repositories/([a-z][\w-]{{0,62}}){_END}",
     re.ASCII,
 )
-_ACTED_AS = regex(rf"(?:service_account: |[Aa]ccount:? [`'\"]?|Accounts/)({_EMAIL})")
+_ACTED_AS = Regex(rf"(?:service_account: |[Aa]ccount:? [`'\"]?|Accounts/)({_EMAIL})")
 _AGENT = "service-{0}@gcp-sa-aiplatform.iam.gserviceaccount.com"
 _CUSTOM_CODE_AGENT = "service-{0}@gcp-sa-aiplatform-cc.iam.gserviceaccount.com"
 _GOOGLES_OWN = (

@@ -2,16 +2,16 @@
 
 import re
 
-from medic.model.patterns import regex
+from medic.model.patterns import Regex
 
-_BREAK = regex(r"[\r\n\x08\x00]+")
-_COLOUR = regex(r"(?:\x1b|#033)\[[0-?]*+[ -/]*+[@-~]")
-_PASTED_COLOUR = regex(r"\[\d\d?(?:;\d{1,3}){0,4}m(?![:\]])")
+_BREAK = Regex(r"[\r\n\x08\x00]+")
+_COLOUR = Regex(r"(?:\x1b|#033)\[[0-?]*+[ -/]*+[@-~]")
+_PASTED_COLOUR = Regex(r"\[\d\d?(?:;\d{1,3}){0,4}m(?![:\]])")
 """Matches a colour code that has lost its escape character."""
-_AFTER_BAR = regex(r"((?:it/s|s/it)(?:, [^\n]{1,200}?)?\])(?=[\w\[/(])")
+_AFTER_BAR = Regex(r"((?:it/s|s/it)(?:, [^\n]{1,200}?)?\])(?=[\w\[/(])")
 """A progress bar ends with no line break, so the next message follows on the same line."""
-_FLAT_FRAME = regex(r' ?(File "[^"\n]{1,500}", line \d{1,9}(?:, in \S{1,200})?)')
-_FLAT_END = regex(r" (?=(?:\w{1,50}\.){0,8}\w{1,80}(?:Error|Exception): |The replica )")
+_FLAT_FRAME = Regex(r' ?(File "[^"\n]{1,500}", line \d{1,9}(?:, in \S{1,200})?)')
+_FLAT_END = Regex(r" (?=(?:\w{1,50}\.){0,8}\w{1,80}(?:Error|Exception): |The replica )")
 
 
 def cleaned_lines(text: str) -> list[str]:

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 
-from medic.model.patterns import regex
+from medic.model.patterns import Regex
 from medic.model.progress import Totals
 
 
@@ -39,36 +39,36 @@ class Counter:
 _COUNT = r"(\d{1,3}(?:,\d{3}){1,2}|\d{1,9})(?![\d.]\d|\w)"
 _OUT_OF = rf"(?:\s{{0,9}}(?:/|of)\s{{0,9}}{_COUNT})?"
 _CLOCK = r"((?:\d{1,5}:)?\d\d:\d\d)"
-_TQDM = regex(rf"\d%\|[^|]{{0,300}}\| *(\d{{1,9}})/(\d{{1,9}}) \[{_CLOCK}<(?:{_CLOCK}|\?)")
-_RICH_BAR = regex(r"[━╸╺] +(\d{1,9})/(\d{1,9}) \d")  # Lightning, with Rich.
-_KERAS = regex(r"(\d{1,9})/(\d{1,9}) (?:━|\[[=>.]{5})")
-_EPOCH = regex(rf"(?<!per )\bepoch(?:\(train\))?[\s:=#\[]{{1,9}}{_COUNT}{_OUT_OF}", re.I)
-_STEP = regex(
+_TQDM = Regex(rf"\d%\|[^|]{{0,300}}\| *(\d{{1,9}})/(\d{{1,9}}) \[{_CLOCK}<(?:{_CLOCK}|\?)")
+_RICH_BAR = Regex(r"[━╸╺] +(\d{1,9})/(\d{1,9}) \d")  # Lightning, with Rich.
+_KERAS = Regex(r"(\d{1,9})/(\d{1,9}) (?:━|\[[=>.]{5})")
+_EPOCH = Regex(rf"(?<!per )\bepoch(?:\(train\))?[\s:=#\[]{{1,9}}{_COUNT}{_OUT_OF}", re.I)
+_STEP = Regex(
     rf"\b(global[_ ]step|step|iter(?:ation|\(train\))?|batch)[\s:=#\[]{{1,12}}{_COUNT}{_OUT_OF}",
     re.I,
 )
-_IN_BRACKETS = regex(r"\]? {0,3}\[ {0,9}(\d{1,9})/ {0,9}(\d{1,9})[\] ]")
-_TIMM = regex(r"Train: (\d{1,9})(?= \[)")
-_TRAINER = regex(r"\{'loss': .{0,1000}'epoch': '?(\d{1,9}(?:\.\d{1,20})?)'?[,}]")
-_COUNTS_ALL_STEPS = regex(
+_IN_BRACKETS = Regex(r"\]? {0,3}\[ {0,9}(\d{1,9})/ {0,9}(\d{1,9})[\] ]")
+_TIMM = Regex(r"Train: (\d{1,9})(?= \[)")
+_TRAINER = Regex(r"\{'loss': .{0,1000}'epoch': '?(\d{1,9}(?:\.\d{1,20})?)'?[,}]")
+_COUNTS_ALL_STEPS = Regex(
     r"\| consumed samples:|elapsed time per iteration"  # Megatron
     r"|^Training epoch \d+, iteration"  # NeMo
     r"|\bstep=\d+, skipped="  # DeepSpeed
     r"|^Iter\(train\)"  # MMEngine
 )
-_STEP_TIME = regex(
+_STEP_TIME = Regex(
     r"per iteration \((?P<megatron>ms)\): (\d{1,9}\.?\d*)|train_step_timing in s: (\d{1,9}\.?\d*)"
     r"| (\d{1,9})(?P<keras>ms)?s?/step"
 )
-_NOT_TRAINING = regex(
+_NOT_TRAINING = Regex(
     r"(?<![a-z])(val|valid\w*|eval\w*|test\w*|predict\w*|sanity|warm.?up|sav\w+|\w*load\w*"
     r"|resum\w+|restor\w+|skip\w*|best|checkpoint\w*|trial|fold|error|exception)(?![a-z])",
     re.I,
 )
-_OF_TRAINING = regex(r"\bloss\b|_loss|\btrain", re.I)
-_ALL_STEPS_LABEL = regex(r"(global |total |training )?steps:", re.I)
-_TOTAL_STEPS = regex(rf"(?:Total optimization steps =|, total steps) {_COUNT}")
-_TOTAL_EPOCHS = regex(rf"Num Epochs = {_COUNT}")
+_OF_TRAINING = Regex(r"\bloss\b|_loss|\btrain", re.I)
+_ALL_STEPS_LABEL = Regex(r"(global |total |training )?steps:", re.I)
+_TOTAL_STEPS = Regex(rf"(?:Total optimization steps =|, total steps) {_COUNT}")
+_TOTAL_EPOCHS = Regex(rf"Num Epochs = {_COUNT}")
 
 
 def counter_in(message: str) -> Counter | None:

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from medic.model.base import Json, dig, instant
 from medic.model.evidence import LogLine
-from medic.model.patterns import regex
+from medic.model.patterns import Regex
 
 _MESSAGES = ("message", "msg", "MESSAGE", "log", "text", "event")
 _NESTED_MESSAGE = "fields.message"
@@ -30,7 +30,7 @@ _GRPC_CODES = {
     "13": "INTERNAL",
     "14": "UNAVAILABLE",
 }
-_STAMP = regex(
+_STAMP = Regex(
     r" ?(?:\[(?:rank\d{1,5}|titan)\]:? ?){0,2}[\[(]?(?:[A-Z]+\]?[\s:|]+\[?)?"
     r"(\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d)(?:[.,]\d+)?(?: ?([+-]\d\d:?\d\d)\b)?"
 )

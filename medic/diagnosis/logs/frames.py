@@ -5,33 +5,33 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from medic.diagnosis.logs.lines import SplitLine
-from medic.model.patterns import regex
+from medic.model.patterns import Regex
 from medic.model.templates import template_of
 
-_PYTHON = regex(
+_PYTHON = Regex(
     r'File "(?P<path>[^"]{1,500})", line (?P<line>\d{1,9})(?:,? in (?P<function>\S{1,200}))?'
     r"[\s*]*+(?:\[repeated \d++x across cluster\].*)?$"
 )
 _FUNCTION = r"(?:\w++\.)?(?P<function><cell line: \d++>|[\w.<>]{1,200})"
-_RICH = regex(rf"│ (?P<path>\S{{1,500}}\.py):(?P<line>\d{{1,9}})(?: in {_FUNCTION}|[ in]*+│)")
-_RICH_PART = regex(r"│ (\S{40,500}) │$")
+_RICH = Regex(rf"│ (?P<path>\S{{1,500}}\.py):(?P<line>\d{{1,9}})(?: in {_FUNCTION}|[ in]*+│)")
+_RICH_PART = Regex(r"│ (\S{40,500}) │$")
 _IPYTHON = (
-    regex(rf"File (?P<path>\S{{1,500}}\.pyx?):(?P<line>\d{{1,9}})(?:,? in {_FUNCTION}|$)"),
-    regex(rf"(?P<path>Cell In ?\[\d++\]), line (?P<line>\d{{1,9}})(?:, in {_FUNCTION}|$)"),
+    Regex(rf"File (?P<path>\S{{1,500}}\.pyx?):(?P<line>\d{{1,9}})(?:,? in {_FUNCTION}|$)"),
+    Regex(rf"(?P<path>Cell In ?\[\d++\]), line (?P<line>\d{{1,9}})(?:, in {_FUNCTION}|$)"),
     # Older releases give the line's number only in the listing below the frame.
-    regex(
+    Regex(
         rf"\[?(?P<path>\S{{1,500}}?\.pyx?|<ipython-input-[\w-]++>|Input In \[\d++\])"
         rf"(?:\]\([^\s)]++\))?,? in {_FUNCTION}(?:\(.*)?$(?P<line>)"
     ),
 )
-_ARROW = regex(r"[\s|]*+-*+> ?(\d{1,9})\s")
-_SHELL = regex(r"(?P<path>[\w./-]{1,500}\.(?:ba)?sh): (?:line )?(?P<line>\d{1,9}): ")
+_ARROW = Regex(r"[\s|]*+-*+> ?(\d{1,9})\s")
+_SHELL = Regex(r"(?P<path>[\w./-]{1,500}\.(?:ba)?sh): (?:line )?(?P<line>\d{1,9}): ")
 
 FRAME_LANDMARK = r'File "|\.py:.* in |\.py\S* in \S+\(|\.py in <|Cell In|<ipython-input|Input In \['
 """An RE2 pattern that matches the first frame of a traceback that has lost its header."""
 
-_INSTALLED = regex(r"(?:site|dist)-packages[/\\](\w+)")
-_ELSEWHERE = regex(
+_INSTALLED = Regex(r"(?:site|dist)-packages[/\\](\w+)")
+_ELSEWHERE = Regex(
     # These libraries are often run from a clone of their repository.
     r"/src/(transformers|diffusers|accelerate|peft|axolotl|llamafactory)/"
     r"|/(vllm|trl|deepspeed|unsloth|keras|jax)/\2/|/python/(sglang|pyspark)/"
@@ -39,7 +39,7 @@ _ELSEWHERE = regex(
     r"|/(transformers)_modules/|\b(unsloth)_compiled_cache/|/(torch)inductor_"
     r"|/pip-install-\w++/(\w++)"
 )
-_INTERPRETER = regex(
+_INTERPRETER = Regex(
     r"^<(?!ipython)|/lib(?:64)?/python[\d.]*/|\\[Ll]ib\\|/bin/[\w-]+$|\.(?:pyx|pxi|exe)\b"
     r"|__autograph_generated|/launcher\.zip/|^/runcloudml\.py|/sitecustomize\.py"
 )

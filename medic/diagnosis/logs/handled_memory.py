@@ -13,7 +13,7 @@ from medic.diagnosis.logs.lines import SplitLine
 from medic.diagnosis.logs.routine_findings import finding_of
 from medic.diagnosis.logs.signature import Signature, SignatureRole
 from medic.model.diagnosis import Cause, Confidence
-from medic.model.patterns import regex
+from medic.model.patterns import Regex
 from medic.model.program import Clue
 from medic.workloads.allocations import failed_allocation_gb
 
@@ -33,13 +33,13 @@ _REPEATS_IN_A_SUCCESS = 20
 _LATE_STEPS = 1
 """The other ranks may log one more step, and a bar counts the batch that was skipped."""
 
-_OF_MEMORY = regex(r"OOM|memory", re.IGNORECASE)
-_OF_RAM = regex(r"\b(?:RAM|host|CPU|MemoryError)\b", re.IGNORECASE)
-_SMALLER = regex(
+_OF_MEMORY = Regex(r"OOM|memory", re.IGNORECASE)
+_OF_RAM = Regex(r"\b(?:RAM|host|CPU|MemoryError)\b", re.IGNORECASE)
+_SMALLER = Regex(
     r"reduc|halv|smaller|lower|decreas|(?:retry|try)ing\b.{0,80} batch.?(?:size|=)", re.I
 )
-_OF_CUDA = regex(r"CUDA|cuDNN|CUBLAS")
-_OUT_OF_STEP = regex(
+_OF_CUDA = Regex(r"CUDA|cuDNN|CUBLAS")
+_OUT_OF_STEP = Regex(
     r"finished reduction in the prior iteration|gradients are inconsistent between workers"
 )
 

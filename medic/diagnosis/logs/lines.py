@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from medic.diagnosis.logs.cleaning import cleaned_lines, needs_only_splitting
 from medic.model.evidence import LogLine
-from medic.model.patterns import regex
+from medic.model.patterns import Regex
 from medic.model.templates import LONGEST_KEPT, Template, template_of
 
 SERVICE = "service"
@@ -14,7 +14,7 @@ SERVICE = "service"
 _MOST_LAYOUTS = 4
 """An entry with more lines is seldom repeated whole, and its layouts would take much memory."""
 
-_LABELS = regex(
+_LABELS = Regex(
     r"""(?:[\s:|,+>␛\ufffd-]*+(?:
           \[(?!Errno|CUDA\]|Fatal\]|exit)[^\[\]]{0,120}+\](?:<std(?:out|err)>)?   # [rank0]
         | \([^()]{0,80}?(?:pid=|Worker|EngineCore|raylet)[^()]{0,80}+\)      # Ray, vLLM
@@ -43,7 +43,7 @@ _LABELS = regex(
     )){0,8}+[\s:|>␛\ufffd]*+(?:-\s++)?""",
     re.VERBOSE,
 )
-_BEFORE_EXCEPTION = regex(
+_BEFORE_EXCEPTION = Regex(
     r"""(?!\d++\s)                                                           # not a listing
     (?:(?!\S{0,80}?(?i:error|exception|warning|skip|ignor|retr[yi]))
        (?:E|[A-Z]{3,8}|(?=\S{0,80}?[\d:])\S{1,160}+|[^\w\s│]{1,4})\s++
@@ -51,25 +51,25 @@ _BEFORE_EXCEPTION = regex(
     re.VERBOSE,
 )
 """Labels of any other kind, and the marks of a quotation. Ordinary words are not labels."""
-_IN_BRACKETS = regex(r"\[[^\[\]]{0,120}? [a-z]{2,20} [^\[\]]{1,120}+\]\s*+$")
+_IN_BRACKETS = Regex(r"\[[^\[\]]{0,120}? [a-z]{2,20} [^\[\]]{1,120}+\]\s*+$")
 """A message that is all in brackets is not a label."""
-_WARNING_LABEL = regex(r"\bWARN(?:ING)?\b|(?:^|[\s:\[])W(?:\d{4}| )|level\W{1,4}warn")
-_WARNING = regex(r"(?:\S++ )?\w*Warning: |(?i:warn(?:ing)?\b)")
-_OPEN_WARNING = regex(r"\S++ \w*Warning:")
+_WARNING_LABEL = Regex(r"\bWARN(?:ING)?\b|(?:^|[\s:\[])W(?:\d{4}| )|level\W{1,4}warn")
+_WARNING = Regex(r"(?:\S++ )?\w*Warning: |(?i:warn(?:ing)?\b)")
+_OPEN_WARNING = Regex(r"\S++ \w*Warning:")
 OPEN_WARNING_LANDMARK = r"Warning:(.*:)?$"
 """An RE2 pattern that matches every message for which `opens_warning` is true."""
-_MAY_BE_ERROR = regex(r"ERROR|CRITICAL|FATAL|E[\d ]|F[\d ]|level")
-_ERROR_LABEL = regex(
+_MAY_BE_ERROR = Regex(r"ERROR|CRITICAL|FATAL|E[\d ]|F[\d ]|level")
+_ERROR_LABEL = Regex(
     r"\b(?:ERROR|CRITICAL|FATAL)\b|(?:^|[\s:\[])(?<!std(?:out|err) )[EF](?:\d{4}| )"
     r"|level\W{1,4}(?:error|fatal)"
 )
-_RUNTIME, _GRPC = regex(r"\bE (?:\S*/)?(?:tensorflow|xla|tsl)/"), regex(r"\bE0000 ")
+_RUNTIME, _GRPC = Regex(r"\bE (?:\S*/)?(?:tensorflow|xla|tsl)/"), Regex(r"\bE0000 ")
 """TensorFlow, XLA and gRPC log many harmless errors, and raise the errors that matter."""
-_SEVERITY = regex(r".*(?:workerpool\d-\d|-replica-\d|\bservice\s)")
+_SEVERITY = Regex(r".*(?:workerpool\d-\d|-replica-\d|\bservice\s)")
 """The labels before a replica's name come from Cloud Logging, not from the program."""
-_REPLICA = regex(r"workerpool\d{1,2}-\d{1,5}")
-_RANK = regex(r"\[(?:rank|default|\d,) ?\d{1,5}\]|pid=\d{1,8}")
-_TASK = regex(r" *\d{1,4}: ")
+_REPLICA = Regex(r"workerpool\d{1,2}-\d{1,5}")
+_RANK = Regex(r"\[(?:rank|default|\d,) ?\d{1,5}\]|pid=\d{1,8}")
+_TASK = Regex(r" *\d{1,4}: ")
 
 
 class _Layout(NamedTuple):

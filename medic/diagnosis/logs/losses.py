@@ -14,7 +14,7 @@ from medic.diagnosis.logs.lines import SplitLine
 from medic.diagnosis.logs.routine_findings import finding_of
 from medic.diagnosis.logs.signature import Signature, SignatureRole
 from medic.model.diagnosis import Cause, Confidence
-from medic.model.patterns import regex
+from medic.model.patterns import Regex
 
 NAN_LOSS = Signature(
     name="nan-loss",
@@ -27,27 +27,27 @@ _OVERFLOWS = 5
 """Loss scaling skips a step whose gradients overflow, so fewer such lines in a row are normal."""
 _CHARS_READ, _NAME_ROOM = 2000, 30
 
-_METRIC = regex(
+_METRIC = Regex(
     r"(loss(?:es)?(?:[_/]\w{1,30})?|cost|ppl|perplexity|mse|mae|l[12]|learn|grad.?norm|gnorm)"
     r"""['"]?(?:\s{0,9}[:=]\s{0,9}|\s{1,9})(?:\w{0,12}[(\[]){0,2}['"]?[+-]?"""
     r"(nan\b|inf\b|\d{1,40}(?:\.\d{1,40})?)"
 )
-_MAY_BE_NAN = regex(
+_MAY_BE_NAN = Regex(
     r"(?:oss[\w/]{0,30}|ost|ppl|ity|mse|mae|l[12]|earn|orm|G)\W{1,12}(?:\w{1,12}[(\[]{1,2})?"
     r"(?:nan|NaN|inf)\b"
 )
 """This is much quicker than reading every metric, and most lines with "info" or a NaN fail it."""
-_WORD_BEFORE = regex(r"(?:\b(?:best|min\w*|lowest) )?(?:\b[a-z][\w/'.-]* )?[\w/.-]*$")
-_SETTING = regex(r"best|\b(?:min|max)|lowest|clip|scale|weight|coef|thresh|target")
-_HELD_OUT = regex(r"(?<![a-z])(?:val|valid\w*|eval\w*|test|dev)(?![a-z])")
-_MAIN = regex(
+_WORD_BEFORE = Regex(r"(?:\b(?:best|min\w*|lowest) )?(?:\b[a-z][\w/'.-]* )?[\w/.-]*$")
+_SETTING = Regex(r"best|\b(?:min|max)|lowest|clip|scale|weight|coef|thresh|target")
+_HELD_OUT = Regex(r"(?<![a-z])(?:val|valid\w*|eval\w*|test|dev)(?![a-z])")
+_MAIN = Regex(
     r"(?:^|train\w*|total|avg|average|mean|batch|step|epoch|running|lm)[\W_]*(?:loss|cost)"
     r"(?:_step)?$"
 )
 _MAY_BE_INFINITE = ("cost", "ppl", "perplexity")
-_TABLE_ROW = regex(r"\d/\d+ +[\d.]+g +(nan|\d)")
+_TABLE_ROW = Regex(r"\d/\d+ +[\d.]+g +(nan|\d)")
 """Ultralytics prints the epoch, the GPU memory in use and then the losses, with no names."""
-_SUMMARY = regex(r"train_loss +=|wandb:")
+_SUMMARY = Regex(r"train_loss +=|wandb:")
 _SUMMARY_LINES = 2
 """The loss in a final summary may be a mean that leaves out every NaN, as the Trainer's is."""
 

@@ -1,6 +1,5 @@
 """Reads how a program trains from its traceback's frames, and from what it printed at its start."""
 
-import re
 from collections.abc import Iterable, Iterator
 from functools import cache, lru_cache
 from itertools import chain
@@ -9,7 +8,7 @@ from typing import Any
 from medic.diagnosis.logs.lines import SERVICE
 from medic.model.advice import Fact
 from medic.model.evidence import LogLine
-from medic.model.patterns import regex
+from medic.model.patterns import Regex
 from medic.model.program import Clue, Program
 
 _CHARS_READ = 500_000
@@ -45,7 +44,7 @@ _IN_FRAME = {
     Clue.MODEL_SERVER: r"/(vllm|sglang|text_generation_server)/",
 }
 """Patterns for a library's path, a space and the function's name."""
-_FRAME_PATTERNS = {clue: regex(pattern) for clue, pattern in _IN_FRAME.items()}
+_FRAME_PATTERNS = {clue: Regex(pattern) for clue, pattern in _IN_FRAME.items()}
 
 _IS_TRUE = r"""['"]? ?[=:] ?['"]?[Tt]rue"""
 _IN_LOG = {
@@ -70,14 +69,14 @@ _IN_LOG = {
 }
 
 _COUNT = r"(\d[\d,]{0,18}(?:\.\d{1,6})?(?: ?[KMB]\b)?)"
-_ALL = regex(rf"(?:all|Total) params: {_COUNT}|(?<![\d.,]){_COUNT} {{1,12}}Total params")
-_TRAINABLE = regex(
+_ALL = Regex(rf"(?:all|Total) params: {_COUNT}|(?<![\d.,]){_COUNT} {{1,12}}Total params")
+_TRAINABLE = Regex(
     rf"(?:(?<!-)[Tt]rainable params: |Number of trainable parameters = ){_COUNT}"
     rf"|(?<![\d.,]){_COUNT} {{1,12}}Trainable params"
 )
-_MODEL = regex(r"loading weights file [^\n]{0,300}?models--[\w.-]{1,100}?--([\w.-]{1,100})")
-_WORKERS = regex(r"This DataLoader will create (\d{1,4}) worker processes")
-_BATCH = regex(r"""(?:Instantaneous batch size per device =|"micro_batch_size":) (\d{1,6})\b""")
+_MODEL = Regex(r"loading weights file [^\n]{0,300}?models--[\w.-]{1,100}?--([\w.-]{1,100})")
+_WORKERS = Regex(r"This DataLoader will create (\d{1,4}) worker processes")
+_BATCH = Regex(r"""(?:Instantaneous batch size per device =|"micro_batch_size":) (\d{1,6})\b""")
 _VALUES = {
     _ALL: "l params",
     _TRAINABLE: "rainable param",
@@ -122,7 +121,7 @@ class LogStart:
     def __init__(self, log: Iterable[LogLine]) -> None:
         self._log = iter(log)
         self._clues: set[Clue] = set()
-        self._values: dict[re.Pattern[str], str] = {}
+        self._values: dict[Regex, str] = {}
         self._has_trained = self._has_lines = False
         self._variables: set[str] = set()
 

@@ -6,11 +6,11 @@ from medic.diagnosis.logs.counters import Style, counter_in
 from medic.diagnosis.logs.lines import SERVICE, SplitLine, split
 from medic.diagnosis.logs.tracebacks import Traceback, TracebackPart
 from medic.model.evidence import LogLine
-from medic.model.patterns import regex
+from medic.model.patterns import Regex
 
-_NOTHING = regex(r"\W*|null|Listed 0 items\.|Using endpoint \[\S+\]")
+_NOTHING = Regex(r"\W*|null|Listed 0 items\.|Using endpoint \[\S+\]")
 """What gcloud and jq print when they find no entries."""
-_OF_VERTEX = regex(
+_OF_VERTEX = Regex(
     r"Waiting for (job to be provisioned|training program to start)"
     r"|(Vertex AI|AI Platform) is (provisioning|setting up)"
     r"|Job (\S+ )?is (queued|preparing|running)\b"

@@ -15,24 +15,24 @@ from medic.diagnosis.logs.frames import (
 )
 from medic.diagnosis.logs.lines import SplitLine
 from medic.diagnosis.logs.stack import OpenStack
-from medic.model.patterns import regex
+from medic.model.patterns import Regex
 
-_HEADER = regex(r"Traceback \(most recent call last\)[:\s─╮]*+$")
-_LINK = regex(r"During handling of the above exception|The above exception was the direct")
-_DUMP = regex(r"(Current thread|Stack|Thread) .{0,100}\(most recent call first\):$")
-_STARTS_ITS_OWN_PYTHON = regex(r"/multiprocessing/(?:spawn|forkserver)|\bpip-")
-_LISTING = regex(
+_HEADER = Regex(r"Traceback \(most recent call last\)[:\s─╮]*+$")
+_LINK = Regex(r"During handling of the above exception|The above exception was the direct")
+_DUMP = Regex(r"(Current thread|Stack|Thread) .{0,100}\(most recent call first\):$")
+_STARTS_ITS_OWN_PYTHON = Regex(r"/multiprocessing/(?:spawn|forkserver)|\bpip-")
+_LISTING = Regex(
     r"[│╭╰]|-*> ?\d++ |\d++ (?=raise |except |assert )|\d++ {2}|[~^]++$|raise |except |assert "
 )
-_EXCEPTION = regex(
+_EXCEPTION = Regex(
     r"(?:\w++\.)*+\w*(?:Error|Exception|Interrupt)(?:\(\w*+\))?(?::|$| \(see above)"
     r"|(?:\w++\.){1,4}(?:exceptions?|errors?)\.[A-Z]\w*+:"
     # Java's loggers have dotted names too, so other classes are recognised by words in their names.
     r"|(?:\w++\.)++(?:error|(?:Invalid|Bad|Unsupported)\w*+|\w*(?:Failed|Failure|NotFound|Timeout)):"
     r"|StopIteration$"
 )
-_ANY_CLASS = regex(r"(?:(?:\w++\.)++_?[A-Z]|[A-Z][a-z]++[A-Z])\w*+(?::|$)")
-_LABELLED_EXCEPTION = regex(r"\s(?:\w++\.)*+\w+(?:Error|Exception)(?:: |$)")
+_ANY_CLASS = Regex(r"(?:(?:\w++\.)++_?[A-Z]|[A-Z][a-z]++[A-Z])\w*+(?::|$)")
+_LABELLED_EXCEPTION = Regex(r"\s(?:\w++\.)*+\w+(?:Error|Exception)(?:: |$)")
 _LABEL_ROOM = 300
 
 TRACEBACK_LANDMARKS = (

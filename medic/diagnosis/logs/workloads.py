@@ -4,18 +4,18 @@ from collections.abc import Iterable
 
 from medic.model.evidence import LogLine
 from medic.model.kinds import Workload
-from medic.model.patterns import regex
+from medic.model.patterns import Regex
 
 ENTRIES_READ = 300
 _CHARS_READ = 2000
 
-_TRAINING = regex(
+_TRAINING = Regex(
     r"workerpool\d|\bloss\b['\"]?[:=]|\b[Ee]poch \d|[Tt]rainer\b|\btrain\w*\.py|/(?:trl|verl)/"
 )
 """Training may run a model server too, for example to generate samples, so these signs win."""
 _SIGNS = {
-    Workload.BATCH: regex(r"Post request fails\. Cannot get predictions"),
-    Workload.ENDPOINT: regex(
+    Workload.BATCH: Regex(r"Post request fails\. Cannot get predictions"),
+    Workload.ENDPOINT: Regex(
         r"KV cache (?:usage|space|is needed|\()|cache blocks|gpu_memory_utilization|max_model_len"
         r"|desired GPU memory utilization|Too large swap space"
         r"|\bvllm[/.]|\bvLLM\b|\(APIServer|\bsglang/|#queue-req|--mem-fraction-static"
@@ -26,7 +26,7 @@ _SIGNS = {
         r"|Uvicorn running|Starting gunicorn|Booting worker|WORKER TIMEOUT|Model server "
         r'|AIP_(?:HTTP_PORT|\w+_ROUTE)|"POST /\S*(?:[pP]redict|completions|generate)'
     ),
-    Workload.NOTEBOOK: regex(r"\d (?:Server|Notebook|Lab)App\]|jupyter\.service"),
+    Workload.NOTEBOOK: Regex(r"\d (?:Server|Notebook|Lab)App\]|jupyter\.service"),
 }
 
 

@@ -4,14 +4,14 @@ import html
 import re
 from collections.abc import Iterable, Sequence
 
-from medic.model.patterns import regex
+from medic.model.patterns import Regex
 
 Span = tuple[int, int]
 MASK = "[masked]"
 QUOTE = r"""\\{0,15}+["'`]"""
 """Matches a quote, however many times it has been escaped."""
 
-CONTROLS = regex(
+CONTROLS = Regex(
     r"(?:\x1b\[|\x9b)[0-?]*+[ -/]*+[@-~]"  # colours and cursor movement
     r"|\x1b[\]PX^_][^\x07\x1b\n]*+(?:\x07|\x1b\\)"  # titles, links and the clipboard
     r"|\x1b\([0B]"  # `tput sgr0` prints this to end a colour
@@ -19,7 +19,7 @@ CONTROLS = regex(
     # These are invisible, although Python calls them printable.
     r"|[\u034f\u115f\u1160\u180b-\u180f\u3164\ufe00-\ufe0f\uffa0\U000e0100-\U000e01ef]"
 )
-ESCAPE = regex(
+ESCAPE = Regex(
     r"(?P<nothing>(?:\\{1,8}(?:x1b|u001b|033|e)|␛|#033|%1b)(?:(?:\[|%5b)[\d;]{0,20}+[mk]|\(B)"
     r"|\[\d{1,2}(?:;\d{1,3}){0,4}m"
     r"|\\{1,8}u(?:200[b-f]|2060|feff))"

@@ -7,7 +7,7 @@ from enum import Enum, auto
 from functools import lru_cache
 
 from medic.model.masking.escapes import QUOTE, Span
-from medic.model.patterns import regex
+from medic.model.patterns import Regex
 
 
 class _Name(Enum):
@@ -18,19 +18,19 @@ class _Name(Enum):
 
 
 _HINT = re.compile(rb"pass|pwd|secret|token|key|cred|sig|auth|cookie|[_-](?:pat|pw|sas)\b")
-_NAME = regex(r"[\w.-]*+", re.ASCII)
+_NAME = Regex(r"[\w.-]*+", re.ASCII)
 _IN_NAMES = (string.ascii_lowercase + string.digits + "_.-").encode()
-_WORD = regex("[A-Z]++(?![a-z])|[A-Z]?[a-z]++|[A-Z]+(?=[A-Z])")
-_QUALIFIER = regex(
+_WORD = Regex("[A-Z]++(?![a-z])|[A-Z]?[a-z]++|[A-Z]+(?=[A-Z])")
+_QUALIFIER = Regex(
     "b|base|data|dev|json|new|old|prod|raw|read|ro|rw|staging|str|string|test|v|value|write"
 )
-_ALWAYS_SECRET = regex(
+_ALWAYS_SECRET = Regex(
     r"(?:passw(?:or)?ds?|passphrase|passcode|secrets?|credentials?|creds|authorization|cookies?"
     r"|(?:api|access|private|secret|account) ?keys?|(?:api|access|auth) tokens"
     r"|(?:goog|amz) signature|accesssignature|access signature|\bpw|\bpwd| pat| sas|\bsshpass)$"
 )
-_USUALLY_SECRET = regex(r"(?:(?:^| )(\w+) )?(?:token|(?<= )key|(?<= )pass)$")
-_ORDINARY = regex(
+_USUALLY_SECRET = Regex(r"(?:(?:^| )(\w+) )?(?:token|(?<= )key|(?<= )pass)$")
+_ORDINARY = Regex(
     # Words that are common in language model code.
     "pad|padding|eos|bos|eot|eod|unk|sep|cls|mask|start|end|stop|special|next|last|first|per|max"
     "|class|min|num|n|image|video|audio|placeholder|unexpected|unknown|forward|backward"
@@ -39,22 +39,22 @@ _ORDINARY = regex(
     "|sort|partition|foreign|cache|label|text|input|output|metric|group|row|column|feature|index"
     "|target|prompt|response|dataset|object|kms|public|join|split|missing|duplicate|monitor|rng"
 )
-_MAYBE_SECRET = regex(r"\b(?:\w*token|keys?|pass|\w*password|secret|signature|sig|auth)\b")
-_RATE = regex(r"\b(?:m?s|sec|loss|bytes)/$")
-_METADATA_SUFFIX = regex(r"\b(?:error|file|path|dir|name|ids|url|uri|type|len|length|size|count)$")
+_MAYBE_SECRET = Regex(r"\b(?:\w*token|keys?|pass|\w*password|secret|signature|sig|auth)\b")
+_RATE = Regex(r"\b(?:m?s|sec|loss|bytes)/$")
+_METADATA_SUFFIX = Regex(r"\b(?:error|file|path|dir|name|ids|url|uri|type|len|length|size|count)$")
 
-_ASSIGNED = regex(
+_ASSIGNED = Regex(
     # An environment variable's entry in JSON, YAML, a repr or protobuf text format.
     rf"(?:{QUOTE})?,? ?(?:{QUOTE})?value(?:{QUOTE})? ?[:=] ?"
     rf"|(?:{QUOTE}\]?)? ?(?:=>|:=|=(?!=)|:(?!:)) ?(?:[|>]-? )?",
     re.IGNORECASE,
 )
-_NEXT_ARGUMENT = regex(rf"(?:{QUOTE},? ?| (?:- |\\ )?)(?!(?:{QUOTE})?-)")
-_NEXT_ITEM = regex(rf"{QUOTE}, ?(?=[bu]?{QUOTE})")
-_MENTIONED = regex(r" (?:(?:is|was|provided|used|set to|found):? )?")
-_SETTER = regex(r"(?:\b(?:ENV|set|setenv)|\blogin \S++) $")
-_OPENED = regex(rf"(?:(?P<call>\([bu]?)|(?P<item>[\[,] ?)|^| )(?P<quote>{QUOTE})$")
-_VALUE_FIRST = regex(
+_NEXT_ARGUMENT = Regex(rf"(?:{QUOTE},? ?| (?:- |\\ )?)(?!(?:{QUOTE})?-)")
+_NEXT_ITEM = Regex(rf"{QUOTE}, ?(?=[bu]?{QUOTE})")
+_MENTIONED = Regex(r" (?:(?:is|was|provided|used|set to|found):? )?")
+_SETTER = Regex(r"(?:\b(?:ENV|set|setenv)|\blogin \S++) $")
+_OPENED = Regex(rf"(?:(?P<call>\([bu]?)|(?P<item>[\[,] ?)|^| )(?P<quote>{QUOTE})$")
+_VALUE_FIRST = Regex(
     # A pattern that starts with a word is found much sooner than one that starts with `\b`.
     rf"value(?<!\wvalue)(?:{QUOTE})? ?[:=] ?"
     rf"(?P<quote>{QUOTE})(?P<value>.{{1,1000}}?)(?<!\\)(?P=quote)"
@@ -62,27 +62,27 @@ _VALUE_FIRST = regex(
     rf"{QUOTE} ?[}})]"
 )
 
-_OPENING = regex(rf"(?:\w{{1,20}}\(|[bu])?(?P<quote>{QUOTE})")
-_BARE = regex(
+_OPENING = Regex(rf"(?:\w{{1,20}}\(|[bu])?(?P<quote>{QUOTE})")
+_BARE = Regex(
     r"(?:(?i:bearer|basic|token|digest|negotiate|key) )?"
     r"(?:\{[^}]*+\}?|\[[^\]]*+\]?|\([^)]*+\)?)?+"
     # Punctuation may be part of a password, and ends it only before a space or another setting.
     r"""(?:[^\s&;,"'\\]|[&;,](?![\w.-]{1,40}=[^=]|\s|$|\\*+["'][\w.-]{1,40}\\*+["']:)"""
     r"""|\\++[^"']|\\*+["'](?![\s,;:)\]}]|$))*+"""
 )
-_COOKIES = regex(r"[^\s;\"']++(?:; ?[^\s;\"'=]++=[^\s;\"']*+)++")
-_NO_SECRET = regex(
+_COOKIES = Regex(r"[^\s;\"']++(?:; ?[^\s;\"'=]++=[^\s;\"']*+)++")
+_NO_SECRET = Regex(
     r"(?:(?i:true|false|none|null|unset)|\[masked\]|\$\{\w+\}|\$\(?[A-Z_]+\)?|\*+|"
     r"|<\|?/?[a-z_]{1,20}\|?>|\[[A-Z]{3,4}\]|/[\w./-]+\.(?:json|pem|txt)"
     r"|projects/[\w-]+/(?:secrets|locations)/[\w/-]+)\W{0,3}"
 )
-_PROSE = regex(
+_PROSE = Regex(
     r"(?:[45]\d\d|an?|the|this|is|not?|cannot|could|unable|failed|error|invalid|missing|expired"
     r"|permission|access|connection|request|file|please|unexpected|\w+(?:Error|Exception))"
     r"""[:.,]?(?: |$)|\{ ?"error""",
     re.IGNORECASE,
 )
-_KEY_LIKE = regex(
+_KEY_LIKE = Regex(
     r"[\w+~-]{0,30}?(?:(?=[a-z]*\d[a-z]*\d)(?=\d*[a-z])[a-z\d]{16}|[\da-f]{8}(?:-[\da-f]{4}){3})",
     re.IGNORECASE,
 )

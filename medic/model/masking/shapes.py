@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cache
 
 from medic.model.masking.escapes import QUOTE, Span
-from medic.model.patterns import regex
+from medic.model.patterns import Regex
 
 _GAP = r"""[\s"',\\]{1,12}+"""
 _ARGUMENT = r"""((?<=')[^']++|(?<=")[^"]++|[^\s"']++)"""
@@ -64,11 +64,11 @@ _SHAPES = {
 So each match must have one of them. A pattern's first group is the secret.
 """
 _BY_WORD = [(word, each) for words, each in _SHAPES.items() for word in words.split()]
-_BASE64 = regex(r"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{32,}+={0,2}")
+_BASE64 = Regex(r"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{32,}+={0,2}")
 _PEM_WIDTHS = (64, 70)
-_MANGLED = regex(r"_Z[A-Z]\w*+")
-_QUOTA = regex("Per(?:Project|Region|Zone|User|Minute|Day)")
-_SYLLABLES = regex("[a-z]{4,}")
+_MANGLED = Regex(r"_Z[A-Z]\w*+")
+_QUOTA = Regex("Per(?:Project|Region|Zone|User|Minute|Day)")
+_SYLLABLES = Regex("[a-z]{4,}")
 _compiled = cache(re.compile)
 
 

@@ -9,11 +9,11 @@ from itertools import filterfalse, pairwise
 
 from medic.model.masking.names import by_name, is_secret, looks_like_a_key, may_be_secret
 from medic.model.masking.shapes import by_shape
-from medic.model.patterns import regex
+from medic.model.patterns import Regex
 
 _LONGEST_SHAPE = 256
 """A longer match is a file in base64, which is masked by its format wherever it is printed."""
-_FILE = regex(r"H4sI[A-Za-z0-9+/]{256,}+={0,2}")
+_FILE = Regex(r"H4sI[A-Za-z0-9+/]{256,}+={0,2}")
 """A gzip file in base64, like the launcher. Parts of it look like keys only by chance."""
 _VALUE_KEYS = frozenset(
     {
@@ -28,32 +28,32 @@ _VALUE_KEYS = frozenset(
 )
 _NAMES_OF_OUTPUTS = ("outputArtifactKey", "outputParameterKey")
 """These keys of a compiled pipeline only sound like secrets."""
-_FLAG = regex(r"--?[A-Za-z][\w.-]*")
-_WHOLE_ARGUMENT = regex(r"([-+]{0,2}[A-Za-z_][\w.-]*+)=(.+)", re.DOTALL)
+_FLAG = Regex(r"--?[A-Za-z][\w.-]*")
+_WHOLE_ARGUMENT = Regex(r"([-+]{0,2}[A-Za-z_][\w.-]*+)=(.+)", re.DOTALL)
 _QUOTED = r"""'[^']*+'|"(?:\\.|[^"\\])*+\""""
-_SETTING = regex(
+_SETTING = Regex(
     # A flag or a variable in a script. The value is a lookahead, as it may hold another setting.
     r"(?<![\w.-])(?:(?P<flag>--?[A-Za-z][\w.-]*+)(?:\\\n|[ \t])++(?!-)|(?P<name>[\w.-]++)=(?!=))"
     rf"""(?=(?P<word>(?:{_QUOTED}|\\.|[^\s;&|'"\\]{{1,100}}+){{1,10}}+))"""
     # A string in Python, JSON or YAML.
     rf"""|(?<![\w.-])(?P<key>[\w.-]++)["']?\]?(?:: str)? ?[:=] ?(?=(?P<string>{_QUOTED}))"""
 )
-_ENTRY = regex(
+_ENTRY = Regex(
     # A variable's name and value, or a flag and the next item of a list. They may be on two lines.
     r"""(?:\bname["']?: ["']?(?P<name>[\w.-]++)["']?,?\s++["']?value["']?: """
     rf"""|["'](?P<flag>--[A-Za-z][\w.-]*+)["'],\s*+(?=["'][^-]))(?P<word>{_QUOTED}|[^\s"']++)"""
 )
-INPUT = regex(r"\{\{\$\.inputs\.parameters\['[\w-]+'\]\}\}")
+INPUT = Regex(r"\{\{\$\.inputs\.parameters\['[\w-]+'\]\}\}")
 """KFP's placeholder for the value of a parameter."""
-_PLAIN_INPUT = regex(r"kfp-input-(\d+)-placeholder")
-_SHELL_QUOTING = regex(rf"{_QUOTED}|\\.")
-_REFERENCE = regex(
+_PLAIN_INPUT = Regex(r"kfp-input-(\d+)-placeholder")
+_SHELL_QUOTING = Regex(rf"{_QUOTED}|\\.")
+_REFERENCE = Regex(
     r"\$(\w+)|\$\((\w+)\)|\$\{(\w+)(?::?[-=](?P<default>[^}]*))?\}"
     r"|\{\{\$\.inputs\.parameters\[.([\w-]+).\]\}\}"
 )
-_PYTHON = regex(r"^[ \t]*+(?:def|import) ", re.MULTILINE)
-_EXPRESSION = regex(r"[a-z_][a-z_.]*+(?:[(\[,)].*)?")
-_SECRET_LOCATION = regex(
+_PYTHON = Regex(r"^[ \t]*+(?:def|import) ", re.MULTILINE)
+_EXPRESSION = Regex(r"[a-z_][a-z_.]*+(?:[(\[,)].*)?")
+_SECRET_LOCATION = Regex(
     r"(?:gs://|projects/[\w-]+/|~/|/(?:app|etc|gcs|home|mnt|opt|root|run|secrets?|tmp|var)/)\S*"
     r"|[\w./-]+\.(?:json|pem|txt|ya?ml)"
 )

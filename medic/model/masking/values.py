@@ -7,7 +7,7 @@ from enum import Flag, auto
 from urllib.parse import quote_plus
 
 from medic.model.masking.escapes import Span
-from medic.model.patterns import regex
+from medic.model.patterns import Regex
 
 _SHORTEST = 4
 _SHORTEST_WORD = 6
@@ -15,13 +15,13 @@ _SHORTEST_CUT = 8
 _RUN = 12
 """This many consecutive characters of a secret are masked wherever they appear."""
 _MANY_PIECES = 100_000
-_COMMON = regex(
+_COMMON = Regex(
     "false|default|disabled?|enabled?|required|optional|offline|online|masked|password|secret"
     r"|changeme|example|unknown|bearer|\d{0,2}\.\d{1,3}|(.)\1*",
     re.IGNORECASE,
 )
-_CUT_AFTER = regex(r"""['"]?$| ?[\[(<]?(?:\.\.\.|…|trunc)""", re.IGNORECASE)
-_CUT_BEFORE = regex(r"(?:\.\.\.|…)[\])>]? ?$")
+_CUT_AFTER = Regex(r"""['"]?$| ?[\[(<]?(?:\.\.\.|…|trunc)""", re.IGNORECASE)
+_CUT_BEFORE = Regex(r"(?:\.\.\.|…)[\])>]? ?$")
 
 
 class _Place(Flag):

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from medic.model.patterns import regex
+from medic.model.patterns import Regex
 
 
 class SettingRole(Enum):
@@ -40,13 +40,13 @@ _SPELLINGS = {
     ),
     SettingRole.AUTOMATIC: r"auto_(find|scale)_batch_size",
 }
-_NOT_TRAINING = regex(
+_NOT_TRAINING = Regex(
     r"(?<![a-z])(eval\w*|val|valid\w*|dev|test|pred\w*|infer\w*|rollout|ref|gen|generat\w*)(?![a-z])"
 )
-_NOT_A_TRAINER = regex(r"(?<![a-z])(pip\b|prep|tokeni[sz]e|download|convert|export|score)")
+_NOT_A_TRAINER = Regex(r"(?<![a-z])(pip\b|prep|tokeni[sz]e|download|convert|export|score)")
 
 
-_TRAINS = regex(r"train(?!ed|(ing)?_(data|set))|(?<![a-z])(fit|fine_?tune)(?![a-z])")
+_TRAINS = Regex(r"train(?!ed|(ing)?_(data|set))|(?<![a-z])(fit|fine_?tune)(?![a-z])")
 
 
 @dataclass(frozen=True)

@@ -3,22 +3,22 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from medic.model.patterns import regex
+from medic.model.patterns import Regex
 from medic.workloads.cmdline.batch_names import leaf, not_for_training
 from medic.workloads.cmdline.batch_reduction import BatchReduction
 from medic.workloads.cmdline.batch_size import Batch
 from medic.workloads.cmdline.settings import ProgramCommand, Setting
 from medic.workloads.cmdline.totals import is_off, resume_flag
 
-_CONFIG = regex(r"-c|--(cfg|config)([-_](file|path))?")
-_COUNTS_BATCHES = regex(
+_CONFIG = Regex(r"-c|--(cfg|config)([-_](file|path))?")
+_COUNTS_BATCHES = Regex(
     r"(limit|max|num|n|overfit)_(train(ing)?_)?batches|(steps|batches|iters)_per_epoch"
 )
-_COUNTS_STEPS = regex(r"(max|num|total)_(train(ing)?_)?(steps|iters|updates?)|train_steps")
-_DEEPSPEED_CONFIG = regex(r"(use_)?deepspeed(_config(_file|_path)?)?|ds_config")
-_PINNED = regex(r'"(train_micro_batch_size_per_gpu|gradient_accumulation_steps)" *: *[0-9]')
-_TRAINER_BATCH = regex(r"per_(device|gpu)_train_batch_size")
-_TRAINER_CHECKPOINT = regex(r"(^|/)checkpoint-[0-9]+(/|$)")
+_COUNTS_STEPS = Regex(r"(max|num|total)_(train(ing)?_)?(steps|iters|updates?)|train_steps")
+_DEEPSPEED_CONFIG = Regex(r"(use_)?deepspeed(_config(_file|_path)?)?|ds_config")
+_PINNED = Regex(r'"(train_micro_batch_size_per_gpu|gradient_accumulation_steps)" *: *[0-9]')
+_TRAINER_BATCH = Regex(r"per_(device|gpu)_train_batch_size")
+_TRAINER_CHECKPOINT = Regex(r"(^|/)checkpoint-[0-9]+(/|$)")
 
 
 class Resumption(NamedTuple):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from medic.model import Difference, Json
 from medic.model.changes.jobs import Insert, Splice
-from medic.model.patterns import regex
+from medic.model.patterns import Regex
 from medic.workloads.cmdline.batch_names import leaf, plain, trains
 from medic.workloads.cmdline.new_flags import flag_beside
 from medic.workloads.cmdline.settings import Launch, ProgramCommand, Setting
@@ -18,16 +18,16 @@ _OPPOSITE = {"false": "true", "0": "1", "no": "yes"}
 _OPPOSITE |= {on: off for off, on in _OPPOSITE.items()}
 _CONFIG = re.compile(r"c|(cfg|config)(_(file|path|name))?")
 _NOT_THE_PROGRAMS_CONFIG = re.compile(r"deepspeed\w*|ds_config|fsdp_config|accelerate_config")
-_CONFIG_IN_COMMAND = regex(r"[^\s='\"]{1,200}\.ya?ml\b|(?<=\.py )[^\s-]\S{0,200}\.json\b")
-_TRAINER_FLAG = regex(
+_CONFIG_IN_COMMAND = Regex(r"[^\s='\"]{1,200}\.ya?ml\b|(?<=\.py )[^\s-]\S{0,200}\.json\b")
+_TRAINER_FLAG = Regex(
     r"per_device_(train|eval)_batch_size|(eval|evaluation|save)_strategy|do_(train|eval)"
     r"|num_train_epochs|logging_steps|model_name_or_path|fsdp|deepspeed"
 )
-_ONLY_TRAINER_HAS = regex(
+_ONLY_TRAINER_HAS = Regex(
     r"fsdp(_config)?|(bf|fp)16_full_eval|remove_unused_columns|ddp_\w+|save_only_model"
     r"|dataloader_(pin_memory|drop_last|persistent_workers)|predict_with_generate"
 )
-_TRAINER_PROGRAM = regex(
+_TRAINER_PROGRAM = Regex(
     r"trl|llamafactory-cli|run_(clm|mlm|plm|fim|glue|xnli|classification|ner|qa|seq2seq_qa|swag"
     r"|summarization|translation|(image|audio)_classification|speech_recognition_(ctc|seq2seq))\.py"
 )

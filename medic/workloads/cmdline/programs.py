@@ -3,17 +3,17 @@
 import re
 from collections.abc import Sequence
 
-from medic.model.patterns import regex
+from medic.model.patterns import Regex
 from medic.workloads.cmdline.shell import Word
 
-FLAG = regex(r"--?[A-Za-z][\w.-]*")
-KEY = regex(r"((?:--?|\+\+?)?[A-Za-z_][\w.-]*)=")
-ASSIGNMENT = regex(r"([A-Za-z_]\w*)=")
-_SHELL = regex(r"(?:.*/)?(?:ba|da|z|a)?sh")
-_SCRIPT_FOLLOWS = regex(r"-[a-z]*c[a-z]*")
-_LAUNCHER = regex(r"(?:.*/)?accelerate(?:-launch|\.commands\.launch)?")
-_BEFORE_PROGRAM = regex(r"-m|--module|--no[-_]python")
-_ANY_LAUNCHER = regex(rf"{_LAUNCHER.pattern}|(?:.*/)?torchrun|torch\.distributed\.(?:run|launch)")
+FLAG = Regex(r"--?[A-Za-z][\w.-]*")
+KEY = Regex(r"((?:--?|\+\+?)?[A-Za-z_][\w.-]*)=")
+ASSIGNMENT = Regex(r"([A-Za-z_]\w*)=")
+_SHELL = Regex(r"(?:.*/)?(?:ba|da|z|a)?sh")
+_SCRIPT_FOLLOWS = Regex(r"-[a-z]*c[a-z]*")
+_LAUNCHER = Regex(r"(?:.*/)?accelerate(?:-launch|\.commands\.launch)?")
+_BEFORE_PROGRAM = Regex(r"-m|--module|--no[-_]python")
+_ANY_LAUNCHER = Regex(rf"{_LAUNCHER.pattern}|(?:.*/)?torchrun|torch\.distributed\.(?:run|launch)")
 
 
 def program_and_start(words: Sequence[Word]) -> tuple[str, int]:
@@ -43,7 +43,7 @@ def script_position(words: Sequence[Word]) -> int | None:
     return None
 
 
-def launcher_end(words: Sequence[Word], launcher: re.Pattern[str] = _LAUNCHER) -> int:
+def launcher_end(words: Sequence[Word], launcher: Regex = _LAUNCHER) -> int:
     """Returns the index of the program that `launcher` starts, or 0 if it is not used."""
     start = next((at + 1 for at, word in enumerate(words) if launcher.fullmatch(word.text)), None)
     if start is None:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass, replace
 
 from medic.model.image import TAG_VARIABLE
-from medic.model.patterns import regex
+from medic.model.patterns import Regex
 from medic.workloads.cmdline.programs import (
     ASSIGNMENT,
     FLAG,
@@ -24,10 +24,10 @@ from medic.workloads.launcher_spec import prefix_length
 _MAX_NESTING = 5
 _MAX_PATH = 1024
 # The last form, $(NAME), is expanded from `env` by Vertex AI itself.
-_REFERENCE = regex(r"\$(\w+)|\$\{(\w+)(?::?[-=](?P<default>[^}]*))?\}|\$\((\w+)\)")
-_LONE_ARGUMENT = regex(r"-.*|(?:\+\+?\w+|\+?\+?\w+\.[\w.]+)=\S*", re.DOTALL)
+_REFERENCE = Regex(r"\$(\w+)|\$\{(\w+)(?::?[-=](?P<default>[^}]*))?\}|\$\((\w+)\)")
+_LONE_ARGUMENT = Regex(r"-.*|(?:\+\+?\w+|\+?\+?\w+\.[\w.]+)=\S*", re.DOTALL)
 _PREAMBLE = frozenset({"then", "else", "do", "{", "export", "declare", "readonly", "local"})
-_APPENDING = regex(r"([A-Za-z_]\w*)(?:\+=|=\$(?:\1|\{\1\})(?=\s))")
+_APPENDING = Regex(r"([A-Za-z_]\w*)(?:\+=|=\$(?:\1|\{\1\})(?=\s))")
 _BRANCHES = frozenset({"if", "case", "test", "[", "[["})
 _NOT_PROGRAMS = frozenset({"echo", "printf", "dd", "sed", "grep", "test", "[", "[[", ":"})
 

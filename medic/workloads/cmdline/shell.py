@@ -10,19 +10,19 @@ from itertools import pairwise
 from typing import Self
 
 from medic.model.changes.jobs import Path, Splice
-from medic.model.patterns import regex
+from medic.model.patterns import Regex
 
 Span = tuple[int, int]
 
-_COMMENT = regex(r"#.*")
-_HEREDOC = regex(r"""[0-9]?<<-?[ \t]*['"\\]?([\w.-]+)['"]?""")
-_BLANK = regex(r"[ \t\r]+|(?:[0-9]|&)?[<>]+(?:&[0-9-]?)?")
-_ARRAY = regex(r"(\w+)\+?=")
+_COMMENT = Regex(r"#.*")
+_HEREDOC = Regex(r"""[0-9]?<<-?[ \t]*['"\\]?([\w.-]+)['"]?""")
+_BLANK = Regex(r"[ \t\r]+|(?:[0-9]|&)?[<>]+(?:&[0-9-]?)?")
+_ARRAY = Regex(r"(\w+)\+?=")
 _SEPARATORS = ";&|()\n"
 _QUOTED = r"""\\.|'[^']*'|"(?:\\.|[^"\\])*\""""
-_BRACKET = regex(rf"{_QUOTED}|[(){{}}]", re.DOTALL)
-_BACKTICKS = regex(r"`(?:\\.|[^`\\])*`", re.DOTALL)
-_ANSI_QUOTES = regex(r"\$'(?:\\.|[^'\\])*'", re.DOTALL)
+_BRACKET = Regex(rf"{_QUOTED}|[(){{}}]", re.DOTALL)
+_BACKTICKS = Regex(r"`(?:\\.|[^`\\])*`", re.DOTALL)
+_ANSI_QUOTES = Regex(r"\$'(?:\\.|[^'\\])*'", re.DOTALL)
 
 
 @dataclass(frozen=True)

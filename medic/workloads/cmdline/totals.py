@@ -1,11 +1,10 @@
 """Reads from a job's flags how many steps or epochs it trains for, and whether it resumes."""
 
 import math
-import re
 from collections.abc import Iterable, Sequence
 
 from medic.model.base import Json
-from medic.model.patterns import regex
+from medic.model.patterns import Regex
 from medic.model.progress import Totals
 from medic.workloads.cmdline.batch_names import BatchNames, SettingRole, leaf, plain
 from medic.workloads.cmdline.settings import Launch, Setting
@@ -13,10 +12,10 @@ from medic.workloads.jobs import pools
 
 # A name like `lr_scheduler.max_steps` does not set the length of the training.
 _SECTION = r"(train(er|ing)?(_args)?\.)?"
-_STEPS = regex(rf"{_SECTION}((max|num|n|total)_)?(train(ing)?_)?(steps|iters|iterations)")
-_EPOCHS = regex(rf"{_SECTION}((max|num|n|total)_)?(train(ing)?_)?epochs")
-_NUMBER = regex(r"[0-9]{1,9}(\.[0-9]{1,9})?")
-_RESUME = regex(r"(auto_?)?resume(_(from|training|run|if_exists))?(_(checkpoint|ckpt))?|ckpt_path")
+_STEPS = Regex(rf"{_SECTION}((max|num|n|total)_)?(train(ing)?_)?(steps|iters|iterations)")
+_EPOCHS = Regex(rf"{_SECTION}((max|num|n|total)_)?(train(ing)?_)?epochs")
+_NUMBER = Regex(r"[0-9]{1,9}(\.[0-9]{1,9})?")
+_RESUME = Regex(r"(auto_?)?resume(_(from|training|run|if_exists))?(_(checkpoint|ckpt))?|ckpt_path")
 _OFF = frozenset({"", "false", "0", "no", "none", "null", "never"})
 
 
@@ -54,7 +53,7 @@ def is_off(flag: Setting) -> bool:
     return not flag.bare and flag.value.lower() in _OFF
 
 
-def _only_value(settings: Sequence[Setting], name: re.Pattern[str]) -> float | None:
+def _only_value(settings: Sequence[Setting], name: Regex) -> float | None:
     """Returns the setting's value, or None if it has several, as in a job that trains twice."""
     texts = (each.value for each in settings if name.fullmatch(plain(each.name)))
     values = {float(text) for text in texts if _NUMBER.fullmatch(text)} - {0}

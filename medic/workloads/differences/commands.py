@@ -9,7 +9,7 @@ from typing import NamedTuple
 from medic.model.baseline import Aspect, Moved
 from medic.model.masking import MASK
 from medic.model.masking.specs import secret_values
-from medic.model.patterns import regex
+from medic.model.patterns import Regex
 from medic.workloads.cmdline.settings import Launch, Setting
 from medic.workloads.differences.values import as_text, differences, without_run
 from medic.workloads.jobs import Pool
@@ -17,9 +17,9 @@ from medic.workloads.launcher_spec import python_module
 
 NOT_PINNED = "not pinned"
 
-_WORD = regex(r"""[^\s='";\\]+""")
-_PIN = regex(r"(?<![\w.$-])([A-Za-z][\w.-]{0,80})(?:\[[\w,-]{1,80}\])?==(\d[\w.+*]{0,40})")
-_NAMES_A_FILE = regex(
+_WORD = Regex(r"""[^\s='";\\]+""")
+_PIN = Regex(r"(?<![\w.$-])([A-Za-z][\w.-]{0,80})(?:\[[\w,-]{1,80}\])?==(\d[\w.+*]{0,40})")
+_NAMES_A_FILE = Regex(
     r"(?:(?:gs|bq)://|\.{0,2}/)\S*|\S+\.(?:py|sh|ipynb|ya?ml|toml|jsonl?|csv|txt|parquet)"
     r"|--?[A-Za-z][\w-]*|\d{1,3}"
 )

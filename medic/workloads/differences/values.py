@@ -7,23 +7,23 @@ from collections.abc import Collection, Iterator, Mapping
 from medic.model.baseline import Aspect, Moved
 from medic.model.masking import MASK, mask
 from medic.model.masking.names import is_secret
-from medic.model.patterns import regex
+from medic.model.patterns import Regex
 from medic.workloads.cmdline.batch_names import leaf
 from medic.workloads.outputs import is_output
 
 Values = Mapping[str, str]
 
-_NAMES_A_RUN = regex(
+_NAMES_A_RUN = Regex(
     r"(\w+_)?(run|job|exp|experiment|trial|build|execution|task|request|trace)_?(name|id|number)"
     r"|(\w+_)?(timestamp|run_group|git_(sha|commit|hash)|commit_(sha|hash))|wandb_(name|notes)"
     r"|rdzv_(id|endpoint)|master_(addr|port)"
 )
-_NAMES_A_FOLDER = regex(
+_NAMES_A_FOLDER = Regex(
     r"(\w+_)?(logs?|logging|tensorboard|tb|tmp|temp|staging)_?(dir|path|uri|location)"
     r"|(aip_)?model_dir"
 )
-_NAMES_A_SIZE = regex(r"(^|_)(max|min|num|n|size|steps|samples|tokens|rows|bytes|limit)(_|$)")
-_OF_ONE_RUN = regex(
+_NAMES_A_SIZE = Regex(r"(^|_)(max|min|num|n|size|steps|samples|tokens|rows|bytes|limit)(_|$)")
+_OF_ONE_RUN = Regex(
     r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
     r"|(?<!\d)20\d\d([-_/.]?)(?:0[1-9]|1[0-2])\1(?:0[1-9]|[12]\d|3[01])"  # A date, and its time
     r"(?:[-_Tt ]?\d\d(?:[-_:]?\d\d){0,2}(?:\.\d+)?(?:Z|[+-]\d\d:\d\d)?)?(?!\d)"
@@ -32,8 +32,8 @@ _OF_ONE_RUN = regex(
     r"|(?<=[/_-])(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{7,64}(?![0-9a-z])"
 )
 _SWITCHES = {"", "0", "1", "true", "false"}
-_BUCKET = regex(r"(?:gs://|/gcs/)([^/]*)")
-_NUMBER = regex(r"-?(?:\d{1,15}\.?\d{0,15}|\.\d{1,15})(?:e[-+]?\d{1,2})?", re.IGNORECASE)
+_BUCKET = Regex(r"(?:gs://|/gcs/)([^/]*)")
+_NUMBER = Regex(r"-?(?:\d{1,15}\.?\d{0,15}|\.\d{1,15})(?:e[-+]?\d{1,2})?", re.IGNORECASE)
 
 
 def differences(
