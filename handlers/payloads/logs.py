@@ -15,12 +15,12 @@ from medic.model.diagnosis import Cause
 from medic.model.evidence import LogLine
 from medic.model.kinds import Kind
 from medic.model.masking import MAX_LINE, mask
-from medic.model.signal import MEMORY, RESULT, ROUTINE, Resource, Signal, Source
+from medic.model.signal import EXITED, MEMORY, RESULT, ROUTINE, Resource, Signal, Source
 from medic.model.warning_lines import warns_about_result
 
 DEPLOYED_MODEL = re.compile("[0-9]{1,20}")
 SYMPTOMS = {
-    Kind.JOB: ("", RESULT, *ROUTINE),
+    Kind.JOB: ("", EXITED, RESULT, *ROUTINE),
     Kind.PIPELINE: ("failed",),
     Kind.ENDPOINT: (MEMORY, "deploy"),
     Kind.NOTEBOOK: (MEMORY,),
@@ -30,7 +30,7 @@ SYMPTOMS = {
 _SEVERE = {"ERROR", "CRITICAL", "ALERT", "EMERGENCY"}
 # `Job failed.` is logged at INFO, so the words decide, not the severity.
 # A job that runs out of time is cancelled.
-_ENDING = re.compile(r"Job failed|Job cancell?ed|exited with a non-zero status|Replicas low on")
+_ENDING = re.compile(r"Job failed|Job cancell?ed|(exited with a non-zero status|Replicas low on)")
 _ROUTINE_SYMPTOMS = {f"{line}.": symptom for symptom, line in ROUTINE.items()}
 _DELAYED = re.compile(r"Resources are insufficient|exceed quota limits|Internal error occurred")
 _KNOWN_PHRASES = re.compile(
@@ -119,8 +119,8 @@ def _problem(entry: Fields, resource_type: str, log_name: str) -> _Problem:
     match resource_type:
         case "ml_job":
             text = words()
-            if labels.get("task_name", "service") == "service" and _ENDING.search(text):
-                return _Problem(Kind.JOB, labels, text, terminal=True)
+            if labels.get("task_name", "service") == "service" and (end := _ENDING.search(text)):
+                return _Problem(Kind.JOB, labels, text, EXITED if end[1] else "", terminal=True)
             if labels.get("task_name") == "service" and text.strip() in _ROUTINE_SYMPTOMS:
                 return _Problem(Kind.JOB, labels, text, _ROUTINE_SYMPTOMS[text.strip()])
             if warns_about_result(text, labels.get("task_name")):

@@ -19,6 +19,8 @@ SERVING = "serving"
 MEMORY = "memory"
 RESULT = "result"
 """The symptom of a job whose log warns that its result may be unusable, even if it succeeds."""
+EXITED = "exited"
+"""The symptom of a job whose replica has failed. Vertex AI ends the job about 45 seconds later."""
 PROVISIONING = "provisioning"
 SUCCEEDED = "succeeded"
 ROUTINE = {
@@ -106,6 +108,13 @@ class Signal(Model):
     @property
     def is_about_queue(self) -> bool:
         return self.symptom == QUEUE
+
+    @property
+    def has_ended(self) -> bool:
+        """Whether this is the last line of a job or a pipeline run that has not succeeded."""
+        is_last = self.terminal and self.symptom != EXITED and self.resource.kind is Kind.JOB
+        is_of_run = self.resource.kind is Kind.PIPELINE and not self.terminal
+        return self.source is Source.LOG and (is_last or is_of_run)
 
     @property
     def is_routine(self) -> bool:

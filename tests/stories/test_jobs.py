@@ -109,7 +109,7 @@ def test_every_step_is_audited_in_one_unbroken_chain(team):
     team.until("fixed")
 
     steps = ["diagnosed", "proposed", "approved", "sending", "sent", "fixed"]
-    assert team.events == ["seen", "seen", "shown_early", *steps]
+    assert team.events == ["seen", "shown_early", *steps]
     records = {record.event: record for record in team.trail}
     assert records["approved"].actor == "slack:U0ONCALL"
     assert records["approved"].detail["offer"] == records["proposed"].detail["offers"][0]

@@ -11,7 +11,7 @@ from medic.engine.ledger import Ledger
 from medic.model.config import Config
 from medic.model.incident import Incident, State, incident_id
 from medic.model.record import SHORTEST_HISTORY, Pointer
-from medic.model.signal import ONE_FAILURE, RESULT, Signal, Source
+from medic.model.signal import EXITED, ONE_FAILURE, RESULT, Signal, Source
 from medic.store.base import Store, retry_conflicts
 
 LOG_QUIET = timedelta(hours=1)
@@ -54,6 +54,8 @@ class IncidentOpener:
 
     def _open(self, signal: Signal, pointer: Pointer, alerts: tuple[str, ...]) -> Incident:
         now, episode = self._clock(), pointer.episode + 1
+        # The job's state will not show its failure yet. "Job failed" or the next tick wakes it.
+        is_too_soon = signal.symptom == EXITED and now - (signal.at or now) < ONE_FAILURE
         incident = Incident(
             id=incident_id(signal.key, episode),
             resource=signal.resource,
@@ -61,7 +63,7 @@ class IncidentOpener:
             signal=signal,
             since=now,
             opened_at=now,
-            due_at=now,
+            due_at=now + ONE_FAILURE if is_too_soon else now,
             woken_at=(signal.at or now) if signal.terminal else None,
             is_result_doubted=signal.symptom == RESULT,
             alerts=alerts,
@@ -82,7 +84,11 @@ class IncidentOpener:
         if _is_relapse(signal, incident):
             return self._record_signal(signal, incident.but(signal=signal, due_at=now))
         if _wakes(signal, incident, now):
-            return self._record_signal(signal, incident.woken(signal.at or now, now))
+            woken = incident.woken(signal.at or now, now)
+            if signal.has_ended and incident.signal.symptom == EXITED and not incident.attempts:
+                # The audit trail has this failure already.
+                return self._ledger.save_unaudited(woken)
+            return self._record_signal(signal, woken)
         return self._follow_rerun(signal, incident)
 
     def _follow_rerun(self, signal: Signal, incident: Incident) -> Incident | None:
@@ -141,8 +147,11 @@ def _is_recent(signal: Signal, now: datetime) -> bool:
 
 def _wakes(signal: Signal, incident: Incident, now: datetime) -> bool:
     waiting = incident.state in (State.WATCHING, State.VERIFYING)
-    fresh = not incident.woken_at or (signal.at or now) > incident.woken_at + ONE_FAILURE
-    return signal.terminal and waiting and fresh
+    if not (waiting and (signal.terminal or signal.has_ended)) or signal == incident.signal:
+        return False
+    # The last line counts even right after a replica's error, because the card waits for it.
+    quiet = timedelta() if signal.has_ended else ONE_FAILURE
+    return not incident.woken_at or (signal.at or now) > incident.woken_at + quiet
 
 
 def _is_relapse(signal: Signal, incident: Incident) -> bool:

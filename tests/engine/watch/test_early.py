@@ -8,7 +8,10 @@ import pytest
 
 from medic.cli.demo.stories import REGION
 from medic.engine.approve.controls import open_window
+from medic.engine.intake.intake import IncidentOpener
+from medic.model.kinds import Kind
 from medic.model.rules import Selector
+from medic.model.signal import Resource, Signal, Source
 from medic.sandbox import Crash, Needs
 from tests.engine.conftest import T4
 from tests.support import payloads
@@ -16,6 +19,12 @@ from tests.support.early import BUG, without_ticks
 from tests.support.team import HUNGRY
 
 PIPELINE = Path(__file__).parents[2] / "pipelines" / "compiled" / "plain.json"
+
+
+def start_pipeline(team):
+    spec, folder = json.loads(PIPELINE.read_text()), {"gcsOutputDirectory": "gs://acme-runs"}
+    run = {"displayName": "plain", "pipelineSpec": spec, "runtimeConfig": folder}
+    return team.box.pipelines.submit(REGION, run, {"train": Needs(minutes=6, ram_gb=24)})
 
 
 @pytest.mark.parametrize(
@@ -67,10 +76,32 @@ def test_a_signal_before_the_job_shows_its_failure_gets_the_card_at_the_next_tic
     assert team.until_card().diagnosis.cause == "host_oom"
 
 
+def test_job_failed_counts_right_after_a_replicas_error_which_costs_no_call(team):
+    name = team.submit()
+    team.box.logs.lose(name)
+    while team.box.jobs.get(name)["state"] != "JOB_STATE_FAILED":
+        team.box.skip(timedelta(seconds=5))
+
+    def logged(text, seconds_ago):
+        at = team.box.now - timedelta(seconds=seconds_ago)
+        team.publish(payloads.job_entry(text, name, timestamp=at.isoformat()))
+
+    logged("Replicas low on memory: workerpool0.", seconds_ago=5)
+    assert team.calls("GetCustomJob") == []
+    logged("Job failed.", seconds_ago=0)
+    assert "Out of RAM" in team.card.text
+
+
+def test_a_pipelines_failure_wakes_the_incident_that_its_step_opened(team):
+    name = start_pipeline(team)
+    run = Resource(kind=Kind.PIPELINE, project=team.box.project, id="").sibling(name)
+    signal = Signal(resource=run, source=Source.LOG, at=team.box.now, summary="", terminal=True)
+    IncidentOpener(team.bot.store, team.bot.clock).file(signal)
+    assert without_ticks(team)
+
+
 def test_a_pipeline_gets_one_early_card_and_its_step_none(team):
-    spec, folder = json.loads(PIPELINE.read_text()), {"gcsOutputDirectory": "gs://acme-runs"}
-    run = {"displayName": "plain", "pipelineSpec": spec, "runtimeConfig": folder}
-    team.box.pipelines.submit(REGION, run, {"train": Needs(minutes=6, ram_gb=24)})
+    start_pipeline(team)
     team.until_card()
     assert team.latest("pipeline").early
     team.click()

@@ -124,7 +124,7 @@ def test_a_fault_in_one_region_does_not_hide_a_job_in_another(team, error):
 def test_a_temporary_fault_is_logged_and_the_incident_goes_on(team, failed_work):
     team.expects_nacks = True
     team.box.faults.inject("GetCustomJob", error="UNAVAILABLE", times=4)
-    team.box.faults.inject("ListLogEntries", error="RESOURCE_EXHAUSTED", times=2)
+    team.box.faults.inject("ListLogEntries", error="RESOURCE_EXHAUSTED")
     team.submit()
     assert team.until("proposed").stall is None
     assert (len(failed_work), team.box.pubsub.nacks) == (3, [])
