@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from types import NoneType, UnionType
-from typing import Annotated, Any, Self, Union, get_args, get_origin
+from typing import Annotated, Any, Self, Union, cast, get_args, get_origin
 
 from pydantic import (
     BaseModel,
@@ -35,7 +35,7 @@ class Section(BaseModel):
     @classmethod
     def defaults(cls) -> Self:
         """Returns the section with nothing set. Calling the class would first build a validator."""
-        return cls.model_construct()
+        return cast(Self, cls.model_construct())
 
     @model_validator(mode="before")
     @classmethod

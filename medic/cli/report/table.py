@@ -57,7 +57,7 @@ def report_sections(report: Report) -> Iterator[RenderableType]:
     yield labelled([("Prices", words.prices(report)), *(("Notes", each) for each in report.notes)])
 
 
-def headline(report: Report) -> Table:
+def headline(report: Report) -> Text:
     """The figures alone, for when the lists go to a file."""
     return labelled([("Need a person", f"{len(report.needs_person):,}"), *_summary(report)])
 

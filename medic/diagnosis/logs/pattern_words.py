@@ -38,7 +38,7 @@ def required_words(pattern: str) -> list[str]:
         groups[name := chr(0x100 + len(groups))] = group[1]
         return f"{_GAP}{name}{_GAP}"
 
-    replaced = "(" in text
+    replaced = text.count("(")
     while replaced:
         text, replaced = _INNERMOST.subn(put_aside, text)
     return _words(text, groups)
