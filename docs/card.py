@@ -7,11 +7,11 @@ from threading import Thread
 
 from PIL import Image
 
+from benchmarks import chromium
 from medic.cli.demo.stories import named
 from medic.cli.demo.web.mailbox import Mailbox, StopRequest
 from medic.cli.demo.web.runner import StoryRunner
 from medic.cli.demo.web.server import serve
-from tests.support import chromium
 
 PICTURE = Path(__file__).with_suffix(".png")
 WIDTH = 680

@@ -78,7 +78,7 @@ def _emulator(name, folder):
 
 @pytest.fixture(scope="module")
 def browser():
-    from tests.support import chromium
+    from benchmarks import chromium
 
     if chromium.PATH is None:
         (pytest.fail if os.environ.get("MEDIC_REQUIRE_BROWSER") else pytest.skip)("needs Chromium")

@@ -10,7 +10,9 @@ from medic.app.wiring import Bot
 from medic.cli.connect import find_incident
 from medic.engine.commands.lookup.errors import NoIncidentError
 from medic.engine.commands.lookup.finder import KEY, reference
+from medic.engine.commands.lookup.links import PastedLink
 from medic.engine.commands.lookup.matching import Fit, resources_of
+from medic.engine.commands.lookup.names import TypedName
 from medic.engine.decide.authority import is_same_person
 from medic.model.audit import AuditRecord
 from medic.model.config import Config
@@ -36,17 +38,18 @@ def find_records(
     filters: list[Filter] = []
     if actor is not None:
         filters.append(_actor_filter(bot.config, actor))
-    if resource is not None:
-        filters.append(_resource_filter(store, bot.config, resource))
+    typed = reference(resource) if resource else None
 
     if incident is not None:
         found = _chain(store, chain_id(store, incident))
         filters.append(lambda record: (since or record.at) <= record.at <= (until or record.at))
         found = reversed(list(found)) if limit else found
     else:
-        query = queries.AUDIT if limit else queries.AUDIT_OLDEST_FIRST
+        query = queries.AUDIT if limit else queries.AUDIT_OLDEST_FIRST.in_bulk
         found = store.query(AuditRecord, query, within=within)
-    kept = (record for record in found if all(matches(record) for matches in filters))
+    kept: Iterator[AuditRecord] = (e for e in found if all(matches(e) for matches in filters))
+    if resource is not None:
+        kept = _of_resource(bot, kept, resource, typed)
     return reversed(list(islice(kept, limit))) if limit else kept
 
 
@@ -82,25 +85,28 @@ def _actor_filter(config: Config, person: str) -> Filter:
     return lambda record: any(map(is_them, (record.actor, *deciders(record))))
 
 
-def _resource_filter(store: Store, config: Config, name: str) -> Filter:
+def _of_resource(
+    bot: Bot, records: Iterator[AuditRecord], name: str, typed: TypedName | PastedLink | None
+) -> Iterator[AuditRecord]:
     """It also reads the incident: early records lack a job's region, and none names a rerun."""
-    parts, wanted, typed = name.split("/"), {name}, reference(name) if name else None
+    parts, wanted = name.split("/"), {name}
     # The API names a project by its number, and the trail by its id.
     if len(parts) > 2 and parts[1].isdecimal():
-        projects = (each.id for each in config.projects if each.number in (parts[1], None))
+        projects = (each.id for each in bot.config.projects if each.number in (parts[1], None))
         wanted |= {"/".join([parts[0], id, *parts[2:]]) for id in projects}
 
     def is_named(full_name: str) -> bool:
         return bool(full_name and wanted & {full_name, full_name.rpartition("/")[2]})
 
-    @lru_cache(maxsize=10_000)
-    def is_its_incident(id: str) -> bool:
-        incident = store.get(Incident, id)
-        if incident is None:
-            return False
+    def is_its(incident: Incident) -> bool:
         match = typed and typed.match(incident)
         return bool(match and (match.fit < Fit.PARTIAL or "…" in name)) or any(
             is_named(str(each)) for each in resources_of(incident)
         )
 
-    return lambda record: is_named(record.resource) or is_its_incident(record.chain)
+    seen, its = set[str](), set[str]()
+    while some := list(islice(records, bot.store.page_size)):
+        new = {each.chain for each in some if not is_named(each.resource)} - seen
+        seen |= new
+        its |= {id for id, each in bot.store.get_many(Incident, new).items() if is_its(each)}
+        yield from (each for each in some if is_named(each.resource) or each.chain in its)

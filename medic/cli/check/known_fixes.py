@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import timedelta
-from itertools import islice
+from heapq import nlargest
 from typing import Any
 
 from medic.cli.check.recent_jobs import Family
@@ -13,7 +13,7 @@ from medic.engine.context import StoreContext
 from medic.model import CreateJob, Diagnosis, Difference, Evidence, NoFixError, Plan
 from medic.model.incident import Incident
 from medic.model.playbook import Playbook
-from medic.store import queries
+from medic.model.record import KnownFix
 from medic.workloads.checks.findings import Finding, warning
 from medic.workloads.patch import patched
 from medic.workloads.source.net_change import fix_of, net_change
@@ -25,9 +25,15 @@ INCIDENTS_READ = 5000
 class KnownFixes:
     def __init__(self, store: StoreContext, playbooks: Sequence[Playbook[Any]]) -> None:
         self._store, self._playbooks = store, playbooks
-        since = store.clock() - FIXES_WITHIN, None
-        newest = store.store.query(Incident, queries.INCIDENTS, within=since)
-        self._fixed = [e for e in islice(newest, INCIDENTS_READ) if e.family and fix_of(e)]
+        since = store.clock() - FIXES_WITHIN
+        # Only the latest fix of each family and cause counts, and the bot remembers those.
+        known = (each.record for each in store.store.scan(KnownFix))
+        recent = nlargest(
+            INCIDENTS_READ, ((e.at, e.incident) for e in known if e and e.at >= since)
+        )
+        incidents = store.store.get_many(Incident, (id for _, id in recent)).values()
+        fixed = (e for e in incidents if e.opened_at >= since and e.family and fix_of(e))
+        self._fixed = sorted(fixed, key=lambda each: (each.opened_at, each.id), reverse=True)
 
     def findings(self, family: Family) -> Iterator[Finding]:
         projects = {each.project for each in family.places}

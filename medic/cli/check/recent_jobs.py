@@ -52,6 +52,7 @@ class Family:
     """Its recent jobs, the newest first."""
     explained: set[Cause] = field(default_factory=set)
     """The causes that already have a finding."""
+    _by_name: dict[str, str | None] = field(default_factory=dict)
 
     @cached_property
     def job(self) -> Json:
@@ -67,7 +68,10 @@ class Family:
 
     def has(self, name: str | None, family: str | None) -> bool:
         """A `--config` file has no name, so its image and its program must do."""
-        return family_of({"displayName": name or ""} | self.job) == family
+        name = self.job.get("displayName", name) or ""
+        if name not in self._by_name:
+            self._by_name[name] = family_of(self.job | {"displayName": name})
+        return self._by_name[name] == family
 
     def successes(self, since: datetime | None = None) -> list[Json]:
         good = (run for _, run in self.runs if Run.of(run).phase is Phase.SUCCEEDED)

@@ -7,6 +7,7 @@ import pytest
 
 from medic.engine.approve import controls
 from medic.model.audit import AuditRecord
+from medic.store import queries
 from medic.store.sqlite import SqliteStore
 
 PEOPLE = {"U0ONCALL": ["ana@acme.com", "ana"]}
@@ -61,12 +62,12 @@ def test_older_history_than_asked_for_is_not_read(team, fixed, listed, monkeypat
 
 def test_records_are_printed_before_the_rest_are_read(medic, team, fixed, monkeypatch, capsys):
     real, printed = SqliteStore._page, []
-    monkeypatch.setattr(SqliteStore, "page_size", 4)
+    monkeypatch.setattr(SqliteStore, "page_size", 1)
     monkeypatch.setattr(
         SqliteStore, "_page", lambda *args: printed.append(capsys.readouterr().out) or real(*args)
     )
     medic("audit", "--json")
-    assert printed[1].count("\n") == 4
+    assert printed[1].count("\n") == queries.AUDIT.in_bulk.pages
 
 
 def test_a_resource_goes_by_any_of_its_names(team, fixed, listed):

@@ -119,14 +119,14 @@ class Finder:
     def _on_card(self, message: MessageLink) -> list[Match]:
         within = (message.at - timedelta(days=1), message.at + timedelta(minutes=5))
         recent = self.store.query(Incident, queries.INCIDENTS, within=within)
-        likely = (self.store.get(Card, each.card) for each in recent if each.card)
+        likely = self.store.get_many(Card, (each.card for each in recent if each.card)).values()
         cards = filter(None, chain(likely, (each.record for each in self.store.scan(Card))))
         card = next((each for each in cards if (each.channel, each.ts) == message), None)
         return [Match(Fit.PARTIAL, each, None, each.id) for each in self._members(card)]
 
     def _members(self, card: Card | None) -> list[Incident]:
-        stored = (self.store.get(Incident, id) for id in (card.members if card else ()))
-        return list(filter(self.sees, filter(None, stored)))
+        stored = self.store.get_many(Incident, card.members if card else ())
+        return list(filter(self.sees, stored.values()))
 
     def _search(self) -> None:
         if candidates := self.purpose.candidates:

@@ -38,6 +38,10 @@ class CountingStore(SqliteStore):
         self.reads += 1
         return super()._read(key)
 
+    def _read_many(self, keys):
+        self.reads += len(keys)
+        return super()._read_many(keys)
+
     def _page(self, *args):
         page = super()._page(*args)
         self.reads += len(page) or 1

@@ -1,9 +1,10 @@
 """The machine's Chromium, able to reach nothing but loopback."""
 
 import shutil
+from collections.abc import Iterator
 from contextlib import contextmanager
 
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import Browser, sync_playwright
 
 PATH = next(
     filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
@@ -17,7 +18,7 @@ SILENT = (
 
 
 @contextmanager
-def launched():
+def launched() -> Iterator[Browser]:
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=PATH, args=SILENT)
         yield browser
