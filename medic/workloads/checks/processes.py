@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from math import prod
 from typing import NamedTuple
 
+from medic.model.patterns import Regex
 from medic.workloads.checks.findings import Finding, Spec, by_pool, warning
 from medic.workloads.checks.tpus import is_tpu
 from medic.workloads.cmdline.batch_names import leaf, plain
@@ -91,7 +92,7 @@ def _of_pool(pool: Pool, machine: Hardware) -> Iterator[Finding]:
         yield from _model_parts(command, has)
         words = [module, *_without_pairs(command.words)]
         for launcher, flags in _LAUNCHERS.items():
-            end = launcher_end(words, re.compile(f"(.*/)?({launcher})"))
+            end = launcher_end(words, Regex(f"(.*/)?({launcher})"))
             before_program = set(map(id, words[:end]))
             own = [each for each in command.settings if id(each.flag) in before_program]
             names = {plain(each.name) for each in own}
