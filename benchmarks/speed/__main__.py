@@ -8,7 +8,7 @@ from importlib import import_module
 from benchmarks.emulators import NoEmulatorError
 from benchmarks.speed.figures import HEADINGS, Figure
 
-GROUPS = ("starts", "tick", "cards", "storm", "diagnosis", "growth")
+GROUPS = ("starts", "tick", "cards", "storm", "diagnosis", "growth", "features")
 """Each is a module beside this one, with a function `figures(rounds)`."""
 
 
