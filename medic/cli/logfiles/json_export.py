@@ -32,7 +32,7 @@ _BETWEEN_ENTRIES = Regex(
     re.VERBOSE,
 )
 _OBJECT = Regex(r'\{\s*+"')
-_IS_SEPARATOR = re.compile(r"\s*+,?\s*+").fullmatch
+_SEPARATOR = Regex(r"\s*+,?\s*+(?=\{)")
 _NEXT_START = Regex(rf'\n|(?=\[\{{"|\{{\s*+"(?:{FIELD}|timestamp)")')
 _BROKEN_ENTRY = Regex(r'\s*+(?:\{\s*+)?(?:"[^"]*+(?:"\s*+(?::|,?$)|$)|$)')
 _MESSAGE = Regex(r'"(?:textPayload|message)"\s*+:\s*+"((?:[^"\\]++|\\u\w{4}|\\[^u])*+)')
@@ -50,23 +50,25 @@ def json_items(blocks: Iterator[str], warn: Warn) -> Iterator[list[Json] | str]:
     token, open_arrays = None, 0
     tried_until = 0
     while position < len(text) or not exhausted:
-        if not exhausted and len(text) - position < MAX_LINE:
-            more = take(blocks, MAX_LINE)
+        # The end of a single entry is found only by decoding it, so it needs more text ahead.
+        ahead = _AT_ONCE if position >= tried_until else MAX_LINE
+        if not exhausted and len(text) - position < ahead:
+            more = take(blocks, ahead)
             text, exhausted = "".join([text[position:], *more]), not more
             position, tried_until = 0, tried_until - position
+            continue
+        if position >= tried_until:
+            entries, end = _next_entries(text, position)
+            if entries:
+                yield entries
+                position, token = end, None
+            else:
+                tried_until = end
             continue
         start = position
         if gap := _BETWEEN_ENTRIES.match(text, position):
             start, token = gap.end(), gap["token"] or token
             open_arrays += gap[0].count("[") - gap[0].count("]")
-        if start >= tried_until and _IS_SEPARATOR(separator := text[position:start]):
-            # The separator before this entry is likely to be between the next ones too.
-            end = text.rfind(f"}}{separator}{{", start, start + _AT_ONCE) + 1
-            if end and (entries := as_entries(_decode_all(text[start:end], separator))):
-                yield entries
-                position, token = end, None
-                continue
-            tried_until = start + _AT_ONCE
         if decoded := _decode(text, start):
             document, position = decoded
             yield as_entries([document]) or text[start:position]
@@ -86,12 +88,12 @@ def json_items(blocks: Iterator[str], warn: Warn) -> Iterator[list[Json] | str]:
 
 
 def is_entry(document: object) -> bool:
-    return isinstance(document, dict) and not _FIELDS.isdisjoint(document)
+    return bool(as_entries([document]))
 
 
 def as_entries(documents: list[Any]) -> list[Json]:
     """Returns the documents with keys as in the REST API, or none unless all are entries."""
-    if not all(map(is_entry, documents)):
+    if set(map(type, documents)) != {dict} or any(map(_FIELDS.isdisjoint, documents)):
         return []
     # Python's client library spells an entry's keys in snake case.
     keys = set().union(*documents)
@@ -105,16 +107,28 @@ def _camel_cased(key: str) -> str:
     return re.sub("_(.)", lambda letter: letter[1].upper(), key)
 
 
-def _decode_all(text: str, separator: str) -> list[Any]:
-    """Decodes several documents in a row. It returns none if any is not strict JSON."""
+def _next_entries(text: str, position: int) -> tuple[list[Json], int]:
+    """Decodes a row of entries in strict JSON, and returns them with the end of the last.
+
+    If there is anything else among them, it returns none, and the end of the text that it tried.
+    """
     from orjson import loads
 
+    if not (opening := _SEPARATOR.match(text, position)):
+        return [], position + 1
+    # What stands before this entry is likely to stand between the next ones too.
+    start, boundary = opening.end(), f"}}{opening[0]}{{"
+    end = text.rfind(boundary, start, start + _AT_ONCE) + 1
+    if not end:
+        return [], start + (_AT_ONCE if opening[0] else 1)
     try:
-        if "," in separator:
-            return list(loads(f"[{text}]"))
-        return [loads(f"{text[0]}{inner}}}") for inner in text[1:-1].split(f"}}{separator}{{")]
+        if "," in boundary:
+            documents = loads(f"[{text[start:end]}]")
+        else:
+            documents = [loads(f"{{{each}}}") for each in text[start + 1 : end - 1].split(boundary)]
     except ValueError:
-        return []
+        return [], end
+    return as_entries(documents), end
 
 
 def _decode(text: str, start: int) -> tuple[Json, int] | None:

@@ -94,13 +94,13 @@ def _identified(entries: Iterable[SavedEntry], signs: _Signs, warn: Warn) -> Ite
                 signs.ids_rise += 1 if id > last_id else -(id != last_id)
             signs.dated += 1
             last_time, last_id = time, id
-        elif id:
-            id += " with no time"
         if entry.series:
-            id = f"{id or entry.series} {entry.time}"
+            id = id or entry.series
             time, place = places.setdefault(entry.series, (time, place))
             if len(places) > _OPEN_SERIES:
                 places.popitem(last=False)
+        if id and entry.time != time:
+            id += f" at {entry.time}"
         # The text counts too, because a writer may choose an id that is not unique.
         row = time, id, 0 if id else position, part, text, entry.replica, entry.job, position, place
         if is_sampling and text and not part:
