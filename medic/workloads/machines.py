@@ -97,6 +97,8 @@ class Catalogue:
     gpus: Mapping[str, GpuType]
     withdrawn: frozenset[str]
     ruled_out: frozenset[str] = frozenset()
+    _priced: dict[Service, Sequence[Shape]] = field(default_factory=dict, repr=False, compare=False)
+    """A copy that only rules out other shapes shares this."""
 
     def shape(self, machine_spec: Json) -> Shape | None:
         machine = self.machines.get(machine_spec.get("machineType") or "")
@@ -106,14 +108,20 @@ class Catalogue:
         asked = Gpus(kind or "", int(number or 0))
         return self._shape(machine, asked if asked.type and asked.number else machine.built_in)
 
-    def shapes(self, service: Service) -> Iterator[Shape]:
+    def shapes(self, service: Service) -> Sequence[Shape]:
         """Every pairing of machine and GPUs that the service prices and the team can use."""
+        if service not in self._priced:
+            self._priced[service] = tuple(self._priced_shapes(service))
+        shapes = self._priced[service]
+        return [e for e in shapes if str(e) not in self.ruled_out] if self.ruled_out else shapes
+
+    def _priced_shapes(self, service: Service) -> Iterator[Shape]:
         unlisted = built_in()["unlisted"].get(service, ())
         for machine in (each for each in self.machines.values() if each.name not in unlisted):
             for gpus in machine.built_in, *machine.attachable:
                 shape = self._shape(machine, gpus)
                 usable = self.withdrawn.isdisjoint({machine.name, gpus and gpus.type})
-                if usable and shape.usd_per_hour(service) and str(shape) not in self.ruled_out:
+                if usable and shape.usd_per_hour(service):
                     yield shape
 
     def usd_per_hour(self, machine_spec: Json, service: Service) -> float | None:
