@@ -65,7 +65,7 @@ class Monitoring:
     ) -> SeriesPage:
         """Returns one page of series for all resources of the kind and region of `area`.
 
-        With `ids`, only those resources are read. They must `fit_a_filter`.
+        With `ids`, only those resources are read. They must be one of the `id_groups`.
         """
         monitored = monitored_as(area.kind)
         where = json.dumps(area.location)
@@ -84,8 +84,16 @@ class Monitoring:
         return SeriesPage(series, proto.next_page_token, mask(next(errors, "")))
 
 
-def fit_a_filter(ids: Sequence[str]) -> bool:
-    return len(ids) <= _MAX_IDS and len(_listed(ids)) <= _MAX_IDS_LENGTH
+def id_groups(ids: Iterable[str]) -> list[list[str]]:
+    """Splits the ids into groups that each fit in one filter."""
+    groups: list[list[str]] = []
+    for id in ids:
+        last = groups[-1] if groups else []
+        if 0 < len(last) < _MAX_IDS and len(_listed([*last, id])) <= _MAX_IDS_LENGTH:
+            last.append(id)
+        else:
+            groups.append([id])
+    return groups
 
 
 def _listed(ids: Sequence[str]) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 
-from medic.cloud.monitoring import fit_a_filter, monitored_as
+from medic.cloud.monitoring import id_groups, monitored_as
 from medic.cloud.packing import rejoined
 from medic.diagnosis.metrics import with_query_results
 from medic.diagnosis.rules import rules_for
@@ -18,6 +18,8 @@ from medic.model.patrol import PatrolTask
 from medic.model.signal import Resource
 
 ByResource = dict[Resource, Evidence]
+_MOST_GROUPS = 8
+"""For more ids than fit in this many filters, one query for the whole region is faster."""
 
 
 class BulkMetrics:
@@ -31,11 +33,11 @@ class BulkMetrics:
         self._refusals: dict[MetricQuery, PermanentError] = {}
 
     def measured(
-        self, wanted: ByResource, queries: Sequence[MetricQuery], *, are_all: bool
+        self, wanted: ByResource, queries: Sequence[MetricQuery], *, by_id: bool = True
     ) -> ByResource:
         """Adds the results of the queries to each resource's evidence.
 
-        `are_all` says that few other resources will need them, so these can be read by their ids.
+        Without `by_id`, it reads the whole region at once, for the calls that follow.
         """
         if not (wanted and queries):
             return wanted
@@ -48,7 +50,7 @@ class BulkMetrics:
             return wanted
 
         def read(query: MetricQuery) -> list[Series]:
-            known = self._by_id(query, list(ids.values()) if are_all else ())
+            known = self._by_id(query, list(ids.values()) if by_id else ())
             return [series for id in ids.values() for series in known.get(id, ())]
 
         found, asked, refused = read_each(rules_for(self._task.kind.workload), queries, read)
@@ -77,13 +79,15 @@ class BulkMetrics:
         known, missing = self._series[query], [id for id in ids if id not in self._series[query]]
         if query in self._read_in_full or (ids and not missing):
             return known
-        named = missing if fit_a_filter(missing) else []
+        groups = id_groups(missing)
+        is_whole = not 0 < len(groups) <= _MOST_GROUPS
         try:
-            known |= {id: [] for id in named} | self._grouped(self._read(query, named))
+            for group in [[]] if is_whole else groups:
+                known |= {id: [] for id in group} | self._grouped(self._read(query, group))
         except PermanentError as error:
             self._refusals[query] = error
             raise
-        if not named:
+        if is_whole:
             self._read_in_full.add(query)
         return known
 

@@ -12,7 +12,7 @@ from medic.engine.intake.queued_jobs import report_long_wait
 from medic.engine.patrol import surveys
 from medic.engine.patrol.backlog import add_to_backlog, is_advice
 from medic.engine.patrol.evaluator import Evaluator, has_opted_out
-from medic.engine.patrol.run import PatrolRun
+from medic.engine.patrol.run import OutOfTimeError, PatrolRun
 from medic.model.base import Json
 from medic.model.diagnosis import Cause, Diagnosis
 from medic.model.job_history import JobHistory, JobsSoFar
@@ -32,7 +32,7 @@ def check_recent(patrol_run: PatrolRun, task: PatrolTask) -> Iterator[PatrolTask
     ctx, evaluator = patrol_run.ctx, Evaluator(patrol_run, task)
     live: dict[Resource, Json] = {}
     sees_all = not task.token
-    for page in patrol_run.pages(task, current_filter(task.kind)):
+    for page in patrol_run.joined(patrol_run.pages(task, current_filter(task.kind))):
         observations = evaluator.observe(page)
         live |= _by_resource(evaluator, observations)
         sees_all = sees_all and not page.unreachable
@@ -60,8 +60,14 @@ def check_long(patrol_run: PatrolRun, task: PatrolTask) -> Iterator[PatrolTask]:
     ctx, evaluator, token = patrol_run.ctx, Evaluator(patrol_run, task), ""
     observations: list[Observation] = []
     jobs: list[Json] = []
-    for page in patrol_run.pages(task, [recent_jobs_filter(task.at)] if task.kind.runs else []):
-        seen = (each for each in evaluator.observe(page) if not has_opted_out(each.resource))
+    pages = patrol_run.pages(task, [recent_jobs_filter(task.at)] if task.kind.runs else [])
+    for page in patrol_run.joined(pages):
+        try:
+            seen = [each for each in evaluator.observe(page) if not has_opted_out(each.resource)]
+        except OutOfTimeError:
+            if not token:
+                raise
+            break  # The next run starts with this page.
         observations += (with_saving_plan(patrol_run, each) for each in seen)
         jobs += (each for each in page.items if task.kind.runs and not has_opted_out(each))
         token = page.token

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from medic.cloud.inventory import Page
+from medic.cloud.monitoring import id_groups
 from medic.diagnosis.rules import rules_for
 from medic.engine.decide.policy import OPT_OUT_LABEL
 from medic.engine.gather.adapter import adapter_for
@@ -62,7 +63,7 @@ class Evaluator:
             if self._adapter.is_live(each)
         }
         judged = {key: each for key, each in live.items() if not has_opted_out(each.resource or {})}
-        found = self._diagnose(judged, are_all=not page.token) if config.patrol.metrics else {}
+        found = self._diagnose(judged, is_last=not page.token) if config.patrol.metrics else {}
         return [found.get(key) or Observation(each) for key, each in live.items()]
 
     @cached_property
@@ -71,18 +72,20 @@ class Evaluator:
         self._patrol_run.save_if_resumed()
         return BulkMetrics(self._patrol_run, self._task)
 
-    def _diagnose(self, listed: ByResource, *, are_all: bool) -> dict[Resource, Observation]:
+    def _diagnose(self, listed: ByResource, *, is_last: bool) -> dict[Resource, Observation]:
         thresholds = self._patrol_run.ctx.config.thresholds
         # A job's waste shows in its last hour, so jobs need no long queries.
         is_long = self._task.look is CheckType.LONG and not self._task.kind.runs
         if not (listed and (queries := self._rules.queries(thresholds, long=is_long))):
             return {}
         if self._rules.signs and not is_long:
-            some = suspects(self._bulk, self._rules, thresholds, listed, are_all=are_all)
-            listed, are_all = {key: each for key, each in listed.items() if key in some}, True
-        measured = self._bulk.measured(listed, queries, are_all=are_all)
+            some = suspects(self._bulk, self._rules, thresholds, listed)
+            listed = {key: each for key, each in listed.items() if key in some}
+        # A long check has many queries, and should see as much of its list in one run as it can.
+        by_id = not is_long or (is_last and len(id_groups(each.id for each in listed)) == 1)
+        measured = self._bulk.measured(listed, queries, by_id=by_id)
         hourly_queries = self._adapter.hourly_queries if is_long else ()
-        hourly = self._bulk.measured(listed, hourly_queries, are_all=are_all)
+        hourly = self._bulk.measured(listed, hourly_queries, by_id=by_id)
         return {key: self._judge(key, each, hourly[key]) for key, each in measured.items()}
 
     def _judge(self, resource: Resource, evidence: Evidence, by_hour: Evidence) -> Observation:

@@ -16,7 +16,7 @@ logger = logging.getLogger(__name__)
 
 
 def suspects(
-    bulk: BulkMetrics, rules: Rules, thresholds: Thresholds, listed: ByResource, *, are_all: bool
+    bulk: BulkMetrics, rules: Rules, thresholds: Thresholds, listed: ByResource
 ) -> set[Resource]:
     """Returns those that show a sign of trouble, or for which a sign could not be read."""
     found: set[Resource] = set()
@@ -32,7 +32,7 @@ def suspects(
             continue
         rest = {key: each for key, each in listed.items() if key not in found}
         try:
-            measured = bulk.measured(rest, queries, are_all=are_all)
+            measured = bulk.measured(rest, queries)
         except QueryError:  # Only the other queries can show whether Monitoring is down.
             return set(listed)
         found |= {key for key, each in measured.items() if each.unread or _shows(sign, each)}

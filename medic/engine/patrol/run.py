@@ -1,6 +1,6 @@
 """One worker's run of a patrol, with its lease, its limits and its unsaved results."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import timedelta
 from enum import Enum, auto
 
@@ -21,6 +21,7 @@ TIME_LIMIT = timedelta(seconds=60)
 """No call starts after this, so the last one ends well inside the lease."""
 _MINUTE = timedelta(minutes=1) - SKEW
 """Two ticks may be a little less than a minute apart."""
+_JOINED = 300
 
 
 class OutOfTimeError(TemporaryError):
@@ -88,6 +89,22 @@ class PatrolRun:
             if is_last:
                 return
 
+    def joined(self, pages: Iterable[Page]) -> Iterator[Page]:
+        """Joins pages, so that they share metric queries, while there is time left for those."""
+        held = None
+        try:
+            for page in pages:
+                held = _joined(held, page) if held else page
+                if len(held.items) >= _JOINED or self.ctx.clock() - self.began_at >= TIME_LIMIT / 2:
+                    yield held
+                    held = None
+        except (PermanentError, TemporaryError):
+            if held:  # A page that cannot be read must not hide the ones before it.
+                yield held
+            raise
+        if held:
+            yield held
+
     def update(self, **changes: object) -> None:
         self.record = self.record.but(**changes)
 
@@ -138,3 +155,7 @@ class PatrolRun:
         self._also.clear()
         for each in changed:  # Only reading a survey again gives its new revision.
             del self._surveys[each.region]
+
+
+def _joined(first: Page, second: Page) -> Page:
+    return Page([*first.items, *second.items], second.token, first.unreachable + second.unreachable)

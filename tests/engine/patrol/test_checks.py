@@ -178,3 +178,26 @@ def test_a_resource_that_breaks_a_rule_costs_only_itself(beat, monkeypatch):
     beat.idle_endpoint("odd"), beat.idle_endpoint()
     beat.shift()
     assert (set(beat.found), len(beat.survey.gaps)) == ({"idle"}, 1)
+
+
+def test_a_long_look_at_jobs_keeps_the_pages_that_it_read_in_time(beat, monkeypatch):
+    monkeypatch.setattr(inventory, "PAGE_SIZE", 1)
+    for number in range(12):
+        beat.gpu_job(f"starved-{number}", io_limit=0.1)
+    beat.configure(every_minutes=90)
+    beat.slow_down("inventory", 15)
+    beat.shift(90)
+    while beat.record.todo:
+        beat.shift(1)
+    assert (len(beat.survey.waste), beat.survey.gaps) == (12, ())
+
+
+def test_a_page_that_is_always_refused_does_not_hide_trouble_before_it(beat, team, monkeypatch):
+    monkeypatch.setattr(inventory, "PAGE_SIZE", 1)
+    team.box.endpoints.empty_pages = 0
+    beat.busy_endpoint(), beat.busy_endpoint("failing", slow_share=0.5)
+    real = team.overlay(
+        "inventory", page=lambda k, p, r, token, *more: real.page(k, p, r, token and "bad", *more)
+    )
+    beat.shift()
+    assert beat.found == {"failing": "serving_timeout"}

@@ -3,7 +3,8 @@ from datetime import timedelta
 import pytest
 
 from medic.cli.demo.stories import REGION
-from medic.cloud import inventory
+from medic.cloud import inventory, monitoring
+from medic.engine.patrol import run
 from medic.sandbox import ModelNeeds, Traffic
 from medic.sandbox.descriptors import ONLINE
 
@@ -67,3 +68,17 @@ def test_a_sign_that_always_fails_to_be_read_is_a_gap(beat, metric):
     beat.shift()
     (gap,) = beat.survey.gaps
     assert f"{metric} could not be read" in gap
+
+
+def test_a_list_that_takes_several_minutes_reads_no_series_twice(beat, monkeypatch):
+    for _ in range(30):
+        beat.gpu_job("fed")
+    beat.shift(90)
+    monkeypatch.setattr(inventory, "PAGE_SIZE", 1)
+    monkeypatch.setattr(run, "CALLS_A_MINUTE", 12)
+    monkeypatch.setattr(monitoring, "_MAX_IDS", 4)
+    before = beat.box.metrics.series_billed
+    beat.shift()
+    while beat.record.todo:
+        beat.shift(1)
+    assert beat.box.metrics.series_billed - before == 30 * 2
