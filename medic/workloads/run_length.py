@@ -6,6 +6,7 @@ An estimate that is too low gets the rerun stopped, so an uncertain one is not u
 import re
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import cache
 from typing import NamedTuple
 
 from medic.model.base import Json, dig
@@ -152,15 +153,15 @@ def _by_last_rerun(rerun: Rerun) -> Length | None:
 
 def _by_successes(rerun: Rerun, known_fix: KnownFix | None) -> Length | None:
     """Uses the longest successful run of the same work, unless the failed run took longer."""
-    same = {work_digest(rerun.failed), work_digest(rerun.job)}
-    if known_fix and known_fix.hours and known_fix.work in same:
+    # It is slow to read a command line, so that is done only for a job that may match.
+    same = cache(lambda: {work_digest(rerun.failed), work_digest(rerun.job)})
+    if known_fix and known_fix.hours and known_fix.work in same():
         hours = known_fix.hours
     else:
-        family, name = family_of(rerun.failed), base_name(rerun.failed)
-        # The name comes first, because it is slow to read the command line of every job.
+        family, name = cache(lambda: family_of(rerun.failed)), base_name(rerun.failed)
         named = (each for each in rerun.evidence.list_succeeded() if base_name(each) == name)
-        related = (each for each in named if family_of(each) == family)
-        alike = (each for each in related if work_digest(each) in same)
+        related = (each for each in named if family_of(each) == family())
+        alike = (each for each in related if work_digest(each) in same())
         whole = (each for each in alike if not _may_have_resumed(each))
         hours = max((hours_run(each) or 0 for each in whole), default=0)
     if hours <= rerun.longest:

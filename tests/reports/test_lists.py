@@ -1,12 +1,15 @@
 """What a report opens with."""
 
+import weakref
 from datetime import timedelta
 
 import pytest
 
 from medic.model.incident import Incident, Stall, State
 from medic.model.rules import Selector
+from medic.reports.build import ReportInput, build
 from medic.reports.lists import listings
+from medic.reports.query import Period, ReportQuery
 from tests.store.test_formats import STORED, opened
 from tests.support.history import (
     CANCEL,
@@ -216,6 +219,19 @@ def test_earlier_failures_are_counted_and_only_those_that_bear_on_the_cure_are_k
     (family,) = report(*kept, hours=(700, 720), latest=latest, earlier=earlier).families
     assert (family.failures, family.earlier_failures) == (1, 5)
     assert (family.cure.incident, family.cure.state) == (old[-1].id, "not_enough")
+
+
+def test_a_report_does_not_hold_on_to_the_incidents_that_it_has_read():
+    read = []
+
+    def one_at_a_time():
+        for hour in range(700, 600, -1):
+            assert sum(each() is not None for each in read) <= 2
+            read.append(weakref.ref(made := failure(hour, rerun(hour))))
+            yield made
+
+    data = ReportInput(one_at_a_time(), {}, lambda *_: None, "2026-10-13", NOW)
+    assert len(build(data, ReportQuery(Period(at(0), at(720)))).fixed) == 100
 
 
 def test_an_outage_that_the_bot_cannot_fix_comes_before_an_offer_for_a_job():

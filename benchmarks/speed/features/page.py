@@ -38,5 +38,5 @@ def figures(rounds: int) -> Iterator[Figure]:
 
         taken = in_turn(rounds, {name: partial(show, html) for name, html in pages.items()})
     empty = taken.pop("empty")
-    for n, times in taken.items():
-        yield Figure(f"Showing a report of {n} incidents", "ms", times, "An empty page", empty)
+    for size, times in taken.items():
+        yield Figure(f"Showing a report of {size} incidents", "ms", times, "An empty page", empty)
