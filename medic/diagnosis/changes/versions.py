@@ -6,6 +6,7 @@ from enum import IntEnum
 
 from medic.diagnosis.changes.libraries import DRIVER, NAMES, WELL_KNOWN, library
 from medic.diagnosis.logs.lines import SplitLine, split
+from medic.diagnosis.logs.template_patterns import searcher
 from medic.model.baseline import Packages
 from medic.model.evidence import LogLine
 
@@ -69,7 +70,8 @@ _MENTIONED = tuple(
 _PYTHON = re.compile(r"/lib(?:64)?/python(\d\.\d\d?)/")
 _NVIDIA_SMI = re.compile(rf"Driver Version: ({_V})")
 _HAS_NUMBER = re.compile(r"\d\.\d")
-_MAY_NAME_ONE = re.compile(rf"ersion|engine|you have|Downloading|cached|{_KNOWN}", re.IGNORECASE)
+_MAY_NAME_ONE = f"ersion|engine|you have|Downloading|cached|{_KNOWN}"
+"""This is for RE2, because Python would try each name at every character."""
 _ABOUT_ANOTHER = re.compile(
     r"deprecat|remov|requir|recommend|upgrad|downgrad|at least|minimum|[<>]=|is available|or (later"
     r"|newer|higher|above)|\bsince\b|(trained|saved|built|compiled|created|tested) (with|using"
@@ -121,7 +123,7 @@ class VersionReader:
             self._add(found[1], found[2], _Proof.PRINTED)
         elif found := _NVIDIA_SMI.search(message):  # Its CUDA version is not the image's.
             self._add(DRIVER, found[1], _Proof.PRINTED)
-        elif _MAY_NAME_ONE.search(message):
+        elif searcher(_MAY_NAME_ONE)(message):
             self._read_sentence(message)
 
     def _read_sentence(self, message: str) -> None:
