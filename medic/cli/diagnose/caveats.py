@@ -3,13 +3,13 @@
 import re
 from collections import deque
 from collections.abc import Callable, Iterator
-from itertools import chain, islice
+from itertools import chain
 
 from medic.cli.logfiles.entries import LogGap, Warn
 from medic.cli.logfiles.tables import lacks_messages
 from medic.diagnosis.logs.progress import TAIL_ENTRIES, shortened
 from medic.diagnosis.logs.silence import has_text, is_from_program, last_frame, unfinished_bar
-from medic.diagnosis.logs.workloads import ENTRIES_READ, guessed_workload
+from medic.diagnosis.logs.workloads import first_entries, guessed_workload
 from medic.diagnosis.rules import rules_for
 from medic.diagnosis.runs import may_be_false_success
 from medic.diagnosis.signals import unknown
@@ -75,7 +75,7 @@ class SavedLog:
 
     def workload(self) -> Workload:
         """Guesses from the first entries, which are then read again."""
-        start = list(islice(self._lines, ENTRIES_READ))
+        start = list(first_entries(self._lines))
         self._lines = chain(start, self._lines)
         return guessed_workload(start)
 

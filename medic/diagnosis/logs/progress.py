@@ -46,7 +46,8 @@ class _Track(NamedTuple):
 
 
 def shortened(entry: LogLine) -> LogLine:
-    return entry._replace(text=entry.text[-_CHARS_KEPT:])
+    is_short = len(entry.text) <= _CHARS_KEPT
+    return entry if is_short else entry._replace(text=entry.text[-_CHARS_KEPT:])
 
 
 def progress_in(log: Sequence[LogLine], job: Json) -> Progress | None:

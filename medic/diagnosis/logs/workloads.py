@@ -1,12 +1,13 @@
 """Guesses which kind of workload wrote a log, when nothing else says so."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import islice
 
 from medic.model.evidence import LogLine
 from medic.model.kinds import Workload
 from medic.model.patterns import Regex
 
-ENTRIES_READ = 300
+_ENTRIES_READ, _CHARS_HELD = 300, 8_000_000
 _CHARS_READ = 2000
 
 _TRAINING = Regex(
@@ -28,6 +29,15 @@ _SIGNS = {
     ),
     Workload.NOTEBOOK: Regex(r"\d (?:Server|Notebook|Lab)App\]|jupyter\.service"),
 }
+
+
+def first_entries(log: Iterator[LogLine]) -> Iterator[LogLine]:
+    """Yields enough of a log for a guess, and no more than can be held in memory."""
+    room = _CHARS_HELD
+    for entry in islice(log, _ENTRIES_READ):
+        yield entry
+        if (room := room - len(entry.text)) <= 0:
+            return
 
 
 def guessed_workload(start: Iterable[LogLine]) -> Workload:
