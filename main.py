@@ -8,7 +8,7 @@ from cloudevents.http import CloudEvent
 from flask import Request
 
 from handlers import gc_tuning
-from medic.app.own_log import credentials_in_one_line
+from medic.app.own_log import with_credentials_in_one_line
 from medic.app.wiring import running_bot
 
 gc_tuning.suspend()
@@ -28,8 +28,7 @@ def on_log(event: CloudEvent) -> None:
 def on_work(event: CloudEvent) -> None:
     from handlers.work import work
 
-    with credentials_in_one_line():
-        work(running_bot(), event.data)
+    with_credentials_in_one_line(work, running_bot(), event.data)
     gc_tuning.resume()
 
 
@@ -45,6 +44,5 @@ def on_slack(request: Request) -> tuple[str, int]:
 def _receive_signal(event: CloudEvent) -> None:
     from handlers.signals import receive
 
-    with credentials_in_one_line():
-        receive(running_bot(plans=False), event.data)
+    with_credentials_in_one_line(receive, running_bot(plans=False), event.data)
     gc_tuning.resume()

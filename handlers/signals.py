@@ -26,6 +26,8 @@ from medic.model.signal import Signal, Source
 
 logger = logging.getLogger(__name__)
 
+_ENTRY_KEYS = frozenset({"logName", "insertId", "textPayload", "jsonPayload", "protoPayload"})
+
 
 def receive(bot: Bot, envelope: Any) -> None:
     """Handles one message. Returning acknowledges it, and raising makes Pub/Sub send it again."""
@@ -42,7 +44,7 @@ def receive(bot: Bot, envelope: Any) -> None:
     except (KnownProblemError, OwnLogError):
         pass  # With a broad log sink, a log line about this would come back as the next message.
     except IgnoredError as reason:
-        _log_ignored(str(reason), publisher, minute=time.monotonic() // 60)
+        _log_ignored(str(reason), publisher, time.monotonic() // 60)
     except InputError as reason:
         logger.warning("rejected, and not to be retried: %s", reason)
     else:
@@ -66,7 +68,7 @@ def read_signal(
         return read_alert(payload)
     if "budgetAmount" in document or "budgetDisplayName" in document:
         return read_budget(payload, attributes)
-    if document.keys() & {"logName", "insertId", "textPayload", "jsonPayload", "protoPayload"}:
+    if not _ENTRY_KEYS.isdisjoint(document):
         return read_entry(payload, is_repeat)
     raise IgnoredError("not an alert, a log entry or a budget message")
 

@@ -40,11 +40,11 @@ _KNOWN_PHRASES = re.compile(
     r"|Resources are insufficient in region|exceed quota limits|Internal error occurred"
     r"|CUDA out of memory"
 )
-_OOM = re.compile(r"out.?of.?memory|\bOOM|oom[-_](kill|reaper)|MemoryError", re.IGNORECASE)
+# These two are for text in lower case. A pattern that ignores case is several times slower.
+_OOM = re.compile(r"out.?of.?memory|oom(?<!\woom)|oom[-_](kill|reaper)|memoryerror")
 # An LLM server whose KV cache does not fit never says "out of memory".
 _KV_CACHE_TOO_SMALL = re.compile(
-    r"KV.?cache|cache blocks|not enough memory|less than desired|max-batch-|To serve at least one",
-    re.IGNORECASE,
+    r"kv.?cache|cache blocks|not enough memory|less than desired|max-batch-|to serve at least one"
 )
 _NOT_MEMORY = {
     Kind.ENDPOINT: "an endpoint's log line that is not about running out of memory",
@@ -125,7 +125,8 @@ def _problem(entry: Fields, resource_type: str, log_name: str) -> _Problem:
                 return _Problem(Kind.JOB, labels, text, _ROUTINE_SYMPTOMS[text.strip()])
             if warns_about_result(text, labels.get("task_name")):
                 return _Problem(Kind.JOB, labels, text, RESULT)
-            if entry.text("severity") in _SEVERE or _DELAYED.search(text) or _OOM.search(text):
+            is_severe = entry.text("severity") in _SEVERE
+            if is_severe or _DELAYED.search(text) or _OOM.search(text.lower()):
                 return _Problem(Kind.JOB, labels, text)
             raise IgnoredError("a job's log line with no sign of failure")
         case "aiplatform.googleapis.com/Endpoint":
@@ -151,7 +152,7 @@ def _not_watched(resource_type: str) -> str:
 
 
 def _mentions_memory(text: str) -> bool:
-    return bool(_OOM.search(text) or _KV_CACHE_TOO_SMALL.search(text))
+    return bool(_OOM.search(lower := text.lower()) or _KV_CACHE_TOO_SMALL.search(lower))
 
 
 def _oom_line(text: str, kind: Kind) -> str:

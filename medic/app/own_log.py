@@ -3,8 +3,7 @@
 import json
 import logging
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import Any
 
 from medic.errors import CredentialsError
@@ -22,11 +21,10 @@ class JsonLines(logging.Formatter):
         return str(ei[1]) if isinstance(ei[1], CredentialsError) else super().formatException(ei)
 
 
-@contextmanager
-def credentials_in_one_line() -> Iterator[None]:
+def with_credentials_in_one_line(handler: Callable[..., object], *arguments: Any) -> None:
     """Answers 503, after which Pub/Sub redelivers too, but the framework logs no traceback."""
     try:
-        yield
+        handler(*arguments)
     except CredentialsError as error:
         from flask import abort
 

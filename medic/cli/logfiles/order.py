@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from datetime import datetime
 from enum import Enum, auto
 from itertools import chain
+from typing import Final
 
 from medic.cli.logfiles.direction import reads_backwards
 from medic.cli.logfiles.entries import LogGap, SavedEntry, Warn, line_from
@@ -26,7 +27,8 @@ Parts are duplicates if only their positions differ. Each part without an id is 
 """
 _ByPlace = tuple[str, int, int, int, str, str, str]
 """A part's time, its entry's rank within that time, its index, position, text, replica and job."""
-_TEXT, _IDENTITY = 4, slice(7)
+_TEXT: Final = 4
+_IDENTITY = slice(7)
 _END: _ByPlace = (_NO_TIME, sys.maxsize, 0, 0, "", "", "")
 
 
@@ -135,8 +137,8 @@ def _joined(rows: Iterable[_ByPlace]) -> Iterator[LogLine]:
             time, place, _, _, text, replica, job = row
             first, at = text, None if time == _NO_TIME else parse_time(time)
         # Each part of a split audit entry repeats its status.
-        elif row[_TEXT] != first:
-            text += row[_TEXT]
+        elif (part := row[_TEXT]) != first:
+            text += part
 
 
 def _encodable(text: str) -> str:
