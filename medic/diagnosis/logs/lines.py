@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from medic.diagnosis.logs.cleaning import cleaned_lines, needs_only_splitting
 from medic.model.evidence import LogLine
@@ -72,15 +71,9 @@ _RANK = Regex(r"\[(?:rank|default|\d,) ?\d{1,5}\]|pid=\d{1,8}")
 _TASK = Regex(r" *\d{1,4}: ")
 
 
-class _Layout(NamedTuple):
-    """Where a line and its parts are, in every entry of one template."""
-
-    line: slice
-    message: slice
-    rank: slice | None
-    replica: slice | None
-    message_template: Template
-    labels_template: Template
+_Layout = tuple[slice, slice, slice | None, slice | None, Template, Template]
+"""Where a line and its message, rank and replica are in every entry of one template, and then the
+templates of its message and labels. A named tuple would be slower to unpack for each line."""
 
 
 @dataclass(slots=True)
@@ -169,7 +162,7 @@ def _layout(line: str, at: int = 0) -> list[_Layout]:
     labels = template_of(line[:start])
     rank, replica = labels[_rank_and_replica]
     return [
-        _Layout(
+        (
             slice(at, at + len(line)),
             slice(at + start, at + start + len(message)),
             slice(at + rank.start(), at + rank.end()) if rank else None,

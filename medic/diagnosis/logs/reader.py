@@ -69,12 +69,10 @@ class _Reader:
                     line.replica = exited_replica
                 process = self._processes.get((line.replica, line.rank)) or self._new_process(line)
                 # Unless a traceback or a message is in progress, this handles nearly all lines.
-                suffices, match = (
-                    self._prefilter(line) if process.can_prefilter else NEEDS_FULL_MATCH
-                )
-                if match:
+                result = self._prefilter(line) if process.can_prefilter else NEEDS_FULL_MATCH
+                if match := result.match:
                     self._listener.note(match, line)
-                elif suffices:
+                elif result.suffices:
                     self.ordinary_lines[line.replica] += 1
                 elif finding := self._read_in_full(line, process):
                     if finding.signature.ends_attempt:

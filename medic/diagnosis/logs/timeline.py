@@ -144,9 +144,9 @@ class Timeline:
 
     def _replica_after(self, signature: Signature, name: str | None) -> _Replica:
         """Returns the named replica, after dropping the findings that the signature disproves."""
-        if name not in self._replicas and len(self._replicas) <= MAX_REPLICAS:
-            self._replicas[name] = _Replica()
-        replica = self._replicas.get(name, self._job)
+        if (replica := self._replicas.get(name)) is None:
+            has_room = len(self._replicas) <= MAX_REPLICAS
+            replica = self._replicas.setdefault(name, _Replica()) if has_room else self._job
         if signature.clears:
             self._drop(lambda old: is_disproved(old, by=signature), self._with_job(replica))
             if NAN_LOSS.name in signature.clears:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from itertools import tee
 
 from medic.diagnosis.logs.counters import Style, counter_in
 from medic.diagnosis.logs.findings import LogFinding
@@ -30,7 +31,7 @@ def is_transient(findings: Sequence[LogFinding], steps: Sequence[str], hours: fl
 def made_progress(findings: Iterable[LogFinding], steps: Sequence[str], hours: float) -> bool:
     # NCCL numbers the collectives of each group, and its error may push all steps out of the log.
     collectives = [int(n) for each in findings for n in _COLLECTIVE.findall(each.text)]
-    counters = [each for each in map(counter_in, steps) if each]
+    counters = filter(None, map(counter_in, steps))
     if any(
         (each.step or 0) > _FIRST_STEPS or (each.epoch or 0) > (each.style is not Style.TRAINER)
         for each in counters
@@ -44,9 +45,9 @@ def made_progress(findings: Iterable[LogFinding], steps: Sequence[str], hours: f
 
 def last_position(steps: Sequence[str]) -> str:
     """Returns words like `step 40 in epoch 2`, or nothing if the log counts only whole epochs."""
-    counters = [each for each in map(counter_in, reversed(steps)) if each]
-    step = next((each.step for each in counters if each.step), None)
-    epoch = next((each for each in counters if each.epoch is not None), None)
+    for_step, for_epoch = tee(filter(None, map(counter_in, reversed(steps))))
+    step = next((each.step for each in for_step if each.step), None)
+    epoch = next((each for each in for_epoch if each.epoch is not None), None)
     if step:
         return f"step {step:,}" + (f" in epoch {epoch.epoch:g}" if epoch else "")
     return f"epoch {epoch.epoch:g}" if epoch and epoch.style is Style.TRAINER else ""
