@@ -297,7 +297,7 @@ def test_another_incident_does_not_scale_a_model_until_a_call_has_taken_effect(t
 
     def another_incident_is_due():
         other = team.incident.with_attempt(sent_at=None, move=None, operation=None)
-        other = other.enter(State.APPLYING, team.box.now, "")
+        other = other.enter(State.APPLYING, team.box.now, "").but(is_last_changer=False)
         fresh = {"revision": None, "audit_length": 0, "audit_hash": "", "card": None}
         team.bot.store.commit(other.but(id="other-1", due_at=team.box.now, **fresh))
         advance(team.bot.context, "other-1")
