@@ -116,7 +116,8 @@ def test_retry_after_holds_every_card_and_not_only_the_one_that_met_it(team):
     team.box.faults.inject("chat.postMessage", error="429")
     for number in range(3):
         team.submit(name=f"job-{number}")
-    team.until("proposed")
+    while not team.calls("chat.postMessage"):
+        team.box.tick()
     asked = team.box.now
     while team.box.now < asked + timedelta(seconds=540):
         team.box.tick()
