@@ -23,6 +23,8 @@ MAX_ALIASED = 1_000_000
 """The total number of characters that a file's aliases may expand to."""
 
 _MAX_DIGITS = 1000
+_LONGEST_TYPED = 16 * 1024
+"""A longer file was most likely written by a program, such as KFP's compiler."""
 _QUOTED = re.compile(r"""(alias|tag|handle|anchor) ['"].*""")
 """PyYAML quotes these names in errors. One may be a password that starts with `*` or `!`."""
 _GCLOUD_NOTICE = re.compile(r"\A\s*Using endpoint \[.*")
@@ -157,8 +159,8 @@ def _parse_yaml(text: str, path: Path) -> Any:
 
 def _yaml_documents(text: str) -> list[Any]:
     """libyaml parses several times as fast. PyYAML's own parser has the clearer errors."""
-    # libyaml also accepts tabs where the Python tools that submit a job do not.
-    if yaml.__with_libyaml__ and "\t" not in text:
+    # libyaml accepts a few typos that the tools which submit a job refuse, such as a stray tab.
+    if yaml.__with_libyaml__ and len(text) > _LONGEST_TYPED and "\t" not in text:
         with suppress(yaml.YAMLError, UnicodeError):
             return list(yaml.load_all(text, partial(Loader, with_libyaml=True)))  # type: ignore[arg-type]
     return list(yaml.load_all(text, Loader))
