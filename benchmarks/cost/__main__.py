@@ -1,15 +1,15 @@
 """Prints each item of the estimated bill, and the quotas that a growing fleet reaches."""
 
 import argparse
-import sys
 from collections.abc import Iterable, Sequence
 
+from benchmarks.cost import targets
 from benchmarks.cost.bill import bill, warm_usd
 from benchmarks.cost.quotas import quotas
 from benchmarks.cost.sizes import SIZES
 from benchmarks.cost.workload import Workload, measure
+from benchmarks.speed.figures import print_and_judge
 
-TARGET_USD = 5
 MANY = 100
 COUNTS = (
     *("Vertex calls", "log reads", "log writes", "metric queries", "time series"),
@@ -30,13 +30,25 @@ def main() -> None:
             for each in quotas(work)
         ),
     )
-    if usd >= TARGET_USD:
-        sys.exit(f"Missed: the bill is ${usd:.2f} a month, and should be under ${TARGET_USD}")
+    pace = work.pace
+    print(
+        f"At {MANY} times, a round of the patrol takes {pace.round:.0f} calls and up to "
+        f"{pace.round_minutes} minutes. The daily check takes {pace.long_check:,.0f} calls and "
+        f"{pace.long_check_minutes} minutes.\n"
+    )
+    print_and_judge(targets.figures(work, usd))
 
 
 def _print_counts(work: Workload) -> None:
     columns = {each.story.title: each.usage for each in work.played}
-    titles = "A tick", "A round", "The day's long round", "The digest", "A healthy job"
+    titles = (
+        "An idle tick",
+        "A tick",
+        "A round",
+        "The day's long round",
+        "The digest",
+        "A healthy job",
+    )
     columns |= dict(zip(titles, work.usual, strict=True))
     rows = (
         (name[0].upper() + name[1:], *(_amount(each[name]) for each in columns.values()))

@@ -43,6 +43,7 @@ def play(process: Process, story: Story) -> Played:
             each.work not in ("", "signal", "tick", "patrol") for each in install.served
         )
         usage["store reads"] += due_records
+        usage["due records"] = due_records
         usage["dollars reserved"] = sum(each.usd_reserved for each in incident.attempts)
         usage["audit bytes"] = len(json.dumps(install.box.logs.written))
         kept = [each.record for kind in (Incident, Card, AuditRecord) for each in store.scan(kind)]

@@ -10,13 +10,12 @@ from benchmarks.cost.sizes import SIZES
 from benchmarks.cost.usage import Usage
 from benchmarks.cost.workload import MINUTES, Workload
 from medic.engine.tick import MAX_PER_TICK
+from medic.engine.vertex_quota import ROUTINE_CALLS_A_MINUTE
 from medic.model.limits import Limits
 from medic.model.patrol import CALLS_A_MINUTE
 
 RESIDENT_MB = 200
 """The assumed memory use of `on_work` before it does anything."""
-VERTEX_SHARE = 600 // 4
-"""The bot may use a quarter of the project's quota of requests a minute."""
 
 
 class Quota(NamedTuple):
@@ -47,8 +46,8 @@ def quotas(work: Workload) -> list[Quota]:
 
         return load
 
-    def busiest_minute(times: float) -> float:
-        return work.incidents(times)["Vertex calls"] / MINUTES + work.pace.busiest_minute
+    def incidents_mean(times: float) -> float:
+        return work.incidents(times)["Vertex calls"] / MINUTES
 
     def patrol_mean(times: float) -> float:
         """Draws a line through the two fleets whose calls were counted."""
@@ -61,7 +60,9 @@ def quotas(work: Workload) -> list[Quota]:
     metrics = during("long_round", "metric queries")
     limits, worker = Limits(), SIZES["on_work"]
     found = [
-        Quota("Vertex: requests in the patrol's busiest minute", VERTEX_SHARE, busiest_minute),
+        Quota(
+            "Vertex: the incidents' mean requests a minute", ROUTINE_CALLS_A_MINUTE, incidents_mean
+        ),
         Quota("Vertex: the patrol's mean requests a minute", CALLS_A_MINUTE, patrol_mean),
         Quota("Vertex: jobs created a minute", 60, a_minute("CreateCustomJob")),
         Quota("Monitoring: queries in the minute of a round", 6000, metrics),

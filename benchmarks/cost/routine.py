@@ -30,6 +30,7 @@ ROUND_MINUTES = 10
 class Routine(NamedTuple):
     """The usage of one run of each routine task."""
 
+    idle_tick: Usage
     tick: Usage
     round: Usage
     long_round: Usage
@@ -54,10 +55,12 @@ def play(process: Process, played: Sequence[Played], multiple: float) -> Routine
                 long_round = [each for each in install.served if each.work == "patrol"]
         assert not install.incidents()
         rounds = [each for each in install.served if each.work == "patrol"][len(long_round) :]
-        # Measure a tick that publishes, as most ticks do while an incident is open.
-        tick = [each for each in install.served if each.work == "tick" and each.calls["publish"]]
+        ticks = {
+            bool(each.calls["publish"]): each for each in install.served if each.work == "tick"
+        }
     return Routine(
-        tick=usage_of(tick[-1:]),
+        idle_tick=usage_of([ticks[False]]),
+        tick=usage_of([ticks[True]]),
         round=total((1 / ROUNDS, usage_of(rounds))),
         long_round=usage_of(long_round),
         digest=_digest(process, played, multiple),

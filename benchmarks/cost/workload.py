@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from benchmarks.cost import incidents, pace, routine
+from benchmarks.cost import burst, incidents, pace, routine
 from benchmarks.cost.incidents import STORIES, Played
 from benchmarks.cost.pace import Pace
 from benchmarks.cost.routine import FAILING_A_DAY, JOBS_A_DAY, ROUND_MINUTES, Routine
@@ -30,6 +30,8 @@ class Workload(NamedTuple):
     small: Routine
     usual: Routine
     pace: Pace
+    sweep_minute: float
+    """The most calls to Vertex AI that a large sweep causes in one minute."""
 
     def incidents(self, multiple: float) -> Usage:
         return total(*((each.story.a_day * multiple, each.usage) for each in self.played))
@@ -39,13 +41,17 @@ class Workload(NamedTuple):
         weight = (multiple - SMALL) / (1 - SMALL)
         pairs = zip(self.small, self.usual, strict=True)
         line = Routine(*(total((1 - weight, small), (weight, usual)) for small, usual in pairs))
-        return line._replace(tick=self.usual.tick)
+        return line._replace(idle_tick=self.usual.idle_tick, tick=self.usual.tick)
 
     def day(self, multiple: float) -> Usage:
-        each = self.routine(multiple)
+        each, of_incidents = self.routine(multiple), self.incidents(multiple)
+        rounds = MINUTES / ROUND_MINUTES * each.round["requests"] + each.long_round["requests"]
+        # At worst, no two records are due in the same minute.
+        busy_ticks = min(MINUTES, of_incidents["due records"] + rounds)
         return total(
-            (1, self.incidents(multiple)),
-            (MINUTES, each.tick),
+            (1, of_incidents),
+            (busy_ticks, each.tick),
+            (MINUTES - busy_ticks, each.idle_tick),
             (MINUTES / 5, _WARMING),
             (MINUTES / ROUND_MINUTES - 1, each.round),
             (1, each.long_round),
@@ -61,4 +67,5 @@ def measure() -> Workload:
         played = [incidents.play(process, story) for story in STORIES]
         routine.play(process, played, SMALL / 10)
         small, usual = (routine.play(process, played, each) for each in (SMALL, 1))
-    return Workload(played, small, usual, pace.play())
+        sweep_minute = burst.busiest_minute(process)
+    return Workload(played, small, usual, pace.play(), sweep_minute)

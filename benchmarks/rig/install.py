@@ -4,6 +4,7 @@ import tempfile
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import datetime
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -24,6 +25,7 @@ NO_PATROL = {"every_minutes": 1440}
 
 
 class Served(NamedTuple):
+    at: datetime
     function: str
     work: str
     """The kind of a message on the work topic."""
@@ -86,7 +88,9 @@ class Install:
         work = ""
         if function == "on_work" and isinstance(payload, dict):
             work = payload["message"].get("attributes", {}).get("work", "tick")
-        self.served.append(Served(function, work, process.cpu_seconds - cpu, calls, counts))
+        self.served.append(
+            Served(box.now, function, work, process.cpu_seconds - cpu, calls, counts)
+        )
         return 200
 
 

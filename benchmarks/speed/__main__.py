@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from importlib import import_module
 
 from benchmarks.emulators import NoEmulatorError
-from benchmarks.speed.figures import HEADINGS, Figure
+from benchmarks.speed.figures import Figure, print_and_judge
 
 GROUPS = ("starts", "tick", "cards", "storm", "diagnosis", "growth", "features")
 """Each is a module beside this one, with a function `figures(rounds)`."""
@@ -27,16 +27,7 @@ def main() -> None:
     asked = parser.parse_args()
     if asked.rounds < 1:
         parser.error("--rounds must be 1 or more")
-
-    print("|", " | ".join(HEADINGS), "|")
-    print("|" + "---|" * len(HEADINGS))
-    missed = []
-    for figure in measure(asked.only or list(GROUPS), asked.rounds):
-        print("|", " | ".join(figure.row()), "|", flush=True)
-        if figure.is_missed:
-            missed.append(figure.name)
-    if missed:
-        sys.exit(f"Missed: {'; '.join(missed)}")
+    print_and_judge(measure(asked.only or list(GROUPS), asked.rounds))
 
 
 if __name__ == "__main__":

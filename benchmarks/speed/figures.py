@@ -1,6 +1,7 @@
 """A figure is a ratio. Its two sides are measured in turn, so that noise affects both alike."""
 
-from collections.abc import Callable, Mapping, Sequence
+import sys
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import median
 from typing import TypeVar
@@ -43,6 +44,19 @@ class Figure:
 
 
 HEADINGS = ("Figure", "Ours", "Against", "Ratio", "Target")
+
+
+def print_and_judge(figures: Iterable[Figure]) -> None:
+    """Prints each figure as soon as it is measured, and fails if any misses its target."""
+    print("|", " | ".join(HEADINGS), "|")
+    print("|" + "---|" * len(HEADINGS))
+    missed = []
+    for figure in figures:
+        print("|", " | ".join(figure.row()), "|", flush=True)
+        if figure.is_missed:
+            missed.append(figure.name)
+    if missed:
+        sys.exit(f"Missed: {'; '.join(missed)}")
 
 
 def in_turn(rounds: int, measures: Mapping[str, Callable[[], T]]) -> dict[str, list[T]]:
