@@ -220,12 +220,14 @@ def test_a_sweep_that_is_larger_than_the_quota_is_fixed_in_turns(team):
     assert team.states == {"fixed": 2, "proposed": 1}
 
 
-def test_a_sweep_reads_each_quota_once(team):
+def test_a_sweep_reads_each_quota_once_a_minute(team):
     team.sweep(5, TOO_LARGE, machine=T4)
-    team.box.tick(15)
+    for _ in range(15):
+        team.box.calls.clear()
+        team.box.tick()
+        read = team.calls("GetConsumerQuotaMetric")
+        assert len(read) == len(set(read))
     assert team.states == {"proposed": 5}
-    read = team.calls("GetConsumerQuotaMetric")
-    assert len(read) == len(set(read))
 
 
 def test_a_raise_stops_at_the_quota(team):
