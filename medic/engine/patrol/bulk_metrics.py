@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
 
 from medic.cloud.monitoring import id_groups, monitored_as
 from medic.cloud.packing import rejoined
@@ -12,6 +11,7 @@ from medic.diagnosis.rules import rules_for
 from medic.engine.gather.adapter import adapter_for
 from medic.engine.gather.metrics import read_each
 from medic.engine.patrol.run import OutOfTimeError, PatrolRun
+from medic.engine.read_once import read_once
 from medic.errors import PermanentError
 from medic.model.evidence import Evidence, MetricQuery, Series
 from medic.model.patrol import PatrolTask
@@ -68,7 +68,7 @@ class BulkMetrics:
     def _id(self, resource: Resource) -> str | None:
         return resource.id if self._ids is None else self._ids.get((resource.location, resource.id))
 
-    @cached_property
+    @read_once
     def _ids(self) -> dict[tuple[str | None, str], str] | None:
         return adapter_for(self._task.kind).metric_ids(self.of_region)
 

@@ -3,7 +3,6 @@
 import logging
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
 
 from medic.cloud.inventory import Page
 from medic.cloud.monitoring import id_groups
@@ -13,6 +12,7 @@ from medic.engine.gather.adapter import adapter_for
 from medic.engine.patrol.bulk_metrics import BulkMetrics, ByResource
 from medic.engine.patrol.first_look import suspects
 from medic.engine.patrol.run import PatrolRun
+from medic.engine.read_once import read_once
 from medic.errors import TemporaryError
 from medic.model.base import Json
 from medic.model.evidence import Evidence
@@ -66,7 +66,7 @@ class Evaluator:
         found = self._diagnose(judged, is_last=not page.token) if config.patrol.metrics else {}
         return [found.get(key) or Observation(each) for key, each in live.items()]
 
-    @cached_property
+    @read_once
     def _bulk(self) -> BulkMetrics:
         # Reading metrics is the likeliest step to use up the function's memory.
         self._patrol_run.save_if_resumed()
