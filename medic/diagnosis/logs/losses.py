@@ -33,7 +33,7 @@ _METRIC = Regex(
     r"(nan\b|inf\b|\d{1,40}(?:\.\d{1,40})?)"
 )
 _MAY_BE_NAN = Regex(
-    r"(?:oss[\w/]{0,30}|ost|ppl|ity|mse|mae|l[12]|earn|orm|G)\W{1,12}(?:\w{1,12}[(\[]{1,2})?"
+    r"(?:oss[\w/]{0,30}|ost|ppl|ity|mse|mae|l\d|earn|orm|G)\W{1,12}(?:\w{1,12}[(\[]{1,2})?"
     r"(?:nan|NaN|inf)\b"
 )
 """This is much quicker than reading every metric, and most lines with "info" or a NaN fail it."""

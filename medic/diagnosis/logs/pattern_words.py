@@ -8,7 +8,8 @@ _RARE = 9
 _GAP = "\0"
 """This replaces each part of a pattern that is not plain text, or that may be missing."""
 
-_UNUSUAL = re.compile(r"\\[0-9pPQx]|\[:\^?[a-z]+:\]")
+# RE2 takes a count with a leading zero, such as `{01}`, for plain text.
+_UNUSUAL = re.compile(r"\\[0-9pPQx]|\[:\^?[a-z]+:\]|\{(?:\d+,)?0\d")
 _SYMBOL = re.compile(r"\\.|\[\^?+\]?+(?:[^\\\]]|\\.)*\]|\.|\^|\$")
 _FLAGS = re.compile(r"\(\?[a-zA-Z-]*\)")
 _OPENING = re.compile(r"\(\?(?:[a-zA-Z-]*:|P?<\w+>)")

@@ -37,6 +37,7 @@ SPOILED = {
     "XGBoost": ["[8]\ttrain-rmse:0.4", "[9]\ttrain-rmse:-nan\teval-rmse:-nan"],
     "XGBoost with scikit-learn": ["[8]\tvalidation_0-rmse:0.4", "[9]\tvalidation_0-rmse:nan"],
     "LightGBM": ["[9]\ttraining's l2: nan\tvalid_1's l2: nan"],
+    "LightGBM with a validation set only": ["[8]\tvalid_0's l1: 0.4", "[9]\tvalid_0's l1: nan"],
     "Ultralytics": ["2/9  3.1G  nan  nan  nan  12  640: 100%|██| 9/9 [00:09<00:00]"],
 }
 HEALTHY = {

@@ -24,6 +24,7 @@ TEXTS = ("abc", "bcab", "a", "B", "c", "ab", "]", "{", "|", "(", ":", " ", "\\")
         (r"(a much longer text)? step (?P<step>\d+)", [" step "]),
         ("[a long class]+ bad", [" bad"]),
         (r"timeout|\d+ s", []),
+        ("{01} left", []),
         ("Speicher läuft über", []),
     ],
 )
