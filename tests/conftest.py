@@ -3,7 +3,9 @@ import logging
 import os
 import sqlite3
 from contextlib import nullcontext, suppress
+from importlib import import_module
 from pathlib import Path
+from pkgutil import iter_modules
 
 import pytest
 
@@ -16,6 +18,9 @@ os.environ["XDG_STATE_HOME"] = os.devnull  # Or commands would find the user's o
 for name in ("MEDIC_CONFIG", "FIRESTORE_EMULATOR_HOST", "PUBSUB_EMULATOR_HOST", "FORCE_COLOR"):
     os.environ.pop(name, None)
 os.environ.pop("SLACK_APP_TOKEN", None)
+# Tests read the sets of permissions in medic.cloud.calls, which these modules fill as they load.
+for module in iter_modules(import_module("medic.cloud").__path__, "medic.cloud."):
+    import_module(module.name)
 
 
 def pytest_collection_finish():

@@ -4,7 +4,6 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -23,8 +22,8 @@ MAX_ALIASED = 1_000_000
 """The total number of characters that a file's aliases may expand to."""
 
 _MAX_DIGITS = 1000
-_LONGEST_TYPED = 16 * 1024
-"""A longer file was most likely written by a program, such as KFP's compiler."""
+_LIBYAML_DIFFERS = re.compile(r"[\t\ufeff]|[|>][-+\d]{0,2}#|%YAML")
+"""libyaml accepts a stray tab, a byte order mark or a comment in places where PyYAML does not."""
 _QUOTED = re.compile(r"""(alias|tag|handle|anchor) ['"].*""")
 """PyYAML quotes these names in errors. One may be a password that starts with `*` or `!`."""
 _GCLOUD_NOTICE = re.compile(r"\A\s*Using endpoint \[.*")
@@ -45,6 +44,7 @@ _ADVICE = {
 }
 _CONVERSION_ERRORS = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
 """PyYAML raises these if a value does not fit its tag, as in `!!bool x`."""
+_ERRORS = (yaml.YAMLError, RecursionError, *_CONVERSION_ERRORS)
 _BOOL, _TIMESTAMP = "tag:yaml.org,2002:bool", "tag:yaml.org,2002:timestamp"
 
 
@@ -65,13 +65,8 @@ class _LimitError(yaml.MarkedYAMLError):
 class Loader(yaml.SafeLoader):
     """A YAML loader for which `off` and timestamps stay text, and a repeated key is an error."""
 
-    def __init__(self, stream: str, *, with_libyaml: bool = False) -> None:
-        super().__init__("" if with_libyaml else stream)
-        if with_libyaml:
-            # It only supplies the events. Its own composer would skip the limits below.
-            parser = yaml.CSafeLoader(stream)
-            for method in ("check_event", "peek_event", "get_event"):
-                setattr(self, method, getattr(parser, method))
+    def __init__(self, stream: str) -> None:
+        super().__init__(stream)
         self._depth = self._written = self._aliased = 0
         self._sizes: dict[str, int] = {}
 
@@ -120,6 +115,25 @@ Loader.yaml_implicit_resolvers = {
 Loader.add_implicit_resolver(_BOOL, re.compile("(true|false)$", re.IGNORECASE), list("tTfF"))
 
 
+class _BlockStyleLoader(Loader):
+    """Uses libyaml, which is several times as fast, for YAML as KFP and gcloud write it.
+
+    libyaml only supplies the events, because its own composer would skip `Loader`'s limits.
+    """
+
+    def __init__(self, stream: str) -> None:
+        super().__init__("")
+        parser = yaml.CSafeLoader(stream)
+        for method in ("check_event", "peek_event", "get_event"):
+            setattr(self, method, getattr(parser, method))
+
+    def compose_node(self, parent: yaml.Node | None, index: Any) -> yaml.Node:
+        event = self.peek_event()  # type: ignore[no-untyped-call]
+        if getattr(parent, "flow_style", False) or getattr(event, "tag", None):
+            raise yaml.YAMLError("libyaml may read a tag, or a value in brackets, in another way")
+        return super().compose_node(parent, index)
+
+
 def read_text(path: Path, limit: int = MAX_CONFIG_BYTES) -> str:
     try:
         with path.open("rb") as file:
@@ -158,11 +172,10 @@ def _parse_yaml(text: str, path: Path) -> Any:
 
 
 def _yaml_documents(text: str) -> list[Any]:
-    """libyaml parses several times as fast. PyYAML's own parser has the clearer errors."""
-    # libyaml accepts a few typos that the tools which submit a job refuse, such as a stray tab.
-    if yaml.__with_libyaml__ and len(text) > _LONGEST_TYPED and "\t" not in text:
-        with suppress(yaml.YAMLError, UnicodeError):
-            return list(yaml.load_all(text, partial(Loader, with_libyaml=True)))  # type: ignore[arg-type]
+    """PyYAML's own parser reads whatever libyaml does not, and has the clearer errors."""
+    if yaml.__with_libyaml__ and not _LIBYAML_DIFFERS.search(text):
+        with suppress(*_ERRORS):
+            return list(yaml.load_all(text, _BlockStyleLoader))
     return list(yaml.load_all(text, Loader))
 
 
@@ -180,7 +193,7 @@ def yaml_errors(text: str, path: Path) -> Iterator[None]:
     except yaml.reader.ReaderError as error:
         line = text.count("\n", 0, error.position) + 1
         raise FileError(path, "not YAML or JSON: it has a control character", line) from error
-    except (yaml.YAMLError, RecursionError, *_CONVERSION_ERRORS) as error:
+    except _ERRORS as error:
         raise FileError(path, "not YAML or JSON") from error
 
 
