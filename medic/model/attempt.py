@@ -123,8 +123,6 @@ class Attempt(Model):
     operation: str | None = None
     ready_at: AwareDatetime | None = None
     """When the change was first seen to be in place, such as when new replicas became available."""
-    measure_at: AwareDatetime | None = Field(default=None, exclude_if=is_empty)
-    """Until then, the metrics cannot show that this scale-down has done harm."""
     move: StepProgress | None = None
     """The current step and its progress."""
     skipped: tuple[str, ...] = ()

@@ -18,7 +18,6 @@ from medic.diagnosis.serving.checks import (
     min_replicas_needed,
     overload_reason,
 )
-from medic.diagnosis.serving.harm import is_far_from_harm
 from medic.diagnosis.serving.metrics import (
     RESPONSES,
     fallback_queries,
@@ -45,7 +44,6 @@ __all__ = [
     "has_classes",
     "has_recovered",
     "health",
-    "is_far_from_harm",
     "lacking_to_scale_down",
     "metrics_to_check",
     "min_replicas_needed",

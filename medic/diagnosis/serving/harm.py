@@ -1,11 +1,8 @@
 """The signs that a model has too little capacity after a change, besides failed requests."""
 
-import math
 from datetime import datetime
 from statistics import fmean, median
 
-from medic.diagnosis.gauges import DELAY
-from medic.diagnosis.series import MINUTE
 from medic.diagnosis.serving.code_classes import unusual_4xx_share
 from medic.diagnosis.serving.findings import duration
 from medic.diagnosis.serving.metrics import LATENCIES, MODEL, RECENT, of_endpoint
@@ -36,22 +33,14 @@ def saturation(traffic: RecentTraffic) -> str:
 def slowdown(traffic: RecentTraffic, evidence: Evidence, since: datetime) -> str:
     latency = traffic.latency()
     after = [latency[minute] for minute in traffic.latest(latency, JUDGED_MINUTES)]
-    before = _latency_before(traffic, evidence, since)
+    track = _past(traffic, evidence, since).joined(max, *LATENCIES, latency_type="total")
+    before = [value for minute, value in track.items() if minute <= since]
     if len(after) < LASTING_MINUTES or len(before) < LASTING_MINUTES:
         return ""
     old, new = median(before), median(after)
-    if not _is_slower(traffic, old, new):
+    if new < max(old * traffic.limits.slower_factor, old + _NOTICEABLE_MS):
         return ""
     return f"The slowest requests take {duration(new)}, up from {duration(old)} before the change."
-
-
-def _latency_before(traffic: RecentTraffic, evidence: Evidence, since: datetime) -> list[float]:
-    track = _past(traffic, evidence, since).joined(max, *LATENCIES, latency_type="total")
-    return [value for minute, value in track.items() if minute <= since]
-
-
-def _is_slower(traffic: RecentTraffic, old_ms: float, new_ms: float) -> bool:
-    return new_ms >= max(old_ms * traffic.limits.slower_factor, old_ms + _NOTICEABLE_MS)
 
 
 def more_4xx(traffic: RecentTraffic, evidence: Evidence, since: datetime) -> str:
@@ -81,22 +70,3 @@ def _past(traffic: RecentTraffic, evidence: Evidence, since: datetime) -> Sample
     others = {each.model.id for each in traffic_by_model(evidence)} - {traffic.model.id}
     past = [series for series in of_endpoint(evidence) if series.labels.get(MODEL) not in others]
     return Samples(past, since - RECENT)
-
-
-def is_far_from_harm(evidence: Evidence, deployed_model: str, since: datetime) -> bool:
-    """Whether one more minute of metrics, however bad, could not show harm from a scale-down."""
-    traffic = traffic_of(evidence, deployed_model, since)
-    if traffic is None:
-        return False
-    responses, loads, latency = traffic.responses, traffic.loads, traffic.latency()
-    newest = min(max(track, default=since) for track in (responses, loads, latency))
-    if traffic.now - newest > DELAY + HARMFUL_MINUTES * MINUTE:
-        return False  # Points are overdue, and many may arrive at once.
-    if any(each.has_errors or each.share_4xx for each in [*responses.values()][-JUDGED_MINUTES:]):
-        return False
-    busy = [*loads.values(), 1][-LASTING_MINUTES:]
-    if len(busy) == LASTING_MINUTES and fmean(busy) >= traffic.limits.saturated:
-        return False
-    slow = [*latency.values(), math.inf][-JUDGED_MINUTES:]
-    fastest = min(_latency_before(traffic, evidence, since), default=0)
-    return len(slow) < LASTING_MINUTES or not _is_slower(traffic, fastest, median(slow))

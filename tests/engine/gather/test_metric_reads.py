@@ -21,7 +21,8 @@ def test_a_public_endpoint_on_cpus_is_not_asked_for_private_or_gpu_metrics(team,
     assert not [each for each in metrics if each.startswith(("private/", "accelerator/"))]
 
 
-def test_a_calm_scale_down_is_measured_every_second_minute_by_three_metrics(team, troubles):
+def test_a_calm_scale_down_is_measured_every_minute_by_three_metrics(team, troubles):
+    """Monitoring may deliver several minutes at once, so any read may be the one to show harm."""
     troubles.high_floor()
     team.click()
     run_until(team, lambda incident: incident.attempt.ready_at, every=1)
@@ -29,4 +30,4 @@ def test_a_calm_scale_down_is_measured_every_second_minute_by_three_metrics(team
     asked(team)
     team.box.tick(6)
     assert len(team.calls("GetEndpoint")) == 6
-    assert asked(team) == {"response_count": 3, "cpu/utilization": 3, "prediction_latencies": 3}
+    assert asked(team) == {"response_count": 6, "cpu/utilization": 6, "prediction_latencies": 6}

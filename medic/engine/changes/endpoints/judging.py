@@ -7,7 +7,6 @@ from medic.diagnosis.serving import (
     fewest_minutes,
     has_classes,
     health,
-    is_far_from_harm,
     metrics_to_check,
     traffic_by_model,
 )
@@ -33,7 +32,7 @@ def judge_traffic(
     # A move to a smaller machine has had its trial already, as one of its steps.
     may_have_worked = is_over or not attempt.plan.change.only_saves
     first_at = ready_at + fewest_minutes(is_scale_down=is_scale_down) * MINUTE
-    if not (is_over or ctx.is_due(attempt.measure_at or first_at)):
+    if not ctx.is_due(first_at):
         return ctx.ledger.postpone(incident, SOON)
     # More capacity is judged by the responses alone, and less by load and latency too.
     metrics = metrics_to_check(
@@ -57,8 +56,6 @@ def judge_traffic(
         return worked(ctx, incident, words)
     if is_over:
         return inconclusive(ctx, incident, words)
-    if not may_have_worked and is_far_from_harm(evidence, model, ready_at):
-        incident = incident.with_attempt(measure_at=now + MINUTE + SOON)
     return ctx.ledger.postpone(incident, SOON)
 
 
