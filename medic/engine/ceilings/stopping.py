@@ -24,7 +24,8 @@ ASK_AT = 0.75
 """People are warned when the rerun has used this share of its ceiling."""
 ASK_AHEAD = timedelta(minutes=30)
 """People are warned at least this long before the ceiling is reached."""
-LONGEST_WAIT = timedelta(minutes=30)
+LONGEST_WAIT = timedelta(minutes=20)
+"""If the log sink stops, only this check may find that a rerun has succeeded."""
 _ABOVE_LIMIT = "Somebody in limits.approvers_above_limit"
 
 

@@ -65,7 +65,7 @@ def reads(team, minutes):
 @pytest.mark.parametrize("ending", ENDINGS)
 @pytest.mark.parametrize(
     ("sink", "patrol", "minutes"),
-    [("works", DAILY, 1), ("passes only errors", DAILY, 5), ("stops", DAILY, 31)],
+    [("works", DAILY, 1), ("passes only errors", DAILY, 5), ("stops", DAILY, 21)],
 )
 def test_the_end_of_a_rerun_is_noticed(team, ending, sink, patrol, minutes):
     team.configure(patrol=patrol)
@@ -78,12 +78,12 @@ def test_the_patrol_finds_trouble_if_the_sink_stops_while_the_rerun_runs(team, e
     assert delay(team, ending, "stops") <= 11 * MINUTE
 
 
-def test_a_rerun_of_two_hours_is_read_six_times(team):
+def test_a_rerun_of_two_hours_is_read_eight_times(team):
     team.configure(patrol=DAILY)
     offer(team, 120)
     approve(team)
     noticed_at(team, "fixed")
-    assert len(team.calls("GetCustomJob")) == 6
+    assert len(team.calls("GetCustomJob")) == 8
     assert team.events[-3:] == ["sending", "sent", "fixed"]
 
 
@@ -119,7 +119,7 @@ def test_a_rerun_that_is_started_again_is_polled(team, line):
     rerun = approve(team)
     team.box.tick(25)
     hear(team, rerun, line)
-    assert reads(team, 20) == 4
+    assert reads(team, 20) == 4 + 1  # The check of its ceiling reads it too.
 
 
 def test_a_line_that_arrives_twice_changes_nothing(team):
@@ -145,7 +145,7 @@ def test_a_rerun_on_spot_is_polled_because_a_preemption_may_log_nothing(team):
     offer(team, 120, scheduling={"strategy": "SPOT"})
     approve(team)
     team.box.tick(25)
-    assert reads(team, 20) == 4
+    assert reads(team, 20) == 4 + 1  # The check of its ceiling reads it too.
 
 
 def test_a_timeout_is_noticed_even_if_the_log_does_not_show_it(team):
@@ -162,4 +162,4 @@ def test_a_rerun_that_can_no_longer_be_read_is_reported(team):
     approve(team)
     team.box.tick(2)
     team.box.permissions = set()
-    assert noticed_at(team, "unconfirmed") - team.incident.attempt.sent_at <= 31 * MINUTE
+    assert noticed_at(team, "unconfirmed") - team.incident.attempt.sent_at <= 21 * MINUTE
