@@ -182,7 +182,7 @@ class _Renderer:
         def claim(latest: Card) -> Card:
             check_lease(self._ctx, self._card)
             since = latest.posting_since or self._ctx.clock()
-            return latest.but(channel=channel, posting_since=since)
+            return self._owners.added_to(latest).but(channel=channel, posting_since=since)
 
         self._update_card(claim)
         check_lease(self._ctx, self._card)

@@ -56,9 +56,12 @@ class Owners:
             self._retry_later(error)
             if isinstance(error, TemporaryError) and not card.ts:
                 self.retry_at = ctx.clock() + SOON  # The search may only have needed more time.
-        if (self._creators, self._slack_ids) != (card.creators, card.slack_ids):
-            found = {"creators": self._creators, "slack_ids": self._slack_ids}
-            update_card(ctx, card.id, lambda latest: latest.but(**found))
+        # The write before a first post stores them too.
+        if (card.ts or card.posting_since) and self.added_to(card) != card:
+            update_card(ctx, card.id, self.added_to)
+
+    def added_to(self, card: Card) -> Card:
+        return card.but(creators=self._creators, slack_ids=self._slack_ids)
 
     def message_absent(self, message: Posted) -> None:
         """Messages the owners who are not in the channel, because a mention does not reach them."""
