@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from medic.destinations.client import Destinations
 from medic.engine.decide.policy import Case
 from medic.engine.ledger import Ledger
-from medic.engine.log_queue import LogQueue
+from medic.engine.quota_queue import QuotaQueue
 from medic.engine.vertex_quota import VertexQuota
 from medic.model.baseline import GoodLog
 from medic.model.config import Config
@@ -104,6 +104,7 @@ class StoreContext:
         return not incident.kept_until or incident.kept_until > self.clock()
 
     def pointer(self, key: str) -> Pointer:
+        """Returns a pointer to commit. It may be out of date, so to look only, use `pointed_to`."""
         return self.store.recall(Pointer, key) or Pointer(id=key)
 
     def holder_of(self, pointer: Pointer) -> Incident | None:
@@ -116,22 +117,21 @@ class StoreContext:
         read = self.store.recall if may_recall else self.store.get
         return read(Controls, Controls().id) or Controls()
 
-    def limit_usage(self, *, may_recall: bool = False) -> LimitUsage:
-        read = self.store.recall if may_recall else self.store.get
-        return read(LimitUsage, LimitUsage().id) or LimitUsage()
+    def limit_usage(self) -> LimitUsage:
+        return self.store.get(LimitUsage, LimitUsage().id) or LimitUsage()
 
-    def case(self, incident: Incident, *, may_recall: bool = True) -> Case:
+    def case(self, incident: Incident) -> Case:
         """Returns what policy needs to know to decide on the incident's next change.
 
-        Only the last decision, just before the change is sent, has to read everything again.
+        The controls and the limit usage may be out of date. An intent commits both, to check them.
         """
         return Case(
             profile=incident.profile,
             now=self.clock(),
             resource=incident.resource.key(),
             earlier=incident.attempts[:-1] if incident.is_unsent else incident.attempts,
-            limit_usage=self.limit_usage(may_recall=may_recall),
-            controls=self.controls(may_recall=may_recall),
+            limit_usage=self.store.recall(LimitUsage, LimitUsage().id) or LimitUsage(),
+            controls=self.controls(may_recall=True),
             is_disputed=incident.dispute is not None,
             is_endpoint=incident.resource.kind.facts.serves_requests,
             usd_released=self._usd_released(incident),
@@ -166,7 +166,7 @@ class Context(CloudContext, StoreContext):
     takes_clicks: Callable[[], bool] = field(default=lambda: True, kw_only=True)
     """`medic watch` does so only while it is connected to Slack."""
     destinations: Destinations = field(default_factory=Destinations)
-    log_queue: LogQueue = field(default_factory=LogQueue)
+    log_queue: QuotaQueue = field(default_factory=QuotaQueue)
     vertex_quota: VertexQuota = field(default_factory=VertexQuota)
 
     @property

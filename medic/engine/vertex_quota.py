@@ -10,14 +10,15 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from medic.cloud.calls import counting_vertex_calls
-from medic.engine.log_queue import LogQueue
+from medic.engine.quota_queue import QuotaQueue
+from medic.model.changes.jobs import CancelJob
 from medic.model.incident import Incident, State
 from medic.model.record import VertexUsage
 from medic.store.base import Store, retry_conflicts
 
 CALLS_A_MINUTE = 90
 ROUTINE_CALLS_A_MINUTE = 70
-"""Submitting and checking reruns stops here, which leaves room to diagnose a new failure."""
+"""Submitting reruns and polling jobs stop here, which leaves room for what is urgent."""
 BATCH = 5
 """An instance reserves this many calls at a time. It stores each minute's first batch only if it
 needs a second, so a single incident causes no write."""
@@ -37,10 +38,19 @@ class _Minute:
     """The calls of all instances, as this one last saw them in the store."""
 
 
+def _is_urgent(incident: Incident) -> bool:
+    """Polls are not urgent. They never end, so hundreds of them could hold up every rerun."""
+    if incident.state is State.WATCHING:
+        return incident.urgent
+    if incident.state is State.APPLYING and isinstance(incident.attempt.plan.change, CancelJob):
+        return True
+    return incident.woken_at is not None and incident.woken_at > incident.since
+
+
 class VertexQuota:
     def __init__(self) -> None:
         self._minutes: dict[str, _Minute] = {}
-        self._queue = LogQueue()
+        self._queue = QuotaQueue()
         self._lock = threading.Lock()
 
     def wait_for(self, store: Store, now: datetime, incident: Incident) -> timedelta | None:
@@ -51,9 +61,7 @@ class VertexQuota:
         is_sent = incident.state is State.APPLYING and not incident.is_unsent
         if is_sent or not (incident.resource.kind.runs and incident.state in USUAL_CALLS):
             return None
-        has_news = incident.woken_at is not None and incident.woken_at > incident.since
-        is_urgent = incident.state is State.WATCHING or has_news
-        limit = CALLS_A_MINUTE if is_urgent else ROUTINE_CALLS_A_MINUTE
+        limit = CALLS_A_MINUTE if _is_urgent(incident) else ROUTINE_CALLS_A_MINUTE
         project = incident.resource.project
         if self._reserve(store, project, self._minute(project, now), limit):
             return None

@@ -7,7 +7,7 @@ import pytest
 from benchmarks.rig.store import CountedStore
 from medic.cloud import inventory
 from medic.cloud.inventory import Inventory
-from medic.engine.log_queue import MINUTE, LogQueue
+from medic.engine.quota_queue import MINUTE, QuotaQueue
 from tests.engine.patrol.patrol_runner import BROKEN
 from tests.support import history
 
@@ -62,7 +62,7 @@ def test_jobs_that_wait_for_log_reads_do_not_all_ask_at_every_tick(team):
 
 
 def test_a_line_is_of_one_project_and_empties_with_time():
-    line, now = LogQueue(), history.NOW
+    line, now = QuotaQueue(), history.NOW
     waits = [line.join("a", now, share=1) // MINUTE for _ in range(5)]
     assert waits == [0, 0, 1, 1, 2]
     assert not line.join("b", now, share=1)

@@ -6,6 +6,7 @@ import pytest
 
 from medic.engine import vertex_quota
 from medic.engine.vertex_quota import BATCH, CALLS_A_MINUTE, VertexQuota
+from medic.model.changes.jobs import CancelJob
 from medic.model.incident import State
 from medic.model.record import VertexUsage
 
@@ -80,3 +81,21 @@ def test_one_failed_job_stores_no_count(team):
     team.submit()
     team.until("proposed")
     assert team.bot.store.get(VertexUsage, team.box.project) is None
+
+
+def test_a_cancellation_does_not_wait_behind_reruns_but_the_poll_of_a_running_job_does(team):
+    team.submit()
+    proposed = team.until("proposed")
+    team.click()
+    rerun = team.incident.with_attempt(sent_at=None).but(state=State.APPLYING)
+    plan = rerun.attempt.plan.but(changes=(CancelJob(job=str(rerun.resource)),))
+    cancellation = rerun.with_attempt(offer=rerun.attempt.offer.but(plan=plan))
+    failed = proposed.but(state=State.WATCHING)
+    error_line = failed.signal.but(terminal=False)
+    running = failed.but(signal=error_line, woken_at=None, end_seen=False, card=None)
+    quota, store, now = VertexQuota(), team.bot.store, team.box.now + timedelta(minutes=1)
+    while quota.wait_for(store, now, rerun) is None:
+        with quota.counting(now, rerun):
+            team.bot.context.jobs.get(rerun.resource)
+    waits = [quota.wait_for(store, now, e) is not None for e in (running, cancellation, failed)]
+    assert waits == [True, False, False]

@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 
 from medic.engine.context import SOON, Context
 from medic.engine.gather.job_log import MAX_PAGES
-from medic.engine.log_queue import MINUTE
+from medic.engine.quota_queue import MINUTE
 from medic.model.incident import Incident
 from medic.model.record import LogQuota
 from medic.store.base import retry_conflicts
