@@ -27,7 +27,7 @@ from medic.errors import InputError, TemporaryError
 from medic.model.signal import Signal
 from medic.slack.clicks import Click, Command, read_request
 from medic.slack.signature import SignedRequest
-from medic.store.base import remembering_writes
+from medic.store.base import remembering_records
 
 LEFT_TO_TICK = "failed, and the next tick will try again"
 HEARTBEAT = "ticked"
@@ -36,7 +36,7 @@ HEARTBEAT = "ticked"
 logger = logging.getLogger(__name__)
 
 
-@remembering_writes()
+@remembering_records()
 def work(bot: Bot, envelope: Any) -> Exception | None:
     """Handles one message. Returning acknowledges it, and raising makes Pub/Sub send it again.
 

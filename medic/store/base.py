@@ -17,7 +17,7 @@ T = TypeVar("T")
 Bounds = tuple[Value | None, Value | None]
 """The lowest and the highest value of the field that a query orders by. None means no bound."""
 
-_written: ContextVar[dict[str, Row | None]] = ContextVar("written")
+_remembered: ContextVar[dict[str, Row | None]] = ContextVar("remembered")
 
 
 class ConflictError(TemporaryError):
@@ -35,13 +35,13 @@ def retry_conflicts(work: Callable[[], T], tries: int = 8) -> T:
 
 
 @contextmanager
-def remembering_writes() -> Iterator[None]:
-    """Lets `Store.recall` return what is committed within the block, which is one request."""
-    token = _written.set({})
+def remembering_records() -> Iterator[None]:
+    """Lets `Store.recall` return what is read or committed in the block, which is one request."""
+    token = _remembered.set({})
     try:
         yield
     finally:
-        _written.reset(token)
+        _remembered.reset(token)
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,8 @@ class Store(ABC):
     """The most records to read for what may be a typo, if each read is slow and billed."""
 
     def get(self, kind: type[RecordT], id: str) -> RecordT | None:
-        row = self._read(key_of(kind, id))
+        key = key_of(kind, id)
+        row = _remembered.get({})[key] = self._read(key)
         return decode(kind, row) if row else None
 
     def get_many(self, kind: type[RecordT], ids: Iterable[str]) -> dict[str, RecordT]:
@@ -72,16 +73,16 @@ class Store(ABC):
         return {id: found[key] for key, id in keys.items() if key in found}
 
     def recall(self, kind: type[RecordT], id: str) -> RecordT | None:
-        """Like `get`, but does not read a record that this request has written or recalled.
+        """Like `get`, but returns the record as this request last got or committed it, if it has.
 
         Somebody else may have written it since. So use this only for a record that never changes,
-        or that you are about to write. That commit then conflicts, and the next `recall` reads.
-        It also suits a first look at a record that is read again before anything is sent.
+        or that is committed before anything is sent because of it. If that commit conflicts, the
+        request forgets all records.
         """
-        key, known = key_of(kind, id), _written.get({})
-        if key not in known:
-            known[key] = self._read(key)
-        return decode(kind, row) if (row := known[key]) else None
+        key, remembered = key_of(kind, id), _remembered.get({})
+        if key not in remembered:
+            return self.get(kind, id)
+        return decode(kind, row) if (row := remembered[key]) else None
 
     def require(self, kind: type[RecordT], id: str, *, may_recall: bool = False) -> RecordT:
         """Returns a record that another record refers to, and raises if it is missing."""
@@ -151,14 +152,14 @@ class Store(ABC):
 
         Returns `first` at its new revision.
         """
-        rows, written = [encode(first), *map(encode, others)], _written.get({})
+        rows, remembered = [encode(first), *map(encode, others)], _remembered.get({})
         try:
             revisions = self._write(rows)
         except BaseException:
-            written.clear()
+            remembered.clear()
             raise
         for row, revision in zip(rows, revisions, strict=True):
-            written[row.key] = replace(row, revision=revision)
+            remembered[row.key] = replace(row, revision=revision)
         return first.but(revision=revisions[0])
 
     def set_expiry(self, kind: type[Record], ids: Iterable[str], at: datetime | None) -> None:

@@ -14,7 +14,7 @@ from medic.model.incident import Incident, State
 from medic.model.record import Card, Pointer
 from medic.model.signal import Resource, Signal
 from medic.store import queries
-from medic.store.base import ConflictError, remembering_writes, retry_conflicts
+from medic.store.base import ConflictError, remembering_records, retry_conflicts
 from medic.store.firestore import FirestoreStore
 from medic.store.rows import MAX_BYTES, RecordError, encode
 from medic.store.sqlite import SqliteStore
@@ -94,7 +94,7 @@ def test_kinds_do_not_share_ids(store):
 
 
 def test_what_a_request_has_written_can_be_written_again_without_a_read(store, monkeypatch):
-    with remembering_writes():
+    with remembering_records():
         store.commit(card("a"), card("b"))
         with monkeypatch.context() as patch:
             patch.setattr(store, "_read", pytest.fail)
@@ -108,7 +108,7 @@ def test_a_recalled_record_never_overwrites_what_somebody_else_wrote(store):
         latest = store.recall(Card, "a")
         store.commit(latest.but(wanted=latest.wanted + 1))
 
-    with remembering_writes():
+    with remembering_records():
         store.commit(card())
         with ThreadPoolExecutor() as other_worker:
             other_worker.submit(bump).result()
@@ -119,7 +119,7 @@ def test_a_recalled_record_never_overwrites_what_somebody_else_wrote(store):
 
 
 def test_a_record_that_was_recalled_as_missing_is_read_again_after_a_conflict(store):
-    with remembering_writes():
+    with remembering_records():
         assert store.recall(Card, "a") is None
         with ThreadPoolExecutor() as other_worker:
             other_worker.submit(store.commit, card()).result()
@@ -129,8 +129,16 @@ def test_a_record_that_was_recalled_as_missing_is_read_again_after_a_conflict(st
         assert store.recall(Card, "a")
 
 
+def test_a_request_never_recalls_an_older_record_than_it_has_got(store):
+    with remembering_records():
+        first = store.commit(card())
+        with ThreadPoolExecutor() as other_worker:
+            other_worker.submit(store.commit, first.but(wanted=1)).result()
+        assert store.get(Card, "a").wanted == store.recall(Card, "a").wanted == 1
+
+
 def test_nothing_is_recalled_after_the_request(store):
-    with remembering_writes():
+    with remembering_records():
         first = store.commit(card())
     store.commit(first.but(wanted=1))
     assert store.recall(Card, "a").wanted == 1

@@ -55,7 +55,8 @@ def apply(ctx: Context, incident: Incident) -> Incident:
 
     # Policy decides again, with the labels just read and the records that the intent will write.
     incident = incident.but(labels=labels)
-    case = ctx.case(incident, may_recall=False)
+    # Every other intent changes the limit usage, so an older one would often conflict.
+    case = replace(ctx.case(incident), limit_usage=ctx.limit_usage())
     verdict = _verdict(ctx, incident, case)
     verdict = verdict.but(wait=verdict.wait or action.reason_to_wait())
     if held := _hold_or_drop(ctx, incident, verdict):

@@ -60,7 +60,7 @@ def changed_same_target(incident: Incident, attempt: Attempt, active_change: Act
 
 
 def last_changed_by(ctx: StoreContext, key: str) -> Incident | None:
-    return ctx.holder_of(ctx.pointer(key))
+    return ctx.pointed_to(key)
 
 
 def later_changer(ctx: StoreContext, incident: Incident, change: ActiveChange) -> Incident | None:

@@ -34,6 +34,15 @@ def start_pipeline(team, ram_gb):
     )
 
 
+def test_a_pause_during_the_last_check_holds_the_rerun(team):
+    team.submit()
+    team.until("proposed")
+    # The sandbox answers in another thread, so the worker does not know of this write.
+    team.box.faults.hold("GetCustomJob", lambda: controls.pause(team.bot.store_ctx, "local:ana"))
+    team.click()
+    assert (team.sent, team.events[-2:]) == ([], ["approved", "held"])
+
+
 def test_a_create_that_lands_after_the_search_was_given_up_is_followed(team):
     team.submit()
     team.until("proposed")

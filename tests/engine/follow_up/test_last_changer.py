@@ -1,6 +1,10 @@
 """An incident reads no pointers until another incident has changed its resource."""
 
+from contextvars import Context
+
+from medic.engine.approve.active_changes import last_changed_by
 from medic.model.record import Pointer
+from medic.store.base import remembering_records
 from tests.support.steps import run_until
 
 
@@ -27,3 +31,12 @@ def test_a_later_change_is_noticed_although_pointers_were_not_read_before(
     assert team.bot.store_ctx.incident(first.id).note.startswith(
         f"Incident {second.id} has changed"
     )
+
+
+def test_a_request_sees_a_change_that_another_worker_has_begun_since_its_last_look(team):
+    team.submit()
+    other, ctx = team.until("proposed"), team.bot.store_ctx
+    with remembering_records():
+        assert last_changed_by(ctx, "model") is None
+        Context().run(ctx.store.commit, Pointer(id="model", incident=other.id))
+        assert last_changed_by(ctx, "model") == other
