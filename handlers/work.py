@@ -14,8 +14,6 @@ from medic.app.wiring import Bot
 from medic.engine.advance import advance
 from medic.engine.audit.outbox import copy_chain
 from medic.engine.check_ceiling import check_ceiling
-from medic.engine.commands.clicks import count_click
-from medic.engine.commands.slash.dispatch import run_command
 from medic.engine.intake.intake import IncidentOpener, redacted_signal
 from medic.engine.intake.log_quotes import masked_signal
 from medic.engine.notify.cards import sync_card
@@ -52,8 +50,12 @@ def work(bot: Bot, envelope: Any) -> Exception | None:
     except (InputError, IgnoredError) as reason:
         logger.warning("rejected, and not to be retried: %s", reason)
         return None
+    if task is None or isinstance(task, Click | Command):
+        # A warming message loads all of this, so that a click need not.
+        from medic.engine.commands.clicks import count_click
+        from medic.engine.commands.slash.dispatch import run_command
     if task is None:
-        bot.context  # noqa: B018 - building it is most of a cold start.
+        bot.context, bot.queue  # noqa: B018 - building these is most of a cold start.
         return None
     if isinstance(task, Command):
         slash_command = run_command(bot.context, task, _since_signed(delivery))

@@ -102,6 +102,14 @@ def test_intake_loads_no_store_rule_playbook_or_other_client(deployed, bare, tar
     assert strays(modules, INTAKE, bare) == []
 
 
+def test_warming_loads_what_every_command_needs(deployed):
+    warm = event(b"warm", attributes={"work": "click", "warm": "true"})
+    status, modules, _ = call(deployed.environ, "on_work", *warm)
+    assert status == 200
+    assert {"google.cloud.firestore", "google.pubsub_v1", "slack_sdk"} <= set(modules)
+    assert "medic.engine.commands.slash.dispatch" in modules
+
+
 def test_an_idle_tick_loads_no_client_but_the_stores(deployed, bare):
     status, modules, _ = call(deployed.environ, "on_work", *event(b"tick"))
     assert status == 200
@@ -119,4 +127,5 @@ def test_a_card_takes_vertexs_typed_client_and_not_its_sdk(deployed, bare):
     status, modules, _ = call(deployed.environ, "on_work", *hint)
     assert (status, box.slack.messages[0].buttons[0]["action_id"]) == (200, "approve")
     assert strays(modules, CARD, bare) == []
-    assert not {"medic.engine.patrol.rounds", "medic.engine.notify.digest"} & set(modules)
+    later = "patrol.rounds", "notify.digest", "commands"
+    assert not {f"medic.engine.{each}" for each in later} & set(modules)
