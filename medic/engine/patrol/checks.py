@@ -12,15 +12,13 @@ from medic.engine.intake.queued_jobs import report_long_wait
 from medic.engine.patrol import surveys
 from medic.engine.patrol.backlog import add_to_backlog, is_advice
 from medic.engine.patrol.evaluator import Evaluator, has_opted_out
+from medic.engine.patrol.families import advice_on_families
 from medic.engine.patrol.run import OutOfTimeError, PatrolRun
 from medic.model.base import Json
 from medic.model.diagnosis import Cause, Diagnosis
-from medic.model.job_history import JobHistory, JobsSoFar
 from medic.model.kinds import Kind
-from medic.model.limits import DAY
 from medic.model.patrol import PatrolTask, QueuedAdvice
 from medic.model.signal import Resource
-from medic.model.survey import survey_id
 from medic.savings import Observation
 from medic.savings.observations import item_of
 
@@ -61,7 +59,13 @@ def check_long(patrol_run: PatrolRun, task: PatrolTask) -> Iterator[PatrolTask]:
     observations: list[Observation] = []
     jobs: list[Json] = []
     pages = patrol_run.pages(task, [recent_jobs_filter(task.at)] if task.kind.runs else [])
+    # Only the totals of jobs add up over several runs. Another list waits for a whole minute's
+    # calls, but not beyond its own round.
+    may_wait = not task.kind.runs and task.at == patrol_run.record.seen_to
+    may_wait = may_wait and patrol_run.calls(task.region) > 0
     for page in patrol_run.joined(pages):
+        if page.token and may_wait and not patrol_run.has_calls_left(task):
+            raise OutOfTimeError(task.subject)
         try:
             seen = [each for each in evaluator.observe(page) if not has_opted_out(each.resource)]
         except OutOfTimeError:
@@ -73,45 +77,23 @@ def check_long(patrol_run: PatrolRun, task: PatrolTask) -> Iterator[PatrolTask]:
         token = page.token
 
     now = ctx.clock()
-    survey = patrol_run.survey(task.region)
     waste = savings.waste_of(patrol_run.record.project, observations, [], ctx.config, now)
     waste = surveys.with_settings(waste, _by_resource(evaluator, observations))
     if evaluator.gaps and not task.token:
         # Keep earlier findings about the resources that could not be measured today.
         unsure = set(map(str, evaluator.unmeasured)) - {str(each.resource) for each in waste}
-        earlier = (each for each in survey.waste if not surveys.is_about_a_family(each))
+        earlier = surveys.without_family_advice(patrol_run.survey(task.region)).waste
         waste += [each for each in earlier if str(each.resource) in unsure]
     found = _findings(patrol_run, task, observations)
     add_to_backlog(patrol_run, task, [each for each in found if each.diagnosis.cause.is_waste])
     if task.kind.runs:
         part = savings.history_of(patrol_run.record.project, jobs, waste, ctx.config, now)
-        if history := _whole_history(patrol_run, task, part, token):
-            survey = surveys.with_successes(survey, savings.successes(history))
-            survey = surveys.without_family_advice(survey)
-            waste += savings.family_advice(history, ctx.config, now)
-        elif not task.token:  # The earlier advice stays until the whole list has been read.
-            waste += filter(surveys.is_about_a_family, survey.waste)
-    patrol_run.note(surveys.with_waste(survey, task.kind, waste, adds=bool(task.token)).but(at=now))
-    yield task.but(token=token, gaps=evaluator.gaps)
-
-
-def _whole_history(
-    patrol_run: PatrolRun, task: PatrolTask, part: JobHistory, next_token: str
-) -> JobHistory | None:
-    """Adds this part of the list to the earlier ones. If more will follow, it stores the sum."""
-    ctx, id = patrol_run.ctx, survey_id(patrol_run.record.project, task.region)
-    stored = ctx.store.get(JobsSoFar, id) if task.token or next_token else None
-    if stored and stored.token == task.token:
-        part = JobHistory.unpacked(stored.history) + part
-    if not next_token:
-        return part
-    until, revision = ctx.clock() + 7 * DAY, stored.revision if stored else None
-    patrol_run.save_later(
-        JobsSoFar(
-            id=id, revision=revision, token=next_token, history=part.packed(), kept_until=until
-        )
+        waste += advice_on_families(patrol_run, task, part, token)
+    survey = surveys.with_waste(
+        patrol_run.survey(task.region), task.kind, waste, adds=bool(task.token)
     )
-    return None
+    patrol_run.note(survey.but(at=now))
+    yield task.but(token=token, gaps=evaluator.gaps)
 
 
 def _by_resource(evaluator: Evaluator, observations: list[Observation]) -> dict[Resource, Json]:

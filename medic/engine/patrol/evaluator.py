@@ -10,8 +10,8 @@ from medic.diagnosis.rules import rules_for
 from medic.engine.decide.policy import OPT_OUT_LABEL
 from medic.engine.gather.adapter import adapter_for
 from medic.engine.patrol.bulk_metrics import BulkMetrics, ByResource
-from medic.engine.patrol.first_look import suspects
 from medic.engine.patrol.run import PatrolRun
+from medic.engine.patrol.signs import suspects
 from medic.engine.read_once import read_once
 from medic.errors import TemporaryError
 from medic.model.base import Json

@@ -112,8 +112,11 @@ def _joined(hours: Iterable[int]) -> tuple[tuple[int, int], ...]:
 
 
 def _first_new_hour(task: PatrolTask) -> int:
-    """The last round had seen every job that was created before this hour."""
-    return _hour(task.since - LIST_LAG)
+    """The last round had seen every job that was created before this hour.
+
+    The margin is far more than `LIST_LAG`, because a job that lists show even later can be missed.
+    """
+    return _hour(task.since - HOUR)
 
 
 def _hour(at: datetime) -> int:

@@ -25,7 +25,7 @@ _JOINED = 300
 
 
 class OutOfTimeError(TemporaryError):
-    """The time limit was reached during work that cannot be resumed."""
+    """The limit on time or calls was reached during work that cannot be resumed."""
 
 
 class StaleTokenError(PermanentError):
@@ -56,14 +56,15 @@ class PatrolRun:
 
     def has_calls_left(self, task: PatrolTask) -> bool:
         """A page takes two calls if Vertex AI refuses its first filter."""
-        return self._calls(task.region) + 2 <= CALLS_A_MINUTE
+        return self.calls(task.region) + 2 <= CALLS_A_MINUTE
 
-    def _calls(self, region: str) -> int:
+    def calls(self, region: str) -> int:
+        """Returns how many of this minute's calls have been used."""
         recent = self.record.calls.get(region)
         return recent.count if recent and self.began_at - recent.at < _MINUTE else 0
 
     def _count(self, region: str, calls: int) -> None:
-        recent = RecentCalls(at=self.began_at, count=self._calls(region) + calls)
+        recent = RecentCalls(at=self.began_at, count=self.calls(region) + calls)
         self.update(calls=self.record.calls | {region: recent})
 
     def place(self, task: PatrolTask) -> Resource:

@@ -138,6 +138,31 @@ def test_a_job_that_lists_show_late_is_found(beat, team):
     assert beat.failed == ids([name])
 
 
+@pytest.mark.parametrize("minutes", [25, 50])
+def test_a_job_that_fails_before_any_list_shows_it_is_found(beat, team, minutes):
+    team.box.jobs.list_lag = timedelta(minutes=minutes)
+    beat.shift(60 - team.box.now.minute + 50)
+    team.box.skip(timedelta(minutes=8))
+    name = fails_after(team, (minutes - 10) / 60)
+    beat.shift(2)
+    for _ in range(6):
+        beat.shift()
+    assert beat.failed == ids([name])
+
+
+def test_a_job_that_lists_show_late_does_not_make_up_the_count_for_one_that_failed(beat, team):
+    beat.shift(60 - team.box.now.minute + 20)
+    team.box.jobs.list_lag = timedelta(minutes=30)
+    name = fails_after(team, 1)
+    for minutes in (10, 10, 10, 8):
+        beat.shift(minutes)
+    fails_after(team, 1000)
+    beat.shift(2)
+    for _ in range(6):
+        beat.shift()
+    assert beat.failed == ids([name])
+
+
 def test_a_failure_that_one_list_left_out_is_found_in_the_next_round(beat, team):
     name = fails_after(team, 3)
     beat.shift(150)

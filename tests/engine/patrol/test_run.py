@@ -6,7 +6,7 @@ import pytest
 
 from medic.cloud import inventory
 from medic.engine.patrol import run
-from medic.sandbox import Needs
+from medic.sandbox import Needs, Traffic
 from tests.engine.patrol.patrol_runner import BROKEN, T4, ids
 from tests.savings.estate import RESUMING
 
@@ -101,3 +101,28 @@ def test_a_list_that_is_read_in_parts_gives_the_same_advice(beat, team, limit):
     for _ in minutes(beat, 10):
         assert beat.survey.waste == whole.waste
     assert (beat.record.todo, beat.survey.succeeded) == ((), whole.succeeded)
+
+
+def test_the_report_says_that_the_first_daily_check_has_more_jobs_to_read(beat, team, limit):
+    team.sweep(40, Needs(minutes=1))
+    beat.shift(150)
+    limit()
+    team.bot.store.commit(beat.record.but(long_due={}))
+    beat.shift(24 * 60)
+    beat.shift(1)
+    (gap,) = beat.survey.gaps
+    assert "still reading" in gap
+    list(minutes(beat, 5))
+    assert beat.survey.gaps == ()
+
+
+@pytest.mark.parametrize("jobs", [10, 12, 14])
+def test_endpoints_are_compared_however_few_calls_the_jobs_leave(beat, team, limit, jobs):
+    limit()
+    for number in range(6):
+        beat.idle_endpoint(f"quiet-{number}", traffic=Traffic(per_minute=5))
+    for _ in range(jobs):
+        beat.gpu_job("fed")
+    list(minutes(beat, 16))
+    (pool,) = (each for each in beat.survey.waste if each.kind == "could_share_pool")
+    assert pool.summary.startswith("6 ")
