@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 
 PROJECT = "acme-ml"
 Figures = dict[str, float]
-_PEAKS = ("those, in one minute", "peak MB")
+_PEAKS = ("Vertex calls in one minute", "peak MB")
 
 
 def populate(box: "Sandbox", endpoints: int, jobs: int, notebooks: int) -> None:
@@ -109,7 +109,9 @@ def _minute(box: "Sandbox", worker: Executor, environ: dict[str, str], task: str
         "metric queries": metrics,
         "time series": box.metrics.series_billed - series,
         "other API calls": len(box.calls) - metrics,
-        "those, in one minute": len(box.calls) - metrics,
+        "Vertex calls in one minute": sum(
+            "aiplatform" in type(request).__module__ for _, request in box.calls
+        ),
     } | figures
 
 

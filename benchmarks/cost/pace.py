@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 from unittest.mock import patch
 
+from benchmarks.chaos.channel import direct_channels
 from benchmarks.cost.incidents import JOB_MINUTES
 from benchmarks.cost.routine import FAILING_A_DAY, JOBS_A_DAY, ROUND_MINUTES, add_fleet, submit
 from benchmarks.rig import REGION
@@ -42,6 +43,7 @@ def play() -> Pace:
     with (
         tempfile.TemporaryDirectory() as folder,
         Sandbox() as box,
+        direct_channels(box),
         patch.object(inventory, "PAGE_SIZE", 1),
     ):
         projects = [{"id": box.project, "regions": [REGION]}]

@@ -14,7 +14,7 @@ class Pages(Generic[T]):
     def __init__(self, default_size: int, max_size: int) -> None:
         self._default_size = default_size
         self._max_size = max_size
-        self._unread: dict[str, tuple[Proto, list[T], int]] = {}
+        self._unread: dict[str, tuple[Proto, list[T], int, int]] = {}
 
     def serve(
         self, request: Proto, search: Callable[[], list[T]], empty_pages: int = 0
@@ -27,15 +27,17 @@ class Pages(Generic[T]):
         query.page_token, query.page_size = "", 0
 
         if request.page_token:
-            first_query, items, empty_pages = self._unread.get(request.page_token, (None, [], 0))
+            unread = self._unread.get(request.page_token, (None, [], 0, 0))
+            first_query, items, start, empty_pages = unread
             if first_query != query:
                 raise InvalidArgument("page_token does not belong to this request.")
         else:
-            items = search()
+            items, start = search(), 0
 
         size = 0 if empty_pages else min(request.page_size or self._default_size, self._max_size)
-        if not empty_pages and len(items) <= size:
-            return items, ""
+        page, end = items[start : start + size], start + size
+        if not empty_pages and len(items) <= end:
+            return page, ""
         token = f"page-{len(self._unread)}"
-        self._unread[token] = (query, items[size:], max(empty_pages - 1, 0))
-        return items[:size], token
+        self._unread[token] = (query, items, end, max(empty_pages - 1, 0))
+        return page, token
