@@ -50,6 +50,7 @@ def test_two_hundred_jobs_share_a_card_and_the_log_quota_and_take_one_click(team
     assert len(team.card.replies) <= 2
 
     team.click("Approve all 200")
+    team.box.tick(16)  # The bot leaves most of Vertex AI's requests a minute to the team.
     seeds = [each.request["customJob"]["displayName"] for each in team.box.changes]
     assert len(seeds) == len(set(seeds)) == 200
 
