@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime, timedelta
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from medic.model.attempt import Attempt, Outcome
 from medic.model.ceiling import CeilingStage
@@ -19,7 +19,8 @@ from medic.reports.active_changes import (
     steps_of,
 )
 from medic.reports.query import HOUR, Period
-from medic.reports.report import Side
+
+Side = Literal["spent", "saved"]
 
 CANCELLED_JOB = timedelta(hours=8)
 """Cancelling a job counts as a saving for this long.

@@ -4,7 +4,6 @@ All text that came from a user has been masked.
 """
 
 from collections.abc import Sequence
-from typing import Literal
 
 from pydantic import AwareDatetime
 
@@ -13,8 +12,7 @@ from medic.model.diagnosis import Cause
 from medic.model.survey import WasteKind
 from medic.reports.estimate import ReportEstimate, estimate
 from medic.reports.list_rows import FamilyRow, FixedRow, OpenRow, ResourceRow, ReversedRow
-
-Side = Literal["spent", "saved"]
+from medic.reports.money import Side
 
 
 class Fixes(Model):

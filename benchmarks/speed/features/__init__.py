@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 
 from benchmarks.rig.process import Process
-from benchmarks.speed.features import history, page, scan, specs
+from benchmarks.speed.features import history, incident, page, scan, specs
 from benchmarks.speed.figures import Figure
 
 
 def figures(rounds: int) -> Iterator[Figure]:
-    for part in (specs, history):
+    for part in (specs, history, incident):
         with Process() as process:
             yield from part.figures(process, rounds)
     yield from scan.figures()

@@ -53,7 +53,7 @@
         - 'requires (?P<package>[\w.-]+) ?(?P<wanted>[<>=!~][^ ;]*\d)[^ ]*(?:;.*)? but you(?: have|''ll have) [\w.-]+ (?P<present>[\w.+]*\w)'
         - '\((?P<package>[\w.-]+) (?P<present>[\w.+]+) \(.*Requirement\.parse\(.[\w.-]+(?P<wanted>[<>=!~][^'']*)'
     - say: Some generated code is older than the installed protobuf. Pin `protobuf<3.21`, or upgrade the package that holds that code.
-      find: [Descriptors can ?not (not )?be created directly]
+      find: ['Descriptors can ?not (not )?be created directly']
       final: true
     - say: "The installed `{package}` has no `{name}`: install a version that has it, or upgrade the code that uses it."
       find:
