@@ -28,11 +28,12 @@ MOST_PER_ROUND = 20
 
 def check_recent(patrol_run: PatrolRun, task: PatrolTask) -> Iterator[PatrolTask]:
     ctx, evaluator = patrol_run.ctx, Evaluator(patrol_run, task)
-    live: dict[Resource, Json] = {}
+    listed: dict[Resource, Json | None] = {}
     sees_all = not task.token
     for page in patrol_run.joined(patrol_run.pages(task, current_filter(task.kind))):
         observations = evaluator.observe(page)
-        live |= _by_resource(evaluator, observations)
+        listed |= dict.fromkeys(map(evaluator.resource, page.items))
+        listed |= _by_resource(evaluator, observations)
         sees_all = sees_all and not page.unreachable
         found = _findings(patrol_run, task, observations)
         add_to_backlog(patrol_run, task, [each for each in found if is_advice(each.diagnosis)])
@@ -46,10 +47,9 @@ def check_recent(patrol_run: PatrolRun, task: PatrolTask) -> Iterator[PatrolTask
         priced = savings.running(patrol_run.record.project, observations, ctx.config)
         running = surveys.costliest([*task.running, *priced])
         task = task.but(token=page.token, opened=opened, running=running, gaps=evaluator.gaps)
-        if not page.token:
-            survey = patrol_run.survey(task.region)
-            survey = surveys.without_ended_waste(survey, task.kind, live, is_all=sees_all)
-            patrol_run.note(surveys.with_running(survey, task.kind, running))
+        survey, is_all = patrol_run.survey(task.region), sees_all and not page.token
+        survey = surveys.without_ended_waste(survey, task.kind, listed, is_all=is_all)
+        patrol_run.note(survey if page.token else surveys.with_running(survey, task.kind, running))
         yield task
 
 

@@ -22,6 +22,7 @@ TIME_LIMIT = timedelta(seconds=60)
 _MINUTE = timedelta(minutes=1) - SKEW
 """Two ticks may be a little less than a minute apart."""
 _JOINED = 300
+"""How many resources share their metric queries."""
 
 
 class OutOfTimeError(TemporaryError):

@@ -78,18 +78,18 @@ def with_settings(found: Iterable[Waste], live: Mapping[Resource, Json]) -> list
 
 
 def without_ended_waste(
-    survey: Survey, kind: Kind, live: Mapping[Resource, Json], *, is_all: bool
+    survey: Survey, kind: Kind, listed: Mapping[Resource, Json | None], *, is_all: bool
 ) -> Survey:
     """Drops the waste of what has been stopped, deleted or resized since the daily check.
 
-    `is_all` says whether `live` has every running resource of this kind.
+    `listed` has None for a resource that is stopped. `is_all` says whether it is the whole list.
     """
 
     def remains(waste: Waste) -> bool:
         if waste.resource.kind is not kind or is_about_a_family(waste):
             return True
-        if (described := live.get(waste.resource)) is None:
-            return not is_all
+        if (described := listed.get(waste.resource)) is None:
+            return not (is_all or waste.resource in listed)
         return waste.settings in ("", settings_of(described, waste.deployed_model))
 
     return survey.but(waste=tuple(filter(remains, survey.waste)))

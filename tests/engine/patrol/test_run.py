@@ -126,3 +126,16 @@ def test_endpoints_are_compared_however_few_calls_the_jobs_leave(beat, team, lim
     list(minutes(beat, 16))
     (pool,) = (each for each in beat.survey.waste if each.kind == "could_share_pool")
     assert pool.summary.startswith("6 ")
+
+
+def test_waste_that_has_ended_leaves_the_report_though_the_list_takes_minutes(beat, limit):
+    names = [beat.idle_endpoint(f"idle-{number}", replicas=2) for number in range(SHARE)]
+    beat.shift()
+    limit()
+    for name in names[::2]:
+        beat.box.endpoints.undeploy(name, beat.box.endpoints.get(name)["deployedModels"][0]["id"])
+    beat.box.endpoints.scale(names[-1], 1, 1)
+    beat.shift()
+    assert beat.record.todo
+    beat.shift(1)
+    assert sorted(each.resource.id for each in beat.survey.waste) == ids(names[1:-1:2])
