@@ -67,7 +67,7 @@ class Card(Record):
     wanted: int = 0
     """A counter that goes up whenever the card needs to be rendered again."""
     audit_length: int = Field(default=0, exclude_if=is_empty)
-    """That of the incident which last asked for a render. It shows whether a copy is up to date."""
+    """The incident's `audit_length` when it last changed this card. Less than that is outdated."""
     drawn: int = 0
     """The value of `wanted` that the message in Slack shows."""
     notices: tuple[str, ...] = ()
