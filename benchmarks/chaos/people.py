@@ -8,6 +8,7 @@ from benchmarks.chaos.events import Click, Command, EventLog
 from benchmarks.chaos.scenario import ABOVE_LIMIT, APPROVERS, GROUP, Scenario
 from medic.model.base import Json
 from medic.sandbox import Message, Sandbox
+from medic.slack.card import EARLY
 
 OUTSIDER = "U0INTERN"
 _UNDO_AND_KEEP = ("undo", "keep")
@@ -35,6 +36,7 @@ class People:
         ]
         self._presses: Counter[str] = Counter()
         self._tries: Counter[str] = Counter()
+        self._seen_early: set[str] = set()
         box.slack.groups[GROUP] = [APPROVERS[1]]
 
     def answer_cards(self) -> None:
@@ -50,6 +52,16 @@ class People:
                 clicks = len(self._event_log.clicks)
                 self._answer(card, card.blocks)
                 self._presses[buttons] += len(self._event_log.clicks) > clicks
+
+    def answer_early_cards(self) -> bool:
+        """Somebody may answer at once, as such a card is final by the next minute."""
+        clicks = len(self._event_log.clicks)
+        for card in self._cards():
+            if EARLY in (shown := str(card.blocks)) and shown not in self._seen_early:
+                self._seen_early.add(shown)
+                if self._random.random() < self._answer_chance:
+                    self._answer(card, card.blocks)
+        return len(self._event_log.clicks) > clicks
 
     def interfere(self) -> None:
         if self._actions:

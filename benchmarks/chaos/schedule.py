@@ -158,7 +158,7 @@ class _Schedule:
                 yield runner
             elif self._is_over():
                 return
-            else:
+            elif not (self._people_are_active and self._people.answer_early_cards()):
                 self._wait_until(self._next_event())
 
     @property

@@ -65,6 +65,7 @@ def test_no_promise_is_broken_in_a_slice_of_the_schedules():
     assert report.failed == {}
     assert report.counts["actions: CreateCustomJob"] >= 4
     assert report.counts["actions: MutateDeployedModel"] >= 1
+    assert report.counts["decisions on early cards"] >= 1
     assert {"crash", "freeze", "duplicate", "store timeout", "pause"} <= report.faults.keys()
     assert len(report.crash_points) >= 25
 

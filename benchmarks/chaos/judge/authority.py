@@ -7,6 +7,7 @@ from benchmarks.chaos.judge.facts import Facts, Ruling
 from benchmarks.chaos.scenario import APPROVERS
 
 _BEFORE_A_PAUSE = "a change that had begun before a pause still landed"
+_ON_A_FIX = ("approved", "half_approved", "decided_early", "dismissed", "snoozed")
 
 
 def check(facts: Facts, ruling: Ruling) -> None:
@@ -46,7 +47,9 @@ def check(facts: Facts, ruling: Ruling) -> None:
                 ruling.violate("authority", f"{stop} came after the pause of {pause.at.time()}")
 
     for record in facts.logged:
-        is_on_a_fix = record["event"] in ("approved", "half_approved", "dismissed", "snoozed")
+        is_on_a_fix = record["event"] in _ON_A_FIX
+        if record["event"] == "decided_early":
+            ruling.counts["decisions on early cards"] += 1
         people = [*APPROVERS, *facts.limits["approvers_above_limit"] * is_on_a_fix]
         is_decision = is_on_a_fix or record["event"] in ("paused", "resumed", "kept")
         if is_decision and record["actor"] not in ("medic", *(f"slack:{e}" for e in people)):
