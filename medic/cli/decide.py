@@ -194,7 +194,7 @@ def _chosen_offer(incident: Incident, rank: int | None, digest: str | None) -> O
         # The bot only advised this fix, in watch mode or over a limit. Show how to apply it.
         lines = (ranked[0].plan.summary, ranked[0].verdict.refusal, *scripts(ranked[0].plan))
         print_labelled([("Fix", line) for line in lines if line])
-    if incident.state is not State.PROPOSED:
+    if not incident.is_on_offer:
         refuse(f"There is nothing to decide: {state_clause(incident)}. {incident.note}")
     if rank and not ranked:
         raise InputError(f"there is no offer {rank}: `medic show {incident.id}` lists them")

@@ -13,17 +13,20 @@ from medic.model.base import when
 from medic.model.changes.endpoints import Undeploy
 from medic.model.incident import BOT, Incident
 from medic.slack.attempts import cost_words
-from medic.slack.card import status
+from medic.slack.card import EARLY, status
 from medic.slack.cli_hints import COMMANDS
 from medic.slack.links import page_url
 
 
 def description(incident: Incident, now: datetime) -> Iterator[tuple[str, object]]:
+    incident = incident.as_shown
     yield "Incident", incident.id
     yield from (("Resource", name) for name in (incident.display_name, incident.resource) if name)
     yield from (("Resource", url) for url in [page_url(incident.resource)] if url)
     yield "State", f"{state_words(incident, now)}. {incident.note}"
     yield from (("State", line) for line in _people(incident, now))
+    if incident.early:
+        yield "State", EARLY
     if diagnosis := incident.diagnosis:
         yield "Cause", plans.cause_line(diagnosis)
         yield from (("Evidence", line) for line in diagnosis.evidence)
@@ -48,13 +51,15 @@ def description(incident: Incident, now: datetime) -> Iterator[tuple[str, object
 
 
 def _people(incident: Incident, now: datetime) -> Iterator[str]:
+    if incident.early and incident.is_approved_early:
+        yield f"Approved by {people([each.actor for each in incident.early.approvals])}."
     actors = {
         "Snoozed": incident.snoozed_by if incident.is_snoozed(now) else None,
         "Taken on": incident.answered_by,
         "Dismissed": incident.dismissed_by,
         "Marked as a wrong diagnosis": incident.dispute and incident.dispute.by,
     }
-    return (f"{what} by {people([actor])}." for what, actor in actors.items() if actor)
+    yield from (f"{what} by {people([actor])}." for what, actor in actors.items() if actor)
 
 
 def _attempt_lines(incident: Incident, attempt: Attempt) -> Iterator[str]:

@@ -165,6 +165,8 @@ class Context(CloudContext, StoreContext):
     """If this is false, cards are stored but not posted, and `slack` is never called."""
     takes_clicks: Callable[[], bool] = field(default=lambda: True, kw_only=True)
     """`medic watch` does so only while it is connected to Slack."""
+    is_early: bool = field(default=False, kw_only=True)
+    """Whether the work is for an early card, whose log reads are counted apart."""
     destinations: Destinations = field(default_factory=Destinations)
     log_queue: QuotaQueue = field(default_factory=QuotaQueue)
     vertex_quota: VertexQuota = field(default_factory=VertexQuota)

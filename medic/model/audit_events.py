@@ -20,8 +20,8 @@ EVENTS = {
     "quota_found": "Quota has come free for a fix.",
     "judged_again": "A limit now blocks an offer, or no longer does.",
     "half_approved": "The first of two approvers approved.",
-    "decided_early": "Somebody approved or dismissed an offer on such a card. That takes effect "
-    "if the rest of the evidence agrees.",
+    "decided_early": "Somebody approved or dismissed an offer on an early card. If the rest of "
+    "the evidence agrees, `approved` or `dismissed` follows.",
     "approved": "A person or `auto` mode approved a fix. `detail` has the offer, `plan_digest`, "
     "`decided_by`, `before` and `after`.",
     "click_refused": "The bot refused a click, and told the person why.",

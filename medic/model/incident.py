@@ -194,9 +194,14 @@ class Incident(Record):
         return bool(self.early and self.early.approvals and not self.dismissed_by)
 
     @property
+    def is_on_offer(self) -> bool:
+        """Whether the card shows a fix that can be approved."""
+        return self.as_shown.state is State.PROPOSED and not self.is_approved_early
+
+    @property
     def needs_approval(self) -> bool:
         """False while the bot is about to approve the best offer by itself."""
-        return self.state is State.PROPOSED and self.offers[0].verdict.mode is not Mode.AUTO
+        return self.is_on_offer and self.offers[0].verdict.mode is not Mode.AUTO
 
     @property
     def is_unsent(self) -> bool:
@@ -256,7 +261,7 @@ class Incident(Record):
     def needs_attention(self) -> bool:
         asks = (State.PROPOSED, State.ADVISED, State.GAVE_UP, State.UNCONFIRMED)
         if self.early and self.as_shown.state is State.PROPOSED:
-            return self.as_shown.needs_approval and not self.is_approved_early
+            return self.needs_approval
         is_stuck_in_queue = self.state is State.VERIFYING and self.attempt.overdue
         is_stalled = bool(self.stall and self.stall.why)
         is_asking = self.as_shown.state in asks
@@ -317,6 +322,7 @@ class Incident(Record):
             due_at=now if state.is_open or self.standings or self.late_calls else None,
             offers=(),
             early=None,
+            dismissed_by=None if self.early else self.dismissed_by,
             approvals=(),
             awaits_quota_until=None,
             resting=self.resting if state.is_open else None,

@@ -137,6 +137,8 @@ class LogQuota(Record):
     kind = "allowance"
 
     reads: tuple[AwareDatetime, ...] = ()
+    early_reads: tuple[AwareDatetime, ...] = Field(default=(), exclude_if=is_empty)
+    """Those of them that were for early cards."""
 
 
 class VertexUsage(Record):

@@ -132,7 +132,11 @@ def status(incident: Incident, now: datetime) -> str:
         return f"💤 Snoozed until {when(incident.snoozed_until)}"
     if incident.state.is_open and incident.quiet_until and incident.is_quiet(now):
         return f"💤 In a maintenance window until {when(incident.quiet_until)}"
-    if incident.early and incident.state is State.PROPOSED and not incident.needs_approval:
+    if (
+        incident.early
+        and incident.is_on_offer
+        and not (incident.needs_approval or incident.dispute)
+    ):
         return "🟡 About to apply the fix"
     return STATES[incident.state]
 

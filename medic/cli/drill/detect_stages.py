@@ -131,7 +131,7 @@ def diagnosed(drill: DrillRun) -> CheckResult:
     first = incident.attempts[0] if incident.attempts else None
     diagnosis = first.diagnosis if first else incident.diagnosis
     # The offers come from the audit trail, because a decided incident no longer has them.
-    offered = (each.detail.get("offers") for each in drill.trail(incident))
+    offered = (e.detail.get("offers") for e in drill.trail(incident) if e.event != "shown_early")
     offers = [*map(Offer.model_validate, next((e for e in offered if isinstance(e, list)), []))]
     if incident.state is State.WATCHING and not first:
         why = incident.stall.why if incident.stall else incident.note

@@ -32,6 +32,8 @@ class Printer:
         self._store, self._options = store_ctx.store, options
         self._newest = store_ctx.clock()
         self._printed = {each.id for each in self._recent()}
+        self._early: dict[str, tuple[Offer, ...]] = {}
+        """The offers that were printed early, by incident, until its final diagnosis."""
 
     def print_waiting(self) -> None:
         for incident in self._store.query(Incident, queries.OPEN_INCIDENTS, True):
@@ -62,6 +64,13 @@ class Printer:
         offers = tuple(map(Offer.model_validate, offered)) if isinstance(offered, list) else ()
         why = _last_result(incident, offers[0]) if incident and offers else ""
         words = f"{why} Incident {record.chain}".strip() if offers else record.summary
+        if record.event == "shown_early":
+            self._early[record.chain] = offers
+        elif record.event == record.state and record.chain in self._early:
+            words = record.summary  # It says what was corrected, if anything.
+            offers = () if offers == self._early[record.chain] else offers
+        if record.state != State.WATCHING:
+            self._early.pop(record.chain, None)
         _show([f"{about}{record.event.replace('_', ' ')}{by}. {words}"], f"{record.at:%H:%M:%S}")
         if incident and incident.diagnosis and record.event == "shown_early":
             cause = f"{title(incident.diagnosis.cause)}. {EARLY}"

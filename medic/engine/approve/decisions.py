@@ -119,9 +119,7 @@ class _Decider:
         asked_at = max(incident.since, incident.quiet_until or incident.since)
         if incident.is_unsent and is_dismissal:
             offers: tuple[Offer, ...] = (incident.attempt.offer,)
-        elif incident.state is not State.PROPOSED or (
-            incident.is_approved_early and not is_dismissal
-        ):
+        elif not (incident.is_on_offer or (incident.is_approved_early and is_dismissal)):
             raise _RefusedError(f"There is nothing to decide: {state_clause(incident)}.")
         elif not incident.early and self.ctx.clock() >= policy.lapses_at(self.ctx.config, asked_at):
             raise _RefusedError("The offer has expired.")
@@ -187,7 +185,11 @@ class _Decider:
         if incident.early:
             early = incident.early.but(approvals=tuple(approvals))
             waiting = incident.but(early=early, approvals=(), snoozed_until=None, quiet_until=None)
-            return self._record(waiting, "decided_early", f"Approved: {plan.summary}")
+            detail = {"plan_digest": plan.digest, "decided_by": [e.actor for e in approvals]}
+            summary = f"Approved: {plan.summary}"
+            return ctx.ledger.record(
+                waiting, "decided_early", actor=self.actor, summary=summary, detail=detail
+            )
         return approve(ctx, incident, chosen, *approvals)
 
     def _extend(self) -> Incident:

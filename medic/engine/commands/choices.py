@@ -11,7 +11,7 @@ from medic.engine.context import StoreContext
 from medic.engine.decide.authority import Person, may_decline
 from medic.model.base import when
 from medic.model.config import Config
-from medic.model.incident import BOT, Incident, State
+from medic.model.incident import BOT, Incident
 from medic.slack.clicks import ButtonAction
 from medic.store import queries
 from medic.store.base import Store
@@ -21,8 +21,12 @@ def _open(store: Store) -> Iterator[Incident]:
     return store.query(Incident, queries.OPEN_INCIDENTS, True)
 
 
-def _is_proposed(incident: Incident) -> bool:
-    return incident.as_shown.state is State.PROPOSED
+def _is_on_offer(incident: Incident) -> bool:
+    return incident.is_on_offer
+
+
+def _can_be_cancelled(incident: Incident) -> bool:
+    return incident.is_unsent or incident.is_approved_early
 
 
 def _due(store: Store) -> list[Incident]:
@@ -31,10 +35,10 @@ def _due(store: Store) -> list[Incident]:
 
 _changing = partial(Purpose, changes=True)
 PURPOSES = {
-    ButtonAction.APPROVE: _changing(_is_proposed, _open),
-    ButtonAction.SNOOZE: _changing(_is_proposed, _open),
+    ButtonAction.APPROVE: _changing(_is_on_offer, _open),
+    ButtonAction.SNOOZE: _changing(_is_on_offer, _open),
     ButtonAction.DISMISS: _changing(
-        lambda each: _is_proposed(each) or each.is_unsent or each.awaits_quota_until, _due
+        lambda each: each.is_on_offer or _can_be_cancelled(each) or each.awaits_quota_until, _due
     ),
     ButtonAction.EXTEND: _changing(lambda each: each.watched, with_running_reruns),
     ButtonAction.UNDO: _changing(lambda each: each.ended_at and each.undoable, _due),
@@ -105,7 +109,9 @@ def _next(ctx: StoreContext, action: ButtonAction, incident: Incident) -> str:
             )
         case ButtonAction.ANSWER:
             return "The card will show that you are on it, and the bot will not escalate it."
-        case ButtonAction.DISPUTE if incident.is_unsent and incident.attempt.approved_by != BOT:
+        case ButtonAction.DISPUTE if incident.is_approved_early or (
+            incident.is_unsent and incident.attempt.approved_by != BOT
+        ):
             return "The fix that a person has approved still goes ahead, unless you dismiss it."
         case ButtonAction.DISPUTE:
             return "No further fix of this incident will be automatic."

@@ -51,6 +51,9 @@ def decide_batch(ctx: StoreContext, decision: Decision) -> BatchResult:
         refusals.update([refusal] if refusal else [])
         if incident and incident.state is State.APPLYING:
             usd += policy.charge(ctx.config.limits, incident.attempt.plan)
+        elif incident and incident.is_approved_early and one.action is ButtonAction.APPROVE:
+            plan = next(each.plan for each in incident.offers if each.digest == offer)
+            usd += policy.charge(ctx.config.limits, plan)
         elif incident:
             is_half |= is_half_approved(one, incident)
     return BatchResult(accepted, is_half, refusals)

@@ -1,5 +1,6 @@
 """The bot's share of a project's log reads. It is kept in the store, so all instances share it."""
 
+from collections.abc import Iterable
 from datetime import datetime, timedelta
 
 from medic.engine.context import SOON, Context
@@ -35,7 +36,7 @@ def reserve_pages(ctx: Context, project: str, expected: int, pages_read: int) ->
 
 def has_room(ctx: Context, incident: Incident) -> bool:
     log_quota = ctx.store.get(LogQuota, incident.resource.project)
-    used = len(_recent(log_quota, ctx.clock())) if log_quota else 0
+    used = len(_recent(log_quota.reads, ctx.clock())) if log_quota else 0
     return used + incident.log_pages <= ctx.config.limits.log_reads_per_minute
 
 
@@ -45,12 +46,12 @@ def wait_in_line(ctx: Context, incident: Incident) -> Incident:
     return ctx.ledger.postpone(incident, SOON + ahead)
 
 
-def is_calm(ctx: Context, project: str) -> bool:
+def is_calm(ctx: Context, incident: Incident) -> bool:
     """Whether few jobs have failed lately. Those of the last minute may still need their reads."""
     now, limit = ctx.clock(), ctx.config.limits.log_reads_per_minute
-    log_quota = ctx.store.get(LogQuota, project)
-    used = len(_recent(log_quota, now, _KEPT_FOR)) if log_quota else 0
-    return used < limit / 2 and not ctx.log_queue.is_busy(project, now)
+    log_quota = ctx.store.get(LogQuota, project := incident.resource.project)
+    used = len(_recent(log_quota.reads, now, _KEPT_FOR)) if log_quota else 0
+    return used + incident.log_pages <= limit / 2 and not ctx.log_queue.is_busy(project, now)
 
 
 def reserve_spare(ctx: Context, project: str, pages: int = 1) -> bool:
@@ -68,19 +69,28 @@ def reserve_spare_pages(ctx: Context, project: str, expected: int, pages_read: i
 
 
 def reserve(ctx: Context, project: str, pages: int, *, while_under: float = 1) -> bool:
-    """`while_under` is the share of the minute's reads from which on it reserves no more."""
+    """`while_under` is the share of the minute's reads from which on it reserves no more.
+
+    Early cards get at most half of the reads. Theirs do not count towards that share, so that a
+    final diagnosis has the spare reads that it would have without them.
+    """
 
     def try_reserve() -> bool:
         now = ctx.clock()
         log_quota = ctx.store.recall(LogQuota, project) or LogQuota(id=project)
-        used, limit = _recent(log_quota, now), ctx.config.limits.log_reads_per_minute
-        if len(used) + pages > limit or len(used) >= while_under * limit:
+        used, early = len(_recent(log_quota.reads, now)), _recent(log_quota.early_reads, now)
+        limit, new = ctx.config.limits.log_reads_per_minute, (now,) * pages
+        most = limit / 2 if ctx.is_early else limit
+        if used + pages > most or used - len(early) >= while_under * limit:
             return False
-        ctx.store.commit(log_quota.but(reads=(*_recent(log_quota, now, _KEPT_FOR), *[now] * pages)))
+        reads = _recent(log_quota.reads, now, _KEPT_FOR) + new
+        ctx.store.commit(log_quota.but(reads=reads, early_reads=early + new * ctx.is_early))
         return True
 
     return retry_conflicts(try_reserve)
 
 
-def _recent(log_quota: LogQuota, now: datetime, span: timedelta = MINUTE) -> list[datetime]:
-    return [at for at in log_quota.reads if now - at < span]
+def _recent(
+    reads: Iterable[datetime], now: datetime, span: timedelta = MINUTE
+) -> tuple[datetime, ...]:
+    return tuple(at for at in reads if now - at < span)

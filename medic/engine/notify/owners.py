@@ -6,6 +6,7 @@ kept on the card and never on the incident, so it cannot give anybody the right 
 
 import logging
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import partial
 
@@ -67,6 +68,8 @@ class Owners:
         """Messages the owners who are not in the channel, because a mention does not reach them."""
         ctx, card = self._ctx, self._card
         waiting = (e for e in self._incidents if e.needs_attention and self._is_recent(e))
+        # A direct message cannot be corrected, so it waits for the final diagnosis.
+        waiting = (each for each in waiting if not each.early)
         owned = {self._member(each): each for each in waiting if not each.is_quiet(ctx.clock())}
         if not (new := [each for each in owned if each and each not in card.owners_told]):
             return
@@ -114,7 +117,8 @@ class Owners:
             if len(self._creators) - len(self._card.creators) >= PER_RENDER:
                 self.retry_at = ctx.clock() + RETRY_AFTER
                 return
-            before_page = partial(reserve_spare_pages, ctx, job.project, PAGES)
+            reading = replace(ctx, is_early=incident.early is not None)
+            before_page = partial(reserve_spare_pages, reading, job.project, PAGES)
             seconds = None if self._card.ts else SECONDS_BEFORE_POST
             found = creator_of(ctx, job, incident.created_at, before_page, seconds)
             self._creators[incident.id] = found

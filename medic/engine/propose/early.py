@@ -1,11 +1,14 @@
 """Shows a diagnosis before all its evidence has arrived, and later confirms or corrects it."""
 
+from collections.abc import Callable, Sequence
 from datetime import datetime
 
 from medic.diagnosis.advice import title
 from medic.engine.approve.offers import Offering, approve
 from medic.engine.context import StoreContext
 from medic.model.incident import EarlyCard, Incident, State
+from medic.model.plan import Plan
+from medic.model.playbook import Mode
 from medic.model.record import Record
 
 
@@ -25,25 +28,48 @@ def show_early(
     )
 
 
-def conclude(ctx: StoreContext, shown: Incident, final: Offering, *also: Record) -> Incident:
-    """Commits the final offers after an early card, with the decisions that still apply to them."""
+def as_approved(shown: Incident, plans: Sequence[Plan]) -> list[Plan]:
+    """Keeps an approved plan if only its small print has changed, such as the job's last step."""
+    approvals = (*shown.early.approvals, *shown.approvals) if shown.early else ()
+    approved = [e.plan for e in shown.offers if any(a.offer == e.digest for a in approvals)]
+    by_substance = {_substance(each): each for each in approved}
+    return [by_substance.get(_substance(each), each) for each in plans] if approved else [*plans]
+
+
+def _substance(plan: Plan) -> str:
+    return plan.but(hours_basis="", details=()).digest
+
+
+def conclude(
+    ctx: StoreContext, shown: Incident, offering: Callable[[Mode], Offering], *also: Record
+) -> Incident:
+    """Commits the final offers after an early card, with the decisions that still apply to them.
+
+    `offering` is given the highest mode that a fix may have.
+    """
     assert shown.early
-    incident, approvals = final.incident, shown.early.approvals
+    final, approvals = offering(Mode.AUTO), shown.early.approvals
+    incident = final.incident
     offers = {each.digest: each for each in incident.offers if incident.state is State.PROPOSED}
     is_as_shown = _gist(shown.but(state=shown.early.state)) == _gist(incident)
     if shown.dismissed_by and is_as_shown:
+        incident, offered = _staged(ctx, final)
         dismissed = incident.enter(State.DISMISSED, ctx.clock(), "Nothing more will be changed.")
-        return ctx.ledger.record(dismissed, "dismissed", *also, actor=shown.dismissed_by)
+        dismissed = dismissed.but(dismissed_by=shown.dismissed_by)
+        return ctx.ledger.record(dismissed, "dismissed", *also, offered, actor=shown.dismissed_by)
     is_approved = shown.is_approved_early and _problem(shown) == _problem(incident)
     if is_approved and (chosen := offers.get(approvals[0].offer)):
-        return approve(ctx, incident, chosen, *approvals, also=also)
-    still_apply = all(each.offer in offers for each in (*approvals, *shown.approvals))
-    is_no_longer_automatic = incident.needs_approval and not shown.as_shown.needs_approval
-    if is_as_shown and still_apply and not is_no_longer_automatic:
+        incident, offered = _staged(ctx, final)
+        return approve(ctx, incident, chosen, *approvals, also=(*also, offered))
+    if is_as_shown and all(each.offer in offers for each in (*approvals, *shown.approvals)):
         confirmed = final._replace(incident=incident.but(approvals=shown.approvals))
-        return confirmed.commit(ctx, *also, notify=False)
-    words = correction(shown, incident)
-    incident = incident.but(dismissed_by=None, note=f"{words} {incident.note}".strip())
+        is_no_longer_automatic = incident.needs_approval and not shown.needs_approval
+        return confirmed.commit(ctx, *also, notify=is_no_longer_automatic)
+    if approvals or shown.dismissed_by:
+        # A person has decided on this incident, so a person decides again.
+        final = offering(Mode.APPROVE)
+    words = correction(shown, final.incident)
+    incident = final.incident.but(note=f"{words} {final.incident.note}".strip())
     return Offering(incident, f"{words} {final.summary}").commit(ctx, *also)
 
 
@@ -59,6 +85,12 @@ def correction(shown: Incident, final: Incident) -> str:
     elif shown.is_approved_early or shown.approvals:
         what += " The earlier approval does not count, and nothing was sent."
     return f"Later evidence has corrected this card. {what}"
+
+
+def _staged(ctx: StoreContext, final: Offering) -> tuple[Incident, Record]:
+    """In the audit trail, a decision follows the offers that it is about."""
+    incident, summary = final
+    return ctx.ledger.staged(incident, incident.state, summary=summary, detail=final.detail)
 
 
 def _problem(incident: Incident) -> object:

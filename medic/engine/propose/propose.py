@@ -11,7 +11,7 @@ from medic.diagnosis.advice.fitting import fitted
 from medic.diagnosis.capacity import is_queued
 from medic.engine.approve.active_changes import with_own_change_noted
 from medic.engine.approve.known_fixes import known_fix_for
-from medic.engine.approve.offers import approve, judge, offer, offering_of
+from medic.engine.approve.offers import Offering, approve, judge, offer, offering_of
 from medic.engine.approve.snooze import hold_if_snoozed
 from medic.engine.changes import action_for
 from medic.engine.changes.endpoints.raises import with_revert_warning
@@ -25,7 +25,7 @@ from medic.engine.decide.planning import planned, shown_job, with_shortages
 from medic.engine.decide.redaction import Redactor, redacted_diagnosis
 from medic.engine.gather.quota import quota_check_with_refusals, with_quota_found
 from medic.engine.intake.dedup import claim_for, covering_incident, defer_to
-from medic.engine.propose.early import conclude, show_early
+from medic.engine.propose.early import as_approved, conclude, show_early
 from medic.engine.propose.opinion_requests import opinion_requests
 from medic.errors import NotFoundError
 from medic.model.attempt import Approval, Offer, Outcome
@@ -93,29 +93,29 @@ def propose(
         detail={"diagnosis": diagnosis.model_dump(mode="json")},
     )
     also = diagnosed, *claims, *opinion_requests(ctx, incident, evidence)
-    case = _case(ctx, incident)
-    final = offering_of(ctx, incident, plans, case)
-    if _only_waits(final.incident, case):
-        waiting = final.incident.but(due_at=_next_check(ctx, final.incident))
-        final = final._replace(incident=waiting)
-    return conclude(ctx, shown, final, *also) if shown.early else final.commit(ctx, *also)
+    offering = partial(_offering, ctx, incident, as_approved(shown, plans))
+    return conclude(ctx, shown, offering, *also) if shown.early else offering().commit(ctx, *also)
 
 
 def propose_early(
     ctx: Context, incident: Incident, found: Diagnosis, evidence: Evidence, *, until: datetime
-) -> Incident:
+) -> Incident | None:
     """Shows what `propose` would offer on this evidence. `until` is when to check it again."""
     if _refusal_of_rerun(incident, found):
-        return incident
+        return None
     incident, plans = _with_plans(ctx, incident, found, evidence, can_fix=True)
-    return show_early(ctx, incident, offering_of(ctx, incident, plans, _case(ctx, incident)), until)
+    return show_early(ctx, incident, _offering(ctx, incident, plans), until)
 
 
-def _case(ctx: Context, incident: Incident) -> policy.Case:
-    """After Vertex has refused a change or a person has decided early, no fix is automatic."""
-    has_decided = incident.is_approved_early or (incident.early and incident.dismissed_by)
-    most = Mode.APPROVE if incident.was_refused or has_decided else Mode.AUTO
-    return replace(ctx.case(incident), most=most)
+def _offering(
+    ctx: Context, incident: Incident, plans: Sequence[Plan], most: Mode = Mode.AUTO
+) -> Offering:
+    """After Vertex has refused a change, no fix is automatic."""
+    case = replace(ctx.case(incident), most=Mode.APPROVE if incident.was_refused else most)
+    offered, summary = offering_of(ctx, incident, plans, case)
+    if _only_waits(offered, case):
+        offered = offered.but(due_at=_next_check(ctx, offered))
+    return Offering(offered, summary)
 
 
 def _with_plans(

@@ -1,7 +1,8 @@
 """Gathers what an incident needs to know about its failed job, for an early or a final card."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 from medic.engine.context import Context
 from medic.engine.decide import policy
@@ -10,7 +11,7 @@ from medic.engine.gather import creator
 from medic.engine.gather.baseline import Comparer
 from medic.engine.gather.cost import examined_cost
 from medic.engine.gather.failed_job import Examination, examine
-from medic.engine.gather.log_quota import LogQuotaSpentError, reserve
+from medic.engine.gather.log_quota import LogQuotaSpentError, reserve, reserve_page
 from medic.engine.gather.related_jobs import earlier_fixes
 from medic.model.base import Json, when
 from medic.model.evidence import Evidence, LogLine
@@ -25,7 +26,6 @@ def examine_target(
     ctx: Context,
     incident: Incident,
     job: Json | None,
-    before_page: Callable[[int], None],
     *,
     gaps: Sequence[str] = (),
     doubts: Sequence[str] = (),
@@ -36,7 +36,7 @@ def examine_target(
         incident.target,
         job,
         around=incident.woken_at or incident.opened_at,
-        before_page=before_page,
+        before_page=partial(reserve_page, ctx, incident),
         gaps=gaps,
         doubts=[*doubts, *_warning_if_old(ctx, incident, job)],
         playbooks=ctx.playbooks,

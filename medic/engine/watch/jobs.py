@@ -77,36 +77,40 @@ def watch_job(ctx: Context, incident: Incident) -> Incident:
         return ctx.poll(incident)
     explained = run.error or run.phase is Phase.PARTLY_SUCCEEDED
     if ctx.clock() - (run.ended_at or incident.since) < (LOG_DELAY if explained else ERROR_DELAY):
-        return _while_evidence_arrives(ctx, ctx.ledger.postpone(incident, SOON), job)
+        # This write comes first, so that a second delivery does not read the log too.
+        incident = ctx.ledger.postpone(incident, SOON)
+        return _before_all_evidence(ctx, incident, job) or incident
 
-    is_new = ctx.clock() - (run.created_at or incident.since) < LIST_LAG
+    listed_at = (run.created_at or incident.since) + LIST_LAG
     # The search before an early card may have missed only a parent that was too new to be listed.
-    is_alone = incident.attempts or (incident.early and not is_new)
+    is_alone = incident.attempts or (
+        incident.early and listed_at <= (run.ended_at or incident.since)
+    )
     try:
         parent = None if is_alone else parent_of(ctx, resource, job)
     except PermanentError as error:
         return _examine(ctx, incident, job, doubts=[unsure_of_parent(error)])
     if parent:
         return _hand_over(ctx, incident, parent)
-    if is_step(resource, job) and is_new:
+    if is_step(resource, job) and ctx.clock() < listed_at:
         # The pipeline run of this job may not be listed yet.
         return ctx.ledger.postpone(incident, SOON)
     return _examine(ctx, incident, job)
 
 
-def _while_evidence_arrives(ctx: Context, incident: Incident, job: Json) -> Incident:
+def _before_all_evidence(ctx: Context, incident: Incident, job: Json) -> Incident | None:
     """Posts the card early, if that is possible. Whatever fails here is done again on time."""
     resource = incident.target
     # A step's pipeline has a signal of its own.
     if incident.early or is_step(resource, job) or not may_show_early(ctx, incident):
-        return incident
+        return None
     try:
         if not incident.attempts and (parent := parent_of(ctx, resource, job)):
             return _hand_over(ctx, incident, parent)
         return examine_early(ctx, incident, job)
     except (LogQuotaSpentError, PermanentError, TemporaryError) as error:
         logger.info("%s gets no early card: %s", incident.id, error)
-        return incident
+        return None
 
 
 def _after_success(ctx: Context, incident: Incident, job: Json) -> Incident:
@@ -163,9 +167,8 @@ def _examine(
     incident = ctx.ledger.postpone(incident, LEASE)
     try:
         incident = with_creator(ctx, incident, job)
-        before_page = partial(reserve_page, ctx, incident)
         diagnosis, evidence, _, wait_until = examine_target(
-            ctx, incident, job, before_page, gaps=gaps, doubts=doubts
+            ctx, incident, job, gaps=gaps, doubts=doubts
         )
     except LogQuotaSpentError as spent:
         return ctx.ledger.postpone(incident.but(log_pages=spent.pages), SOON)
@@ -185,9 +188,12 @@ def _examine(
 
 def _await_metrics(ctx: Context, shown: Incident, waiting: Incident) -> Incident:
     note = "Waiting for memory metrics, which arrive up to six minutes late."
+    if shown.early and shown.dismissed_by:
+        # The dismissal stands until the cause is known, so that no automatic fix overrules it.
+        return ctx.ledger.save_unaudited(shown.but(due_at=waiting.due_at))
     if shown.early:
         note = f"{correction(shown, waiting)} {note}"
-        waiting = waiting.but(early=None, offers=(), shortages=(), approvals=(), dismissed_by=None)
+        waiting = waiting.but(early=None, offers=(), shortages=(), approvals=())
     is_corrected = shown.early is not None
     return ctx.ledger.record(waiting.but(note=note), "waiting", show=True, notify=is_corrected)
 

@@ -1,5 +1,7 @@
 """What becomes of an early card, and of a click on it, when the rest of the evidence arrives."""
 
+from datetime import timedelta
+
 import pytest
 
 from medic.cli.demo.setup import APPROVER
@@ -20,6 +22,16 @@ def early(team, *needs, **fields):
     assert without_ticks(team)
     assert team.incident.early
     return name
+
+
+def now_killed(team):
+    """From now on, only the metrics can tell why the job failed."""
+    team.overlay("log_reader", job_log=lambda *_, **__: ([], ""))
+    jobs = team.overlay("jobs", get=lambda job: killed(jobs.get(job)))
+
+    def killed(job):
+        error = "The replica workerpool0-0 exited with a non-zero status of 9(SIGKILL)."
+        return job._replace(json=job.json | {"error": {"message": error}})
 
 
 def test_an_approval_is_kept_and_sent_only_after_the_final_diagnosis(team):
@@ -143,13 +155,7 @@ def test_a_snooze_holds_the_final_offers(team):
 def test_a_correction_that_needs_metrics_withdraws_the_offers(team):
     early(team, Needs(minutes=10, troubles=["platform_fault"]))
     team.click()
-    team.overlay("log_reader", job_log=lambda *_, **__: ([], ""))
-    jobs = team.overlay("jobs", get=lambda job: killed(jobs.get(job)))
-
-    def killed(job):
-        error = "The replica workerpool0-0 exited with a non-zero status of 9(SIGKILL)."
-        return job._replace(json=job.json | {"error": {"message": error}})
-
+    now_killed(team)
     team.box.tick()
     assert (team.incident.state, team.choices, team.sent) == ("watching", [], [])
     assert "does not count, and nothing was sent. Waiting for memory metrics" in team.replies[0]
@@ -172,3 +178,73 @@ def test_nobody_is_paged_for_an_early_card(team, servers):
     team.click()
     team.until("fixed")
     assert pager.received == []
+
+
+def test_nobody_gets_a_direct_message_about_a_cause_that_may_be_corrected(team):
+    team.configure(people={"U0ADA": ["ada"]})
+    log_late(team, early(team, FAULT, machine=T4, labels={"owner": "ada"}), LOW_ON_MEMORY)
+    team.box.tick(2)
+    (message,) = team.box.slack.direct_messages("U0ADA")
+    assert "Out of RAM" in message.text
+
+
+@pytest.mark.parametrize(("label", "event"), [("Approve", "approved"), ("Dismiss", "dismissed")])
+def test_the_audit_trail_has_the_offers_before_a_decision_on_them(team, label, event):
+    early(team)
+    team.click(label)
+    team.box.tick()
+    assert team.events[2:6] == ["decided_early", "diagnosed", "proposed", event]
+    assert team.trail[4].detail["offers"]
+
+
+def test_an_approval_outlasts_a_change_in_the_small_print(team):
+    team.box.skip(timedelta(seconds=25))  # The last line of progress cannot be read early.
+    team.submit(Needs(minutes=10, disk_gb=400))
+    team.box.skip(timedelta(seconds=35))
+    shown = team.until_card().offers[0]
+    team.click()
+    team.box.tick()
+    assert "step 500" in shown.plan.hours_basis
+    assert team.incident.diagnosis.stopped_at == "step 600"
+    assert (team.sent, team.incident.attempt.offer.plan) == (["CreateCustomJob"], shown.plan)
+
+
+def test_an_automatic_fix_that_comes_first_stays_dismissed(team):
+    team.configure(playbooks={"more_memory": "auto"})
+    early(team, args=["--dataloader_num_workers=16"])
+    assert "About to apply the fix" in team.card.text
+    team.click("Dismiss")
+    team.box.tick(2)
+    assert (team.incident.state, team.replies) == ("dismissed", [])
+
+
+def test_a_dismissal_is_not_overruled_after_a_wait_for_metrics(team):
+    team.configure(playbooks={"more_memory": "auto"})
+    name = early(team, Needs(minutes=10, troubles=["platform_fault"]))
+    team.click("Dismiss")
+    now_killed(team)
+    team.box.tick()
+    team.configure(playbooks={"more_memory": "auto"})
+    log_late(team, name, LOW_ON_MEMORY)
+    team.box.tick(8)
+    assert (team.incident.diagnosis.cause, team.sent) == ("host_oom", [])
+    assert "It had been dismissed, and is open again" in team.replies[0]
+
+
+def test_a_wrong_diagnosis_stops_the_automatic_fix_and_is_no_correction(team):
+    team.configure(playbooks={"more_memory": "auto"})
+    early(team)
+    team.click("Wrong diagnosis")
+    assert "Needs approval" in team.card.text
+    team.box.tick(2)
+    assert (team.incident.state, team.sent) == ("proposed", [])
+    assert "Later evidence" not in team.card_text + "".join(team.replies)
+
+
+def test_approve_all_stops_at_the_daily_limit(team):
+    team.sweep(2)
+    assert without_ticks(team)
+    team.configure(limits={"usd_per_day": 1.5 * team.incidents[0].offers[0].plan.usd_charged})
+    team.click("Approve all 2")
+    assert sum(each.is_approved_early for each in team.incidents) == 1
+    assert "It was refused for 1" in team.whisper

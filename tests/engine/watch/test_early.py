@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from medic.cli.demo.stories import REGION
+from medic.cloud.inventory import LIST_LAG
 from medic.engine.approve.controls import open_window
 from medic.engine.intake.intake import IncidentOpener
 from medic.model.kinds import Kind
@@ -15,7 +16,7 @@ from medic.model.signal import Resource, Signal, Source
 from medic.sandbox import Crash, Needs
 from tests.engine.conftest import T4
 from tests.support import payloads
-from tests.support.early import BUG, without_ticks
+from tests.support.early import BUG, TRACEBACK, without_ticks
 from tests.support.team import HUNGRY
 
 PIPELINE = Path(__file__).parents[2] / "pipelines" / "compiled" / "plain.json"
@@ -148,3 +149,49 @@ def test_early_cards_leave_the_log_reads_to_the_jobs_that_have_none(team):
     assert team.states == {"proposed": 15, "watching": 1}
     assert not next(e for e in team.incidents if later.endswith(e.resource.id)).early
     assert len(team.box.slack.messages) == 1
+
+
+def test_early_reads_leave_the_spare_reads_for_the_comparison_with_the_last_success(team):
+    for needs in Needs(minutes=1), Needs(minutes=10, crash=BUG):
+        team.box.skip(timedelta(minutes=10))
+        for name in "abc":
+            team.submit(needs, name=name, image=f"gcr.io/acme-ml/{name}:1")
+    assert without_ticks(team)
+    team.configure()  # Another instance has none of the earlier logs.
+    team.box.calls.clear()
+    team.box.skip(timedelta(seconds=55))
+    team.box.pubsub.publish(team.box.pubsub.work_topic, b"tick")
+    team.box.settle()
+    assert team.states == {"advised": 3}
+    good = (e["name"].rpartition("/")[2] for e in team.box.jobs.all() if "error" not in e)
+    reads = "".join(each.filter for each in team.calls("ListLogEntries"))
+    assert [each in reads for each in good] == [True] * 3
+
+
+def test_a_parent_that_was_too_new_to_be_listed_is_searched_for_again(team):
+    team.submit(Needs(minutes=8, crash=BUG))
+    assert without_ticks(team)
+    assert team.box.now - team.incident.created_at <= LIST_LAG
+    team.wait(minutes=5)
+    assert len(team.calls("ListTrainingPipelines")) == 2
+
+
+def test_a_word_that_may_be_a_secret_is_not_quoted_before_the_end_of_the_log(team):
+    secret = "hq7Zk2Lw9xPb4"
+    lines = [
+        *TRACEBACK,
+        f"ModuleNotFoundError: No module named 'x' at {secret}",
+        f"api_key={secret}",
+    ]
+
+    def job_log(*query, **options):
+        entries, token = log_reader.job_log(*query, **options)
+        return [e for e in entries if "api_key" not in str(e) and "'service'" not in str(e)], token
+
+    log_reader = team.overlay("log_reader", job_log=job_log)
+    team.submit(Needs(minutes=10, crash=Crash(lines)))
+    without_ticks(team, minutes=12)
+    team.configure()
+    team.until("advised")
+    assert "ModuleNotFoundError" in team.card_text
+    assert secret not in f"{team.card.versions} {team.trail}"
