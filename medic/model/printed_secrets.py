@@ -13,6 +13,7 @@ from medic.model.masking.escapes import printable
 from medic.model.masking.known import learn_values
 from medic.model.masking.names import by_name
 from medic.model.masking.shapes import by_shape
+from medic.model.patterns import Regex
 from medic.model.templates import template_of
 
 MOST_SECRETS = 500
@@ -24,10 +25,10 @@ _THEN_A_VALUE = (
 )
 _MAY_NAME_ONE = {
     **{
-        hint: hint + _THEN_A_VALUE
+        hint: Regex(hint + _THEN_A_VALUE)
         for hint in ("key", "token", "pass", "secret", "cred", "auth", "pw")
     },
-    "://": r"://[^/\s@]{1,300}+@",
+    "://": Regex(r"://[^/\s@]{1,300}+@"),
 }
 """A pattern that starts with one word is found many times faster than one that has a choice."""
 _NO_SECRET = re.compile(
@@ -58,8 +59,8 @@ def _learning(log: Iterable[LogLine]) -> Iterator[LogLine]:
 
 def _may_name_one(text: str) -> bool:
     lower = text.lower()
-    for hint, pattern in _MAY_NAME_ONE.items():
-        if hint in lower and re.search(pattern, lower):
+    for hint in _MAY_NAME_ONE:  # noqa: SIM110 (`any` is slower, and this runs for each new line)
+        if hint in lower and _MAY_NAME_ONE[hint].search(lower):
             return True
     return False
 

@@ -136,7 +136,8 @@ def _whole_lines(blocks: Iterable[str]) -> Iterator[str]:
 def _cleaned(text: str) -> str:
     # Files that were joined with `cat` each keep their byte order mark, and Windows can turn CR LF
     # into CR CR LF.
-    text = text.replace("\ufeff", "")
+    if "\ufeff" in text:
+        text = text.replace("\ufeff", "")
     if "\r" in text:
         text = text.replace("\r\r\n", "\n").replace("\r\n", "\n")
     return _COLOUR.sub("", text) if "\x1b" in text else text

@@ -67,13 +67,18 @@ def read_plain(
 
 def _first_entry(texts: list[str], from_logging: bool) -> int:
     """Returns the index of the first line with Logging's columns, or else the number of lines."""
-    for text in texts:
-        # The layouts are slow to match, so they are not tried on text that names no replica.
-        may_open = from_logging or "service" in text or "workerpool" in text or "-replica-" in text
+    # The layouts are slow to match, so they are not tried on text that names no replica.
+    for at in range(len(texts)) if from_logging else _naming_replicas(texts):
         # Further down, a bare time and a tab are more likely data that the program printed.
-        if may_open and (entry := _columns(text)) and (from_logging or entry.replica):
-            return texts.index(text)
+        if (entry := _columns(texts[at])) and (from_logging or entry.replica):
+            return at
     return len(texts)
+
+
+def _naming_replicas(texts: list[str]) -> list[int]:
+    whole = "".join(texts)
+    words = [each for each in ("service", "workerpool", "-replica-") if each in whole]
+    return sorted(at for word in words for at, text in enumerate(texts) if word in text)
 
 
 def _columns_first(texts: Iterable[str]) -> Iterator[list[str]]:

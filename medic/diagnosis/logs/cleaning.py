@@ -44,8 +44,7 @@ def _unflattened(line: str) -> list[str]:
     return (line[: frame.start()] + _FLAT_END.sub("\n", frames)).split("\n")
 
 
-def needs_only_splitting(template: str, lines: list[str]) -> bool:
-    """Whether no entry of this template loses more than its line breaks. `lines` are its own."""
-    if "#000" in template:  # That may be the template of a colour's `#033`.
-        return False
-    return lines == [template] or "".join(lines) == _BREAK.sub("", template)
+def is_one_clean_line(template: str) -> bool:
+    """Whether `cleaned_lines` changes no entry that has this template."""
+    # `#000` may be the template of a colour's `#033`.
+    return "#000" not in template and cleaned_lines(template) == [template]

@@ -3,15 +3,14 @@
 import re
 from dataclasses import dataclass
 
-from medic.diagnosis.logs.cleaning import cleaned_lines, needs_only_splitting
+from medic.diagnosis.logs.cleaning import cleaned_lines, is_one_clean_line
 from medic.model.evidence import LogLine
 from medic.model.patterns import Regex
 from medic.model.templates import LONGEST_KEPT, Template, template_of
 
 SERVICE = "service"
 
-_MOST_LAYOUTS = 4
-"""An entry with more lines is seldom repeated whole, and its layouts would take much memory."""
+_NO_LABELS = Template("")
 
 _LABELS = Regex(
     r"""(?:[\s:|,+>␛\ufffd-]*+(?:
@@ -33,9 +32,9 @@ _LABELS = Regex(
           (?:[\s|-]++(?=[a-z]*+[_.:])[a-z_][\w.:<>]*+(?=\s--?\s))?           # and a logger's name
         | W-\d{4}-\S++\s(?:MODEL_LOG|[\w.]++(?=\s-))                         # TorchServe
         | (?:workerpool\d-\d++|[a-z]++-replica-\d++)(?=[\s:])|service(?=\t|\s\s)
-        | (?:\d{1,4}|[\w-]{1,60}-\d{1,4}|\d++(?:\.\d++){3}):(?=\s|$)             # srun, pdsh
+        | (?:\d{1,4}|(?=[\w-]++:)[\w-]{1,60}-\d{1,4}|\d++(?:\.\d++){3}):(?=\s|$)  # srun, pdsh
         | Step\s\#\d++(?:\s-\s"[^"]{1,80}+")?(?=:)|\#\d++\s\d++\.\d++(?=\s)  # Cloud Build, Docker
-        | [a-z][\w-]{0,60}[_-]\d(?=\s++\|)                                   # Docker Compose
+        | [a-z](?=[\w-]++\s++\|)[\w-]{0,60}[_-]\d(?=\s++\|)                  # Docker Compose
         | \{[\w.]{1,80}+:\d++\}                                              # Airflow
         | =++>|[❌✘✗⠀-⣿]
         | Caused\sby(?=:)|Exception\sin\sthread\s"[^"]{1,80}+"                # JVM
@@ -71,12 +70,12 @@ _RANK = Regex(r"\[(?:rank|default|\d,) ?\d{1,5}\]|pid=\d{1,8}")
 _TASK = Regex(r" *\d{1,4}: ")
 
 
-_Layout = tuple[slice, slice, slice | None, slice | None, Template, Template]
-"""Where a line and its message, rank and replica are in every entry of one template, and then the
-templates of its message and labels. A named tuple would be slower to unpack for each line."""
+_Layout = tuple[slice, slice | None, slice | None, Template, Template]
+"""Where the message, the rank and the replica are in every line of one template, and then the
+templates of the message and the labels. A named tuple would be slower to unpack for each line."""
 
 
-@dataclass(slots=True)
+@dataclass
 class SplitLine:
     text: str
     message: str
@@ -119,37 +118,23 @@ class SplitLine:
 
 
 def split(entry: LogLine) -> list[SplitLine]:
-    text, replica = entry.text, entry.replica
-    if len(text) <= LONGEST_KEPT and (layouts := template_of(text)[_layouts]):
-        return _laid_out(text, layouts, replica)
-    cleaned = filter(None, cleaned_lines(text))
-    return [line for e in cleaned for line in _laid_out(e, template_of(e)[_layout], replica)]
-
-
-def _laid_out(text: str, layouts: list[_Layout], replica: str | None) -> list[SplitLine]:
-    lines = []
-    for line, message, rank, named, template, labels in layouts:
-        writer = text[named] if named and not replica else None if replica == SERVICE else replica
-        process = text[rank] if rank else None
-        lines.append(SplitLine(text[line], text[message], writer, process, template, labels))
+    whole, replica, lines = entry.text.strip("\r\n"), entry.replica, []
+    layout = template_of(whole)[_layout_if_clean] if len(whole) <= LONGEST_KEPT else None
+    for text in (whole,) if layout else filter(None, cleaned_lines(whole)):
+        if found := layout or template_of(text)[_layout]:
+            message, rank, named, template, labels = found
+            name = text[named] if named and not replica else None if replica == SERVICE else replica
+            process = text[rank] if rank else None
+            lines.append(SplitLine(text, text[message], name, process, template, labels))
     return lines
 
 
-def _layouts(entry: str) -> list[_Layout]:
-    """Returns nothing if each of the entry's lines has to be read by itself."""
-    lines = cleaned_lines(entry)
-    if len(lines) > _MOST_LAYOUTS or not needs_only_splitting(entry, lines):
-        return []
-    layouts, end = [], 0
-    for line in filter(None, lines):
-        start = entry.index(line, end)
-        layouts += _layout(line, start)
-        end = start + len(line)
-    return layouts
+def _layout_if_clean(entry: str) -> _Layout | None:
+    return _layout(entry) if is_one_clean_line(entry) else None
 
 
-def _layout(line: str, at: int = 0) -> list[_Layout]:
-    """`at` is where the line starts in its entry. A line with no message has no layout."""
+def _layout(line: str) -> _Layout | None:
+    """A line with no message has no layout."""
     found = _LABELS.match(line)
     start = found.end() if found else 0
     is_raised = "Error:" in line or "Exception:" in line
@@ -158,25 +143,16 @@ def _layout(line: str, at: int = 0) -> list[_Layout]:
     if start == len(line) and (sentence := _IN_BRACKETS.search(line)):
         start = sentence.start()
     if not (message := line[start:].rstrip()):
-        return []
-    labels = template_of(line[:start])
+        return None
+    labels = template_of(line[:start]) if start else _NO_LABELS
     rank, replica = labels[_rank_and_replica]
-    return [
-        (
-            slice(at, at + len(line)),
-            slice(at + start, at + start + len(message)),
-            slice(at + rank.start(), at + rank.end()) if rank else None,
-            slice(at + replica.start(), at + replica.end()) if replica else None,
-            Template(message),
-            labels,
-        )
-    ]
+    return slice(start, start + len(message)), rank, replica, Template(message), labels
 
 
-def _rank_and_replica(labels: str) -> tuple[re.Match[str] | None, re.Match[str] | None]:
+def _rank_and_replica(labels: str) -> list[slice | None]:
     # Ray relays a launcher's ranks, so the innermost label identifies the process.
     *_, rank = _TASK.match(labels), *_RANK.finditer(labels)
-    return rank, _REPLICA.search(labels)
+    return [slice(*each.span()) if each else None for each in (rank, _REPLICA.search(labels))]
 
 
 def _indent(labels: str) -> int:

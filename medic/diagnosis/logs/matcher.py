@@ -1,6 +1,7 @@
 """Finds the signatures that match a text, in time linear in its length for any patterns."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -22,7 +23,8 @@ class Match(NamedTuple):
     """For a problem in a long message, the position at which the match starts."""
 
 
-class PrefilterResult(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class PrefilterResult:
     """The result of a single search of a line that is not an exception."""
 
     suffices: bool
@@ -35,7 +37,8 @@ _UNKNOWN = PrefilterResult(suffices=True)
 _Positions = tuple[int, ...]
 
 
-class _Search(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class _Search:
     """The patterns that match a template."""
 
     certain: _Positions
@@ -91,7 +94,7 @@ class Matcher:
         kept = [at for at in found if at in needed or at not in self._unless.values()]
         certain = tuple(at for at in kept if not self._wider[at])
         doubtful = [(at, searcher(self._patterns[at])) for at in kept if self._wider[at]]
-        return self._outcome_for(certain)._replace(doubtful=doubtful)
+        return replace(self._outcome_for(certain), doubtful=doubtful)
 
     def _settled(self, search: _Search, message: str) -> _Search:
         found = search.certain

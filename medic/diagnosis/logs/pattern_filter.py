@@ -32,17 +32,15 @@ class PatternFilter:
                 self._by_start[word[:SHORTEST]].append((word, position))
 
     def compile_all(self) -> None:
-        """For a caller that knows that much text will follow."""
         import re2
 
-        if self._patterns and self.matching == self._matching_one_by_one:
-            # An RE2 set is one automaton, and would need a state for every combination of partly
-            # matched patterns.
-            whole, settings = re2.Filter(), options()
-            for pattern in self._patterns:
-                whole.Add(pattern, settings)
-            whole.Compile()
-            self.matching = whole.Match
+        # An RE2 set is one automaton, and would need a state for every combination of partly
+        # matched patterns.
+        whole, settings = re2.Filter(), options()
+        for pattern in self._patterns:
+            whole.Add(pattern, settings)
+        whole.Compile()
+        self.matching = whole.Match
 
     def _matching_one_by_one(self, text: bytes) -> Sequence[int] | None:
         self._bytes_read += len(text)

@@ -25,6 +25,8 @@ from medic.model.diagnosis import Stage
 from medic.model.kinds import Workload
 
 _STEPS_KEPT, _LINE_KEPT = 50, 2000
+_PROGRESS, _NOISE = SignatureRole.PROGRESS, SignatureRole.NOISE
+"""Most lines have one of these roles, and the member of an enum is slow to look up."""
 
 _RAISE = re.compile(r"\braise\b")
 
@@ -86,21 +88,23 @@ class Timeline:
     def note(self, match: Match, line: SplitLine) -> None:
         signature = match.signature
         replica = self._replica_after(signature, replica_named(line.message) or line.replica)
-        is_step = signature.role is SignatureRole.PROGRESS
-        if self._reads_losses and (is_step or signature.shows_loss):
-            self._attempt.losses.read(line, self._order)
+        role, attempt = signature.role, self._attempt
+        if self._reads_losses and (role is _PROGRESS or signature.shows_loss):
+            attempt.losses.read(line, self._order)
+        if role is _PROGRESS:
+            attempt.steps += 1
+            earlier, replica.last_step = replica.last_step, (match, line)
+            if (stage := signature.stage) is None:
+                self.last_steps.append(line.message[:_LINE_KEPT])
+            # Reading a bar's count is slow, and matters only once there is a problem.
+            has_findings = replica.findings or self._job.findings or attempt.memory.is_open
+            if has_findings or replica.phase is not stage:
+                self._progress(match, line, earlier, replica)
+        elif role is not _NOISE:
+            self._note_event(signature, line, replica)
+
+    def _note_event(self, signature: Signature, line: SplitLine, replica: _Replica) -> None:
         match signature.role:
-            case SignatureRole.PROGRESS:
-                self._attempt.steps += 1
-                earlier, replica.last_step = replica.last_step, (match, line)
-                if signature.stage is None:
-                    self.last_steps.append(line.message[:_LINE_KEPT])
-                # Reading a bar's count is slow, and matters only once there is a problem.
-                has_findings = (
-                    replica.findings or self._job.findings or self._attempt.memory.is_open
-                )
-                if has_findings or replica.phase is not signature.stage:
-                    self._progress(match, line, earlier, replica)
             case SignatureRole.PHASE:
                 replica.phase = signature.stage
             case SignatureRole.RECOVERY:

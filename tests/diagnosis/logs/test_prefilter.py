@@ -74,7 +74,8 @@ def test_a_log_reads_the_same_with_no_line_settled_by_the_prefilter(
 
 def assert_prefilter_is_sound(text):
     for line in split(LogLine(text)):
-        suffices, match = built_in().prefilter(Workload.TRAINING)(line)
+        result = built_in().prefilter(Workload.TRAINING)(line)
+        suffices, match = result.suffices, result.match
         if suffices:
             traceback = Traceback()
             assert traceback.read(line) is TracebackPart.OTHER

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.speed import training_log
-from medic.diagnosis.logs import diagnose_log
+from medic.diagnosis.logs import diagnose_log, pattern_filter
 from medic.diagnosis.logs.catalogue import built_in
 from medic.diagnosis.logs.lines import split
 from medic.diagnosis.logs.matcher import Matcher, is_in_any, pattern_error
@@ -20,7 +20,7 @@ from medic.model.diagnosis import Cause
 from medic.model.evidence import LogLine
 from medic.model.kinds import Workload
 from medic.model.signatures import SignatureSettings
-from medic.model.templates import forget_templates, template_of
+from medic.model.templates import Template, forget_templates, template_of
 
 EXAMPLES = [
     text for each in built_in().signatures for text in (*each.examples, *each.counter_examples)
@@ -46,11 +46,11 @@ def test_no_match_of_any_pattern_is_lost_in_a_template(pattern, texts):
         assert in_template >= matches if wider else in_template == matches
 
 
-def test_a_line_matches_the_same_patterns_as_it_would_with_no_template():
+def test_a_line_matches_the_same_patterns_as_it_would_with_no_template(monkeypatch):
+    monkeypatch.setattr(pattern_filter, "SHORT_LOG_BYTES", 0)
     signatures = [each.but(unless=None) for each in built_in().signatures]
     patterns = [pattern for each in signatures for pattern in each.match]
     matcher, exact, random = Matcher(signatures), PatternFilter(patterns), Random(0)
-    exact.compile_all()
     for example in EXAMPLES:
         for text in (re.sub("[0-9]", lambda _: random.choice("0139"), example), example):
             found = [each.pattern for each in matcher.candidates(text, template_of(text))]
@@ -74,6 +74,17 @@ def test_labels_and_tracebacks_are_read_the_same_from_a_template(monkeypatch):
     monkeypatch.setattr(templates, "_ZEROS", None)
     assert from_templates == reading()
     forget_templates()
+
+
+def test_no_function_that_reads_a_template_uses_a_pattern_that_names_a_digit(monkeypatch):
+    readers, read = set(), Template.__missing__
+    monkeypatch.setattr(Template, "__missing__", lambda *two: readers.add(two[1]) or read(*two))
+    forget_templates()
+    diagnose_log(map(LogLine, (*EXAMPLES[::9], *training_log.troubled(300))), Workload.TRAINING)
+    used = [each.__globals__.get(name) for each in readers for name in each.__code__.co_names]
+    patterns = [re.sub(" # .*", "", each.pattern) for each in used if hasattr(each, "pattern")]
+    assert len(patterns) > 10
+    assert list(filter(for_templates, patterns)) == []
 
 
 def test_the_digits_in_a_label_are_those_of_its_own_line():
