@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -22,8 +22,6 @@ MAX_ALIASED = 1_000_000
 """The total number of characters that a file's aliases may expand to."""
 
 _MAX_DIGITS = 1000
-_LIBYAML_DIFFERS = re.compile(r"[\t\ufeff]|[|>][-+\d]{0,2}#|%YAML")
-"""libyaml accepts a stray tab, a byte order mark or a comment in places where PyYAML does not."""
 _QUOTED = re.compile(r"""(alias|tag|handle|anchor) ['"].*""")
 """PyYAML quotes these names in errors. One may be a password that starts with `*` or `!`."""
 _GCLOUD_NOTICE = re.compile(r"\A\s*Using endpoint \[.*")
@@ -44,7 +42,6 @@ _ADVICE = {
 }
 _CONVERSION_ERRORS = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
 """PyYAML raises these if a value does not fit its tag, as in `!!bool x`."""
-_ERRORS = (yaml.YAMLError, RecursionError, *_CONVERSION_ERRORS)
 _BOOL, _TIMESTAMP = "tag:yaml.org,2002:bool", "tag:yaml.org,2002:timestamp"
 
 
@@ -115,25 +112,6 @@ Loader.yaml_implicit_resolvers = {
 Loader.add_implicit_resolver(_BOOL, re.compile("(true|false)$", re.IGNORECASE), list("tTfF"))
 
 
-class _BlockStyleLoader(Loader):
-    """Uses libyaml, which is several times as fast, for YAML as KFP and gcloud write it.
-
-    libyaml only supplies the events, because its own composer would skip `Loader`'s limits.
-    """
-
-    def __init__(self, stream: str) -> None:
-        super().__init__("")
-        parser = yaml.CSafeLoader(stream)
-        for method in ("check_event", "peek_event", "get_event"):
-            setattr(self, method, getattr(parser, method))
-
-    def compose_node(self, parent: yaml.Node | None, index: Any) -> yaml.Node:
-        event = self.peek_event()  # type: ignore[no-untyped-call]
-        if getattr(parent, "flow_style", False) or getattr(event, "tag", None):
-            raise yaml.YAMLError("libyaml may read a tag, or a value in brackets, in another way")
-        return super().compose_node(parent, index)
-
-
 def read_text(path: Path, limit: int = MAX_CONFIG_BYTES) -> str:
     try:
         with path.open("rb") as file:
@@ -167,16 +145,8 @@ def _parse_yaml(text: str, path: Path) -> Any:
             "save it with --format=json",
         )
     with yaml_errors(text, path):
-        documents = [each for each in _yaml_documents(text) if each is not None]
+        documents = [each for each in yaml.load_all(text, Loader) if each is not None]
     return documents if len(documents) > 1 else next(iter(documents), None)
-
-
-def _yaml_documents(text: str) -> list[Any]:
-    """PyYAML's own parser reads whatever libyaml does not, and has the clearer errors."""
-    if yaml.__with_libyaml__ and not _LIBYAML_DIFFERS.search(text):
-        with suppress(*_ERRORS):
-            return list(yaml.load_all(text, _BlockStyleLoader))
-    return list(yaml.load_all(text, Loader))
 
 
 @contextmanager
@@ -193,7 +163,7 @@ def yaml_errors(text: str, path: Path) -> Iterator[None]:
     except yaml.reader.ReaderError as error:
         line = text.count("\n", 0, error.position) + 1
         raise FileError(path, "not YAML or JSON: it has a control character", line) from error
-    except _ERRORS as error:
+    except (yaml.YAMLError, RecursionError, *_CONVERSION_ERRORS) as error:
         raise FileError(path, "not YAML or JSON") from error
 
 
