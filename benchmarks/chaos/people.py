@@ -54,13 +54,12 @@ class People:
                 self._presses[buttons] += len(self._event_log.clicks) > clicks
 
     def answer_early_cards(self) -> bool:
-        """Somebody may answer at once, as such a card is final by the next minute."""
+        """Somebody answers at once, as such a card is rare, and is final by the next minute."""
         clicks = len(self._event_log.clicks)
         for card in self._cards():
             if EARLY in (shown := str(card.blocks)) and shown not in self._seen_early:
                 self._seen_early.add(shown)
-                if self._random.random() < self._answer_chance:
-                    self._answer(card, card.blocks)
+                self._answer(card, card.blocks)
         return len(self._event_log.clicks) > clicks
 
     def interfere(self) -> None:
