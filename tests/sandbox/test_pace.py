@@ -98,7 +98,8 @@ def test_the_policy_alerts_once_on_a_gpu_that_stays_low(box, spec):
     box.jobs.submit("us-central1", spec(gpu=T4), Needs(minutes=600, warm_up_minutes=20))
     starved = box.jobs.submit("us-central1", spec(gpu=T4), Needs(minutes=600, io_limit=0.2))
     box.skip(timedelta(hours=2))
-    (alert,) = [json.loads(each.data)["incident"] for each in box.pubsub.published]
+    alerts = (each for each in box.pubsub.published if each.topic == box.pubsub.alert_topic)
+    (alert,) = [json.loads(each.data)["incident"] for each in alerts]
     assert (alert["state"], alert["resource"]["type"]) == ("open", "cloudml_job")
     assert starved.endswith(alert["resource"]["labels"]["job_id"])
     assert float(alert["observed_value"]) == near(0.19)

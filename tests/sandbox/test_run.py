@@ -123,6 +123,6 @@ def test_a_stockout_reaches_the_sink_while_the_job_is_pending(box, spec):
     name = box.jobs.submit(REGION, spec())
     box.skip(timedelta(minutes=9))
     assert box.jobs.get(name)["state"] == "JOB_STATE_PENDING"
-    assert b"Resources are insufficient in region: us-central1." in box.pubsub.published[0].data
+    assert b"Resources are insufficient in region: us-central1." in box.pubsub.published[1].data
     box.tick(30)
     assert box.jobs.get(name)["state"] == "JOB_STATE_SUCCEEDED"

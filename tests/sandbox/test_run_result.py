@@ -16,7 +16,8 @@ def scheduled(job, **scheduling):
 def test_a_job_is_cancelled_silently_at_its_timeout(box, finish, spec, stderr):
     job = finish(scheduled(spec(), timeout="3600s"), Needs(minutes=90))
     assert (job.state, job.minutes, stderr()) == ("CANCELLED", 60, [])
-    assert b"Job cancelled." in box.pubsub.published[0].data
+    _provisioning, last = box.pubsub.published
+    assert b"Job cancelled." in last.data
     assert finish(scheduled(spec(), timeout="5400s")).state == "SUCCEEDED"
 
 
