@@ -82,7 +82,7 @@ class EarlyCard(Model):
 
 class Incident(Record):
     kind = "incident"
-    version = 10
+    version = 11
 
     resource: Resource
     display_name: str | None = None

@@ -104,7 +104,7 @@ class Patrol(Record):
     """The state of one project's patrol, which searches for problems that send no event."""
 
     kind = "patrol"
-    version = 5
+    version = 6
 
     project: str
     seen_to: AwareDatetime

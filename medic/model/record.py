@@ -58,7 +58,7 @@ class Card(Record):
     """One Slack message. It is rendered from its incidents until `drawn` reaches `wanted`."""
 
     kind = "card"
-    version = 5
+    version = 6
 
     members: tuple[str, ...]
     """The ids of the incidents that the card shows."""
@@ -135,6 +135,7 @@ class LogQuota(Record):
     """The times of the recent reads of one project's logs, by any instance."""
 
     kind = "allowance"
+    version = 2
 
     reads: tuple[AwareDatetime, ...] = ()
     early_reads: tuple[AwareDatetime, ...] = Field(default=(), exclude_if=is_empty)

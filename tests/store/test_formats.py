@@ -13,12 +13,13 @@ from medic.model.controls import Controls
 from medic.model.delivery import Delivery, DestinationFault
 from medic.model.digest import Digest
 from medic.model.incident import Incident
+from medic.model.job_history import JobHistory, JobsSoFar
 from medic.model.limits import LimitUsage
 from medic.model.opinion import ModelCalls, OpinionRequest
 from medic.model.patrol import Patrol
 from medic.model.quota import Refusals
 from medic.model.received_request import ReceivedRequest
-from medic.model.record import Backoff, Card, KnownFix, LogQuota, OfferBatch, Pointer
+from medic.model.record import Backoff, Card, KnownFix, LogQuota, OfferBatch, Pointer, VertexUsage
 from medic.model.slash_command import SlashCommand
 from medic.model.survey import Survey
 from medic.slack.card import CardContext, render_card
@@ -40,6 +41,7 @@ KINDS = {
         ),
         *(Incident, Outbox, Patrol, KnownFix, Refusals, OfferBatch, Pointer, Survey, LimitUsage),
         *(ModelCalls, OpinionRequest, Delivery, DestinationFault, ReceivedRequest),
+        *(JobsSoFar, VertexUsage),
     )
 }
 STORED = [
@@ -104,3 +106,9 @@ def test_an_undo_button_on_an_old_card_still_stands_for_its_plan():
     ]
     assert digests
     assert all(now == then for now, then in digests)
+
+
+def test_the_stored_totals_of_a_list_of_jobs_can_be_unpacked():
+    parts = [each for each in map(opened, STORED) if isinstance(each, JobsSoFar)]
+    assert parts
+    assert all(JobHistory.unpacked(each.history).families for each in parts)
