@@ -6,8 +6,6 @@ from collections.abc import Mapping
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from pydantic_core import from_json
-
 from handlers.payloads.fields import Fields
 from medic.app.nesting import MAX_DEPTH, TOO_DEEP, check_depth
 from medic.errors import InputError
@@ -46,7 +44,7 @@ def load_json(data: bytes | str) -> Any:
     if not data.strip():
         raise InputError("the message is empty")
     try:
-        document = _parsed(data)
+        document = json.loads(data)
     except RecursionError as error:
         raise InputError(f"the message {TOO_DEEP}") from error
     except ValueError as error:
@@ -59,14 +57,6 @@ def load_json(data: bytes | str) -> Any:
 def check_size(size: int) -> None:
     if size > MAX_EVENT_BYTES:
         raise InputError(f"the message is over the limit of {MAX_EVENT_BYTES >> 20} MB")
-
-
-def _parsed(data: bytes | str) -> Any:
-    """Python's parser is slower, but also accepts UTF-16 and half of a surrogate pair."""
-    try:
-        return from_json(data, cache_strings=False)
-    except (ValueError, TypeError):
-        return json.loads(data)
 
 
 def _message(document: Any) -> Fields | None:
