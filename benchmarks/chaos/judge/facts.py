@@ -92,14 +92,16 @@ class Facts:
 
     @property
     def posts(self) -> list[Message]:
-        """All Slack messages, including those that were deleted."""
+        """All Slack messages, including those that people deleted."""
         return [*self.box.slack.messages, *self.event_log.deleted]
 
     def was_shown(self, *phrases: str) -> bool:
         """Whether one version of a card, or one reply, contained all the phrases."""
         messages = (each for post in self.posts for each in (post, *post.replies))
         texts = (f"{each.text} {blocks}" for each in messages for blocks in each.versions or [[]])
-        return any(all(phrase in text for phrase in phrases) for text in texts)
+        # The bot deletes a post whose worker froze, but somebody may have answered it by then.
+        answered = (str(each.blocks) for each in self.event_log.clicks)
+        return any(all(phrase in text for phrase in phrases) for text in (*texts, *answered))
 
     def snapshot_at(self, at: datetime) -> ResourceState:
         return next(
