@@ -8,7 +8,7 @@ from benchmarks.cost.pace import MULTIPLE
 from benchmarks.cost.routine import ROUND_MINUTES
 from benchmarks.cost.sizes import SIZES
 from benchmarks.cost.usage import Usage
-from benchmarks.cost.workload import MINUTES, Workload
+from benchmarks.cost.workload import LARGE, MINUTES, Workload
 from medic.engine.tick import MAX_PER_TICK
 from medic.engine.vertex_quota import ROUTINE_CALLS_A_MINUTE
 from medic.model.limits import Limits
@@ -57,6 +57,10 @@ def quotas(work: Workload) -> list[Quota]:
         most = large / ROUND_MINUTES + work.pace.long_check / MINUTES
         return least + (most - least) * (times - 1) / (MULTIPLE - 1)
 
+    def digest_megabytes(times: float) -> float:
+        usual, large = work.usual.digest["MB"], work.large_digest["MB"]
+        return usual + (large - usual) * (times - 1) / (LARGE - 1)
+
     metrics = during("long_round", "metric queries")
     limits, worker = Limits(), SIZES["on_work"]
     found = [
@@ -98,7 +102,7 @@ def quotas(work: Workload) -> list[Quota]:
         Quota(
             "`on_work`: MB for the weekly digest",
             1024 * worker.gib - RESIDENT_MB,
-            lambda times: work.routine(times).digest["MB"],
+            digest_megabytes,
         ),
     ]
     return sorted(found, key=lambda each: each.multiple)

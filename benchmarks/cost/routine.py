@@ -63,7 +63,7 @@ def play(process: Process, played: Sequence[Played], multiple: float) -> Routine
         tick=usage_of([ticks[True]]),
         round=total((1 / ROUNDS, usage_of(rounds))),
         long_round=usage_of(long_round),
-        digest=_digest(process, played, multiple),
+        digest=play_digest(process, played, multiple),
         healthy_job=_healthy_job(process),
     )
 
@@ -92,7 +92,7 @@ def _healthy_job(process: Process) -> Usage:
         return usage_of(each for each in install.served if each.work in ("", "signal"))
 
 
-def _digest(process: Process, played: Sequence[Played], multiple: float) -> Usage:
+def play_digest(process: Process, played: Sequence[Played], multiple: float) -> Usage:
     with installed(process) as install:
         box, span = install.box, LOOK_BACK + WEEK
         box.tick()

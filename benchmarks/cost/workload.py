@@ -14,6 +14,8 @@ from benchmarks.rig.process import Process
 MINUTES = 24 * 60
 SMALL = 0.2
 """A second fleet size for the routine work, to separate fixed costs from those that grow."""
+LARGE = 3
+"""A fleet size for the digest's memory. Below the usual size, its pages of records still grow."""
 
 _WARMED = ("on_slack", "on_click", "on_log")
 _WARMING: Usage = defaultdict(
@@ -29,6 +31,7 @@ class Workload(NamedTuple):
     played: Sequence[Played]
     small: Routine
     usual: Routine
+    large_digest: Usage
     pace: Pace
     sweep_minute: float
     """The most calls to Vertex AI that a large sweep causes in one minute."""
@@ -67,5 +70,6 @@ def measure() -> Workload:
         played = [incidents.play(process, story) for story in STORIES]
         routine.play(process, played, SMALL / 10)
         small, usual = (routine.play(process, played, each) for each in (SMALL, 1))
+        large_digest = routine.play_digest(process, played, LARGE)
         sweep_minute = burst.busiest_minute(process)
-    return Workload(played, small, usual, pace.play(), sweep_minute)
+    return Workload(played, small, usual, large_digest, pace.play(), sweep_minute)

@@ -136,12 +136,14 @@ class Store(ABC):
             kind, _, id = row.key.partition(":")
             yield kind, id
 
-    def scheduled(self, kind: type[RecordT]) -> list[RecordT]:
-        """Returns each record of this kind that has a due time, the earliest first."""
-        prefix = key_of(kind, "")
-        # A record comes twice if it is postponed between two pages.
-        rows = {e.key: e for e in self._rows(DUE, None, (None, None)) if e.key.startswith(prefix)}
-        return [decode(kind, row) for row in rows.values()]
+    def scheduled(self, kind: type[RecordT]) -> Iterator[RecordT]:
+        """Yields each record of this kind that has a due time, the earliest first."""
+        prefix, seen = key_of(kind, ""), set[str]()
+        for row in self._rows(DUE, None, (None, None)):
+            # A record comes twice if it is postponed between two pages.
+            if row.key.startswith(prefix) and row.key not in seen:
+                seen.add(row.key)
+                yield decode(kind, row)
 
     def rehearse(self, query: Query) -> None:
         """Raises if the store cannot run the query, for example because its index is missing."""

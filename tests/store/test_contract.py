@@ -77,7 +77,7 @@ def test_the_scheduled_records_of_a_kind_need_no_read_each(store, monkeypatch):
     store.commit(*due, incident("over"), card(due_at=NOW))
     expected = [store.get(Incident, each.id) for each in reversed(due)]
     monkeypatch.setattr(store, "_read", pytest.fail)
-    assert store.scheduled(Incident) == expected
+    assert list(store.scheduled(Incident)) == expected
 
 
 @pytest.mark.parametrize("count", [4, 15, 17])

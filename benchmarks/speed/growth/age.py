@@ -56,6 +56,7 @@ def _idle_ticks(install: Install) -> None:
 
 
 def _clicks(install: Install) -> None:
+    install.box.skip(MINUTE)  # The bot submits only so many reruns in a minute.
     before = len(install.box.changes)
     install.approve(CLICKS)
     assert len(install.box.changes) == before + CLICKS

@@ -1,7 +1,6 @@
 """Measures a sweep whose jobs fail together, share a card, and are approved with one click."""
 
 from collections.abc import Iterator
-from datetime import timedelta
 from functools import partial
 
 from benchmarks.rig.install import HUNGRY, NO_PATROL, installed
@@ -24,14 +23,17 @@ def _play(process: Process, jobs: int, measure: Measure) -> dict[str, float]:
             install.submit("sweep", HUNGRY, seed)
         storm = measure(partial(install.tick_until, "proposed", jobs))
         box.tick(2)  # The bot waits between updates of a shared card.
-        click = measure(install.approve)
+
+        def resubmit() -> None:
+            install.approve()
+            install.tick_until("verifying", jobs)
+            box.tick()  # The bot reads each rerun once, a minute after it has submitted it.
+
+        click = measure(resubmit)
         assert len(box.changes) == jobs
-        box.skip(timedelta(minutes=5))
-        install.served.clear()
-        tick = measure(box.tick)
-        assert sum(each.calls["GetCustomJob"] for each in install.served) == jobs
+        reruns = measure(partial(install.tick_until, "fixed", jobs))
     return {
         "{n} jobs fail at once, until all are on their shared card": storm,
         "Approve all {n}, until all are resubmitted": click,
-        "A tick that finds {n} incidents due, and their work": tick,
+        "Following {n} reruns, until all have succeeded": reruns,
     }

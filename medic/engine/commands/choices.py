@@ -29,7 +29,7 @@ def _can_be_cancelled(incident: Incident) -> bool:
     return incident.is_unsent or incident.is_approved_early
 
 
-def _due(store: Store) -> list[Incident]:
+def _due(store: Store) -> Iterator[Incident]:
     return store.scheduled(Incident)
 
 

@@ -22,7 +22,12 @@ def read_status(
 ) -> Json:
     now, controls, limit_usage = ctx.clock(), ctx.controls(), ctx.limit_usage()
     limits, pause = ctx.config.limits, controls.pause
-    incidents = list(filter(shows, ctx.store.query(Incident, queries.OPEN_INCIDENTS, True)))
+    proposed, waiting = [], []
+    for incident in filter(shows, ctx.store.query(Incident, queries.OPEN_INCIDENTS, True)):
+        if incident.needs_approval:
+            proposed.append(_proposed(incident))
+        elif incident.is_unsent:
+            waiting.append(_waiting(incident))
     own_digest = digest(ctx.config.model_dump(mode="json"))
     return {
         "paused": pause is not None,
@@ -41,8 +46,8 @@ def read_status(
             for playbook, failures in sorted(limit_usage.failures.items())
             if failures >= limits.failures_in_a_row
         },
-        "proposed": [_proposed(each) for each in incidents if each.needs_approval],
-        "waiting": [_waiting(each) for each in incidents if each.is_unsent],
+        "proposed": proposed,
+        "waiting": waiting,
         "reruns": [_rerun(each) for each in with_running_reruns(ctx.store) if shows(each)],
         "modes": dict(modes),
         "floors": sorted(_raised_minimums(ctx, shows), key=lambda each: str(each["expiry"]["at"])),
