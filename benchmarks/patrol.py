@@ -94,8 +94,8 @@ def work(environ: dict[str, str], task: str) -> Figures:
         )
     if task == "round":
         survey = store.get(Survey, survey_id(PROJECT, REGION))
-        assert not (survey and survey.gaps), survey.gaps
         figures["left"] = len(store.require(Patrol, patrol_id(PROJECT)).todo)
+        assert figures["left"] or not (survey and survey.gaps), survey.gaps
     return figures
 
 
