@@ -60,7 +60,7 @@ def promises_broken(outcome):
 
 def test_no_promise_is_broken_in_a_slice_of_the_schedules():
     report = Report()
-    for seed in range(16):
+    for seed in (*range(16), 32):  # In the last, somebody answers an early card.
         report.add(play(seed))
     assert report.failed == {}
     assert report.counts["actions: CreateCustomJob"] >= 4

@@ -8,7 +8,7 @@ from medic.engine.approve.known_fixes import fixes_to_forget
 from medic.engine.approve.offers import approve, judge
 from medic.engine.approve.reversals import close_again, offer_of
 from medic.engine.ceilings.extending import extend
-from medic.engine.context import SOON, StoreContext
+from medic.engine.context import StoreContext
 from medic.engine.decide import authority, policy
 from medic.engine.decide.authority import Person
 from medic.model.active_change import ActiveChange
@@ -70,9 +70,9 @@ def _record(ctx: StoreContext, decision: Decision) -> DecisionResult:
     if decision.id in incident.clicks:
         return DecisionResult()
     incident = incident.but(clicks=(*incident.clicks, decision.id)[-CLICKS_KEPT:])
-    if incident.early and incident.due_at:
+    if incident.early:
         # This write stops any worker that is making the final diagnosis, so its lease must end.
-        incident = incident.but(due_at=min(incident.due_at, ctx.clock() + SOON))
+        incident = incident.but(due_at=ctx.clock())
     try:
         return DecisionResult(_Decider(ctx, decision, incident).decide())
     except _RefusedError as refusal:

@@ -49,7 +49,7 @@ def test_an_approval_is_kept_and_sent_only_after_the_final_diagnosis(team):
     assert team.replies == []
 
 
-def test_an_approval_during_the_final_diagnosis_counts_by_the_next_tick(team):
+def test_an_approval_during_the_final_diagnosis_does_not_delay_it(team):
     def job_log(*query):
         if not team.incident.is_approved_early:
             offer, person = team.incident.offers[0].digest, Person(f"slack:{APPROVER}")
@@ -59,7 +59,7 @@ def test_an_approval_during_the_final_diagnosis_counts_by_the_next_tick(team):
 
     early(team)
     log_reader = team.overlay("log_reader", job_log=job_log)
-    team.box.tick(2)
+    team.box.tick()
     assert team.sent == ["CreateCustomJob"]
 
 
