@@ -21,7 +21,7 @@ from medic.workloads.pipelines import pipeline_name
 from medic.workloads.schedules.cost import added_per_run, hourly_prices, leaves_spot
 from medic.workloads.schedules.edits import edits_between
 from medic.workloads.schedules.fit import fixed_job
-from medic.workloads.schedules.schedule import Schedule, pipeline_digest
+from medic.workloads.schedules.schedule import Schedule, spec_and_parameters_digest
 from medic.workloads.sizes import largest
 from medic.workloads.source.lasting import lasting_job, launched_programs, own_job
 
@@ -60,7 +60,7 @@ class FixSchedule(Playbook[Options]):
             schedule=schedule.name,
             pipeline=pipeline_name(failed),
             before=schedule.digest,
-            after=pipeline_digest(job),
+            after=spec_and_parameters_digest(job),
             edits=edits,
             edits_back=tuple(edits_between(job, schedule.job)),
             usd_per_run=added_per_run(fixes, evidence.list_succeeded()),

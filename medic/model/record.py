@@ -67,7 +67,10 @@ class Card(Record):
     wanted: int = 0
     """A counter that goes up whenever the card needs to be rendered again."""
     audit_length: int = Field(default=0, exclude_if=is_empty)
-    """The incident's `audit_length` when it last changed this card. Less than that is outdated."""
+    """The incident's `audit_length` when it last changed this card.
+
+    A worker whose copy of the incident has another length must read the incident again.
+    """
     drawn: int = 0
     """The value of `wanted` that the message in Slack shows."""
     notices: tuple[str, ...] = ()

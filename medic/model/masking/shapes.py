@@ -1,8 +1,6 @@
 """Finds secrets by their own format, or by the URL or command that they appear in."""
 
-import re
 from collections.abc import Iterator
-from functools import cache
 
 from medic.model.masking.escapes import QUOTE, Span
 from medic.model.patterns import Regex
@@ -63,13 +61,13 @@ _SHAPES = {
 
 So each match must have one of them. A pattern's first group is the secret.
 """
-_BY_WORD = [(word, each) for words, each in _SHAPES.items() for word in words.split()]
+_PATTERNS = {words: [*map(Regex, patterns)] for words, patterns in _SHAPES.items()}
+_BY_WORD = [(word, each) for words, each in _PATTERNS.items() for word in words.split()]
 _BASE64 = Regex(r"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{32,}+={0,2}")
 _PEM_WIDTHS = (64, 70)
 _MANGLED = Regex(r"_Z[A-Z]\w*+")
 _QUOTA = Regex("Per(?:Project|Region|Zone|User|Minute|Day)")
 _SYLLABLES = Regex("[a-z]{4,}")
-_compiled = cache(re.compile)
 
 
 def by_shape(text: str) -> Iterator[Span]:
@@ -77,7 +75,7 @@ def by_shape(text: str) -> Iterator[Span]:
     for pattern in {
         each: None for word, patterns in _BY_WORD if word in lower for each in patterns
     }:
-        yield from (found.span(1) for found in _compiled(pattern).finditer(text))
+        yield from (found.span(1) for found in pattern.finditer(text))
     # A C++ symbol looks as random as a key, and is the evidence of a mismatched library.
     without_symbols = _MANGLED.sub(lambda symbol: " " * len(symbol[0]), text)
     yield from (run.span() for run in _BASE64.finditer(without_symbols) if _is_random(run[0]))

@@ -46,7 +46,7 @@ class Schedule(NamedTuple):
 
     @property
     def digest(self) -> str:
-        return pipeline_digest(self.job)
+        return spec_and_parameters_digest(self.job)
 
     @property
     def runs_a_day(self) -> float:
@@ -76,7 +76,7 @@ def without_derived(job: Json) -> Json:
     return job | {"pipelineSpec": submittable(job)["pipelineSpec"]}
 
 
-def pipeline_digest(job: Json) -> str:
+def spec_and_parameters_digest(job: Json) -> str:
     """Identifies a PipelineJob's spec and parameters, however Vertex AI writes their numbers."""
     spec = submittable(job).get("pipelineSpec") or job.get("templateUri")
     given = [section(job, f"runtimeConfig.{key}") for key in ("parameterValues", "parameters")]
